@@ -1,0 +1,31 @@
+# trainer_module(NAME [LIBRARY..]): the static library trainer_NAME, from every .cpp under the current folder.
+function(trainer_module name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(NOT sources)
+    add_library(trainer_${name} INTERFACE)
+    target_link_libraries(trainer_${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(trainer_${name} STATIC ${sources})
+  target_include_directories(trainer_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(trainer_${name} PUBLIC ${ARGN})
+endfunction()
+
+# trainer_tests(NAME [LIBRARY..]): the Catch2 program test_NAME, from every .cpp under the current folder.
+function(trainer_tests name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE Catch2::Catch2WithMain ${ARGN})
+  # Optimising Catch2's macros triples the build time and gains nothing.
+  target_compile_options(test_${name} PRIVATE -O0)
+  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+# Adds each folder of the current one that has a CMakeLists.txt.
+function(trainer_add_folders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

@@ -1,0 +1,1 @@
+trainer_module(boost trainer_model)

@@ -1,0 +1,45 @@
+// What the boosting loop needs of a CPU or a GPU. Every backend gives the same integers.
+//
+// A backend holds, for each set, the bins, the scores [tree][row] and the leaf numbers [tree][row]; for the
+// training set, the stored gradients [tree][row] and their largest magnitudes [tree] too. Its Scorer writes
+// scores and gradients, and its Grower writes leaf numbers.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/boost/grower.h"
+#include "engine/data/dataset.h"
+
+namespace trainer {
+
+class Scorer;
+struct ScoringPlan;
+
+struct StageCost {
+  std::string name;
+  double seconds = 0;
+  double bytes = 0;  // the least that the stage must move
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Takes the sets, of which the first trains. Any number of runs may follow.
+  virtual void load(std::span<const Dataset> sets) = 0;
+
+  // A run makes its scorer and then its grower; both must be gone before the next run or load.
+  virtual std::unique_ptr<Scorer> make_scorer(const ScoringPlan& plan) = 0;
+  virtual std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) = 0;
+
+  // Such as "NVIDIA H100 (vulkan)".
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual u64 peak_device_bytes() const { return 0; }
+  // Time by stage so far; empty unless the backend was opened for profiling.
+  [[nodiscard]] virtual std::vector<StageCost> profile() const { return {}; }
+};
+
+}  // namespace trainer

@@ -1,0 +1,1 @@
+trainer_module(cpu trainer_boost)

@@ -1,0 +1,1 @@
+trainer_module(data trainer_base)

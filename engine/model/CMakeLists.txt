@@ -1,0 +1,1 @@
+trainer_module(model trainer_data)

@@ -1,0 +1,2 @@
+find_package(Catch2 REQUIRED)
+trainer_add_folders()
