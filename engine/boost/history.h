@@ -1,0 +1,26 @@
+// What a training run measured, round by round.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace trainer {
+
+// One metric on one set. An undefined value is NaN.
+struct Curve {
+  std::string set;
+  std::string metric;          // as the config spells it
+  std::vector<double> values;  // by round
+};
+
+struct Progress {
+  int round = 0;  // rounds done
+  int round_count = 0;
+  std::span<const Curve> history;
+};
+
+using ProgressCallback = std::function<void(const Progress&)>;
+
+}  // namespace trainer

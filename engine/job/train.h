@@ -1,0 +1,49 @@
+// A whole training job: reads the config's data, opens its device and boosts. Writes only the checkpoint.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "engine/boost/backend.h"
+#include "engine/boost/history.h"
+#include "engine/model/model.h"
+
+namespace trainer {
+
+struct Config;
+
+struct TrainOptions {
+  bool resume = false;
+  bool profile = false;
+  ProgressCallback on_round;  // optional; called on the caller's thread after every round
+};
+
+struct SetSize {
+  std::string name;
+  std::size_t row_count = 0;
+};
+
+struct Seconds {
+  double read = 0;
+  double bin = 0;
+  double boost = 0;
+};
+
+struct TrainResult {
+  Model model;
+  std::vector<SetSize> sets;   // "train", the validation sets, then "test"
+  std::vector<Curve> history;  // every metric on every set but "train"; values[best_iteration - 1] are the model's
+  int iterations = 0;
+  int best_iteration = 0;
+  int resumed_from = 0;
+  std::string device;
+  u64 peak_device_bytes = 0;
+  std::vector<StageCost> profile;
+  Seconds seconds;
+};
+
+// SIGINT or SIGTERM during boosting saves a checkpoint and throws Interrupted (engine/job/signals.h).
+TrainResult run_training(const Config& config, const TrainOptions& options);
+
+}  // namespace trainer
