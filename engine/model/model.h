@@ -1,0 +1,43 @@
+// A trained or imported model: everything that prediction needs, and nothing about where it was made.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/data/schema.h"
+#include "engine/model/transform.h"
+#include "engine/model/tree.h"
+
+namespace trainer {
+
+struct Parameter {
+  std::string name;
+  std::string value;
+
+  bool operator==(const Parameter&) const = default;
+};
+
+// A row's raw score for class c is base_scores[c] + s, where s adds the leaf values of that class's trees
+// to zero in tree order, and is then divided by the number of rounds if `average` is set. An init_score
+// is added last.
+struct Model {
+  Schema schema;
+  std::string objective;  // LightGBM's name for it
+  Transform transform = Transform::kIdentity;
+  double sigmoid_slope = 1;
+  u32 trees_per_round = 1;          // 1, or the number of classes
+  bool average = false;             // random forest mode
+  std::vector<double> base_scores;  // [trees_per_round]
+  std::vector<Tree> trees;          // [round][class]
+  std::vector<Parameter> parameters;
+
+  [[nodiscard]] std::size_t round_count() const { return trees.size() / trees_per_round; }
+  // What each sum of leaf values is divided by.
+  [[nodiscard]] double divisor() const { return average && !trees.empty() ? static_cast<double>(round_count()) : 1; }
+  // By the plain walk. Predictor gives the same digits much faster.
+  [[nodiscard]] std::vector<double> raw_scores(std::span<const double> row) const;
+};
+
+}  // namespace trainer
