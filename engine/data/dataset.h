@@ -10,7 +10,7 @@
 
 namespace trainer {
 
-// Shared by the training set and every set evaluated beside it.
+// Sets evaluated beside the training set share its layout, unless their rows break one of its bundles.
 struct Layout {
   std::vector<FeatureLayout> features;  // by feature number, as in the schema
   std::vector<Column> columns;          // ascending by cell; an even first_cell is faster on GPUs

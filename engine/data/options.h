@@ -1,0 +1,66 @@
+// What the user says about the data: the [data] section, and the parameters that choose bins.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace trainer {
+
+// The parts of one table, read in this order. Each is a path, a glob, or "-" for standard input.
+using Paths = std::vector<std::string>;
+
+struct NamedPaths {
+  std::string name;
+  Paths paths;
+};
+
+// How files are written. What is unset is detected, for each file on its own.
+struct ReadOptions {
+  std::string format;     // csv, libsvm or parquet
+  std::string delimiter;  // one character, or "tab"
+  std::string decimal;    // "." or ","
+  std::optional<bool> header;
+  std::optional<int> skip_lines;     // lines above the header
+  std::string encoding;              // utf-8, utf-16, utf-16le, utf-16be or windows-1252
+  std::vector<std::string> missing;  // more spellings of a missing cell, in columns of any type
+  std::string date_format;           // the order of day and month: "dmy", "mdy", or a pattern such as "%d/%m/%Y"
+};
+
+// Columns go by name, or by place as "#3" (from 1).
+struct DataOptions {
+  Paths train;
+  std::vector<NamedPaths> valid;
+  std::vector<NamedPaths> test;
+  double valid_fraction = 0;  // holds out a set named "valid", which comes first
+
+  std::string label;
+  std::string weight;
+  std::string group;
+  std::string init_score;
+  std::string time;
+  std::string positive;
+  bool drop_unlabelled = false;
+
+  std::vector<std::string> features;
+  std::vector<std::string> ignore;
+  std::vector<std::string> categorical;
+  std::vector<std::string> numeric;
+
+  ReadOptions read;
+};
+
+struct BinOptions {
+  int max_bin = 255;
+  int min_data_in_bin = 3;
+  int bin_construct_sample_cnt = 200000;
+  bool enable_bundle = true;
+  std::int64_t data_random_seed = 0;  // for the bin sample and for valid_fraction
+};
+
+// What the objective needs of the label. kInfer gives classes for text and for two whole numbers, refuses
+// a few other whole numbers (the user must name the objective), and otherwise gives numbers.
+enum class LabelKind : std::uint8_t { kInfer, kNumber, kBinary, kMulticlass };
+
+}  // namespace trainer

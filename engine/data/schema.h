@@ -1,0 +1,75 @@
+// What training learnt about the columns: enough to read any other file the same way.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shaders/common/layout.h"
+
+namespace trainer {
+
+class ByteReader;
+class ByteWriter;
+
+enum class FeatureKind : u8 { kNumeric, kCategorical };
+
+// Which number a feature takes from a column of dates or times. kNone: the column holds no dates.
+enum class DatePart : u8 { kNone, kInstant, kMonth, kDay, kWeekday, kHour };
+
+// Of the training rows.
+struct FeatureSummary {
+  double missing_share = 0;
+  double rare_share = 0;  // categorical: filled cells that fell in bin 0
+  // Numeric: of the finite values in the bin sample.
+  double min = 0;
+  double max = 0;
+  double mean = 0;
+};
+
+struct Feature {
+  std::string name;    // the column's name, or for a date part "COLUMN.weekday" and so on
+  std::string column;  // the column it is read from
+  FeatureKind kind = FeatureKind::kNumeric;
+  DatePart date_part = DatePart::kNone;
+
+  // Numeric. Finite and strictly increasing; bin b holds edges[b - 1] < value <= edges[b].
+  std::vector<double> edges;
+  bool has_missing_bin = false;  // it follows the bin above the last edge
+
+  // Categorical. categories[i] is bin i + 1. Numbers are spelt canonically: "5411" for 5411.0.
+  std::vector<std::string> categories;
+
+  FeatureSummary summary;
+
+  [[nodiscard]] bool categorical() const { return kind == FeatureKind::kCategorical; }
+  [[nodiscard]] u32 bin_count() const;
+  [[nodiscard]] u32 missing_bin() const;  // kNone if there is none
+  // `value` is as a Batch holds it. Without a missing bin, NaN takes the bin of 0.
+  [[nodiscard]] u32 bin_of(double value) const;
+};
+
+struct Schema {
+  std::vector<Feature> features;
+
+  // Column names; empty where unused.
+  std::string label;
+  std::string weight;
+  std::string group;
+  std::string init_score;
+  std::string time;
+
+  // Empty for a numeric label. Of two classes, the second is the positive one.
+  std::vector<std::string> classes;
+  std::vector<std::string> missing;  // data.missing, which then holds for every file
+
+  [[nodiscard]] std::optional<u32> find_feature(std::string_view name) const;
+};
+
+void write_schema(ByteWriter& writer, const Schema& schema);
+// Checks every invariant above.
+Schema read_schema(ByteReader& reader);
+
+}  // namespace trainer
