@@ -1,0 +1,1 @@
+trainer_module(compute trainer_base trainer_shaders)
