@@ -1,0 +1,1 @@
+trainer_module(vulkan trainer_boost trainer_compute)
