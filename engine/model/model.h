@@ -12,6 +12,17 @@
 
 namespace trainer {
 
+// Rows as tree.h describes them. Those of a Batch are {batch.features, batch.row_count}.
+struct FeatureRows {
+  std::span<const double> values;  // [row][feature]
+  std::size_t count = 0;
+
+  [[nodiscard]] std::size_t width() const { return count == 0 ? 0 : values.size() / count; }
+  [[nodiscard]] FeatureRows slice(std::size_t begin, std::size_t end) const {
+    return {values.subspan(begin * width(), (end - begin) * width()), end - begin};
+  }
+};
+
 struct Parameter {
   std::string name;
   std::string value;
@@ -32,12 +43,19 @@ struct Model {
   std::vector<double> base_scores;  // [trees_per_round]
   std::vector<Tree> trees;          // [round][class]
   std::vector<Parameter> parameters;
+  std::string imported_from;  // "lightgbm" or "xgboost", whose models have no bins or summaries; else empty
 
   [[nodiscard]] std::size_t round_count() const { return trees.size() / trees_per_round; }
   // What each sum of leaf values is divided by.
   [[nodiscard]] double divisor() const { return average && !trees.empty() ? static_cast<double>(round_count()) : 1; }
+  [[nodiscard]] double raw_score(std::size_t class_number, double leaf_sum) const {
+    return base_scores[class_number] + leaf_sum / divisor();
+  }
   // By the plain walk. Predictor gives the same digits much faster.
   [[nodiscard]] std::vector<double> raw_scores(std::span<const double> row) const;
 };
+
+// The first thing that keeps `model` from being sound, or an empty string. Prediction relies on soundness.
+std::string find_flaw(const Model& model);
 
 }  // namespace trainer

@@ -10,6 +10,8 @@ namespace trainer {
 
 // The file's bytes; equal models give equal bytes.
 std::string encode_model(const Model& model);
+// Puts the header, with its length and checksum, before any bytes.
+std::string seal_model_body(std::string_view body);
 
 // Checks everything, so that no later use of the model can go astray. Faults are kData and begin with `name`.
 Model decode_model(std::string_view bytes, const std::string& name);

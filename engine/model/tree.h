@@ -14,6 +14,8 @@ namespace trainer {
 
 // LightGBM takes a value this near zero for zero.
 inline constexpr double kLightGbmZero = 1e-35F;
+// Far above what training allows, for imported models.
+inline constexpr std::size_t kMaxTreeLeaves = std::size_t{1} << 24;
 
 // Numbered as in LightGBM: node 0 is the root, and a node's children come after it.
 struct Node {

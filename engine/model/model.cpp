@@ -1,0 +1,82 @@
+#include "engine/model/model.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace trainer {
+namespace {
+
+bool all_finite(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+std::string find_split_flaw(const Node& node, const Schema& schema) {
+  if (node.feature >= schema.features.size()) return "a split on a feature that does not exist";
+  const Feature& feature = schema.features[node.feature];
+  if (node.categorical() != feature.categorical()) return "a split of the wrong kind for its feature";
+  for (std::size_t category = feature.categories.size() + 1; category < 32 * node.left_categories.size(); ++category) {
+    if (node.has_category(category)) return "a split on a category that does not exist";
+  }
+  if (std::isnan(node.threshold)) return "a threshold that is not a number";
+  if (std::isnan(node.gain) || std::isnan(node.value)) return "a gain or node value that is not a number";
+  return {};
+}
+
+// Children come after their parents and none has two, so counting shows that the links form one tree.
+bool links_form_a_tree(const Tree& tree) {
+  if (tree.leaves.size() != tree.nodes.size() + 1) return false;
+  std::vector<bool> has_parent(tree.nodes.size() + tree.leaves.size());
+  for (std::size_t node = 0; node < tree.nodes.size(); ++node) {
+    for (const i32 child : {tree.nodes[node].left, tree.nodes[node].right}) {
+      const std::size_t number = child >= 0 ? child : ~child;
+      if (child >= 0 ? number <= node || number >= tree.nodes.size() : number >= tree.leaves.size()) return false;
+      const std::size_t place = child >= 0 ? number : tree.nodes.size() + number;
+      if (has_parent[place]) return false;
+      has_parent[place] = true;
+    }
+  }
+  return true;
+}
+
+std::string find_tree_flaw(const Tree& tree, const Schema& schema) {
+  if (tree.leaves.size() > kMaxTreeLeaves) return fmt::format("more than {} leaves", kMaxTreeLeaves);
+  if (!links_form_a_tree(tree)) return "links that do not form a tree";
+  for (const Node& node : tree.nodes) {
+    if (std::string flaw = find_split_flaw(node, schema); !flaw.empty()) return flaw;
+  }
+  for (const Leaf& leaf : tree.leaves) {
+    if (!std::isfinite(leaf.value)) return "a leaf value that is not finite";
+    if (std::isnan(leaf.hessian)) return "a hessian that is not a number";
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<double> Model::raw_scores(std::span<const double> row) const {
+  std::vector<double> scores(trees_per_round);
+  for (std::size_t tree = 0; tree < trees.size(); ++tree) {
+    scores[tree % trees_per_round] += trees[tree].leaves[trees[tree].find_leaf(row)].value;
+  }
+  for (std::size_t place = 0; place < scores.size(); ++place) scores[place] = raw_score(place, scores[place]);
+  return scores;
+}
+
+std::string find_flaw(const Model& model) {
+  const std::size_t class_count = model.trees_per_round;
+  if (model.transform > kLastTransform) return "the output transform is unknown";
+  if (!std::isfinite(model.sigmoid_slope) || model.sigmoid_slope <= 0) return "the sigmoid's slope is not positive";
+  if (class_count == 0 || model.trees.size() % class_count != 0) return "the trees do not make whole rounds";
+  if (class_count > 1 && model.schema.classes.size() != class_count) return "a round lacks one tree for each class";
+  if (model.base_scores.size() != class_count) return "there is not one base score for each class";
+  if (!all_finite(model.base_scores)) return "a base score is not finite";
+  for (std::size_t tree = 0; tree < model.trees.size(); ++tree) {
+    const std::string flaw = find_tree_flaw(model.trees[tree], model.schema);
+    if (!flaw.empty()) return fmt::format("tree {} has {}", tree, flaw);
+  }
+  return {};
+}
+
+}  // namespace trainer

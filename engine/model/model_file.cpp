@@ -1,0 +1,165 @@
+#include "engine/model/model_file.h"
+
+#include "engine/base/atomic_file.h"
+#include "engine/base/bytes.h"
+#include "engine/base/checksum.h"
+#include "engine/base/read_file.h"
+
+namespace trainer {
+namespace {
+
+// The high byte and the line ends show at once a file that was passed through a text filter.
+constexpr std::string_view kMagic = "\x89TRAINER MODEL\r\n";
+constexpr u32 kVersion = 1;
+constexpr std::size_t kHeaderBytes = kMagic.size() + sizeof(kVersion) + 2 * sizeof(u64);
+
+constexpr u8 kMissingLeft = 1;
+constexpr u8 kZeroIsMissing = 2;
+constexpr u8 kCategorical = 4;
+
+// The least that each takes in a file.
+constexpr std::size_t kNodeBytes = 45;
+constexpr std::size_t kTreeBytes = 32;
+constexpr std::size_t kParameterBytes = 16;
+
+void write_node(ByteWriter& writer, const Node& node) {
+  writer.put(node.feature);
+  writer.put(node.left);
+  writer.put(node.right);
+  writer.put<u8>((node.missing_left ? kMissingLeft : 0) | (node.zero_is_missing ? kZeroIsMissing : 0) |
+                 (node.categorical() ? kCategorical : 0));
+  if (node.categorical()) {
+    writer.put_array(node.left_categories);
+  } else {
+    writer.put(node.threshold);
+  }
+  writer.put(node.gain);
+  writer.put(node.value);
+  writer.put(node.row_count);
+}
+
+Node read_node(ByteReader& reader) {
+  Node node;
+  node.feature = reader.get<u32>();
+  node.left = reader.get<i32>();
+  node.right = reader.get<i32>();
+  const auto flags = reader.get<u8>();
+  reader.require(flags <= (kMissingLeft | kZeroIsMissing | kCategorical), "a node has an unknown flag");
+  node.missing_left = (flags & kMissingLeft) != 0;
+  node.zero_is_missing = (flags & kZeroIsMissing) != 0;
+  if ((flags & kCategorical) != 0) {
+    node.left_categories = reader.get_array<u32>();
+  } else {
+    node.threshold = reader.get<double>();
+  }
+  node.gain = reader.get<double>();
+  node.value = reader.get<double>();
+  node.row_count = reader.get<u64>();
+  return node;
+}
+
+void write_tree(ByteWriter& writer, const Tree& tree) {
+  writer.put_count(tree.nodes.size());
+  for (const Node& node : tree.nodes) write_node(writer, node);
+  static_assert(sizeof(Leaf) == 24);
+  for (const Leaf& leaf : tree.leaves) writer.put(leaf);
+}
+
+Tree read_tree(ByteReader& reader) {
+  Tree tree;
+  tree.nodes.resize(reader.get_count(kNodeBytes + sizeof(Leaf)));
+  for (Node& node : tree.nodes) node = read_node(reader);
+  tree.leaves.resize(tree.nodes.size() + 1);
+  for (Leaf& leaf : tree.leaves) leaf = reader.get<Leaf>();
+  return tree;
+}
+
+std::string encode_body(const Model& model) {
+  ByteWriter writer;
+  write_schema(writer, model.schema);
+  writer.put_text(model.objective);
+  writer.put_text(model.imported_from);
+  writer.put(model.transform);
+  writer.put(model.sigmoid_slope);
+  writer.put(model.trees_per_round);
+  writer.put_flag(model.average);
+  writer.put_array(model.base_scores);
+  writer.put_count(model.parameters.size());
+  for (const Parameter& parameter : model.parameters) {
+    writer.put_text(parameter.name);
+    writer.put_text(parameter.value);
+  }
+  writer.put_count(model.trees.size());
+  for (const Tree& tree : model.trees) write_tree(writer, tree);
+  return writer.take();
+}
+
+Model read_body(ByteReader& reader) {
+  Model model;
+  model.schema = read_schema(reader);
+  model.objective = reader.get_text();
+  model.imported_from = reader.get_text();
+  model.transform = reader.get<Transform>();
+  model.sigmoid_slope = reader.get<double>();
+  model.trees_per_round = reader.get<u32>();
+  model.average = reader.get_flag();
+  model.base_scores = reader.get_array<double>();
+  model.parameters.resize(reader.get_count(kParameterBytes));
+  for (Parameter& parameter : model.parameters) {
+    parameter.name = reader.get_text();
+    parameter.value = reader.get_text();
+  }
+  model.trees.resize(reader.get_count(kTreeBytes));
+  for (Tree& tree : model.trees) tree = read_tree(reader);
+  reader.require(reader.bytes_left() == 0, "bytes follow the last tree");
+  return model;
+}
+
+[[noreturn]] void refuse_other_format(std::string_view bytes, const std::string& name) {
+  std::string_view advice = "`trainer train` writes one";
+  if (bytes.empty()) advice = "it is empty";
+  if (bytes.starts_with("tree") || bytes.starts_with('{')) {
+    advice = "`trainer import` converts LightGBM text and XGBoost JSON models";
+  }
+  if (bytes.starts_with("version https://git-lfs")) advice = "it is a Git LFS pointer, so run `git lfs pull`";
+  fail(Fault::kData, "{} is not a trainer model; {}", name, advice);
+}
+
+}  // namespace
+
+std::string seal_model_body(std::string_view body) {
+  ByteWriter writer;
+  writer.put_raw(kMagic);
+  writer.put(kVersion);
+  writer.put_count(body.size());
+  writer.put(checksum(body));
+  writer.put_raw(body);
+  return writer.take();
+}
+
+std::string encode_model(const Model& model) { return seal_model_body(encode_body(model)); }
+
+Model decode_model(std::string_view bytes, const std::string& name) {
+  if (!bytes.starts_with(kMagic)) refuse_other_format(bytes, name);
+  ByteReader reader(bytes.substr(kMagic.size()), name);
+  if (const auto version = reader.get<u32>(); version != kVersion) {
+    fail(Fault::kData,
+         "{} has model format {}, but this program reads format {}; it is damaged, or needs a newer trainer", name,
+         version, kVersion);
+  }
+  const auto body_bytes = reader.get<u64>();
+  const auto expected_checksum = reader.get<u64>();
+  reader.require(body_bytes == reader.bytes_left(),
+                 fmt::format("it has {} bytes and should have {}", bytes.size(), kHeaderBytes + body_bytes));
+  reader.require(checksum(bytes.substr(kHeaderBytes)) == expected_checksum, "its checksum does not match");
+  Model model = read_body(reader);
+  const std::string flaw = find_flaw(model);
+  reader.require(flaw.empty(), flaw);
+  return model;
+}
+
+Model load_model(const std::string& path) { return decode_model(read_file(path), path); }
+
+void save_model(const Model& model, const std::string& path) { write_file(path, encode_model(model)); }
+
+}  // namespace trainer
