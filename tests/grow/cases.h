@@ -1,0 +1,52 @@
+// Seeded random inputs for a grower, and the check of its results against the oracle's.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "engine/boost/grower.h"
+#include "engine/data/dataset.h"
+
+namespace trainer::test {
+
+struct GrowCase {
+  std::vector<Dataset> sets;            // the first trains
+  std::vector<GradientPair> gradients;  // [tree][row]
+  std::vector<GradientPair> largest;    // [tree]
+  GrowthPlan plan;
+  u32 round = 0;
+};
+
+// Sizes to draw from. Half of all cases have at least half of the range between the two row counts.
+struct CaseLimits {
+  u32 min_rows = 1;
+  u32 max_rows = 3000;
+  u32 max_features = 40;
+  u32 max_leaves = 64;
+};
+
+GrowCase random_case(u64 seed, const CaseLimits& limits = {});
+
+using LeafNumbers = std::vector<std::vector<u16>>;  // [set][tree][row]
+
+struct Outcome {
+  std::vector<GrownTree> trees;
+  LeafNumbers grown_leaves;   // after grow(round)
+  LeafNumbers placed_leaves;  // after overwriting those, and then place_rows(branches_of(trees))
+};
+
+std::vector<BinnedTree> branches_of(const std::vector<GrownTree>& trees);
+
+// Grows one split at a time, sums every histogram from its rows and scores every candidate exactly.
+Outcome grow_with_oracle(const GrowCase& input);
+
+// Names the first branch, leaf or row that differs, with both values; empty if none does.
+std::string first_difference(const Outcome& expected, const Outcome& actual);
+
+using Runner = std::function<Outcome(const GrowCase&)>;
+
+// The first difference from the oracle over seeds [first_seed, first_seed + count), with its seed; or empty.
+std::string first_failure(const Runner& run, u64 first_seed, u32 count, const CaseLimits& limits = {});
+
+}  // namespace trainer::test
