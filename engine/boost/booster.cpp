@@ -1,0 +1,176 @@
+#include "engine/boost/booster.h"
+
+#include <utility>
+
+#include "engine/base/parallel.h"
+#include "engine/boost/round_weights.h"
+
+namespace trainer {
+namespace {
+
+ScoringRequest scoring_request(const Problem& problem) {
+  return {.sets = problem.sets,
+          .set_names = problem.set_names,
+          .label_name = problem.schema->label,
+          .classes = problem.schema->classes,
+          .earlier_scores = problem.earlier_scores};
+}
+
+}  // namespace
+
+Booster::Booster(Backend& backend, TrainParams params, const Problem& problem)
+    : backend_(backend),
+      params_(std::move(params)),
+      problem_(problem),
+      scoring_(plan_scoring(params_, scoring_request(problem))),
+      growth_(plan_growth(params_, scoring_, *problem.schema, problem.sets.front().row_count)),
+      fitter_(params_, scoring_, growth_, *problem.sets.front().layout) {
+  for (u32 set = 1; set < problem.sets.size() && !scoring_.metrics.empty(); ++set) {
+    evaluated_sets_.push_back(set);
+    for (const Metric& metric : scoring_.metrics) state_.history.push_back({problem.set_names[set], metric.name, {}});
+  }
+  if (watched_curve() != nullptr) stopping_ = EarlyStopping(params_, scoring_.metrics.front().higher_is_better());
+  start_backend();
+}
+
+void Booster::start_backend() {
+  grower_.reset();
+  scorer_.reset();
+  scorer_ = backend_.make_scorer(scoring_);
+  grower_ = backend_.make_grower(growth_);
+  applied_weights_.clear();
+  has_gradients_ = false;
+}
+
+const Curve* Booster::watched_curve() const {
+  if (problem_.watched_set == 0 || state_.history.empty()) return nullptr;
+  return &state_.history[(problem_.watched_set - 1) * scoring_.metrics.size()];
+}
+
+bool Booster::finished() const { return std::ssize(state_.rounds) >= params_.num_iterations || stopping_.stopped(); }
+
+void Booster::restore(BoostState state) {
+  state_ = std::move(state);
+  const u32 kept = min<u32>(round_count(), params_.num_iterations);
+  state_.rounds.resize(kept);
+  for (Curve& curve : state_.history) curve.values.resize(kept);
+  for (u32 round = 0; round < kept; ++round) observe(round);
+  replay(kept);
+}
+
+void Booster::add_round() {
+  // A continued model's rounds count too, or its draws would be made again.
+  const auto number =
+      static_cast<u32>(round_count() + (problem_.earlier_model == nullptr ? 0 : problem_.earlier_model->round_count()));
+  const std::vector<u32> dropped = dropped_rounds(params_, weights_);
+  add_round_weight(params_, dropped, weights_);
+  applied_weights_.push_back(weights_.back());
+
+  for (const u32 earlier : dropped) reweight(earlier, 0);
+  if (!has_gradients_) scorer_->compute_gradients(number);
+  Round round = grow_round(number);
+  add_to_scores(round, 0, weights_.back());
+  for (const u32 earlier : dropped) reweight(earlier, weights_[earlier]);
+
+  // Asked for now, the next gradients share a pass over the rows with the addition.
+  has_gradients_ = params_.boosting != "dart" && std::ssize(weights_) < params_.num_iterations;
+  if (has_gradients_) scorer_->compute_gradients(number + 1);
+  record(std::move(round),
+         evaluated_sets_.empty() ? std::vector<std::vector<double>>() : scorer_->evaluate(evaluated_sets_));
+}
+
+Round Booster::grow_round(u32 number) {
+  std::vector<GrownTree> grown = grower_->grow(number);
+  LeafValues percentiles(grown.size());
+  if (scoring_.refits_leaves) {
+    std::vector<u32> leaf_counts(grown.size());
+    for (std::size_t tree = 0; tree < grown.size(); ++tree) leaf_counts[tree] = grown[tree].leaves.size();
+    percentiles = scorer_->leaf_percentiles(leaf_counts);
+  }
+  Round round(grown.size());
+  for (std::size_t tree = 0; tree < grown.size(); ++tree) {
+    round[tree] = fitter_.fit(std::move(grown[tree]), percentiles[tree]);
+  }
+  return round;
+}
+
+// The Grower must have noted the rows' leaves in `round`. Whole steps are subtracted, so no rounding error builds up.
+void Booster::add_to_scores(const Round& round, double old_weight, double new_weight) {
+  LeafValues values(round.size());
+  for (std::size_t tree = 0; tree < round.size(); ++tree) {
+    values[tree] = leaf_steps(round[tree], new_weight);
+    if (old_weight == 0) continue;
+    const std::vector<i64> old_values = leaf_steps(round[tree], old_weight);
+    for (std::size_t leaf = 0; leaf < old_values.size(); ++leaf) values[tree][leaf] -= old_values[leaf];
+  }
+  scorer_->add_leaf_values(values);
+}
+
+void Booster::reweight(u32 round, double weight) {
+  std::vector<BinnedTree> trees;
+  for (const FittedTree& tree : state_.rounds[round]) trees.push_back(tree.branches);
+  scorer_->settle();
+  grower_->place_rows(trees);
+  add_to_scores(state_.rounds[round], std::exchange(applied_weights_[round], weight), weight);
+}
+
+// Brings the scores to those of the first `round_count` rounds, touching only rounds whose weight changes.
+void Booster::replay(u32 round_count) {
+  // A mean cannot be taken back.
+  if (params_.boosting == "rf" && round_count < applied_weights_.size()) start_backend();
+  weights_ = round_weights(params_, round_count);
+  applied_weights_.resize(max(applied_weights_.size(), weights_.size()));
+  for (u32 round = 0; round < applied_weights_.size(); ++round) {
+    const double weight = round < round_count ? weights_[round] : 0;
+    if (weight != applied_weights_[round]) reweight(round, weight);
+  }
+}
+
+void Booster::record(Round round, const std::vector<std::vector<double>>& metrics) {
+  state_.rounds.push_back(std::move(round));
+  auto curve = state_.history.begin();
+  for (const std::vector<double>& set : metrics) {
+    for (const double value : set) (curve++)->values.push_back(value);
+  }
+  observe(round_count() - 1);
+}
+
+void Booster::observe(u32 round) {
+  const Curve* curve = watched_curve();
+  stopping_.observe(curve == nullptr ? 0 : curve->values[round]);
+}
+
+Model Booster::model(u32 round_count) const {
+  Model model;
+  if (problem_.earlier_model != nullptr) {
+    model = *problem_.earlier_model;
+  } else {
+    model.transform = scoring_.objective->transform;
+    model.sigmoid_slope = scoring_.sigmoid_slope;
+    model.trees_per_round = scoring_.tree_count;
+    model.average = params_.boosting == "rf";
+    model.base_scores = scoring_.base_scores;
+  }
+  model.schema = *problem_.schema;
+  model.objective = scoring_.objective->name;
+
+  const std::vector<double> weights = round_weights(params_, round_count);
+  const std::size_t first = model.trees.size();
+  model.trees.resize(first + std::size_t{round_count} * scoring_.tree_count);
+  parallel_for(round_count, [&](std::size_t round) {
+    for (u32 tree = 0; tree < scoring_.tree_count; ++tree) {
+      model.trees[first + round * scoring_.tree_count + tree] =
+          model_tree(state_.rounds[round][tree], weights[round], scoring_.score_exponent, model.schema);
+    }
+  });
+  return model;
+}
+
+std::vector<std::vector<double>> Booster::final_scores(u32 round_count) {
+  std::vector<std::vector<double>> scores(problem_.sets.size());
+  if (scores.size() > 1) replay(round_count);
+  for (u32 set = 1; set < scores.size(); ++set) scores[set] = raw_scores(scoring_, scorer_->read_scores(set));
+  return scores;
+}
+
+}  // namespace trainer

@@ -1,0 +1,85 @@
+// The one boosting loop. A round is: gradients, trees, outputs on the host, scores, metrics.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/boost/backend.h"
+#include "engine/boost/early_stopping.h"
+#include "engine/boost/history.h"
+#include "engine/boost/leaf_fitter.h"
+#include "engine/model/model.h"
+
+namespace trainer {
+
+// What a run learns from. Everything that it points to must outlive the run.
+struct Problem {
+  const Schema* schema = nullptr;
+  std::vector<Dataset> sets;  // the first trains
+  std::vector<std::string> set_names;
+  u32 watched_set = 0;  // the one that steers early stopping; 0: none
+
+  // A model to continue, and its raw scores [set][row][class].
+  const Model* earlier_model = nullptr;
+  std::vector<std::vector<double>> earlier_scores;
+};
+
+// All that a run has made. Scores, weights and the stopping state follow from it.
+struct BoostState {
+  std::vector<Round> rounds;
+  std::vector<Curve> history;  // [set][metric], without the training set
+};
+
+class Booster {
+ public:
+  // `backend` must have loaded problem.sets.
+  Booster(Backend& backend, TrainParams params, const Problem& problem);
+
+  // In place of the first rounds: takes over the state of a run on the same problem, up to num_iterations.
+  void restore(BoostState state);
+
+  [[nodiscard]] bool finished() const;
+  // If this throws, state() is still that of the rounds before.
+  void add_round();
+
+  [[nodiscard]] const BoostState& state() const { return state_; }
+  [[nodiscard]] u32 round_count() const { return static_cast<u32>(state_.rounds.size()); }
+  [[nodiscard]] u32 best_round() const { return stopping_.best_round(); }
+  [[nodiscard]] const ScoringPlan& scoring() const { return scoring_; }
+  [[nodiscard]] const GrowthPlan& growth() const { return growth_; }
+  // The first metric on the watched set; null if there is none.
+  [[nodiscard]] const Curve* watched_curve() const;
+
+  // The model as it stood after `round_count` rounds, without its parameters.
+  [[nodiscard]] Model model(u32 round_count) const;
+  // That model's raw scores [set][row][class], with none for the training set. No round may be added afterwards.
+  std::vector<std::vector<double>> final_scores(u32 round_count);
+
+ private:
+  void start_backend();
+  Round grow_round(u32 number);
+  void add_to_scores(const Round& round, double old_weight, double new_weight);
+  void reweight(u32 round, double weight);
+  void replay(u32 round_count);
+  void record(Round round, const std::vector<std::vector<double>>& metrics);
+  void observe(u32 round);
+
+  Backend& backend_;
+  TrainParams params_;
+  const Problem& problem_;
+  ScoringPlan scoring_;
+  GrowthPlan growth_;
+  LeafFitter fitter_;
+  std::vector<u32> evaluated_sets_;
+  std::unique_ptr<Scorer> scorer_;
+  std::unique_ptr<Grower> grower_;
+
+  BoostState state_;
+  EarlyStopping stopping_;
+  std::vector<double> weights_;          // by round
+  std::vector<double> applied_weights_;  // those in the scores now, which differ while DART has rounds dropped
+  bool has_gradients_ = false;           // for the next round
+};
+
+}  // namespace trainer
