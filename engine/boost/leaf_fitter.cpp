@@ -17,7 +17,7 @@ double power_of_two(i32 exponent) {
   return std::bit_cast<double>(static_cast<u64>(std::clamp(exponent, 1 - kBias, kBias) + kBias) << kFractionBits);
 }
 
-double finite(double value) { return std::clamp(value, -kLargest, kLargest); }
+double kept_finite(double value) { return std::clamp(value, -kLargest, kLargest); }
 
 }  // namespace
 
@@ -120,15 +120,15 @@ FittedTree LeafFitter::fit(GrownTree grown, std::span<const i64> percentiles) {
                   .leaves = std::vector<FittedLeaf>(leaves.size())};
   const double hessian_unit = power_of_two(hessian_exponent_);
   for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
-    tree.leaves[leaf] = {.output = finite(leaves[leaf].output * steps_per_output_),
-                         .hessian = finite(leaves[leaf].hessian * hessian_unit),
+    tree.leaves[leaf] = {.output = kept_finite(leaves[leaf].output * steps_per_output_),
+                         .hessian = kept_finite(leaves[leaf].hessian * hessian_unit),
                          .row_count = leaves[leaf].row_count};
   }
   const Shifts narrow = grown.rules.narrow;
   const i32 gain_exponent = 2 * (gradient_exponent_ - narrow.gradient) - (hessian_exponent_ - narrow.hessian);
   for (std::size_t branch = 0; branch < branch_count_; ++branch) {
     const Real gain = grown.facts[branch].gain;
-    tree.gains[branch] = finite(real_mantissa(gain) * power_of_two(real_exponent(gain) + gain_exponent));
+    tree.gains[branch] = kept_finite(real_mantissa(gain) * power_of_two(real_exponent(gain) + gain_exponent));
   }
   return tree;
 }

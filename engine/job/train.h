@@ -7,6 +7,7 @@
 
 #include "engine/boost/backend.h"
 #include "engine/boost/history.h"
+#include "engine/data/table.h"
 #include "engine/model/model.h"
 
 namespace trainer {
@@ -24,6 +25,12 @@ struct SetSize {
   std::size_t row_count = 0;
 };
 
+// A validation or test set under the trained model, for final metrics, gates and reports.
+struct ScoredSet {
+  Table table;                 // with a slice for each column that a gate is checked by
+  std::vector<double> scores;  // [row][class], raw, with any init_score
+};
+
 struct Seconds {
   double read = 0;
   double bin = 0;
@@ -34,6 +41,7 @@ struct TrainResult {
   Model model;
   std::vector<SetSize> sets;   // "train", the validation sets, then "test"
   std::vector<Curve> history;  // every metric on every set but "train"; values[best_iteration - 1] are the model's
+  std::vector<ScoredSet> scored;
   int iterations = 0;
   int best_iteration = 0;
   int resumed_from = 0;
