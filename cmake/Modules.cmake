@@ -19,6 +19,7 @@ function(trainer_tests name)
   # Optimising Catch2's macros triples the build time and gains nothing.
   target_compile_options(test_${name} PRIVATE -O0)
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT TRAINER_VULKAN_VALIDATE=1)
 endfunction()
 
 # Adds each folder of the current one that has a CMakeLists.txt.

@@ -10,7 +10,7 @@
 
 namespace trainer::compute {
 
-class Context;
+struct Context;
 struct Pipeline;
 
 struct DeviceInfo {
@@ -58,8 +58,8 @@ using Kernel = const Pipeline*;
 using Ticket = std::uint64_t;
 
 struct MemoryUse {
-  std::uint64_t current_bytes = 0;
-  std::uint64_t peak_bytes = 0;
+  std::uint64_t current_bytes = 0;  // in tensors on the device
+  std::uint64_t peak_bytes = 0;     // the most that the pool has held
   std::uint64_t limit_bytes = 0;
 };
 

@@ -69,7 +69,7 @@ class Graph {
   [[nodiscard]] std::size_t barrier_count() const;
 
  private:
-  struct State;
+  class State;
   std::unique_ptr<State> state_;
 };
 

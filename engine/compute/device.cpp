@@ -1,0 +1,78 @@
+#include "engine/compute/device.h"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "engine/compute/driver/context.h"
+#include "engine/compute/driver/instance.h"
+#include "engine/compute/graph.h"
+
+namespace trainer::compute {
+
+DeviceList list_devices() {
+  const Overrides overrides = read_overrides();
+  DeviceList list{.problem = instance().problem};
+  for (int i = 0; i < static_cast<int>(instance().devices.size()); ++i) {
+    list.devices.push_back(inspect_adapter(i, overrides).info);
+  }
+  return list;
+}
+
+bool gpu_may_be_present() {
+#ifdef __linux__
+  // The device files of NVIDIA's driver, of the kernel's own drivers, of WSL and of Arm's Mali driver.
+  return std::ranges::any_of(
+      std::initializer_list<const char*>{"/dev/nvidia*", "/dev/dri/render*", "/dev/dxg", "/dev/mali*"},
+      [](const char* pattern) {
+        glob_t found{};
+        const bool any = glob(pattern, GLOB_NOSORT, nullptr, &found) == 0;
+        globfree(&found);
+        return any;
+      });
+#else
+  return true;
+#endif
+}
+
+Device::Device(int index, const DeviceOptions& options) : context_(std::make_shared<Context>(index, options)) {}
+
+const DeviceInfo& Device::info() const { return context_->gpu.info(); }
+
+MemoryUse Device::memory() const { return context_->memory.use(); }
+
+Kernel Device::kernel(const KernelSpec& spec) const { return context_->pipelines.get({&spec, 1}).front(); }
+
+void Device::compile(std::span<const KernelSpec> specs) const { context_->pipelines.get(specs); }
+
+bool Device::done(Ticket ticket) const { return context_->queue.done(ticket); }
+
+void Device::wait(Ticket ticket) const { context_->queue.wait(ticket); }
+
+void Device::wait_idle() const { wait(context_->queue.last()); }
+
+std::vector<StepTime> Device::profile() const {
+  return context_->profiler ? context_->profiler->totals() : std::vector<StepTime>();
+}
+
+double Device::measure_bandwidth() const {
+  // On a logical device of its own, to leave this one's profile and memory count as they are.
+  const Device device(info().index);
+  // Several times the largest caches: a GPU's is 50 MiB or so, a processor's less.
+  const std::uint64_t wanted = (info().software ? 32 : 512) << 20;
+  const std::size_t size_bytes = std::min({wanted, info().max_allocation_bytes, device.memory().limit_bytes / 4});
+  const Buffer source(device, size_bytes, "a bandwidth test");
+  const Buffer target(device, size_bytes, "a bandwidth test");
+  source.fill(1);
+  constexpr int kCopies = 8;
+  Graph graph(device);
+  for (int i = 0; i < kCopies; ++i) graph.copy("copy", source, target);
+  graph.run();
+  const auto start = std::chrono::steady_clock::now();
+  graph.run();
+  const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+  return 2.0 * kCopies * static_cast<double>(size_bytes) / seconds.count();
+}
+
+}  // namespace trainer::compute

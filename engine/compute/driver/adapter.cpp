@@ -1,0 +1,190 @@
+#include "engine/compute/driver/adapter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/parallel.h"
+#include "engine/compute/driver/instance.h"
+
+namespace trainer::compute {
+namespace {
+
+// What nearly every device has, and so all that the plain shaders use.
+constexpr std::uint32_t kBaselineSharedBytes = 32 << 10;
+constexpr std::uint32_t kBaselineWorkgroupSize = 256;
+constexpr std::uint32_t kBaselineWorkgroups = 65535;
+constexpr std::uint64_t kBaselineAllocationBytes = 1ULL << 31;
+
+constexpr VkSubgroupFeatureFlags kSubgroupOperations =
+    VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT |
+    VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
+
+using Extensions = std::vector<VkExtensionProperties>;
+
+template <typename Part>
+Part properties_of(VkPhysicalDevice device, VkStructureType type) {
+  Part part{.sType = type};
+  VkPhysicalDeviceProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &part};
+  vkGetPhysicalDeviceProperties2(device, &all);
+  return part;
+}
+
+template <typename Part>
+Part features_of(VkPhysicalDevice device, VkStructureType type) {
+  Part part{.sType = type};
+  VkPhysicalDeviceFeatures2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, .pNext = &part};
+  vkGetPhysicalDeviceFeatures2(device, &all);
+  return part;
+}
+
+void read_limits(Adapter& adapter) {
+  const VkPhysicalDeviceProperties& properties = adapter.properties;
+  const VkPhysicalDeviceLimits& limits = properties.limits;
+  DeviceInfo& info = adapter.info;
+  info.name = properties.deviceName;
+  info.api_version =
+      fmt::format("{}.{}.{}", VK_API_VERSION_MAJOR(properties.apiVersion), VK_API_VERSION_MINOR(properties.apiVersion),
+                  VK_API_VERSION_PATCH(properties.apiVersion));
+  info.software = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  info.discrete = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  info.unified_memory = info.software || properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
+  info.shared_memory_bytes = limits.maxComputeSharedMemorySize;
+  info.max_workgroup_size = std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]);
+  info.max_workgroups = limits.maxComputeWorkGroupCount[0];
+}
+
+// Returns whether a queue can compute.
+bool choose_queue(Adapter& adapter) {
+  std::uint32_t count = 0;
+  vkGetPhysicalDeviceQueueFamilyProperties(adapter.handle, &count, nullptr);
+  std::vector<VkQueueFamilyProperties> families(count);
+  vkGetPhysicalDeviceQueueFamilyProperties(adapter.handle, &count, families.data());
+  const auto family =
+      std::ranges::find_if(families, [](const auto& one) { return (one.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0; });
+  if (family == families.end()) return false;
+  adapter.queue_family = family - families.begin();
+  adapter.timestamp_bits = family->timestampValidBits;
+  return true;
+}
+
+void read_features(Adapter& adapter) {
+  VkPhysicalDeviceFeatures core;
+  vkGetPhysicalDeviceFeatures(adapter.handle, &core);
+  const auto features11 = features_of<VkPhysicalDeviceVulkan11Features>(
+      adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
+  const auto features12 = features_of<VkPhysicalDeviceVulkan12Features>(
+      adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+  const auto properties11 = properties_of<VkPhysicalDeviceVulkan11Properties>(
+      adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
+  const auto properties12 = properties_of<VkPhysicalDeviceVulkan12Properties>(
+      adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
+
+  DeviceInfo& info = adapter.info;
+  info.driver = fmt::format("{} {}", properties12.driverName, properties12.driverInfo);
+  info.max_allocation_bytes = properties11.maxMemoryAllocationSize;
+  info.subgroup_size = properties11.subgroupSize;
+  info.int64_atomics = features12.shaderBufferInt64Atomics == VK_TRUE;
+  info.subgroup_operations = (properties11.subgroupSupportedOperations & kSubgroupOperations) == kSubgroupOperations &&
+                             (properties11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
+                             features12.shaderSubgroupExtendedTypes == VK_TRUE &&
+                             properties12.driverID != VK_DRIVER_ID_MOLTENVK;  // unreliable on its AMD devices
+
+  const std::initializer_list<std::pair<bool, const char*>> needs = {
+      {choose_queue(adapter), "a compute queue"},
+      {core.shaderInt64, "64-bit integers"},
+      {features12.bufferDeviceAddress, "device addresses"},
+      {features12.storageBuffer8BitAccess, "8-bit storage"},
+      {features11.storageBuffer16BitAccess, "16-bit storage"},
+      {features12.scalarBlockLayout, "scalar block layout"},
+      {features12.timelineSemaphore, "timeline semaphores"},
+      {info.shared_memory_bytes >= kBaselineSharedBytes, "32 KiB of shared memory"},
+      {info.max_workgroup_size >= kBaselineWorkgroupSize, "workgroups of 256"}};
+  for (const auto& [present, need] : needs) {
+    if (!present) info.problem += fmt::format("{}{}", info.problem.empty() ? "it lacks " : ", ", need);
+  }
+}
+
+void read_memory(Adapter& adapter, const Extensions& extensions) {
+  const bool has_budget = has_extension(extensions, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
+  VkPhysicalDeviceMemoryBudgetPropertiesEXT budget{.sType =
+                                                       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+  VkPhysicalDeviceMemoryProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2,
+                                        .pNext = has_budget ? &budget : nullptr};
+  vkGetPhysicalDeviceMemoryProperties2(adapter.handle, &all);
+  adapter.memory = all.memoryProperties;
+  for (std::uint32_t i = 0; i < adapter.memory.memoryHeapCount; ++i) {
+    const VkMemoryHeap& heap = adapter.memory.memoryHeaps[i];
+    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) == 0 || heap.size <= adapter.info.memory_bytes) continue;
+    adapter.info.memory_bytes = heap.size;
+    adapter.info.budget_bytes = has_budget ? budget.heapBudget[i] : heap.size;
+  }
+  adapter.info.max_allocation_bytes = std::min(adapter.info.max_allocation_bytes, adapter.info.memory_bytes);
+}
+
+void read_subgroup_control(Adapter& adapter, const Extensions& extensions) {
+  if (!has_extension(extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) return;
+  const auto sizes = properties_of<VkPhysicalDeviceSubgroupSizeControlProperties>(
+      adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
+  if (sizes.minSubgroupSize == sizes.maxSubgroupSize) return;
+  adapter.pin_subgroup_size = (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  if (adapter.pin_subgroup_size) {
+    adapter.extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
+  } else {
+    adapter.info.subgroup_operations = false;
+  }
+}
+
+std::uint32_t count_compute_units(const Adapter& adapter, const Extensions& extensions) {
+  if (has_extension(extensions, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) {
+    return properties_of<VkPhysicalDeviceShaderSMBuiltinsPropertiesNV>(
+               adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV)
+        .shaderSMCount;
+  }
+  if (has_extension(extensions, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) {
+    return properties_of<VkPhysicalDeviceShaderCoreProperties2AMD>(
+               adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD)
+        .activeComputeUnitCount;
+  }
+  return adapter.info.software ? thread_count() : 0;
+}
+
+void apply(const Overrides& overrides, DeviceInfo& info) {
+  if (overrides.baseline) {
+    info.shared_memory_bytes = std::min(info.shared_memory_bytes, kBaselineSharedBytes);
+    info.max_workgroup_size = std::min(info.max_workgroup_size, kBaselineWorkgroupSize);
+    info.max_workgroups = std::min(info.max_workgroups, kBaselineWorkgroups);
+    info.max_allocation_bytes = std::min(info.max_allocation_bytes, kBaselineAllocationBytes);
+    info.subgroup_operations = false;
+    info.int64_atomics = false;
+  }
+  if (overrides.unified_memory) info.unified_memory = *overrides.unified_memory != 0;
+  info.max_allocation_bytes = std::min(info.max_allocation_bytes, overrides.max_allocation_bytes.value_or(UINT64_MAX));
+}
+
+}  // namespace
+
+Adapter inspect_adapter(int index, const Overrides& overrides) {
+  Adapter adapter{.handle = instance().devices.at(index)};
+  adapter.info.index = index;
+  vkGetPhysicalDeviceProperties(adapter.handle, &adapter.properties);
+  read_limits(adapter);
+  if (adapter.properties.apiVersion < VK_API_VERSION_1_2) {
+    adapter.info.problem = fmt::format("it has Vulkan {}, and 1.2 is needed", adapter.info.api_version);
+    return adapter;
+  }
+  const auto extensions =
+      enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, adapter.handle, nullptr);
+  read_features(adapter);
+  read_memory(adapter, extensions);
+  read_subgroup_control(adapter, extensions);
+  adapter.info.compute_units = count_compute_units(adapter, extensions);
+  // A driver that lists this extension requires it to be enabled.
+  constexpr const char* kPortability = "VK_KHR_portability_subset";
+  if (has_extension(extensions, kPortability)) adapter.extensions.push_back(kPortability);
+  apply(overrides, adapter.info);
+  return adapter;
+}
+
+}  // namespace trainer::compute

@@ -1,0 +1,72 @@
+// Device memory, taken from the driver in blocks and handed out in ranges. Safe from any thread.
+#pragma once
+
+#include <volk.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/compute/driver/gpu.h"
+#include "engine/compute/driver/queue.h"
+#include "engine/compute/tensor.h"
+
+namespace trainer::compute {
+
+// One allocation from the driver, with one buffer over all of it.
+struct Block {
+  Placement placement = Placement::kDevice;
+  std::size_t size_bytes = 0;
+  Owned<VkDeviceMemory> memory;
+  Owned<VkBuffer> buffer;
+  std::uint64_t address = 0;
+  std::byte* mapped = nullptr;              // null where the host has no access
+  std::map<std::size_t, std::size_t> gaps;  // offset to size; no two touch
+};
+
+struct Range {
+  Block* block = nullptr;
+  std::size_t offset_bytes = 0;
+  std::size_t size_bytes = 0;
+};
+
+// Only Placement::kDevice counts against the limit.
+class MemoryPool {
+ public:
+  MemoryPool(const Gpu& gpu, Queue& queue, std::uint64_t limit_bytes);
+
+  Range allocate(std::size_t size_bytes, Placement placement, const char* purpose);
+  // The range is reused only after all that has been submitted so far is done.
+  void release(const Range& range);
+  MemoryUse use();
+
+ private:
+  struct Retired {
+    Range range;
+    Ticket ticket;
+  };
+
+  std::optional<Range> take_gap(std::size_t size_bytes, Placement placement);
+  void reclaim(bool wait);
+  void drop_empty_blocks(std::size_t larger_than_bytes);
+  void grow(std::size_t size_bytes, Placement placement, const char* purpose);
+  VkResult add_block(std::size_t size_bytes, Placement placement);
+  [[nodiscard]] std::size_t shared_block_bytes(Placement placement) const;
+  [[noreturn]] void fail_to_fit(std::size_t size_bytes, const char* purpose, const std::string& reason) const;
+
+  const Gpu& gpu_;
+  Queue& queue_;
+  std::mutex mutex_;
+  std::list<Block> blocks_;
+  std::vector<Retired> retired_;  // tickets ascend
+  MemoryUse use_;
+  std::uint64_t held_bytes_ = 0;
+  std::uint64_t driver_allocations_ = 0;
+};
+
+}  // namespace trainer::compute

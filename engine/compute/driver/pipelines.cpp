@@ -1,0 +1,125 @@
+#include "engine/compute/driver/pipelines.h"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <stdexcept>
+
+#include "engine/base/parallel.h"
+#include "engine/compute/driver/kernel_cache.h"
+#include "engine/compute/graph.h"
+#include "engine/compute/shader.h"
+
+namespace trainer::compute {
+namespace {
+
+std::vector<Shader>& known_shaders() {
+  static std::vector<Shader> shaders = trainer_shaders();
+  return shaders;
+}
+
+std::span<const std::uint32_t> find_code(const KernelSpec& spec) {
+  for (const Shader& shader : known_shaders()) {
+    if (shader.name == spec.shader && shader.variant == spec.variant) return shader.code;
+  }
+  throw std::logic_error("there is no shader '" + spec.shader + "' with the variant '" + spec.variant + "'");
+}
+
+// On threads of its own, so that it need not queue behind the file reading that it usually overlaps.
+void run_on_new_threads(std::size_t count, const std::function<void(std::size_t)>& task) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < count; i = next++) task(i);
+  };
+  std::vector<std::future<void>> helpers;
+  for (std::size_t i = 1; i < std::min<std::size_t>(count, thread_count()); ++i) {
+    helpers.push_back(std::async(std::launch::async, work));
+  }
+  work();
+  for (auto& helper : helpers) helper.get();
+}
+
+}  // namespace
+
+void add_shaders(std::span<const Shader> shaders) {
+  known_shaders().insert(known_shaders().end(), shaders.begin(), shaders.end());
+}
+
+Pipelines::Pipelines(const Gpu& gpu) : gpu_(gpu) {
+  const VolkDeviceTable& api = gpu.api();
+  const VkPushConstantRange params{.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT, .size = kMaxParamBytes};
+  const VkPipelineLayoutCreateInfo layout{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                          .pushConstantRangeCount = 1,
+                                          .pPushConstantRanges = &params};
+  layout_ = gpu.create(api.vkCreatePipelineLayout, api.vkDestroyPipelineLayout, layout, "create a pipeline layout");
+  const std::string saved = load_kernel_cache(gpu);
+  saved_bytes_ = saved.size();
+  const VkPipelineCacheCreateInfo cache{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                        .initialDataSize = saved.size(),
+                                        .pInitialData = saved.data()};
+  cache_ = gpu.create(api.vkCreatePipelineCache, api.vkDestroyPipelineCache, cache, "create a pipeline cache");
+}
+
+std::vector<Kernel> Pipelines::get(std::span<const KernelSpec> specs) {
+  std::vector<Pipeline*> found;
+  bool any_new = false;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const KernelSpec& spec : specs) {
+      const auto [entry, is_new] = pipelines_.try_emplace({spec.shader, spec.variant, spec.constants});
+      found.push_back(&entry->second);
+      any_new |= is_new;
+    }
+  }
+  run_on_new_threads(specs.size(), [&](std::size_t i) {
+    const std::lock_guard lock(found[i]->compiling);
+    if (found[i]->handle.get() == VK_NULL_HANDLE) found[i]->handle = compile(specs[i]);
+  });
+  if (any_new) save_cache();
+  return {found.begin(), found.end()};
+}
+
+Owned<VkPipeline> Pipelines::compile(const KernelSpec& spec) const {
+  const VolkDeviceTable& api = gpu_.api();
+  const auto code = find_code(spec);
+  const VkShaderModuleCreateInfo source{
+      .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = code.size_bytes(), .pCode = code.data()};
+  const auto shader = gpu_.create(api.vkCreateShaderModule, api.vkDestroyShaderModule, source, "load a shader");
+
+  constexpr std::uint32_t kWord = sizeof(std::uint32_t);
+  std::vector<VkSpecializationMapEntry> entries;
+  for (std::uint32_t id = 0; id < spec.constants.size(); ++id) entries.push_back({id, id * kWord, kWord});
+  const VkSpecializationInfo constants{.mapEntryCount = static_cast<std::uint32_t>(entries.size()),
+                                       .pMapEntries = entries.data(),
+                                       .dataSize = entries.size() * kWord,
+                                       .pData = spec.constants.data()};
+  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = gpu_.info().subgroup_size};
+  const VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                                   .pNext = gpu_.adapter().pin_subgroup_size ? &subgroup : nullptr,
+                                                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                                   .module = shader.get(),
+                                                   .pName = "main",
+                                                   .pSpecializationInfo = entries.empty() ? nullptr : &constants},
+                                         .layout = layout_.get()};
+  VkPipeline pipeline = VK_NULL_HANDLE;
+  gpu_.check(api.vkCreateComputePipelines(gpu_.handle(), cache_.get(), 1, &info, nullptr, &pipeline),
+             ("compile the shader " + spec.shader).c_str());
+  return {gpu_.handle(), pipeline, api.vkDestroyPipeline};
+}
+
+void Pipelines::save_cache() {
+  const std::lock_guard lock(mutex_);
+  const auto get_data = gpu_.api().vkGetPipelineCacheData;
+  std::size_t size = 0;
+  if (get_data(gpu_.handle(), cache_.get(), &size, nullptr) != VK_SUCCESS || size <= saved_bytes_) return;
+  std::string data(size, '\0');
+  if (get_data(gpu_.handle(), cache_.get(), &size, data.data()) != VK_SUCCESS) return;
+  data.resize(size);
+  save_kernel_cache(gpu_, data);
+  saved_bytes_ = size;
+}
+
+}  // namespace trainer::compute

@@ -1,0 +1,241 @@
+#include "engine/compute/graph.h"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "engine/compute/driver/context.h"
+
+namespace trainer::compute {
+namespace {
+
+constexpr std::uint32_t kMaxGroupsYZ = 65535;
+constexpr VkPipelineStageFlags kCompute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+constexpr VkPipelineStageFlags kIndirect = VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT;
+constexpr VkPipelineStageFlags kTransfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
+constexpr VkPipelineStageFlags kHost = VK_PIPELINE_STAGE_HOST_BIT;
+
+struct Step {
+  enum class Kind { kDispatch, kDispatchIndirect, kFill, kCopy };
+
+  Kind kind;
+  Access access;  // a transfer's ranges are the only ones; an indirect dispatch's counts are its last read
+  Kernel kernel = nullptr;
+  Groups groups{};
+  std::uint32_t word = 0;
+  std::uint32_t param_bytes = 0;
+  std::array<std::byte, kMaxParamBytes> params{};
+};
+
+// Steps with no barrier between them.
+struct Phase {
+  std::vector<Step> steps;
+  VkPipelineStageFlags stages = 0;
+};
+
+Step dispatch_step(Step::Kind kind, Kernel kernel, Params params, Access access) {
+  Step step{.kind = kind, .access = std::move(access), .kernel = kernel};
+  step.param_bytes = params.bytes().size();
+  std::ranges::copy(params.bytes(), step.params.begin());
+  return step;
+}
+
+bool overlap(const std::vector<Buffer>& first, const std::vector<Buffer>& second) {
+  for (const Buffer& a : first) {
+    for (const Buffer& b : second) {
+      if (a.allocation() == b.allocation() &&
+          std::max(a.offset_bytes(), b.offset_bytes()) <
+              std::min(a.offset_bytes() + a.size_bytes(), b.offset_bytes() + b.size_bytes())) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool conflicts(const Phase& phase, const Access& next) {
+  return std::ranges::any_of(phase.steps, [&](const Step& step) {
+    return overlap(step.access.writes, next.reads) || overlap(step.access.writes, next.writes) ||
+           overlap(step.access.reads, next.writes);
+  });
+}
+
+VkBuffer handle_of(const Buffer& buffer) { return buffer.allocation()->range.block->buffer.get(); }
+VkDeviceSize offset_of(const Buffer& buffer) { return buffer.allocation()->range.offset_bytes + buffer.offset_bytes(); }
+
+// Makes what the stages `before` wrote visible to the stages `after`, and with it all that earlier barriers covered.
+void record_barrier(const Context& context, VkCommandBuffer commands, VkPipelineStageFlags before,
+                    VkPipelineStageFlags after) {
+  VkMemoryBarrier barrier{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER};
+  if ((before & kCompute) != 0) barrier.srcAccessMask |= VK_ACCESS_SHADER_WRITE_BIT;
+  if ((before & kTransfer) != 0) barrier.srcAccessMask |= VK_ACCESS_TRANSFER_WRITE_BIT;
+  if ((after & kCompute) != 0) barrier.dstAccessMask |= VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT;
+  if ((after & kTransfer) != 0) barrier.dstAccessMask |= VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+  if ((after & kIndirect) != 0) barrier.dstAccessMask |= VK_ACCESS_INDIRECT_COMMAND_READ_BIT;
+  if ((after & kHost) != 0) barrier.dstAccessMask |= VK_ACCESS_HOST_READ_BIT;
+  context.gpu.api().vkCmdPipelineBarrier(commands, before, after, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+}
+
+void record_step(const Context& context, VkCommandBuffer commands, const Step& step) {
+  const VolkDeviceTable& api = context.gpu.api();
+  if (step.kernel != nullptr) {
+    api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, step.kernel->handle.get());
+    api.vkCmdPushConstants(commands, context.pipelines.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0, step.param_bytes,
+                           step.params.data());
+  }
+  const auto& [reads, writes] = step.access;
+  switch (step.kind) {
+    case Step::Kind::kDispatch:
+      api.vkCmdDispatch(commands, step.groups.x, step.groups.y, step.groups.z);
+      break;
+    case Step::Kind::kDispatchIndirect:
+      api.vkCmdDispatchIndirect(commands, handle_of(reads.back()), offset_of(reads.back()));
+      break;
+    case Step::Kind::kFill:
+      api.vkCmdFillBuffer(commands, handle_of(writes[0]), offset_of(writes[0]), (writes[0].size_bytes() + 3) / 4 * 4,
+                          step.word);
+      break;
+    case Step::Kind::kCopy:
+      const VkBufferCopy region{offset_of(reads[0]), offset_of(writes[0]), reads[0].size_bytes()};
+      api.vkCmdCopyBuffer(commands, handle_of(reads[0]), handle_of(writes[0]), 1, &region);
+      break;
+  }
+}
+
+}  // namespace
+
+class Graph::State {
+ public:
+  explicit State(Device device) : device_(std::move(device)), context_(device_.context()) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() { forget_recordings(); }
+
+  [[nodiscard]] const Device& device() const { return device_; }
+  [[nodiscard]] std::size_t phase_count() const { return phases_.size(); }
+
+  void add(std::string_view name, VkPipelineStageFlags stages, Step step) {
+    std::ranges::for_each(step.access.reads, [&](const Buffer& buffer) { check_owner(buffer); });
+    std::ranges::for_each(step.access.writes, [&](const Buffer& buffer) { check_owner(buffer); });
+    forget_recordings();
+    if (phases_.empty() || context_.profiler || conflicts(phases_.back(), step.access)) phases_.emplace_back();
+    phases_.back().stages |= stages;
+    phases_.back().steps.push_back(std::move(step));
+    if (context_.profiler) names_.emplace_back(name);
+  }
+
+  void clear() {
+    forget_recordings();
+    phases_.clear();
+    names_.clear();
+  }
+
+  Ticket submit() {
+    if (phases_.empty()) return context_.queue.last();
+    const Ticket ticket = context_.queue.submit(idle_recording());
+    if (context_.profiler) {
+      device_.wait(ticket);
+      context_.profiler->collect(timestamps_.get(), names_);
+    }
+    return ticket;
+  }
+
+ private:
+  void check_owner(const Buffer& buffer) const {
+    if (!buffer.empty() && &buffer.allocation()->device.context() != &context_) {
+      throw std::logic_error("a step uses a tensor of another device");
+    }
+  }
+
+  // A command buffer may be in flight only once, so the graph keeps as many as it has needed at one time.
+  Recording& idle_recording() {
+    for (Recording& recording : recordings_) {
+      if (context_.queue.done(recording.last_use)) return recording;
+    }
+    if (context_.profiler) timestamps_ = context_.profiler->make_timestamps(phases_.size());
+    return recordings_.emplace_back(context_.queue.record([&](VkCommandBuffer commands) { record(commands); }));
+  }
+
+  void record(VkCommandBuffer commands) const {
+    const VolkDeviceTable& api = context_.gpu.api();
+    std::uint32_t stamps = 0;
+    const auto stamp = [&] {
+      api.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_.get(), stamps++);
+    };
+    if (context_.profiler) {
+      api.vkCmdResetQueryPool(commands, timestamps_.get(), 0, phases_.size() + 1);
+      stamp();
+    }
+    VkPipelineStageFlags before = kCompute | kTransfer;  // of any earlier submission
+    for (const Phase& phase : phases_) {
+      record_barrier(context_, commands, before, phase.stages);
+      for (const Step& step : phase.steps) record_step(context_, commands, step);
+      if (context_.profiler) stamp();
+      before = phase.stages;
+    }
+    record_barrier(context_, commands, before, kHost);
+  }
+
+  void forget_recordings() {
+    for (const Recording& recording : recordings_) context_.queue.recycle(recording);
+    recordings_.clear();
+  }
+
+  Device device_;
+  Context& context_;
+  std::vector<Phase> phases_;  // when profiling, one step each
+  std::vector<Recording> recordings_;
+  std::vector<std::string> names_;  // when profiling
+  Owned<VkQueryPool> timestamps_;
+};
+
+Graph::Graph(const Device& device) : state_(std::make_unique<State>(device)) {}
+Graph::Graph(Graph&&) noexcept = default;
+Graph& Graph::operator=(Graph&&) noexcept = default;
+Graph::~Graph() = default;
+
+void Graph::dispatch(std::string_view name, Kernel kernel, Params params, Groups groups, Access access) {
+  if (groups.x > state_->device().info().max_workgroups || std::max(groups.y, groups.z) > kMaxGroupsYZ) {
+    throw std::logic_error("the step '" + std::string(name) + "' has more workgroups than the device allows");
+  }
+  if (std::min({groups.x, groups.y, groups.z}) == 0) return;
+  Step step = dispatch_step(Step::Kind::kDispatch, kernel, params, std::move(access));
+  step.groups = groups;
+  state_->add(name, kCompute, std::move(step));
+}
+
+void Graph::dispatch_indirect(std::string_view name, Kernel kernel, Params params, const Buffer& groups,
+                              Access access) {
+  access.reads.push_back(groups.slice_bytes(0, sizeof(Groups)));
+  state_->add(name, kCompute | kIndirect,
+              dispatch_step(Step::Kind::kDispatchIndirect, kernel, params, std::move(access)));
+}
+
+void Graph::fill(std::string_view name, const Buffer& target, std::uint32_t word) {
+  if (target.empty()) return;
+  const std::size_t end = target.offset_bytes() + target.size_bytes();
+  if (target.offset_bytes() % 4 != 0 || (end % 4 != 0 && end != target.allocation()->size_bytes)) {
+    throw std::logic_error("the step '" + std::string(name) + "' fills part of a word");
+  }
+  state_->add(name, kTransfer, {.kind = Step::Kind::kFill, .access = {.writes = {target}}, .word = word});
+}
+
+void Graph::copy(std::string_view name, const Buffer& source, const Buffer& target) {
+  if (source.size_bytes() != target.size_bytes() || overlap({source}, {target})) {
+    throw std::logic_error("the step '" + std::string(name) + "' copies between ranges that overlap or differ in size");
+  }
+  if (target.empty()) return;
+  state_->add(name, kTransfer, {.kind = Step::Kind::kCopy, .access = {.reads = {source}, .writes = {target}}});
+}
+
+void Graph::clear() { state_->clear(); }
+
+Ticket Graph::submit() { return state_->submit(); }
+
+void Graph::run() { state_->device().wait(submit()); }
+
+std::size_t Graph::barrier_count() const { return std::max<std::size_t>(state_->phase_count(), 1) - 1; }
+
+}  // namespace trainer::compute

@@ -1,0 +1,1 @@
+trainer_shader_library(test_shaders)
