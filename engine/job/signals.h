@@ -25,12 +25,14 @@ class SignalWatch {
   SignalWatch(const SignalWatch&) = delete;
   SignalWatch& operator=(const SignalWatch&) = delete;
 
-  // The signal that has arrived, or 0.
+  // The signal that the latest watch caught, or 0.
   [[nodiscard]] static int caught();
 
  private:
   struct sigaction earlier_interrupt_ {};
   struct sigaction earlier_terminate_ {};
 };
+
+const char* signal_name(int signal);
 
 }  // namespace trainer

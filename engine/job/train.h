@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "engine/boost/backend.h"
 #include "engine/boost/history.h"
-#include "engine/data/table.h"
+#include "engine/boost/params.h"
+#include "engine/data/load.h"
 #include "engine/model/model.h"
 
 namespace trainer {
@@ -17,6 +19,8 @@ struct Config;
 struct TrainOptions {
   bool resume = false;
   bool profile = false;
+  // Optional; called before boosting, with the objective inferred.
+  std::function<void(const LoadedData&, const TrainParams&)> on_loaded;
   ProgressCallback on_round;  // optional; called on the caller's thread after every round
 };
 
@@ -39,6 +43,8 @@ struct Seconds {
 
 struct TrainResult {
   Model model;
+  TrainParams params;  // with the objective inferred
+  Table train;
   std::vector<SetSize> sets;   // "train", the validation sets, then "test"
   std::vector<Curve> history;  // every metric on every set but "train"; values[best_iteration - 1] are the model's
   std::vector<ScoredSet> scored;

@@ -1,0 +1,96 @@
+#include "engine/job/job_data.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/log.h"
+#include "engine/job/earlier_model.h"
+
+namespace trainer {
+namespace {
+
+LabelKind label_kind(const Config& config) {
+  if (!config.train.objective.empty()) return objective_named(config.train.objective).label_kind();
+  return config.data.group.empty() ? LabelKind::kInfer : LabelKind::kNumber;
+}
+
+LoadRequest load_request(const JobData& job) {
+  const TrainParams& params = job.config.train;
+  LoadRequest request;
+  request.data = job.config.data;
+  request.bins = {.max_bin = params.max_bin,
+                  .min_data_in_bin = params.min_data_in_bin,
+                  .bin_construct_sample_cnt = params.bin_construct_sample_cnt,
+                  .enable_bundle = params.enable_bundle,
+                  .data_random_seed = params.data_random_seed.value_or(params.seed)};
+  request.label_kind = label_kind(job.config);
+  if (job.earlier_model) request.schema = &job.earlier_model->schema;
+  for (const Gate& gate : job.config.gates) {
+    if (!gate.by.empty() && std::ranges::count(request.slice_columns, gate.by) == 0) {
+      request.slice_columns.push_back(gate.by);
+    }
+  }
+  return request;
+}
+
+void settle_objective(JobData& job, bool was_named) {
+  TrainParams& params = job.config.train;
+  if (params.objective.empty()) {
+    const Schema& schema = job.loaded.schema;
+    params.objective = infer_objective(schema.classes.size(), !job.loaded.train.data.group_starts.empty()).name;
+    info("objective: {}, inferred from the label \"{}\"", params.objective, schema.label);
+  }
+  if (!was_named) check_objective_settings(job.config);
+}
+
+}  // namespace
+
+JobData read_job_data(Config config, Runner& runner, int run_count) {
+  JobData job{.config = std::move(config), .loaded = {}, .earlier_model = {}};
+  TrainParams& params = job.config.train;
+  const bool objective_named = !params.objective.empty();
+  if (!params.input_model.empty()) job.earlier_model = load_earlier_model(params);
+
+  const auto foresee = [&](SizeEstimate table, std::size_t class_count) {
+    runner.foresee({.table = table,
+                    .round_count = static_cast<double>(run_count) * params.num_iterations,
+                    .trees_per_round = class_count > 2 ? static_cast<u32>(class_count) : 1});
+  };
+  LoadRequest request = load_request(job);
+  request.on_estimate = [&](SizeEstimate table) { foresee(table, params.num_class); };
+  job.loaded = load_data(request);
+  const Schema& schema = job.loaded.schema;
+  foresee({.row_count = job.loaded.train.data.row_count, .feature_count = schema.features.size()},
+          schema.classes.size());
+  settle_objective(job, objective_named);
+  return job;
+}
+
+Problem make_problem(const JobData& job, const Table& train, std::span<const Table> others) {
+  Problem problem;
+  problem.schema = &job.loaded.schema;
+  problem.sets = {train.data};
+  problem.set_names = {"train"};
+  for (const Table& table : others) {
+    problem.sets.push_back(table.data);
+    problem.set_names.push_back(table.name);
+  }
+  if (job.earlier_model) {
+    problem.earlier_model = &*job.earlier_model;
+    for (const Dataset& set : problem.sets)
+      problem.earlier_scores.push_back(score_binned_rows(*job.earlier_model, set));
+  }
+  return problem;
+}
+
+u32 watched_set(const JobData& job) {
+  const std::string& name = job.config.train.early_stopping_set;
+  for (u32 place = 0; place < job.loaded.others.size(); ++place) {
+    const Table& table = job.loaded.others[place];
+    if (!table.is_test && (name.empty() || name == table.name)) return place + 1;
+  }
+  if (name.empty()) return 0;
+  fail(Fault::kUsage, "early_stopping_set is \"{}\", which is not a validation set; name one from data.valid", name);
+}
+
+}  // namespace trainer

@@ -1,0 +1,26 @@
+// What train, cv and tune all start with: the config's data, read and binned, and its objective settled.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "engine/job/runner.h"
+
+namespace trainer {
+
+struct JobData {
+  Config config;  // with train.objective set
+  LoadedData loaded;
+  std::optional<Model> earlier_model;
+};
+
+// Tells `runner` the size of the job, which trains `run_count` models, as early as it can.
+JobData read_job_data(Config config, Runner& runner, int run_count);
+
+// `job` must outlive the result. No set is watched.
+Problem make_problem(const JobData& job, const Table& train, std::span<const Table> others);
+
+// The place in a problem made of job.loaded of train.early_stopping_set, or of the first validation set, or 0.
+u32 watched_set(const JobData& job);
+
+}  // namespace trainer

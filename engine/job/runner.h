@@ -1,0 +1,56 @@
+// Chooses a job's backend, opens it while the data is still being read, and starts runs on it.
+#pragma once
+
+#include <future>
+#include <memory>
+#include <string>
+
+#include "engine/boost/booster.h"
+#include "engine/config/config.h"
+#include "engine/data/load.h"
+
+namespace trainer {
+
+struct JobSize {
+  SizeEstimate table;
+  double round_count = 0;  // over all the job's runs
+  u32 trees_per_round = 1;
+};
+
+// Whether a GPU would finish the job before `thread_count` threads, its start-up included.
+bool repays_gpu(const JobSize& size, int thread_count);
+
+class Runner {
+ public:
+  // With backend = "vulkan" the device starts to open at once.
+  Runner(DeviceOptions options, bool profile);
+
+  // Under "auto", starts to open a GPU if the job repays it. Call it again when the size is better known.
+  void foresee(const JobSize& size);
+
+  // The problem of the runs that follow. Boosters started earlier must be gone.
+  void load(Problem problem);
+  // Only "auto" ever leaves a device for the CPU, and it says why. The last booster must be gone.
+  std::unique_ptr<Booster> start(const TrainParams& params);
+
+  [[nodiscard]] const Problem& problem() const { return problem_; }
+  // After the first start.
+  [[nodiscard]] const Backend& backend() const { return *backend_; }
+
+ private:
+  void open_in_background();
+  void choose();
+  void use_cpu(const std::string& reason);
+  std::unique_ptr<Booster> start_on_backend(const TrainParams& params);
+
+  DeviceOptions options_;
+  bool profile_;
+  std::string cpu_reason_ = "the job is too small to repay starting a GPU";
+  std::future<std::unique_ptr<Backend>> opening_;
+  Problem problem_;
+  std::unique_ptr<Backend> backend_;
+  bool on_device_ = false;
+  bool loaded_ = false;
+};
+
+}  // namespace trainer

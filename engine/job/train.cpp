@@ -1,0 +1,141 @@
+#include "engine/job/train.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "engine/base/log.h"
+#include "engine/job/checkpointer.h"
+#include "engine/job/signals.h"
+#include "engine/job/stopwatch.h"
+
+namespace trainer {
+namespace {
+
+// For the message of a run that is ending anyway: a failure to save must not hide the first cause.
+std::string save_and_say(Checkpointer& checkpointer, const Booster& booster) {
+  if (booster.round_count() == 0) return "no round was finished";
+  try {
+    checkpointer.save();
+  } catch (const Error& error) {
+    return fmt::format("no checkpoint could be saved: {}", error.what());
+  }
+  return fmt::format("{} rounds are saved in {}, and --resume continues from there", booster.round_count(),
+                     checkpointer.path());
+}
+
+// Ends early on a signal, and when the job's time is up, though not before the first round.
+void run_rounds(Booster& booster, Checkpointer& checkpointer, const Config& config, const TrainOptions& options,
+                const Stopwatch& job_time) {
+  const int every = config.output.checkpoint_every;
+  while (!booster.finished() && SignalWatch::caught() == 0) {
+    booster.add_round();
+    const auto round = static_cast<int>(booster.round_count());
+    if (every > 0 && round % every == 0) checkpointer.save();
+    if (options.on_round) options.on_round({round, config.train.num_iterations, booster.state().history});
+    if (job_time.exceeds(config.train.max_seconds)) return;
+  }
+}
+
+void boost(Booster& booster, Checkpointer& checkpointer, const Config& config, const TrainOptions& options,
+           const Stopwatch& job_time) {
+  {
+    const SignalWatch watch;
+    run_rounds(booster, checkpointer, config, options, job_time);
+    const bool wanted = options.resume || config.output.checkpoint_every > 0 || !booster.finished();
+    if (wanted && SignalWatch::caught() == 0) checkpointer.save();
+    if (SignalWatch::caught() != 0) save_and_say(checkpointer, booster);
+  }
+  // Read after the watch has ended, so that no signal is lost.
+  if (const int signal = SignalWatch::caught(); signal != 0) {
+    throw Interrupted(signal,
+                      fmt::format("stopped by {}; {}", signal_name(signal), save_and_say(checkpointer, booster)));
+  }
+}
+
+void explain_ending(const Booster& booster, const TrainParams& params, const Problem& problem) {
+  if (!booster.finished()) {
+    info("max_seconds = {} ran out after round {}; --resume continues from there", params.max_seconds,
+         booster.round_count());
+  }
+  const Curve* watched = booster.watched_curve();
+  if (params.early_stopping_round > 0 && watched != nullptr && booster.round_count() > 0) {
+    const double best = watched->values[booster.best_round() - 1];
+    if (std::isnan(best)) {
+      warn(Fault::kData, "{} is undefined on the set {}, so early stopping had nothing to watch", watched->metric,
+           watched->set);
+    } else {
+      info("keeping round {} of {}, the best by {} on {}", booster.best_round(), booster.round_count(), watched->metric,
+           watched->set);
+    }
+  }
+  const auto splits = [](const Round& round) {
+    return std::ranges::any_of(round, [](const FittedTree& tree) { return !tree.branches.empty(); });
+  };
+  // Where no feature varies, reading the data has said so already.
+  const bool features_vary = problem.sets.front().layout->cell_count > 0;
+  if (features_vary && booster.round_count() > 0 && std::ranges::none_of(booster.state().rounds, splits)) {
+    warn(Fault::kData,
+         "no tree found a split in the {} training rows; check the label, or lower min_data_in_leaf ({}), "
+         "min_sum_hessian_in_leaf ({}) or min_gain_to_split ({})",
+         problem.sets.front().row_count, params.min_data_in_leaf, params.min_sum_hessian_in_leaf,
+         params.min_gain_to_split);
+  }
+}
+
+void collect(TrainResult& result, Booster& booster, const JobData& job) {
+  result.params = job.config.train;
+  result.train = job.loaded.train;
+  result.iterations = static_cast<int>(booster.round_count());
+  result.best_iteration = static_cast<int>(booster.best_round());
+  result.history = booster.state().history;
+  result.model = booster.model(booster.best_round());
+  result.model.parameters.clear();
+  for (Setting& setting : model_settings(job.config.train)) {
+    result.model.parameters.push_back({std::move(setting.name), std::move(setting.json)});
+  }
+  std::vector<std::vector<double>> scores = booster.final_scores(booster.best_round());
+  result.sets.push_back({"train", job.loaded.train.data.row_count});
+  for (std::size_t set = 0; set < job.loaded.others.size(); ++set) {
+    const Table& table = job.loaded.others[set];
+    result.sets.push_back({table.name, table.data.row_count});
+    result.scored.push_back({table, std::move(scores[set + 1])});
+  }
+}
+
+}  // namespace
+
+TrainResult run_training(const Config& config, const TrainOptions& options) {
+  const Stopwatch job_time;
+  Runner runner(config.device, options.profile);
+  const JobData job = read_job_data(config, runner, 1);
+  if (options.on_loaded) options.on_loaded(job.loaded, job.config.train);
+  Problem problem = make_problem(job, job.loaded.train, job.loaded.others);
+  problem.watched_set = watched_set(job);
+  if (problem.watched_set == 0 && config.train.early_stopping_round > 0) {
+    warn(Fault::kUsage, "early_stopping_round has no effect without data.valid or data.valid_fraction");
+  }
+  runner.load(std::move(problem));
+  const std::unique_ptr<Booster> booster = runner.start(job.config.train);
+  Checkpointer checkpointer(job, runner.problem(), *booster);
+  if (options.resume) checkpointer.resume();
+
+  TrainResult result;
+  result.resumed_from = static_cast<int>(booster->round_count());
+  try {
+    const Stopwatch boost_time;
+    boost(*booster, checkpointer, job.config, options, job_time);
+    result.seconds = {.read = job.loaded.read_seconds, .bin = job.loaded.bin_seconds, .boost = boost_time.seconds()};
+    result.profile = runner.backend().profile();
+    collect(result, *booster, job);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kDevice) throw;
+    fail(Fault::kDevice, "{}; {}", error.what(), save_and_say(checkpointer, *booster));
+  }
+  explain_ending(*booster, job.config.train, runner.problem());
+  result.device = runner.backend().name();
+  result.peak_device_bytes = runner.backend().peak_device_bytes();
+  return result;
+}
+
+}  // namespace trainer
