@@ -1,0 +1,136 @@
+"""The benchmarks. Each yields records; tables.py turns those into tables. Only one thing is timed at a time."""
+
+import json
+import subprocess
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from cache import Workload, prepare
+from ours import Trained, Trainer, parameters, text_data
+from process import CommandError, Record, run, watch_device_memory
+
+FILE_SETUP, FILE_ROUNDS = "depth8", 500
+SMALL_ROUNDS = 200
+
+
+@dataclass(frozen=True)
+class Bench:
+    options: Namespace
+    trainer: Trainer
+
+    def workloads(self, *names: str, share: float = 1) -> list[Workload]:
+        workloads = [Workload(name, self.options.scale * share, self.options.cache) for name in names]
+        prepare(workloads)
+        return workloads
+
+    def peer_command(self, **request: object) -> list[str]:
+        keys = ("workloads", "setups", "scale", "cache", "rounds", "seconds")
+        request = {key: getattr(self.options, key) for key in keys} | {"gpu": self.options.device == "gpu"} | request
+        return [sys.executable, str(Path(__file__).with_name("peers.py")), json.dumps(request, default=str)]
+
+    def train(self, data: Record, train: Record) -> Trained:
+        trained = self.trainer.train(data, train)
+        if self.options.profile:
+            print(trained.outcome.log + trained.outcome.output, file=sys.stderr)
+        return trained
+
+
+def our_rounds(bench: Bench, workload: Workload) -> Iterator[Record]:
+    options = bench.options
+    data = text_data(workload) if options.from_text else bench.trainer.binned_data(workload)
+    runs = [bench.train(data, parameters(workload, setup, options.rounds)) for setup in options.setups]
+    with ThreadPoolExecutor() as pool:
+        fits = list(pool.map(partial(bench.trainer.quality, workload), runs))
+    for setup, trained, fit in zip(options.setups, runs, fits, strict=True):
+        record = {"workload": workload.name, "setup": setup, "tool": "trainer", "rounds": options.rounds}
+        record |= {"ms_per_round": trained.ms_per_round, "quality": fit, "seconds": trained.outcome.cost["seconds"]}
+        yield record | {key: trained.metrics[key] for key in ("device", "model_sha256")}
+
+
+def peer_rounds(bench: Bench, tool: str) -> Iterator[Record]:
+    with subprocess.Popen(bench.peer_command(task="rounds", tool=tool), stdout=subprocess.PIPE, text=True) as peer:
+        yield from (json.loads(line) for line in peer.stdout or () if line.startswith("{"))
+    if peer.returncode != 0:
+        raise CommandError(f"{tool} ended with {peer.returncode}")
+
+
+def rounds(bench: Bench) -> Iterator[Record]:
+    """Time per round, and validation quality, in each cell."""
+    workloads, tools = bench.workloads(*bench.options.workloads), bench.options.tools
+    for workload in workloads if "trainer" in tools else ():
+        yield from noting_failure(our_rounds(bench, workload))
+    for tool in tools:
+        if tool != "trainer":
+            yield from noting_failure(peer_rounds(bench, tool))
+
+
+def validation(bench: Bench) -> Iterator[Record]:
+    """What a validation set, scored every round, adds to a round on `tall`."""
+    (tall,) = bench.workloads("tall")
+    for setup in bench.options.setups:
+        for metric in (None, "binary_logloss", "auc"):
+            data = bench.trainer.binned_data(tall, valid=metric is not None)
+            train = parameters(tall, setup, bench.options.rounds) | ({"metric": metric} if metric else {})
+            yield {"setup": setup, "metric": metric, "ms_per_round": bench.train(data, train).ms_per_round}
+
+
+def our_file(bench: Bench, workload: Workload, tool: str, data: Record) -> Record:
+    watched: Record = {}
+    with watch_device_memory(watched):
+        trained = bench.train(data, parameters(workload, FILE_SETUP, FILE_ROUNDS))
+    stages = {stage: trained.metrics["seconds"][stage] for stage in ("read", "bin", "boost")}
+    return {"tool": tool, "stages": stages} | trained.outcome.cost | watched
+
+
+def file(bench: Bench) -> Iterator[Record]:
+    """From `tall` as text to a saved model: time and peak memory, also at a tenth of the rows."""
+    (tall,), (tenth,) = bench.workloads("tall"), bench.workloads("tall", share=0.1)
+    if "trainer" in bench.options.tools:
+        yield our_file(bench, tenth, "trainer, a tenth of the rows", text_data(tenth))
+        yield our_file(bench, tall, "trainer", text_data(tall))
+        yield our_file(bench, tall, "trainer, from its binned file", bench.trainer.binned_data(tall))
+    if "xgboost" not in bench.options.tools:
+        return
+    for place in ("host", "GPU") if bench.options.device == "gpu" else ("host",):
+        request = {"workloads": ["tall"], "setups": [FILE_SETUP], "rounds": FILE_ROUNDS, "bin_on_gpu": place == "GPU"}
+        watched: Record = {}
+        with watch_device_memory(watched):
+            outcome = run(bench.peer_command(task="pipeline", **request))
+        yield (
+            {"tool": f"pyarrow and xgboost, bins on the {place}"} | outcome.cost | watched | json.loads(outcome.output)
+        )
+
+
+def small(bench: Bench) -> Iterator[Record]:
+    """A small binary job with backend = "auto", file to model, beside LightGBM's training call. Medians of five."""
+    path, label = bench.options.small_file.resolve(), bench.options.small_label
+    if "trainer" in bench.options.tools:
+        trainer = replace(bench.trainer, backend="auto")
+        train = {"objective": "binary", "num_iterations": SMALL_ROUNDS}
+        runs = [trainer.train({"train": path, "label": label}, train) for _ in range(5)]
+        median = sorted(runs, key=lambda trained: trained.outcome.cost["seconds"])[2]
+        yield {"tool": "trainer", "seconds": median.outcome.cost["seconds"], "device": median.metrics["device"]}
+    if "lightgbm" in bench.options.tools:
+        outcome = run(bench.peer_command(task="small", path=path, label=label, rounds=SMALL_ROUNDS))
+        yield {"tool": "lightgbm, training call alone"} | json.loads(outcome.output)
+
+
+def noting_failure(records: Iterator[Record]) -> Iterator[Record]:
+    """One tool's failure must not cost the results of the others."""
+    try:
+        yield from records
+    except CommandError as error:
+        yield {"error": str(error)}
+
+
+BENCHMARKS: dict[str, Callable[[Bench], Iterator[Record]]] = {
+    "rounds": rounds,
+    "validation": validation,
+    "file": file,
+    "small": small,
+}

@@ -1,0 +1,79 @@
+"""Runs trainer on the workloads, through its command line."""
+
+import json
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow.csv
+from cache import Workload
+from process import Outcome, Record, run
+from workloads import SETUPS, quality
+
+# The peers get the same values under their own names.
+COMMON = {"learning_rate": 0.1, "lambda_l2": 1, "min_data_in_leaf": 1, "min_sum_hessian_in_leaf": 1}
+
+
+def text_data(workload: Workload, *, valid: bool = False) -> Record:
+    data = {"train": workload.csv("train"), "label": "label"}
+    if valid:
+        data["valid"] = workload.csv("valid")
+    return data | ({"group": "query"} if workload.shape.task == "lambdarank" else {})
+
+
+def parameters(workload: Workload, setup: str, rounds: int) -> Record:
+    return {"objective": workload.shape.task, "num_iterations": rounds} | COMMON | SETUPS[setup]
+
+
+@dataclass
+class Trained:
+    folder: Path
+    outcome: Outcome
+    metrics: Record
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model.bin"
+
+    @property
+    def ms_per_round(self) -> float:
+        return float(1e3 * self.metrics["seconds"]["boost"] / self.metrics["iterations"])
+
+
+@dataclass(frozen=True)
+class Trainer:
+    program: Path
+    backend: str
+    scratch: Path
+    flags: Sequence[str] = ()  # for `train`
+
+    def write_config(self, data: Record, train: Record) -> Path:
+        config = Path(tempfile.mkdtemp(dir=self.scratch)) / "config.toml"
+        lines = []
+        for section, keys in {"data": data, "train": train, "device": {"backend": self.backend}}.items():
+            lines += [f"[{section}]", *(f"{key} = {json.dumps(value, default=str)}" for key, value in keys.items())]
+        config.write_text("\n".join(lines) + "\n")
+        return config
+
+    def train(self, data: Record, train: Record) -> Trained:
+        config = self.write_config(data, train)
+        outcome = run([self.program, "train", config, *self.flags])
+        return Trained(config.parent, outcome, json.loads((config.parent / "metrics.json").read_text()))
+
+    def binned_data(self, workload: Workload, *, valid: bool = False) -> Record:
+        """Bins the text once for each build of the program."""
+        path = workload.folder / f"{'both' if valid else 'train'}.bins"
+        if not path.exists() or path.stat().st_mtime < self.program.stat().st_mtime:
+            config = self.write_config(text_data(workload, valid=valid), {"objective": workload.shape.task})
+            run([self.program, "bin", config, "-o", path])
+        return text_data(workload) | {"train": path}
+
+    def quality(self, workload: Workload, trained: Trained) -> dict[str, float]:
+        path = trained.folder / "predictions.csv"
+        run([self.program, "predict", trained.model, workload.csv("valid"), "-o", path, "--backend", "cpu"])
+        table = pyarrow.csv.read_csv(path)
+        names = [name for name in table.column_names if name.startswith("p_")] or ["prediction"]
+        predictions = np.column_stack([table[name].to_numpy() for name in names]).squeeze()
+        return quality(workload.shape, workload.arrays("valid")[1], predictions)

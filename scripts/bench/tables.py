@@ -1,0 +1,150 @@
+"""Markdown tables and the plot, from the benchmarks' records. Of two records for one cell, the later counts."""
+
+from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
+from pathlib import Path
+from statistics import geometric_mean
+
+from process import Record
+
+# Speed-ups are against the fastest of these. Falcata has a column, but its gradients are coarser than theirs.
+RIVALS = ("xgboost", "lightgbm", "catboost")
+Cells = dict[tuple[str, str], dict[str, Record]]
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join("| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows))
+
+
+def by_cell(records: list[Record]) -> Cells:
+    cells: Cells = {}
+    for record in records:
+        cells.setdefault((record["workload"], record["setup"]), {})[record["tool"]] = record
+    return cells
+
+
+def speed_up(cell: dict[str, Record]) -> float | None:
+    rivals = [cell[tool]["ms_per_round"] for tool in RIVALS if tool in cell]
+    return min(rivals) / cell["trainer"]["ms_per_round"] if rivals and "trainer" in cell else None
+
+
+def quality_text(cell: dict[str, Record], tool: str) -> str:
+    """The value, and how much better it is than XGBoost's after as many rounds."""
+    record, reference = cell[tool], cell.get("xgboost", cell[tool])
+    ((metric, value),) = record["quality"].items()
+    if record["rounds"] != reference["rounds"]:
+        return f"stopped at {record['rounds']}"
+    if record is reference:
+        return f"{value:.4f}"
+    change = value / reference["quality"][metric] - 1
+    return f"{value:.4f} ({change if metric.startswith('ndcg') else -change:+.2%})"
+
+
+def rounds(records: list[Record]) -> str:
+    cells, tools = by_cell(records), list(dict.fromkeys(record["tool"] for record in records))
+    times, fits = [], []
+    for names, cell in cells.items():
+        ratio = speed_up(cell)
+        figures = [f"{cell[tool]['ms_per_round']:.2f}" if tool in cell else "" for tool in tools]
+        times.append([*names, *figures, f"{ratio:.2f}×" if ratio else ""])
+        metric = next(iter(next(iter(cell.values()))["quality"]))
+        fits.append([*names, metric, *(quality_text(cell, tool) if tool in cell else "" for tool in tools)])
+    if ratios := [ratio for ratio in map(speed_up, cells.values()) if ratio]:
+        times.append(["geometric mean", "", *[""] * len(tools), f"{geometric_mean(ratios):.2f}×"])
+    return "\n\n".join(
+        [
+            "Milliseconds per round, and the speed-up over the fastest of XGBoost, LightGBM and CatBoost:",
+            markdown(["workload", "trees", *tools, "speed-up"], times),
+            "Validation quality; a positive percentage is better than XGBoost's:",
+            markdown(["workload", "trees", "metric", *tools], fits),
+        ]
+    )
+
+
+def validation(records: list[Record]) -> str:
+    times = {(record["setup"], record["metric"]): record["ms_per_round"] for record in records}
+    rows = [
+        [setup, metric or "none", f"{ms:.2f}", f"{ms / times[setup, None] - 1:+.0%}" if metric else ""]
+        for (setup, metric), ms in times.items()
+    ]
+    return markdown(["trees", "validation metric", "ms per round", "added"], rows)
+
+
+def by_tool(records: list[Record]) -> dict[str, Record]:
+    return {record["tool"]: record for record in records}
+
+
+def against_ours(tools: dict[str, Record], record: Record) -> str:
+    return f"{record['seconds'] / tools['trainer']['seconds']:.2f}×" if "trainer" in tools else ""
+
+
+def file(records: list[Record]) -> str:
+    tools, rows = by_tool(records), []
+    for tool, record in tools.items():
+        seconds = [f"{value:.2f}" for value in (*record["stages"].values(), record["seconds"])]
+        peaks = [
+            f"{record[key] / 2**20:,.0f}" if key in record else "" for key in ("peak_host_bytes", "peak_device_bytes")
+        ]
+        rows.append([tool, *seconds, against_ours(tools, record), *peaks])
+    return markdown(
+        ["", "read, s", "bin, s", "boost, s", "total, s", "time / trainer's", "host MiB", "device MiB"], rows
+    )
+
+
+def small(records: list[Record]) -> str:
+    tools = by_tool(records)
+    rows = [[tool, f"{record['seconds']:.3f}", against_ours(tools, record)] for tool, record in tools.items()]
+    return markdown(["", "seconds", "time / trainer's"], rows)
+
+
+TABLES: dict[str, Callable[[list[Record]], str]] = {
+    "rounds": rounds,
+    "validation": validation,
+    "file": file,
+    "small": small,
+}
+
+
+def by_run(records: list[Record]) -> dict[tuple[str, str, float], list[Record]]:
+    """Groups the records that can be compared: one benchmark, kind of device and scale."""
+    runs: dict[tuple[str, str, float], list[Record]] = {}
+    for record in records:
+        if "error" not in record:
+            runs.setdefault((record["benchmark"], record["on"], record["scale"]), []).append(record)
+    return runs
+
+
+def report(records: list[Record]) -> str:
+    parts = [
+        f"### {name} ({on}, scale {scale:g})\n\n{TABLES[name](run)}"
+        for (name, on, scale), run in by_run(records).items()
+    ]
+    return "\n\n".join(parts)
+
+
+def plot(records: list[Record], path: Path) -> None:
+    """Each tool's speed relative to the fastest rival, one panel for each run of the rounds benchmark."""
+    pyplot = import_module("matplotlib.pyplot")
+    runs = {key: run for key, run in by_run(records).items() if key[0] == "rounds"}
+    figure, panels = pyplot.subplots(len(runs), figsize=(11, 3.6 * len(runs)), squeeze=False, layout="constrained")
+    for panel, ((_, on, _), run) in zip(panels.flat, runs.items(), strict=True):
+        cells = {names: cell for names, cell in by_cell(run).items() if speed_up(cell)}
+        tools = list(dict.fromkeys(record["tool"] for record in run))
+        width = 0.8 / len(tools)
+        for place, tool in enumerate(tools):
+            speeds = {
+                index + (place + 0.5) * width - 0.4: (speed_up(cell) or 0)
+                * cell["trainer"]["ms_per_round"]
+                / cell[tool]["ms_per_round"]
+                for index, cell in enumerate(cells.values())
+                if tool in cell
+            }
+            bars = panel.bar(speeds.keys(), speeds.values(), width, label=tool)
+            if tool == "trainer":
+                panel.bar_label(bars, fmt="%.1f×", fontsize=8)
+        panel.axhline(1, color="grey", linewidth=0.8)
+        panel.set_xticks(range(len(cells)), ["\n".join(names) for names in cells], fontsize=8)
+        panel.set(title=f"Boosting rounds on the {on.upper()}", ylabel="speed / fastest of the three peers")
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    figure.savefig(path, dpi=120)

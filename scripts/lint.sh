@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Runs every linter, on the given files or on all. clang-tidy needs a configured build/ folder.
+# Usage: scripts/lint.sh [FILE..]
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/..")
+if (($# > 0)); then
+  mapfile -t files < <(realpath --relative-to "$root" "$@")
+else
+  mapfile -t files < <(git -C "$root" ls-files --cached --others --exclude-standard)
+fi
+cd "$root"
+PATH=$root/.venv/bin:$PATH
+
+# check PATTERN COMMAND..: runs the command on the files that match, and remembers a failure.
+status=0
+check() {
+  local pattern=$1 matching
+  shift
+  mapfile -t matching < <(printf '%s\n' "${files[@]}" | grep -E "$pattern")
+  ((${#matching[@]} == 0)) || "$@" "${matching[@]}" || status=1
+}
+
+# shellcheck disable=SC2317  # called through check
+tidy() {
+  # Optional programs that this build leaves out have no compile command.
+  printf '%s\n' "$@" | grep -Fx -f <(sed -n "s|^ *\"file\": \"$root/\(.*\)\",\?$|\1|p" build/compile_commands.json) |
+    xargs -r -P "$(nproc)" -n 1 clang-tidy -p build --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics
+}
+
+check '\.(h|cpp|comp|glsl)$' clang-format --dry-run --Werror
+check '\.sh$|^\.ci/run$' shellcheck
+check '\.py$' ruff check --quiet
+check '\.py$' ruff format --quiet --diff
+check '^scripts/.*\.py$' mypy --no-error-summary
+check '\.cpp$' tidy
+exit $status

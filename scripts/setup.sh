@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Installs what is missing on Debian 12, as root or through sudo.
+# Usage: scripts/setup.sh [build|test|lint]     Each level includes those before it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+build=(cmake g++ glslang-tools ninja-build pkg-config
+  libcli11-dev libfast-float-dev libfmt-dev libhwy-dev libspdlog-dev libtbb-dev libtomlplusplus-dev libutf8proc-dev
+  libvulkan-dev libvulkan-volk-dev libxxhash-dev libzstd-dev nettle-dev nlohmann-json3-dev zlib1g-dev)
+test=(catch2 chromium chromium-driver dpkg-dev file git mesa-vulkan-drivers python3-venv vulkan-validationlayers)
+lint=(clang-format clang-tidy shellcheck)
+
+install_packages() {
+  local missing=() package
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ! command -v apt-get >/dev/null; then
+    echo "warning: this is not Debian; install your system's versions of: ${missing[*]}" >&2
+    return 0
+  fi
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  echo "installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_python() {
+  cmp -s tests/requirements.txt .venv/requirements.txt && return 0
+  python3 -m venv .venv
+  .venv/bin/pip install -q --disable-pip-version-check -r tests/requirements.txt
+  cp tests/requirements.txt .venv/
+}
+
+case ${1:-build} in
+  build) install_packages "${build[@]}" ;;
+  test) install_packages "${build[@]}" "${test[@]}"; install_python ;;
+  lint) install_packages "${build[@]}" "${test[@]}" "${lint[@]}"; install_python ;;
+  *) echo "usage: $0 [build|test|lint]" >&2 && exit 2 ;;
+esac
