@@ -9,11 +9,18 @@ namespace {
 
 // Shaders index a block's arrays with 32-bit offsets.
 constexpr u64 kMaxArrayBytes = (u64{1} << 31) - 1;
+// At 1,024 rows a workgroup, a block stays within the 65,535 workgroups that every device allows.
+constexpr u64 kMaxBlockRows = u64{60} << 20;
 
-// The end of the longest block that starts at `first`.
+// The end of the block that starts at `first`.
 std::size_t block_end(const Dataset& data, std::size_t first, u64 max_bytes, u32 tree_count) {
   const u64 bytes_per_row = std::max<u64>(data.layout->row_bytes(), u64{sizeof(GradientPair)} * tree_count);
-  std::size_t end = std::min<u64>(data.row_count, first + max_bytes / bytes_per_row);
+  const u64 max_rows = std::clamp<u64>(max_bytes / bytes_per_row, 1, kMaxBlockRows);
+  // Blocks of equal size share each wave's work evenly.
+  const u64 rest = data.row_count - first;
+  const u64 block_count = (rest + max_rows - 1) / max_rows;
+  std::size_t end =
+      first + (data.group_starts.empty() ? (rest + block_count - 1) / block_count : std::min(rest, max_rows));
   if (data.layout->has_sparse()) {
     const auto past = std::ranges::upper_bound(data.sparse_starts, data.sparse_starts[first] + max_bytes / sizeof(u32));
     end = std::min<std::size_t>(end, past - data.sparse_starts.begin() - 1);

@@ -5,7 +5,7 @@
 // Otherwise the bins from 1 up with at least min_category_rows rows are sorted by category_key. A candidate
 // sends left the first `length` of them from one end, for lengths up to max_subset_length that pass
 // ends_group; its choice is subset_choice. Under extra_trees the only length is
-// 1 + drawn_threshold(max_subset_length).
+// 1 + drawn_threshold(max_subset_length), and it is the first group.
 #ifndef SHADERS_COMMON_CATEGORICAL_H
 #define SHADERS_COMMON_CATEGORICAL_H
 

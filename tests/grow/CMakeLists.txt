@@ -1,3 +1,8 @@
-trainer_tests(grow trainer_cpu)
-# These loop over every row of every node and use no Catch2 macros.
-set_source_files_properties(oracle.cpp random_tables.cpp random_cases.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# The oracle and its cases, which the Vulkan grower's tests use too.
+add_library(grow_cases STATIC compare.cpp oracle.cpp random_cases.cpp random_tables.cpp)
+target_link_libraries(grow_cases PUBLIC trainer_boost)
+
+trainer_tests(grow trainer_cpu grow_cases)
+get_target_property(sources test_grow SOURCES)
+list(FILTER sources INCLUDE REGEX "_test\\.cpp$")
+set_target_properties(test_grow PROPERTIES SOURCES "${sources}")

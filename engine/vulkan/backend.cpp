@@ -1,0 +1,55 @@
+#include "engine/vulkan/backend.h"
+
+#include "engine/boost/scorer.h"
+#include "engine/vulkan/grow/grower.h"
+#include "engine/vulkan/grow/kernels.h"
+#include "engine/vulkan/score/scorer.h"
+
+namespace trainer::vulkan {
+namespace {
+
+class VulkanBackend final : public Backend {
+ public:
+  explicit VulkanBackend(const compute::Device& device) : rows_(device), tuning_(tuning_for(device.info())) {
+    const GrowKernels usual(device, tuning_, {kNarrowBits, 0, false});
+  }
+
+  void load(std::span<const Dataset> sets) override { rows_.load(sets); }
+
+  std::unique_ptr<Scorer> make_scorer(const ScoringPlan& plan) override { return vulkan::make_scorer(rows_, plan); }
+
+  std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override {
+    return vulkan::make_grower(rows_, plan, tuning_, traffic_);
+  }
+
+  [[nodiscard]] std::string name() const override { return rows_.device.info().name + " (vulkan)"; }
+
+  [[nodiscard]] u64 peak_device_bytes() const override { return rows_.device.memory().peak_bytes; }
+
+  [[nodiscard]] std::vector<StageCost> profile() const override {
+    std::vector<StageCost> costs;
+    for (const compute::StepTime& step : rows_.device.profile()) {
+      costs.push_back({step.name, step.seconds, bytes_moved(step.name)});
+    }
+    return costs;
+  }
+
+ private:
+  [[nodiscard]] double bytes_moved(std::string_view stage) const {
+    if (stage == "quantize") return traffic_.quantize;
+    if (stage == "partition") return traffic_.partition;
+    if (stage == "histogram") return traffic_.histogram;
+    if (stage == "search") return traffic_.search;
+    return stage == "place" ? traffic_.place : 0;
+  }
+
+  Rows rows_;
+  Tuning tuning_;
+  Traffic traffic_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const compute::Device& device) { return std::make_unique<VulkanBackend>(device); }
+
+}  // namespace trainer::vulkan

@@ -1,0 +1,36 @@
+// Sizes that change how fast trees grow on a device, and never which trees.
+#pragma once
+
+#include <string_view>
+
+#include "engine/compute/device.h"
+#include "shaders/common/portable.h"
+
+namespace trainer::vulkan {
+
+struct Tuning {
+  u32 partition_threads = 256;
+  u32 partition_entries = 8;  // per invocation
+  u32 histogram_threads = 256;
+  u32 histogram_rows = 2;         // per invocation and step
+  u32 histogram_groups = 16;      // workgroups to aim for in a wave
+  u32 min_histogram_rows = 4096;  // per workgroup
+  u32 search_groups = 512;        // workgroups per pair of nodes, beyond which each takes several features
+  u32 select_threads = 128;       // twice the most expansions a tree has in one wave
+  u32 place_threads = 256;
+  u32 place_rows = 2;      // per invocation and step
+  u32 place_groups = 0;    // workgroups to aim for; 0 gives each a short run of rows
+  u32 place_cache = 1024;  // branches and leaves kept in shared memory
+  u32 column_copy = 1;     // keep the bins by column too, where memory allows
+  u32 max_slots = ~0U;     // histograms per tree
+  u32 doubt_sixteenths = 14;
+  u32 doubt_bytes = 1U << 20;  // bins of a node that is small enough to expand on a guess
+};
+
+// The defaults for a device, changed by the environment's TRAINER_VULKAN_TUNING.
+Tuning tuning_for(const compute::DeviceInfo& device);
+
+// Applies "name=value,name=value".
+void apply_tuning(std::string_view settings, Tuning& tuning);
+
+}  // namespace trainer::vulkan

@@ -1,0 +1,51 @@
+// Starts a round's trees, with the root as the only child of wave 0. One workgroup per tree.
+// In:  largest; root_totals and root_counts, which it clears for the next round.
+// Out: the tree's state, root node and free lists; wave 0.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/grow/wave_plan.glsl"
+
+// The root takes the first node and the first slot, so both stacks hold the rest.
+void fill_free_lists(u32 tree) {
+  u32 first_node = tree * GROWTH.node_capacity;
+  for (u32 i = gl_LocalInvocationID.x + 1u; i < GROWTH.node_capacity; i += kThreads) {
+    U32s(GROWTH.free_nodes).at[first_node + i - 1u] = first_node + GROWTH.node_capacity - i;
+  }
+  u32 first_slot = tree * GROWTH.slot_count;
+  for (u32 i = gl_LocalInvocationID.x + 1u; i < GROWTH.slot_count; i += kThreads) {
+    U64s(GROWTH.free_slots).at[first_slot + i - 1u] = ConstU64s(GROWTH.slots).at[first_slot + GROWTH.slot_count - i];
+  }
+}
+
+WaveChild start_tree(u32 tree, u32 root, out u32 row_count) {
+  Cell total = cell_from(Uvec4s(GROWTH.root_totals).at[tree]);
+  Uvec4s(GROWTH.root_totals).at[tree] = uvec4(0u);
+  TreeRules rules = tree_rules(GROWTH.rules, GradientPairs(params.largest).at[tree], params.step, tree);
+  Real last_least_gain = Trees(GROWTH.trees).at[tree].last_least_gain;
+  Trees(GROWTH.trees).at[tree] = TreeState(rules, total, last_least_gain, 0UL, 0UL, 0u, 0u, 0u, 0u,
+                                           GROWTH.node_capacity - 1u, GROWTH.slot_count - 1u, 0u, 0u, 0UL);
+  WaveChild child = idle_child(tree, root);
+  child.slot = ConstU64s(GROWTH.slots).at[tree * GROWTH.slot_count];
+  child.flags = kChildBuilt;
+  row_count = count_of(total);
+  if (row_count == 0u) return child;
+  NodeState state = root_state(rules, total);
+  Nodes(GROWTH.nodes).at[root] = GrowthNode(state, empty_cell(), i64(0), child.slot, 0u, 0u, kNone, 0u, kNone, 0u, 0UL);
+  child.flags |= search_flags(state);
+  return child;
+}
+
+void main() {
+  u32 tree = gl_WorkGroupID.x;
+  u32 root = tree * GROWTH.node_capacity;
+  WaveChild child = idle_child(tree, kNone);
+  u32 row_count = 0u;
+  if (gl_LocalInvocationID.x == 0u) child = start_tree(tree, root, row_count);
+  fill_free_lists(tree);
+  for (u32 block = gl_LocalInvocationID.x; block < GROWTH.block_count; block += kThreads) {
+    u32 at = block * GROWTH.tree_count + tree;
+    Uvec2s(range_address(block, root)).at[0] = uvec2(0u, U32s(GROWTH.root_counts).at[at]);
+    U32s(GROWTH.root_counts).at[at] = 0u;
+  }
+  plan_wave(0u, 2u, child, 0u, row_count);
+}

@@ -1,0 +1,137 @@
+// Sums a node's entries by cell. One workgroup per tile of 16 dense columns (x) and work item (y).
+// In:  entries, bins.
+// Out: the tile's cells of the child's histogram: added to if it accumulates, otherwise overwritten.
+//
+// A counter is two 32-bit words in shared memory, packed like a Cell: the biased gradient with the count's
+// low bits above it, and the hessian overlapped by the count. Every 2^kDrainBits rows, before they can become
+// ambiguous, counters drain into registers. The words lie as [byte][word][column], and the 32 lanes of a
+// run each start at their own column and word, so no two touch one bank however the bytes are distributed.
+// variants: INT64_ATOMICS
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/grow/growth.glsl"
+
+layout(constant_id = 1) const u32 kRowsPerThread = 2u;
+layout(constant_id = 2) const u32 kGradientBits = 16u;  // with the sign
+// At most (64 - kGradientBits - hessian bits) / 3, and a whole number of steps.
+layout(constant_id = 3) const u32 kDrainBits = 11u;
+
+const u32 kStepRows = kThreads * kRowsPerThread;
+const u32 kOwnedCells = 256u * kTileColumns / kThreads;
+const u32 kBias = 1u << (kGradientBits - 1u);
+const u32 kLowCountShift = kGradientBits + kDrainBits;
+const u32 kCountShift = 32u - kDrainBits;
+
+shared u32 counters[256u * 2u * kTileColumns];
+
+// Biased gradient, hessian and count of the cells that this invocation drains.
+uvec3 owned[kOwnedCells];
+
+// Within the invocation's column. Offset 255 is byte 0, which is no cell.
+u32 owned_offset(u32 i) { return (gl_LocalInvocationID.x >> 4) + i * (kThreads >> 4); }
+
+void add_row(uvec4 bytes, u32 narrow) {
+  u32 lane = gl_LocalInvocationID.x & 31u;
+  uvec2 words = uvec2(u32(narrow_gradient(narrow)) + kBias + (1u << kLowCountShift),
+                      narrow_hessian(narrow) + (1u << kCountShift));
+  if ((lane & 16u) != 0u) words = words.yx;
+  if ((lane & 4u) != 0u) bytes = bytes.yxwz;
+  if ((lane & 8u) != 0u) bytes = bytes.zwxy;
+  [[unroll]] for (u32 i = 0u; i < kTileColumns; ++i) {
+    u32 value = (bytes[i >> 2] >> (8u * ((i ^ lane) & 3u))) & 255u;
+    atomicAdd(counters[value * 32u + (lane ^ i)], words.x);
+    atomicAdd(counters[value * 32u + (lane ^ i ^ 16u)], words.y);
+  }
+}
+
+void drain(bool clear) {
+  barrier();  // all adds, before counters are read
+  u32 lane = gl_LocalInvocationID.x & 31u;
+  [[unroll]] for (u32 i = 0u; i < kOwnedCells; ++i) {
+    u32 at = ((owned_offset(i) + 1u) & 255u) * 32u + lane;
+    uvec2 words = uvec2(counters[at], counters[at ^ 16u]);
+    if (clear) {
+      counters[at] = 0u;
+      counters[at ^ 16u] = 0u;
+    }
+    if ((lane & 16u) != 0u) words = words.yx;
+    u32 overlap = ((words.y >> kCountShift) - (words.x >> kLowCountShift)) & ((1u << (32u - kLowCountShift)) - 1u) &
+                  ((1u << kDrainBits) - 1u);
+    u32 hessian = (words.y & ((1u << kCountShift) - 1u)) + (overlap << kCountShift);
+    // A full count wraps to 0; only an empty counter has no hessian.
+    u32 count = hessian == 0u ? 0u : ((words.y - hessian - 1u) >> kCountShift) + 1u;
+    owned[i] += uvec3(words.x & ((1u << kLowCountShift) - 1u), hessian, count);
+  }
+  if (clear) barrier();  // the cleared counters, before the next adds
+}
+
+void load_entries(ConstUvec2s source, u32 first, u32 end, out uvec2 entries[kRowsPerThread]) {
+  [[unroll]] for (u32 i = 0u; i < kRowsPerThread; ++i) {
+    u32 at = first + i * kThreads + gl_LocalInvocationID.x;
+    entries[i] = at < end ? source.at[at] : uvec2(0u);
+  }
+}
+
+void load_bytes(uvec2 entries[kRowsPerThread], out uvec4 bytes[kRowsPerThread]) {
+  [[unroll]] for (u32 i = 0u; i < kRowsPerThread; ++i) {
+    bytes[i] = ConstUvec4s(params.bins).at[entries[i].x * (params.row_bytes >> 4) + gl_WorkGroupID.x];
+  }
+}
+
+// Entries are loaded two steps ahead and their bytes one, so that loads stay in flight across the drains.
+void sum_rows(ConstUvec2s source, u32 first, u32 end) {
+  uvec2 entries[kRowsPerThread];
+  uvec2 next_entries[kRowsPerThread];
+  uvec4 bytes[kRowsPerThread];
+  load_entries(source, first, end, entries);
+  load_entries(source, first + kStepRows, end, next_entries);
+  [[unroll]] for (u32 i = 0u; i < kOwnedCells; ++i) {
+    owned[i] = uvec3(0u);
+    counters[gl_LocalInvocationID.x + 2u * i * kThreads] = 0u;
+    counters[gl_LocalInvocationID.x + (2u * i + 1u) * kThreads] = 0u;
+  }
+  load_bytes(entries, bytes);
+  barrier();  // the cleared counters, before the first adds
+  for (u32 at = first; at < end; at += kStepRows) {
+    if (at != first && ((at - first) & ((1u << kDrainBits) - 1u)) == 0u) drain(true);
+    uvec4 next_bytes[kRowsPerThread];
+    uvec2 later_entries[kRowsPerThread];
+    load_bytes(next_entries, next_bytes);
+    load_entries(source, at + 2u * kStepRows, end, later_entries);
+    [[unroll]] for (u32 i = 0u; i < kRowsPerThread; ++i) {
+      if (entries[i].y != 0u) add_row(bytes[i], entries[i].y);
+      entries[i] = next_entries[i];
+      bytes[i] = next_bytes[i];
+      next_entries[i] = later_entries[i];
+    }
+  }
+  drain(false);
+}
+
+void store_cells(WaveChild child, Column column) {
+  [[unroll]] for (u32 i = 0u; i < kOwnedCells; ++i) {
+    if (owned_offset(i) >= column.cell_count) continue;
+    u32 index = column.first_cell + owned_offset(i);
+    Cell cell = make_cell(i64(u64(owned[i].x)) - i64(wide_product(owned[i].z, kBias)), u64(owned[i].y), owned[i].z);
+    if ((child.flags & kChildAccumulates) == 0u) {
+      Uvec4s(child.slot).at[index] = words_of(cell);
+    } else if (owned[i].z != 0u) {
+      add_to_cell(child.slot, index, cell);
+    }
+  }
+}
+
+void main() {
+  uvec2 item = ConstUvec2s(GROWTH.histogram_items).at[gl_WorkGroupID.y];
+  WaveChild child = wave_children(params.step).at[item.x];
+  u32 column_number = gl_WorkGroupID.x * kTileColumns + (gl_LocalInvocationID.x & 15u);
+  Column column = Column(0u, 0u);
+  if (column_number < GROWTH.column_count) column = Columns(params.columns).at[column_number];
+  uvec2 share = share_of(ConstUvec2s(range_address(params.block, child.node)).at[0], item.y);
+  // One pass, unless this block holds more than an even share of the node's rows.
+  for (u32 first = share.x; first < share.y; first += kMaxHistogramRows) {
+    if (first != share.x) barrier();  // the last drain's reads, before counters are cleared
+    sum_rows(ConstUvec2s(entries_address(child.tree, child.depth)), first, min(share.y, first + kMaxHistogramRows));
+    store_cells(child, column);
+  }
+}

@@ -1,0 +1,237 @@
+// Ends a wave: ranks the children's best splits, then plans the next wave or writes the finished tree.
+// One workgroup per tree; a tree has at most one child per invocation.
+// In:  this wave's children and finalists.
+// Out: the ranking; the next wave, or the tree's branches.
+//
+// The tree is finished when no split in the ranking waits for its children to be searched. Whichever waiting
+// splits a wave expands, the finished ranking is the same.
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/grow/finalists.glsl"
+#include "shaders/grow/ranking.glsl"
+#include "shaders/grow/route.glsl"
+#include "shaders/grow/wave_plan.glsl"
+
+const u64 kGainMask = (1UL << 48) - 1UL;
+
+shared u32 chosen[kThreads / 2u];
+shared bool any_waiting;
+shared bool any_confident;
+
+u32 tree;
+TreeRules rules;
+Real doubt_gain;
+
+u64 node_bins_address(u32 node) { return GROWTH.node_bins + 4UL * node * GROWTH.category_words; }
+
+void copy_bins(u64 source, u64 target) {
+  for (u32 i = 0u; i < GROWTH.category_words; ++i) CoherentU32s(target).at[i] = CoherentU32s(source).at[i];
+}
+
+// Stores the child's best split in its node. The result has priority 0 if there is none.
+RankedNode pick_split(u32 child_number, WaveChild child, NodeState state) {
+  Split best = no_split();
+  for (u32 i = 0u; i < child.finalist_count; ++i) {
+    Split split = finalists_of(child_number).at[i];
+    if (is_better(split, best)) best = split;
+  }
+  Real gain = best.score == kNoScore ? i64(0) : split_gain(rules, state, best.score);
+  if (gain == 0) return RankedNode(0UL, child.node, 0u);
+
+  Nodes nodes = Nodes(GROWTH.nodes);
+  nodes.at[child.node].left = best.left;
+  nodes.at[child.node].gain = gain;
+  nodes.at[child.node].feature = best.feature;
+  nodes.at[child.node].choice = best.choice;
+  u32 category = GROWTH.category_count == 0u ? kNone : ConstU32s(GROWTH.category_index).at[best.feature];
+  if (category != kNone) copy_bins(finalist_bins_address(child_number, category), node_bins_address(child.node));
+
+  u32 rows = count_of(state.total);
+  u32 larger_rows = max(count_of(best.left), rows - count_of(best.left));
+  bool waits = (child.flags & kChildMayGrow) != 0u && larger_rows / 2u >= rules.min_rows;
+  return RankedNode(split_priority(GROWTH.rules, state, gain), child.node, waits ? rows : 0u);
+}
+
+bool is_confident(RankedNode ranked) { return i64(ranked.priority & kGainMask) >= doubt_gain; }
+
+void note_waiting(RankedNode ranked) {
+  any_waiting = true;
+  if (is_confident(ranked)) any_confident = true;
+}
+
+// Merges the wave's splits into the ranking, and returns its new length.
+u32 rank_children(TreeState state) {
+  u32 me = gl_LocalInvocationID.x;
+  WaveChild child = idle_child(tree, kNone);
+  if (me < state.child_count) child = wave_children(params.step).at[state.first_child + me];
+  RankedNode ranked = RankedNode(0UL, child.node, 0u);
+  u64 path = 0UL;
+  u32 start = 0u;
+  if (child.finalist_count != 0u) {
+    NodeState node = Nodes(GROWTH.nodes).at[child.node].state;
+    if (child.parent != kNone) start = Nodes(GROWTH.nodes).at[child.parent].position + 1u;
+    path = node.path;
+    ranked = pick_split(state.first_child + me, child, node);
+  }
+  summarise_runs(state.ranked_count);
+  barrier();  // the runs and the free counts, before they are used
+
+  u32 gap = ranked.priority == 0UL ? kNone : find_gap(start, state.ranked_count, ranked.priority, path);
+  u32 rank = rank_among_new(state.child_count, gap, ranked.priority, path);
+  if (ranked.waiting_rows == 0u) release_slot(child.node, child.slot);
+  if (gap != kNone) {
+    if (settle(ranked, gap + rank)) note_waiting(ranked);
+  } else if (child.node != kNone) {
+    release_node(child.node);
+  }
+  for (u32 i = me; i < state.ranked_count; i += kThreads) {
+    RankedNode old = old_ranking().at[i];
+    if (settle(old, i + new_before(state.child_count, i))) note_waiting(old);
+  }
+  exchange_barrier();  // the new ranking, the nodes and the free lists, before the next wave is chosen
+  return min(GROWTH.rules.max_leaves - 1u, state.ranked_count + new_before(state.child_count, state.ranked_count));
+}
+
+// A large node that the tree will probably not keep would cost its rows for nothing, so it waits its turn.
+bool is_due(RankedNode ranked) {
+  return !any_confident || is_confident(ranked) || ranked.waiting_rows <= GROWTH.doubt_rows;
+}
+
+// Fills `chosen` with the first splits that are due, and returns how many.
+u32 choose_expansions(u32 ranked_count) {
+  u32 size = divide_up(ranked_count, kThreads);
+  u32 first = gl_LocalInvocationID.x * size;
+  u32 end = min(ranked_count, first + size);
+  u32 counts = 0u;  // waiting | due << 16
+  for (u32 i = first; i < end; ++i) {
+    RankedNode ranked = new_ranking().at[i];
+    if (ranked.waiting_rows != 0u) counts += is_due(ranked) ? 0x10001u : 1u;
+  }
+  u32 totals = scan_workgroup(counts, min(ranked_count, kThreads));
+  u32 before = running_sums[0][gl_LocalInvocationID.x] - counts;
+  for (u32 i = first; i < end && counts != 0u; ++i) {
+    RankedNode ranked = new_ranking().at[i];
+    if (ranked.waiting_rows == 0u) continue;
+    if ((before & 0xffffu) >= GROWTH.kept_slots) release_slot(ranked.node, Nodes(GROWTH.nodes).at[ranked.node].slot);
+    if (is_due(ranked) && (before >> 16) < GROWTH.wave_size) {
+      chosen[before >> 16] = ranked.node;
+      new_ranking().at[i].waiting_rows = 0u;
+    }
+    before += is_due(ranked) ? 0x10001u : 1u;
+  }
+  exchange_barrier();  // the chosen nodes and released slots, before children take any
+  return min(GROWTH.wave_size, totals >> 16);
+}
+
+// The larger child takes over the parent's histogram, if it still has one, and subtracts its sibling's.
+WaveChild make_child(u32 parent_number, u32 side, out u32 parent_rows, out u32 built_rows) {
+  GrowthNode parent = Nodes(GROWTH.nodes).at[parent_number];
+  u32 node = take_node();
+  i64 l2 = feature_l2(GROWTH.rules, rules, FeatureLayouts(params.features).at[parent.feature]);
+  FeatureRules feature_rules = FeatureRuleSets(GROWTH.feature_rules).at[parent.feature];
+  NodeState state = child_state(rules, parent.state, parent.left, l2, feature_rules, side);
+
+  u32 rows = count_of(state.total);
+  u32 sibling_rows = count_of(parent.state.total) - rows;
+  bool built = parent.slot == 0UL || (side == 0u ? rows <= sibling_rows : rows < sibling_rows);
+  u64 slot = built ? take_slot() : parent.slot;
+  parent_rows = side == 0u ? rows + sibling_rows : 0u;
+  built_rows = built ? rows : 0u;
+
+  u32 origin = side == 0u ? parent.origin : parent_number;
+  Nodes(GROWTH.nodes).at[node] =
+      GrowthNode(state, empty_cell(), i64(0), slot, 0u, 0u, parent_number, side, origin, 0u, 0UL);
+  for (u32 block = 0u; block < GROWTH.block_count; ++block) {
+    Uvec2s(range_address(block, node)).at[0] = uvec2(Uvec2s(range_address(block, parent_number)).at[0][side]);
+  }
+  Route route = make_route(parent.feature, parent.choice);
+  return WaveChild(slot, node, (built ? kChildBuilt : 0u) | search_flags(state), parent_number, tree, state.depth,
+                   route.column, route.test, 0u, 0u, 0u);
+}
+
+void plan_next_wave(u32 ranked_count) {
+  u32 me = gl_LocalInvocationID.x;
+  u32 child_count = 2u * choose_expansions(ranked_count);
+  WaveChild child = idle_child(tree, kNone);
+  u32 parent_rows = 0u;
+  u32 built_rows = 0u;
+  if (me < child_count) child = make_child(chosen[me / 2u], me % 2u, parent_rows, built_rows);
+  plan_wave(params.step ^ 1u, child_count, child, parent_rows, built_rows);
+}
+
+void write_branches(u32 branch_count) {
+  Nodes nodes = Nodes(GROWTH.nodes);
+  u64 first_branch = u64(tree) * GROWTH.rules.max_leaves;
+  Branches branches = Branches(GROWTH.branches + 48UL * first_branch);
+  for (u32 i = gl_LocalInvocationID.x; i < branch_count; i += kThreads) {
+    u32 number = new_ranking().at[i].node;
+    GrowthNode node = nodes.at[number];
+    u32 leaf = node.origin == kNone ? 0u : nodes.at[node.origin].position + 1u;
+    branches.at[i] = DeviceBranch(node.feature, node.choice, ~i32(leaf), ~i32(i + 1u), node.left, node.gain, 0UL);
+    copy_bins(node_bins_address(number), GROWTH.branch_bins + 4UL * (first_branch + i) * GROWTH.category_words);
+  }
+  exchange_barrier();  // each branch with two leaves, before its children replace them
+  for (u32 i = gl_LocalInvocationID.x + 1u; i < branch_count; i += kThreads) {
+    u32 number = new_ranking().at[i].node;
+    u32 parent = nodes.at[nodes.at[number].parent].position;
+    if (nodes.at[number].side == 0u) {
+      branches.at[parent].left = i32(i);
+    } else {
+      branches.at[parent].right = i32(i);
+    }
+  }
+}
+
+// Gains in stored units are 2^this times those in narrow units.
+i32 gain_exponent() { return rules.narrow.hessian - 2 * rules.narrow.gradient; }
+
+void finish_tree(u32 branch_count) {
+  write_branches(branch_count);
+  if (gl_LocalInvocationID.x != 0u) return;
+  Real least = i64(0);
+  if (branch_count + 1u == GROWTH.rules.max_leaves) {
+    // The runs describe the ranking before this last wave, which is close enough for a guide.
+    least = i64(new_ranking().at[branch_count - 1u].priority & kGainMask);
+    u32 old_count = Trees(GROWTH.trees).at[tree].ranked_count;
+    for (u32 run = 0u; run * run_size(old_count) < old_count; ++run)
+      least = min(least, i64(run_least[run] & kGainMask));
+  }
+  Trees(GROWTH.trees).at[tree].last_least_gain = real_scale(least, gain_exponent());
+  Trees(GROWTH.trees).at[tree].finished = 1u;
+}
+
+// This wave's lists have been run, and will hold the wave after next.
+void clear_wave_size() {
+  WaveSizes sizes = WaveSizes(GROWTH.wave_sizes);
+  sizes.at[params.step].partition_groups.y = 0u;
+  sizes.at[params.step].histogram_groups.y = 0u;
+  sizes.at[params.step].sparse_groups.y = 0u;
+  sizes.at[params.step].search_groups.y = 0u;
+  sizes.at[params.step].category_groups.y = 0u;
+}
+
+void main() {
+  tree = gl_WorkGroupID.x;
+  if (gl_GlobalInvocationID.x == 0u) clear_wave_size();
+  TreeState state = Trees(GROWTH.trees).at[tree];
+  if (state.finished != 0u) return;
+  rules = state.rules;
+  doubt_gain = real_multiply(state.last_least_gain, real_from(i64(GROWTH.doubt_sixteenths), -4 - gain_exponent()));
+  if (gl_LocalInvocationID.x == 0u) {
+    free_node_count = state.free_node_count;
+    free_slot_count = state.free_slot_count;
+    any_waiting = false;
+    any_confident = false;
+  }
+
+  u32 ranked_count = rank_children(state);
+  if (any_waiting) {
+    plan_next_wave(ranked_count);
+  } else {
+    finish_tree(ranked_count);
+  }
+  if (gl_LocalInvocationID.x != 0u) return;
+  Trees(GROWTH.trees).at[tree].ranked_count = ranked_count;
+  Trees(GROWTH.trees).at[tree].free_node_count = free_node_count;
+  Trees(GROWTH.trees).at[tree].free_slot_count = free_slot_count;
+}

@@ -1,0 +1,194 @@
+// What the growth kernels keep in device memory; the host sizes it and reads the outcome.
+//
+// A tree grows in waves. Each wave partitions the rows of some nodes, builds the histograms of their
+// children and searches those for splits; select.comp then decides what the next wave expands.
+#ifndef SHADERS_GROW_STATE_H
+#define SHADERS_GROW_STATE_H
+
+#include "shaders/common/categorical.h"
+
+SHARED_BEGIN
+
+// A node whose best split is known, or about to be.
+struct GrowthNode {
+  NodeState state;
+  Cell left;
+  Real gain;
+  u64 slot;  // the address of its histogram; 0 once given up
+  u32 feature;
+  u32 choice;
+  u32 parent;    // kNone for the root
+  u32 side;      // 0: the parent's left child
+  u32 origin;    // the nearest ancestor that has this node on its right, which names its leaf; or kNone
+  u32 position;  // in the tree's ranking
+  u64 padding;
+};
+SHARED_SIZE(GrowthNode, 128)
+
+// An element of a tree's ranking: the known splits, in the order that best-first growth would take them.
+struct RankedNode {
+  u64 priority;
+  u32 node;
+  u32 waiting_rows;  // its row count while its children are still to be searched, otherwise 0
+};
+SHARED_SIZE(RankedNode, 16)
+
+SHARED_CONST u32 kChildBuilt = 1u;        // its histogram comes from its rows, not from subtraction
+SHARED_CONST u32 kChildAccumulates = 2u;  // several workgroups add to that histogram, so it is cleared first
+SHARED_CONST u32 kChildSearched = 4u;
+SHARED_CONST u32 kChildMayGrow = 8u;  // a later wave may expand it, and will then need its rows and histogram
+
+// One side of an expansion. Children 2i and 2i + 1 of a wave are siblings; the root's sibling has no flags.
+struct WaveChild {
+  u64 slot;
+  u32 node;
+  u32 flags;
+  u32 parent;
+  u32 tree;
+  u32 depth;
+  u32 route_column;  // the parent's split, as a Route of route.glsl
+  u32 route_test;
+  u32 best_screen;  // float bits, at or below the best score found so far
+  u32 finalist_count;
+  u32 padding;
+};
+SHARED_SIZE(WaveChild, 48)
+
+struct GroupCounts {
+  u32 x;
+  u32 y;
+  u32 z;
+  u32 padding;
+};
+
+// The indirect arguments of a wave. Each `y` counts work items or sibling pairs; the host sets the rest.
+struct WaveSize {
+  GroupCounts partition_groups;
+  GroupCounts histogram_groups;
+  GroupCounts sparse_groups;
+  GroupCounts search_groups;
+  GroupCounts category_groups;
+};
+SHARED_SIZE(WaveSize, 80)
+
+// Features that one workgroup searches: a run of Growth::search_order.
+struct SearchGroup {
+  u32 first;
+  u32 count;
+};
+
+// A team of search.comp scans one feature, kLaneBins bins a lane; or, of coarse features, one a lane.
+SHARED_CONST u32 kTeamLanes = 32u;
+SHARED_CONST u32 kLaneBins = 8u;
+// Sums of this many rows' narrow values fit 32 bits.
+SHARED_CONST u32 kMaxHistogramRows = 65536u;
+
+struct TreeState {
+  TreeRules rules;
+  Cell total;
+  Real last_least_gain;  // of the previous round's tree, in stored units; 0 if it had leaves to spare
+  u64 partitioned_rows;  // this and the next three describe the work done
+  u64 histogram_rows;
+  u32 expansions;
+  u32 waves;
+  u32 finished;
+  u32 ranked_count;  // once finished, the number of branches
+  u32 free_node_count;
+  u32 free_slot_count;
+  u32 first_child;  // this tree's part of the current wave
+  u32 child_count;
+  u64 padding;
+};
+SHARED_SIZE(TreeState, 192)
+
+// As Branch and BranchFacts on the host.
+struct DeviceBranch {
+  u32 feature;
+  u32 choice;
+  i32 left;
+  i32 right;
+  Cell left_sums;
+  Real gain;
+  u64 padding;
+};
+SHARED_SIZE(DeviceBranch, 48)
+
+// Addresses and sizes that stay fixed for a run. Nodes are numbered across the round's trees. Arrays that
+// start with [parity] alternate, because one wave's selection reads its own while it writes the next one's.
+struct Growth {
+  GrowthRules rules;
+
+  u64 feature_rules;   // FeatureRules [feature]
+  u64 search_order;    // u32: the numeric features by SearchGroup, then the categorical ones
+  u64 search_groups;   // SearchGroup [numeric_groups]
+  u64 category_index;  // u32 [feature]: its place among the categorical features
+  u64 slots;           // u64 [tree][slot_count]: addresses of Cell [cell_count]
+
+  u64 root_totals;  // Cell [tree]
+  u64 root_counts;  // u32 [block][tree]
+  u64 nodes;        // GrowthNode [node]
+  u64 node_bins;    // u32 [node][category_words]
+  u64 ranges;       // uvec2 [block][node]: its entries, within its tree's, in the buffer of its depth's parity
+  u64 rankings;     // RankedNode [parity][tree][max_leaves]
+  u64 free_nodes;   // u32 [tree][node_capacity]
+  u64 free_slots;   // u64 [tree][slot_count]
+
+  u64 wave_sizes;       // WaveSize [parity]
+  u64 children;         // WaveChild [parity][tree_count * 2 * wave_size]
+  u64 partition_items;  // uvec2: a child, and part | part count << 16 of its parent's rows
+  u64 histogram_items;  // likewise, of its own rows
+  u64 finalists;        // Split [child][numeric_groups + category_count]
+  u64 finalist_bins;    // u32 [child][category_count][category_words]
+
+  u64 trees;        // TreeState [tree]
+  u64 branches;     // DeviceBranch [tree][max_leaves]
+  u64 branch_bins;  // u32 [tree][max_leaves][category_words]
+  u64 leaf_sums;    // i64 [tree][max_leaves][2]
+
+  u32 tree_count;
+  u32 block_count;
+  u32 cell_count;
+  u32 column_count;
+  u32 numeric_count;
+  u32 numeric_groups;
+  u32 category_count;
+  u32 category_words;
+  u32 node_capacity;
+  u32 slot_count;
+  u32 kept_slots;           // waiting nodes past this many give up their histograms
+  u32 wave_size;            // expansions per tree and wave, at most
+  u32 partition_rows;       // per work item
+  u32 min_histogram_rows;   // per work item
+  u32 histogram_item_goal;  // per tree and wave
+  u32 always_accumulates;   // several blocks, or sparse rows, add to each histogram
+  u32 doubt_sixteenths;     // a gain below this share of last_least_gain is doubtful
+  u32 doubt_rows;           // a doubtful node with more rows is held back while others wait
+};
+SHARED_SIZE(Growth, 408)
+
+// The push constants of every growth kernel: the run, and one block of one set.
+struct GrowParams {
+  u64 growth;
+  u64 features;  // FeatureLayout [feature], of this set
+  u64 columns;   // Column [column]
+  u64 bins;
+  u64 column_bins;  // u8 [column][row_count rounded up to 4], or 0 where memory is short
+  u64 sparse_starts;
+  u64 sparse_cells;
+  u64 row_numbers;
+  u64 leaves;
+  u64 gradients;
+  u64 largest;
+  u64 entries[2];  // uvec2 [tree][row]: a row of the block and its narrow pair
+  u32 row_count;
+  u32 row_bytes;
+  u32 first_number;
+  u32 block;
+  u32 step;            // the round for the root's kernels; the wave's parity for the others
+  u32 rows_per_group;  // place.comp
+};
+SHARED_SIZE(GrowParams, 128)
+
+SHARED_END
+
+#endif

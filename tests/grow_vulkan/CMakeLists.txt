@@ -1,0 +1,1 @@
+trainer_tests(grow_vulkan trainer_vulkan grow_cases)
