@@ -1,0 +1,55 @@
+// The training bins, arranged for histograms. A *panel* is a group of features whose sums are made and searched
+// together: a tile (see tile_sums.h), a feature with several columns, or all sparse features. A node's histogram
+// is its panels' sums, one after another.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "engine/cpu/grow/buffer.h"
+#include "engine/cpu/grow/tile_sums.h"
+#include "engine/data/dataset.h"
+
+namespace trainer::cpu {
+
+// Up to this many tiles lie side by side in a *strip*, whose rows are one cache line each.
+constexpr std::size_t kStripTiles = kCacheLineBytes / kLanes;
+
+struct Panel {
+  enum class Kind { kTile, kLong, kSparse };
+
+  struct Member {
+    u32 feature;
+    u32 lane;
+    u32 first_code;  // the code of the feature's first cell
+  };
+
+  Kind kind = Kind::kTile;
+  std::vector<Member> members;
+  u32 code_count = 0;  // outside tiles, the sums are one Cell per code
+  std::size_t offset_bytes = 0;
+  std::size_t strip_end = 0;  // the first panel that does not share this one's cache lines
+  double codes_per_row = 1;
+
+  // Tiles only. The first lanes are *plain*: each has one numeric feature, the member of the same index, with code 0
+  // for its missing bin and b + 1 for its value bin b. Other lanes keep the bytes of their column.
+  const u8* codes = nullptr;  // [row][stride]
+  std::size_t stride = 0;
+  u32 plain_lane_count = 0;
+  u32 plain_code_count = 0;
+
+  [[nodiscard]] std::size_t size_bytes() const {
+    return round_up(code_count * sizeof(Cell) * (kind == Kind::kTile ? kLanes : 1), kCacheLineBytes);
+  }
+};
+
+struct Panels {
+  explicit Panels(const Dataset& set);
+
+  std::vector<Panel> list;
+  std::size_t histogram_bytes = 0;
+  double codes_per_row = 0;
+  Buffer<u8> strips;
+};
+
+}  // namespace trainer::cpu

@@ -1,0 +1,107 @@
+#include "engine/cpu/grow/schedule.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+#include "engine/base/parallel.h"
+
+namespace trainer::cpu {
+namespace {
+
+constexpr double kTasksPerThread = 4;
+// Costs for each code of a panel.
+constexpr double kTileSearchCost = 12;
+constexpr double kCellSearchCost = 10;
+// Each piece of a node's rows adds its sums to the shared ones, so it must be this many searches' worth.
+constexpr double kLeastPieceSearches = 8;
+
+}  // namespace
+
+std::span<Task> Schedule::plan(std::span<const Job> jobs) {
+  tasks_.clear();
+  meetings_.clear();
+  total_cost_ = 0;
+  for (const Job& job : jobs) total_cost_ += cost_of(job, 0, panels_.size()).total();
+  if (thread_count() == 1) {
+    for (const Job& job : jobs) add(job, 0, panels_.size(), 1);
+    return tasks_;
+  }
+  const double grain = max(tuning_.least_task_cost, total_cost_ / (thread_count() * kTasksPerThread));
+  for (const Job& job : jobs) cut_job(job, grain);
+  // Small tasks go last, to fill the gaps.
+  std::partition(tasks_.begin(), tasks_.end(), [&](const Task& task) { return task.cost > grain / 2; });
+  return tasks_;
+}
+
+Schedule::Cost Schedule::cost_of(const Job& job, std::size_t first_panel, std::size_t end_panel) const {
+  Cost cost;
+  for (std::size_t index = first_panel; index < end_panel; ++index) {
+    if (job.lane_masks[index] == 0) continue;
+    const Panel& panel = panels_[index];
+    cost.summing += panel.codes_per_row;
+    cost.searching += panel.code_count * (panel.kind == Panel::Kind::kTile ? kTileSearchCost : kCellSearchCost);
+  }
+  return {cost.summing * job.node->row_count(), cost.searching * (job.sibling != nullptr ? 2 : 1)};
+}
+
+void Schedule::cut_job(const Job& job, double grain) {
+  std::size_t first = 0;
+  double gathered = 0;
+  for (std::size_t strip = 0; strip < panels_.size(); strip = panels_[strip].strip_end) {
+    const double cost = cost_of(job, strip, panels_[strip].strip_end).total();
+    if (gathered + cost > grain) {
+      add(job, first, strip, 1);
+      first = strip;
+      gathered = 0;
+    }
+    if (cost > grain) {
+      first = panels_[strip].strip_end;
+      cut_strip(job, strip, first, grain);
+    } else {
+      gathered += cost;
+    }
+  }
+  add(job, first, panels_.size(), 1);
+}
+
+// Cutting by rows reads each cache line once; cutting by tiles needs no meeting.
+void Schedule::cut_strip(const Job& job, std::size_t first_panel, std::size_t end_panel, double grain) {
+  const auto piece_count = [&](Cost cost) {
+    if (job.node->histogram == nullptr) return 1U;
+    const double most = min<double>(job.node->row_count(), cost.summing / (kLeastPieceSearches * cost.searching));
+    return static_cast<u32>(max(1.0, min(most, std::ceil(cost.summing / grain))));
+  };
+  const Cost cost = cost_of(job, first_panel, end_panel);
+  const u32 pieces = piece_count(cost);
+  if (cost.total() / pieces <= 1.5 * grain) {
+    add(job, first_panel, end_panel, pieces);
+    return;
+  }
+  for (std::size_t index = first_panel; index < end_panel; ++index) {
+    if (job.lane_masks[index] != 0) add(job, index, index + 1, piece_count(cost_of(job, index, index + 1)));
+  }
+}
+
+void Schedule::add(const Job& job, std::size_t first_panel, std::size_t end_panel, u32 piece_count) {
+  if (first_panel == end_panel) return;
+  Meeting* meeting = piece_count > 1 ? &meetings_.emplace_back() : nullptr;
+  if (meeting != nullptr) meeting->piece_count = piece_count;
+  const double cost = cost_of(job, first_panel, end_panel).total() / piece_count;
+  const u64 row_count = job.node->row_count();
+  for (u32 piece = 0; piece < piece_count; ++piece) {
+    const auto first_row = static_cast<u32>(row_count * piece / piece_count);
+    const auto end_row = static_cast<u32>(row_count * (piece + 1) / piece_count);
+    tasks_.push_back({&job, first_panel, end_panel, first_row, end_row - first_row, meeting, cost, {}, {}});
+  }
+}
+
+void run_tasks(std::size_t count, double cost, const Tuning& tuning, const std::function<void(std::size_t)>& run) {
+  const auto useful = static_cast<std::size_t>(std::clamp<double>(cost / tuning.least_task_cost, 1, thread_count()));
+  std::atomic<std::size_t> next = 0;
+  parallel_for(min(count, useful), [&](std::size_t /*thread*/) {
+    for (std::size_t task = next++; task < count; task = next++) run(task);
+  });
+}
+
+}  // namespace trainer::cpu

@@ -1,0 +1,83 @@
+// The CPU grower against the oracle, with each instruction set and each way of dividing the work.
+#include <algorithm>
+#include <catch2/catch.hpp>
+
+#include "engine/base/parallel.h"
+#include "engine/cpu/grow/grower.h"
+#include "tests/grow/cases.h"
+
+namespace trainer::test {
+namespace {
+
+LeafNumbers take_leaves(cpu::Rows& rows) {
+  LeafNumbers leaves;
+  for (cpu::SetRows& set : rows.sets) {
+    leaves.emplace_back(set.leaves.begin(), set.leaves.end());
+    std::ranges::fill(set.leaves, 0xffff);
+  }
+  return leaves;
+}
+
+Outcome grow_on_cpu(const GrowCase& input, const cpu::Tuning& tuning) {
+  cpu::Rows rows;
+  for (const Dataset& set : input.sets) rows.sets.push_back({set, {}});
+  rows.prepare(input.plan.tree_count);
+  std::ranges::copy(input.gradients, rows.gradients.begin());
+  rows.largest = input.largest;
+  const cpu::ArrangedBins bins(rows);
+  cpu::StageClock clock;
+  const auto grower = cpu::make_grower(rows, bins, clock, input.plan, tuning);
+  grower->grow(input.round + 1);  // leaves its traces in all reused memory
+  take_leaves(rows);
+  Outcome outcome;
+  outcome.trees = grower->grow(input.round);
+  outcome.grown_leaves = take_leaves(rows);
+  grower->place_rows(branches_of(outcome.trees));
+  outcome.placed_leaves = take_leaves(rows);
+  return outcome;
+}
+
+struct Setup {
+  const char* name;
+  int threads;
+  cpu::Tuning tuning;
+};
+
+std::vector<Setup> all_setups() {
+  std::vector<Setup> setups;
+  for (const cpu::Kernels* kernels : cpu::usable_kernels()) setups.push_back({kernels->name, 1, {.kernels = kernels}});
+  setups.push_back({"no histogram kept", 1, {.histogram_budget_bytes = 1}});
+  setups.push_back({"default", 3, {}});
+  setups.push_back({"tiny tasks", 3, {.least_task_cost = 1, .least_block_rows = 1, .kept_cost_per_byte = 0}});
+  return setups;
+}
+
+void check_cases(u64 first_seed, u32 count, const CaseLimits& limits) {
+  std::vector<GrowCase> inputs;
+  std::vector<Outcome> expected;
+  for (u32 i = 0; i < count; ++i) {
+    inputs.push_back(random_case(first_seed + i, limits));
+    expected.push_back(grow_with_oracle(inputs.back()));
+  }
+  for (const Setup& setup : all_setups()) {
+    set_thread_count(setup.threads);
+    for (u32 i = 0; i < count; ++i) {
+      INFO(setup.name << ", " << setup.threads << " threads, seed " << first_seed + i);
+      REQUIRE(first_difference(expected[i], grow_on_cpu(inputs[i], setup.tuning)) == std::string());
+    }
+  }
+  set_thread_count(0);
+}
+
+TEST_CASE("cpu_grower_equals_oracle_on_small_tables") { check_cases(0, 250, {}); }
+
+TEST_CASE("cpu_grower_equals_oracle_on_wide_tables_with_many_leaves") {
+  check_cases(1000, 12, {.max_rows = 5000, .max_features = 200, .max_leaves = 300});
+}
+
+TEST_CASE("cpu_grower_equals_oracle_where_sums_pass_32_bits") {
+  check_cases(2000, 12, {.min_rows = 60000, .max_rows = 280000, .max_features = 6, .max_leaves = 12});
+}
+
+}  // namespace
+}  // namespace trainer::test
