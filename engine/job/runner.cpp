@@ -5,7 +5,6 @@
 
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
-#include "engine/compute/device.h"
 #include "engine/cpu/backend.h"
 #include "engine/vulkan/backend.h"
 
@@ -41,14 +40,9 @@ int first_usable_index() {
   return usable == list.devices.end() ? 0 : usable->index;
 }
 
-std::unique_ptr<Backend> open_device(const DeviceOptions& options, bool profile) {
-  int index = 0;
-  if (options.backend == "auto") {
-    index = hardware_index(options);
-  } else {
-    index = options.index.empty() ? first_usable_index() : options.index.front();
-  }
-  return vulkan::make_backend(compute::Device(index, {.memory_limit_bytes = options.memory_limit, .profile = profile}));
+int device_index(const DeviceOptions& options) {
+  if (options.backend == "auto") return hardware_index(options);
+  return options.index.empty() ? first_usable_index() : options.index.front();
 }
 
 }  // namespace
@@ -68,7 +62,12 @@ Runner::Runner(DeviceOptions options, bool profile) : options_(std::move(options
   if (options_.backend == "vulkan") open_in_background();
 }
 
-void Runner::open_in_background() { opening_ = std::async(std::launch::async, open_device, options_, profile_); }
+void Runner::open_in_background() {
+  opening_ = std::async(std::launch::async, [this] {
+    const compute::DeviceOptions options{.memory_limit_bytes = options_.memory_limit, .profile = profile_};
+    return vulkan::make_backend(device_.emplace(device_index(options_), options));
+  });
+}
 
 void Runner::foresee(const JobSize& size) {
   if (options_.backend != "auto" || opening_.valid() || backend_ || !repays_gpu(size, thread_count())) return;
@@ -81,7 +80,7 @@ void Runner::foresee(const JobSize& size) {
 
 void Runner::use_cpu(const std::string& reason) {
   backend_ = cpu::make_backend(profile_);
-  on_device_ = false;
+  device_.reset();
   loaded_ = false;
   info("training on {}{}", backend_->name(), options_.backend == "auto" ? ": " + reason : "");
 }
@@ -94,7 +93,6 @@ void Runner::choose() {
     if (options_.backend != "auto" || error.fault() != Fault::kDevice) throw;
     return use_cpu(fmt::format("no GPU is usable ({})", error.what()));
   }
-  on_device_ = true;
   info("training on {}{}", backend_->name(), options_.backend == "auto" ? ": the job is large enough to repay it" : "");
 }
 
@@ -114,7 +112,7 @@ std::unique_ptr<Booster> Runner::start(const TrainParams& params) {
   try {
     return start_on_backend(params);
   } catch (const Error& error) {
-    if (options_.backend != "auto" || !on_device_ || error.fault() != Fault::kDevice) throw;
+    if (options_.backend != "auto" || !device_ || error.fault() != Fault::kDevice) throw;
     warn(Fault::kDevice, "{} cannot take the job: {}", backend_->name(), error.what());
   }
   use_cpu("the GPU cannot take the job");

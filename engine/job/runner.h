@@ -3,9 +3,11 @@
 
 #include <future>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "engine/boost/booster.h"
+#include "engine/compute/device.h"
 #include "engine/config/config.h"
 #include "engine/data/load.h"
 
@@ -36,6 +38,8 @@ class Runner {
   [[nodiscard]] const Problem& problem() const { return problem_; }
   // After the first start.
   [[nodiscard]] const Backend& backend() const { return *backend_; }
+  // Bytes per second; 0 on the CPU.
+  [[nodiscard]] double measure_bandwidth() const { return device_ ? device_->measure_bandwidth() : 0; }
 
  private:
   void open_in_background();
@@ -46,11 +50,11 @@ class Runner {
   DeviceOptions options_;
   bool profile_;
   std::string cpu_reason_ = "the job is too small to repay starting a GPU";
-  std::future<std::unique_ptr<Backend>> opening_;
   Problem problem_;
+  std::optional<compute::Device> device_;  // belongs to the opening thread until it has ended
   std::unique_ptr<Backend> backend_;
-  bool on_device_ = false;
   bool loaded_ = false;
+  std::future<std::unique_ptr<Backend>> opening_;  // last, so that its thread ends first
 };
 
 }  // namespace trainer

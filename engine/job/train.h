@@ -52,7 +52,11 @@ struct TrainResult {
   int best_iteration = 0;
   int resumed_from = 0;
   std::string device;
+  int device_count = 1;
+  int rank_count = 1;
+  bool streamed = false;
   u64 peak_device_bytes = 0;
+  double bandwidth = 0;  // of the device, in bytes per second; measured only for a profile
   std::vector<StageCost> profile;
   Seconds seconds;
 };
