@@ -16,8 +16,8 @@ std::string find_split_flaw(const Node& node, const Schema& schema) {
   if (node.feature >= schema.features.size()) return "a split on a feature that does not exist";
   const Feature& feature = schema.features[node.feature];
   if (node.categorical() != feature.categorical()) return "a split of the wrong kind for its feature";
-  for (std::size_t category = feature.categories.size() + 1; category < 32 * node.left_categories.size(); ++category) {
-    if (node.has_category(category)) return "a split on a category that does not exist";
+  for (const u32 category : node.list_left_categories()) {
+    if (category == 0 || category > feature.categories.size()) return "a split on a category that does not exist";
   }
   if (std::isnan(node.threshold)) return "a threshold that is not a number";
   if (std::isnan(node.gain) || std::isnan(node.value)) return "a gain or node value that is not a number";
@@ -48,7 +48,7 @@ std::string find_tree_flaw(const Tree& tree, const Schema& schema) {
   }
   for (const Leaf& leaf : tree.leaves) {
     if (!std::isfinite(leaf.value)) return "a leaf value that is not finite";
-    if (std::isnan(leaf.hessian)) return "a hessian that is not a number";
+    if (!std::isfinite(leaf.hessian)) return "a hessian that is not finite";
   }
   return {};
 }

@@ -70,6 +70,12 @@ double portable_exp(double x) {
   return std::ldexp(1 + (rest + rest * rest * series), static_cast<int>(exponent));
 }
 
+double portable_log(double x) {
+  int exponent = 0;
+  const double mantissa = 2 * std::frexp(x, &exponent);
+  return (exponent - 1) * kLn2High + (log_one_plus(mantissa - 1) + (exponent - 1) * kLn2Low);
+}
+
 void apply_transform(Transform transform, double sigmoid_slope, std::span<double> scores) {
   if (transform == Transform::kSoftmax) {
     softmax(scores);

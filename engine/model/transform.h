@@ -23,5 +23,7 @@ void apply_transform(Transform transform, double sigmoid_slope, std::span<double
 
 // Within 2 units in the last place.
 double portable_exp(double x);
+// Within 2^-51 times the larger of 1 and the result. `x` is positive and finite.
+double portable_log(double x);
 
 }  // namespace trainer

@@ -1,5 +1,6 @@
 #include "engine/model/tree.h"
 
+#include <bit>
 #include <cmath>
 
 namespace trainer {
@@ -11,6 +12,16 @@ bool Node::has_category(std::size_t category) const {
 void Node::add_category(std::size_t category) {
   if (category / 32 >= left_categories.size()) left_categories.resize(category / 32 + 1);
   left_categories[category / 32] |= 1U << (category % 32);
+}
+
+std::vector<u32> Node::list_left_categories() const {
+  std::vector<u32> categories;
+  for (u32 word = 0; word < left_categories.size(); ++word) {
+    for (u32 bits = left_categories[word]; bits != 0; bits &= bits - 1) {
+      categories.push_back(32 * word + std::countr_zero(bits));
+    }
+  }
+  return categories;
 }
 
 bool Node::goes_left(double feature_value) const {
@@ -26,6 +37,14 @@ u32 Tree::find_leaf(std::span<const double> row) const {
     place = node.goes_left(row[node.feature]) ? node.left : node.right;
   }
   return ~place;
+}
+
+std::vector<double> Tree::node_hessians() const {
+  std::vector<double> sums(nodes.size());
+  const auto hessian = [&](i32 place) { return place < 0 ? leaves[~place].hessian : sums[place]; };
+  for (std::size_t node = nodes.size(); node-- > 0;)
+    sums[node] = hessian(nodes[node].left) + hessian(nodes[node].right);
+  return sums;
 }
 
 u32 Tree::depth() const {

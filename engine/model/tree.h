@@ -29,7 +29,7 @@ struct Node {
   bool zero_is_missing = false;  // imported models only: values within kLightGbmZero count as missing
 
   // A categorical feature: a bit set of the category numbers that go left, at least one word long.
-  // Numbers past its end go right. Training never sets bit 0.
+  // Numbers past its end go right. So does 0, always.
   std::vector<u32> left_categories;
 
   double gain = 0;
@@ -39,6 +39,7 @@ struct Node {
   [[nodiscard]] bool categorical() const { return !left_categories.empty(); }
   [[nodiscard]] bool has_category(std::size_t category) const;
   void add_category(std::size_t category);
+  [[nodiscard]] std::vector<u32> list_left_categories() const;
   [[nodiscard]] bool goes_left(double feature_value) const;
 
   bool operator==(const Node&) const = default;
@@ -60,6 +61,8 @@ struct Tree {
   [[nodiscard]] i32 root() const { return nodes.empty() ? ~0 : 0; }
   // The plain walk, which defines what the fast predictors must give.
   [[nodiscard]] u32 find_leaf(std::span<const double> row) const;
+  // Of the leaves under each node.
+  [[nodiscard]] std::vector<double> node_hessians() const;
   // Splits on the longest path.
   [[nodiscard]] u32 depth() const;
 

@@ -1,0 +1,48 @@
+#include "app/command.h"
+#include "app/shared.h"
+#include "engine/data/load.h"
+#include "engine/inference/predict_table.h"
+#include "engine/model/model_file.h"
+
+namespace trainer {
+namespace {
+
+int run_predict(const Arguments& arguments) {
+  const Config config = config_from(arguments);
+  const PredictRequest request{.paths = {arguments.text("DATA")},
+                               .read = config.data.read,
+                               .columns = {.keep = arguments.list("--keep"),
+                                           .raw = arguments.has("--raw"),
+                                           .leaves = arguments.has("--leaf"),
+                                           .contributions = arguments.has("--contrib"),
+                                           .verbatim = arguments.has("--verbatim")},
+                               .init_scores = !arguments.has("--no-init-score"),
+                               .output = arguments.text("--output", "-")};
+  const Model model = load_model(arguments.text("MODEL"));
+  std::vector<std::string> inputs = expand_paths(request.paths);
+  inputs.push_back(arguments.text("MODEL"));
+  check_outputs({request.output}, inputs);
+  predict_table(model, *make_cpu_evaluator(model), request);
+  return 0;
+}
+
+}  // namespace
+
+Command predict_command() {
+  return {.name = "predict",
+          .summary = "Score each row of a table, and write the results as CSV",
+          .flags = {operand("MODEL", "The model file"),
+                    operand("DATA", "The rows to score; - reads standard input"),
+                    {"--output", Takes::kFile, "FILE", "Write here instead of to standard output", 'o'},
+                    {"--keep", Takes::kList, "COL,..", "Copy these columns to the output"},
+                    {"--raw", Takes::kNothing, "", "Add the raw score"},
+                    {"--leaf", Takes::kNothing, "", "Add the row's leaf in each tree"},
+                    {"--contrib", Takes::kNothing, "", "Add each feature's contribution to the raw score (TreeSHAP)"},
+                    {"--no-init-score", Takes::kNothing, "", "Do without the model's init_score column"},
+                    {"--verbatim", Takes::kNothing, "", "Put no ' before text that a spreadsheet would run"}},
+          .reads_config = true,
+          .computes = true,
+          .run = run_predict};
+}
+
+}  // namespace trainer

@@ -1,0 +1,1 @@
+trainer_module(inference trainer_model)

@@ -1,0 +1,23 @@
+// From a table of any length to a CSV of predictions, in constant memory.
+#pragma once
+
+#include <string>
+
+#include "engine/data/options.h"
+#include "engine/inference/evaluator.h"
+#include "engine/model/prediction_csv.h"
+
+namespace trainer {
+
+struct PredictRequest {
+  Paths paths;
+  ReadOptions read;
+  PredictionColumns columns;
+  bool init_scores = true;  // add the model's init_score column, if it has one
+  std::string output = "-";
+};
+
+// A file named as the output is replaced only if every row was scored.
+void predict_table(const Model& model, Evaluator& evaluator, const PredictRequest& request);
+
+}  // namespace trainer

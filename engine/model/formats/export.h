@@ -1,0 +1,21 @@
+// A model in the formats of other runtimes. Each warns of what its format cannot carry.
+#pragma once
+
+#include <string>
+
+#include "engine/model/model.h"
+
+namespace trainer {
+
+std::string export_lightgbm(const Model& model);
+
+enum class OnnxOperators : u8 {
+  kDouble,  // TreeEnsemble, from ai.onnx.ml opset 5
+  kFloat,   // TreeEnsembleRegressor, which older runtimes have
+};
+std::string export_onnx(const Model& model, OnnxOperators operators);
+
+// Carries everything, so it never warns. docs/models.md describes it.
+std::string export_json(const Model& model);
+
+}  // namespace trainer

@@ -1,0 +1,166 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "engine/base/log.h"
+#include "engine/model/formats/export.h"
+#include "engine/model/formats/export_support.h"
+#include "engine/model/formats/lightgbm.h"
+
+namespace trainer {
+namespace {
+
+// LightGBM splits its list of names at spaces, and refuses the characters that are special in JSON.
+std::string legal_name(std::string name) {
+  constexpr std::string_view kRefused = "\",:[]{}\\";
+  std::ranges::replace_if(
+      name,
+      [&](char character) {
+        return static_cast<unsigned char>(character) <= ' ' || kRefused.find(character) != std::string_view::npos;
+      },
+      '_');
+  return name;
+}
+
+std::string objective_line(const Model& model) {
+  if (model.objective == "custom") return "";
+  std::string line = "objective=" + legal_name(model.objective);
+  if (model.trees_per_round > 1) line += fmt::format(" num_class:{}", model.trees_per_round);
+  if (model.transform == Transform::kSigmoid && model.objective != "cross_entropy") {
+    line += fmt::format(" sigmoid:{}", model.sigmoid_slope);
+  }
+  return line + (model.transform == Transform::kSignedSquare ? " sqrt\n" : "\n");
+}
+
+std::string feature_info(const Feature& feature) {
+  if (!feature.categorical()) return fmt::format("[{}:{}]", feature.summary.min, feature.summary.max);
+  std::string codes = "-1";
+  for (std::size_t code = 0; code < feature.categories.size(); ++code) codes += fmt::format(":{}", code);
+  return codes;
+}
+
+template <typename Items, typename Field>
+std::string list_line(std::string_view key, const Items& items, const Field& field) {
+  std::string line = fmt::format("{}=", key);
+  for (const auto& item : items) fmt::format_to(std::back_inserter(line), "{} ", std::invoke(field, item));
+  if (line.back() == ' ') line.pop_back();
+  return line + '\n';
+}
+
+unsigned decision_type(const Node& node) {
+  if (node.categorical()) return lightgbm::kCategorical | lightgbm::kMissingNan;
+  return (node.zero_is_missing ? lightgbm::kMissingZero : lightgbm::kMissingNan) |
+         (node.missing_left ? lightgbm::kDefaultLeft : 0);
+}
+
+// LightGBM has no base score and averages only after its raw output, so both go into the values.
+void fold_into_values(Tree& tree, double base_score, double divisor) {
+  for (Leaf& leaf : tree.leaves) leaf.value = base_score + leaf.value / divisor;
+  for (Node& node : tree.nodes) node.value = base_score + node.value / divisor;
+}
+
+// LightGBM's codes start at 0, and a categorical node's threshold says which bit set is its own.
+std::string take_category_lines(Tree& tree) {
+  std::vector<std::size_t> boundaries = {0};
+  std::vector<u32> words;
+  for (Node& node : tree.nodes) {
+    if (!node.categorical()) continue;
+    Node codes{.left_categories = {0}};
+    for (const u32 category : node.list_left_categories()) codes.add_category(category - 1);
+    node.threshold = static_cast<double>(boundaries.size() - 1);
+    words.insert(words.end(), codes.left_categories.begin(), codes.left_categories.end());
+    boundaries.push_back(words.size());
+  }
+  if (words.empty()) return "";
+  return list_line("cat_boundaries", boundaries, std::identity()) + list_line("cat_threshold", words, std::identity());
+}
+
+// LightGBM keeps counts in 32 signed bits, and weighs contributions by them, so it needs some.
+u64 legal_count(u64 row_count, double hessian) {
+  constexpr double kMost = std::numeric_limits<i32>::max();
+  return static_cast<u64>(std::clamp(row_count > 0 ? static_cast<double>(row_count) : hessian + 0.5, 1.0, kMost));
+}
+
+std::string tree_text(Tree tree, std::size_t number) {
+  const std::string category_lines = take_category_lines(tree);
+  const std::vector<double> hessians = tree.node_hessians();
+  for (std::size_t node = 0; node < hessians.size(); ++node) {
+    tree.nodes[node].row_count = legal_count(tree.nodes[node].row_count, hessians[node]);
+  }
+  std::string text = fmt::format("Tree={}\nnum_leaves={}\nnum_cat={}\n", number, tree.leaves.size(),
+                                 std::ranges::count_if(tree.nodes, &Node::categorical));
+  text += list_line("split_feature", tree.nodes, &Node::feature);
+  text += list_line("split_gain", tree.nodes, &Node::gain);
+  text += list_line("threshold", tree.nodes, &Node::threshold);
+  text += list_line("decision_type", tree.nodes, decision_type);
+  text += list_line("left_child", tree.nodes, &Node::left);
+  text += list_line("right_child", tree.nodes, &Node::right);
+  text += list_line("leaf_value", tree.leaves, &Leaf::value);
+  text += list_line("leaf_weight", tree.leaves, &Leaf::hessian);
+  text +=
+      list_line("leaf_count", tree.leaves, [](const Leaf& leaf) { return legal_count(leaf.row_count, leaf.hessian); });
+  text += list_line("internal_value", tree.nodes, &Node::value);
+  text += list_line("internal_weight", hessians, std::identity());
+  text += list_line("internal_count", tree.nodes, &Node::row_count);
+  return text + category_lines + "is_linear=0\nshrinkage=1\n\n\n";
+}
+
+// pandas reads a column of numbers as numbers, and would then match none of them to text.
+nlohmann::json category_list(const Feature& feature) {
+  nlohmann::json numbers = nlohmann::json::array();
+  for (const std::string& category : feature.categories) {
+    const bool may_be_number = category.find_first_not_of("0123456789+-.e") == std::string::npos;
+    numbers.push_back(may_be_number ? nlohmann::json::parse(category, nullptr, false) : nlohmann::json());
+    if (!numbers.back().is_number()) return feature.categories;
+  }
+  return numbers;
+}
+
+std::string categories_line(const Schema& schema) {
+  nlohmann::json lists;
+  for (const Feature& feature : schema.features) {
+    if (feature.categorical()) lists.push_back(category_list(feature));
+  }
+  return fmt::format("{}{}\n", lightgbm::kCategoriesKey,
+                     lists.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
+}
+
+void warn_of_differences(const Model& model) {
+  warn_of_date_parts(model.schema, "LightGBM");
+  if (!model.schema.init_score.empty()) {
+    warn(Fault::kData, "a LightGBM model has no init_score, so the caller must add column {:?} to the raw score",
+         model.schema.init_score);
+  }
+  warn_of_lost_splits(model, "LightGBM reads anything within 1e-35 as zero", [&](const Node& node) {
+    // A threshold of zero, or next to it, is ordinary unless all the feature's values are tiny.
+    const FeatureSummary& summary = model.schema.features[node.feature].summary;
+    const bool tiny_feature = summary.min < summary.max && std::max(-summary.min, summary.max) <= kLightGbmZero;
+    return std::abs(node.threshold) < kLightGbmZero && (std::isnormal(node.threshold) || tiny_feature);
+  });
+}
+
+}  // namespace
+
+std::string export_lightgbm(const Model& model) {
+  warn_of_differences(model);
+  std::vector<Tree> trees = trees_or_stumps(model);
+  std::vector<std::string> texts;
+  for (std::size_t number = 0; number < trees.size(); ++number) {
+    fold_into_values(trees[number], number < model.trees_per_round ? model.base_scores[number] : 0, model.divisor());
+    texts.push_back(tree_text(std::move(trees[number]), number));
+  }
+  const std::vector<Feature>& features = model.schema.features;
+  std::string text =
+      fmt::format("tree\nversion=v4\nnum_class={0}\nnum_tree_per_iteration={0}\nlabel_index=0\nmax_feature_idx={1}\n",
+                  model.trees_per_round, std::ssize(features) - 1);
+  text += objective_line(model);
+  text += list_line("feature_names", export_names(model.schema, legal_name), std::identity());
+  text += list_line("feature_infos", features, feature_info);
+  text += list_line("tree_sizes", texts, [](const std::string& tree) { return tree.size(); });
+  return text + fmt::format("\n{}end of trees\n\n", fmt::join(texts, "")) + categories_line(model.schema);
+}
+
+}  // namespace trainer

@@ -1,0 +1,152 @@
+// The graph has one input for each feature, so that columns bind by name there too.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <numeric>
+
+#include "engine/base/log.h"
+#include "engine/model/formats/export.h"
+#include "engine/model/formats/export_support.h"
+#include "engine/model/formats/onnx_trees.h"
+
+namespace trainer {
+namespace {
+
+using onnx::Type;
+
+constexpr onnx::Graph::Versions kDoubleVersions{.file = 10, .operators = 21, .ml_operators = 5};
+constexpr onnx::Graph::Versions kFloatVersions{.file = 7, .operators = 13, .ml_operators = 2};
+
+// Inputs share their names with the outputs and with the graph's own values.
+std::string legal_name(std::string name) {
+  const bool reserved = name == "prediction" || name == "probabilities" || name == "raw" || name == "init_score" ||
+                        name.starts_with(onnx::Graph::kPrefix);
+  return reserved ? "feature_" + name : name;
+}
+
+class GraphBuilder {
+ public:
+  GraphBuilder(const Model& model, OnnxOperators operators)
+      : model_(model), real_(operators == OnnxOperators::kDouble ? Type::kDouble : Type::kFloat) {}
+
+  std::string build() {
+    add_feature_inputs();
+    const std::string raw = raw_scores();
+    const std::size_t class_count = model_.trees_per_round;
+    if (class_count == 1) {
+      graph_.add_output("prediction", transformed(raw), real_, 1);
+    } else {
+      const std::string best = graph_.apply("ArgMax", {raw}, {"axis", 1});
+      const std::string classes = graph_.constant(onnx::text_tensor(model_.schema.classes));
+      graph_.add_output("prediction", graph_.apply("Gather", {classes, best}), Type::kString, 1);
+      graph_.add_output("probabilities", transformed(raw), real_, class_count);
+    }
+    graph_.add_output("raw", raw, real_, class_count);
+    graph_.add_metadata("objective", model_.objective);
+    for (std::size_t number = 0; number < model_.schema.classes.size(); ++number) {
+      graph_.add_metadata(fmt::format("class_{}", number), model_.schema.classes[number]);
+    }
+    return graph_.encode(real_ == Type::kDouble ? kDoubleVersions : kFloatVersions);
+  }
+
+ private:
+  std::string number(double value) { return graph_.constant(onnx::real_tensor({&value, 1}, real_)); }
+
+  void add_feature_inputs() {
+    const std::vector<std::string> names = export_names(model_.schema, legal_name);
+    for (std::size_t place = 0; place < names.size(); ++place) {
+      const Feature& feature = model_.schema.features[place];
+      graph_.add_input(names[place], feature.categorical() ? Type::kString : real_);
+      columns_.push_back(feature.categorical() ? category_numbers(feature, names[place]) : names[place]);
+    }
+  }
+
+  std::string category_numbers(const Feature& feature, const std::string& input) {
+    std::vector<std::string> keys = {""};
+    keys.insert(keys.end(), feature.categories.begin(), feature.categories.end());
+    std::vector<i64> numbers(keys.size());
+    std::iota(numbers.begin(), numbers.end(), 0);
+    const std::vector<onnx::Attribute> mapping = {
+        {"keys_strings", keys}, {"values_int64s", numbers}, {"default_int64", i64{0}}};
+    return graph_.apply("Cast", {graph_.apply("ml.LabelEncoder", {input}, mapping)}, {"to", static_cast<i64>(real_)});
+  }
+
+  // Points the nodes that take zero for missing at a copy of their column with NaN in its place.
+  void add_columns_without_zeros(std::vector<Tree>& trees) {
+    std::map<u32, u32> copies;
+    for (Tree& tree : trees) {
+      for (Node& node : tree.nodes) {
+        if (!node.zero_is_missing || node.categorical()) continue;
+        const auto [copy, is_new] = copies.try_emplace(node.feature, columns_.size());
+        if (is_new) {
+          const std::string column = columns_[node.feature];
+          const std::string zero = graph_.apply("LessOrEqual", {graph_.apply("Abs", {column}), number(kLightGbmZero)});
+          columns_.push_back(graph_.apply("Where", {zero, number(std::numeric_limits<double>::quiet_NaN()), column}));
+        }
+        node.feature = copy->second;
+      }
+    }
+  }
+
+  std::string raw_scores() {
+    std::vector<Tree> trees = trees_or_stumps(model_);
+    add_columns_without_zeros(trees);
+    const std::string rows = graph_.apply("Concat", columns_, {"axis", 1});
+    std::string raw = real_ == Type::kDouble
+                          ? graph_.apply("ml.TreeEnsemble", {rows}, onnx::tree_ensemble(trees, model_.trees_per_round))
+                          : graph_.apply("ml.TreeEnsembleRegressor", {rows},
+                                         onnx::tree_ensemble_regressor(trees, model_.trees_per_round));
+    if (model_.average) raw = graph_.apply("Div", {raw, number(model_.divisor())});
+    raw = graph_.apply("Add", {raw, graph_.constant(onnx::real_tensor(model_.base_scores, real_))});
+    if (model_.schema.init_score.empty()) return raw;
+    graph_.add_input("init_score", real_);
+    return graph_.apply("Add", {raw, "init_score"});
+  }
+
+  std::string transformed(const std::string& raw) {
+    switch (model_.transform) {
+      case Transform::kSigmoid:
+        return graph_.apply("Sigmoid", {graph_.apply("Mul", {raw, number(model_.sigmoid_slope)})});
+      case Transform::kSoftmax:
+        return graph_.apply("Softmax", {raw}, {"axis", 1});
+      case Transform::kExp:
+        return graph_.apply("Exp", {raw});
+      case Transform::kSoftplus:  // onnxruntime's own Softplus takes no doubles
+        return graph_.apply("Log", {graph_.apply("Add", {graph_.apply("Exp", {raw}), number(1)})});
+      case Transform::kSignedSquare:
+        return graph_.apply("Mul", {raw, graph_.apply("Abs", {raw})});
+      default:
+        return raw;
+    }
+  }
+
+  const Model& model_;
+  Type real_;
+  onnx::Graph graph_;
+  std::vector<std::string> columns_;  // of the tree operator's input
+};
+
+// Whether float32 loses the threshold: past its range, or merged with the next bin edge on either side.
+bool lost_in_float(const Feature& feature, double threshold) {
+  const auto rounded = static_cast<float>(threshold);
+  if (std::isnormal(threshold) && !std::isnormal(rounded)) return true;
+  const auto [first, last] =
+      std::ranges::equal_range(feature.edges, rounded, {}, [](double edge) { return static_cast<float>(edge); });
+  return rounded != 0 && last - first > 1;
+}
+
+}  // namespace
+
+std::string export_onnx(const Model& model, OnnxOperators operators) {
+  warn_of_date_parts(model.schema, "ONNX");
+  if (operators == OnnxOperators::kFloat) {
+    info("the float operators round to float32: a value within that rounding of a threshold may take the other side");
+    warn_of_lost_splits(model, "float32 has too few digits or too small a range", [&](const Node& node) {
+      return lost_in_float(model.schema.features[node.feature], node.threshold);
+    });
+  }
+  return GraphBuilder(model, operators).build();
+}
+
+}  // namespace trainer

@@ -1,0 +1,1 @@
+trainer_tests(model trainer_inference)
