@@ -10,7 +10,8 @@
 
 namespace trainer {
 
-// The file given as CONFIG or --config, with --set, --unset and the device flags applied. Sets the thread count.
+// The file given as CONFIG or --config, if any, with --set, --unset and the device flags applied. Sets the thread
+// count.
 Config config_from(const Arguments& arguments);
 
 // The device flags alone, for commands without a config. Sets the thread count.
@@ -25,6 +26,10 @@ void check_outputs(const std::vector<std::string>& outputs, const std::vector<st
 
 // Creates output.dir, then checks `outputs` against input_files(config).
 void prepare_outputs(const Config& config, const std::vector<std::string>& outputs);
+
+// One line on standard error, even under --quiet or without memory. Control letters from a user's file are
+// spelt out, so that they cannot break the line or steer the terminal.
+void print_error_line(const char* prefix, std::string_view message);
 
 // Writes to standard output; a full disk or a closed pipe is a Fault::kOutput.
 void print_result(std::string_view text);

@@ -89,7 +89,7 @@ struct Overrides {
   std::vector<std::string> unset;  // "section.key"
 };
 
-// Reads a file, refuses what cannot work and warns of settings without effect.
+// Reads a file, refuses what cannot work and warns of settings without effect. An empty path is an empty file.
 Config read_config(const std::string& path, const Overrides& overrides = {});
 
 // Sets one key, such as "train.num_leaves", from text as --set does.

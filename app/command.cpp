@@ -1,0 +1,51 @@
+#include "app/command.h"
+
+namespace trainer {
+namespace {
+
+Command with_shared_flags(Command command) {
+  std::vector<Flag>& flags = command.flags;
+  if (command.reads_config) {
+    flags.push_back({"--set", Takes::kRepeated, "SECTION.KEY=VALUE",
+                     "Set a config key; paths are relative to the working directory"});
+    flags.push_back({"--unset", Takes::kRepeated, "SECTION.KEY", "Remove a config key"});
+  }
+  if (command.computes) {
+    flags.push_back({.name = "--backend",
+                     .takes = Takes::kText,
+                     .value_name = "NAME",
+                     .help = "Where to compute",
+                     .choices = {"auto", "vulkan", "cpu"}});
+    flags.push_back({"--device", Takes::kList, "INDEX,..", "The devices to use, as `trainer devices` numbers them"});
+    flags.push_back({"--threads", Takes::kNumber, "COUNT", "Threads to use; 0 takes every core this process may use"});
+  }
+  flags.push_back({.name = "--strict", .help = "Turn warnings into errors"});
+  flags.push_back({.name = "--quiet", .help = "Log only warnings and errors", .letter = 'q'});
+  return command;
+}
+
+}  // namespace
+
+std::vector<std::string> Arguments::list(std::string_view name) const {
+  const auto found = values.find(name);
+  return found == values.end() ? std::vector<std::string>{} : found->second;
+}
+
+std::string Arguments::text(std::string_view name, const std::string& fallback) const {
+  const std::vector<std::string> items = list(name);
+  return items.empty() ? fallback : items.back();
+}
+
+int Arguments::number(std::string_view name, int fallback) const {
+  return has(name) ? std::stoi(text(name)) : fallback;
+}
+
+const std::vector<Command>& commands() {
+  static const std::vector<Command> kCommands = {
+      with_shared_flags(train_command()),   with_shared_flags(eval_command()),     with_shared_flags(init_command()),
+      with_shared_flags(devices_command()), with_shared_flags(generate_command()),
+  };
+  return kCommands;
+}
+
+}  // namespace trainer

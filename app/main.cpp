@@ -1,0 +1,52 @@
+// Runs one command, and turns whatever stops it into one line and an exit code.
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "app/parser.h"
+#include "app/shared.h"
+#include "engine/base/log.h"
+#include "engine/job/signals.h"
+
+namespace trainer {
+namespace {
+
+int report(const char* prefix, const char* message, int exit_code) {
+  print_error_line(prefix, message);
+  return exit_code;
+}
+
+int run(std::vector<std::string> words) {
+  const Invocation invocation = parse_command_line(std::move(words));
+  if (invocation.command == nullptr) {
+    print_result(invocation.text);
+    return 0;
+  }
+  set_strict(invocation.arguments.has("--strict"));
+  set_quiet(invocation.arguments.has("--quiet"));
+  return invocation.command->run(invocation.arguments);
+}
+
+}  // namespace
+}  // namespace trainer
+
+int main(int argc, char** argv) {
+  using trainer::report;
+  constexpr int kFailure = static_cast<int>(trainer::Fault::kOutput);
+  // A closed pipe or a file size limit then fails the write, which names the file and leaves no partial one.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::setvbuf(stderr, nullptr, _IOLBF, BUFSIZ);
+  try {
+    return trainer::run({argv + 1, argv + argc});
+  } catch (const trainer::Error& error) {
+    return report("error: ", error.what(), static_cast<int>(error.fault()));
+  } catch (const trainer::Interrupted& stop) {
+    return report("", stop.what(), trainer::kExitSignalBase + stop.signal());
+  } catch (const std::bad_alloc&) {
+    return report("error: ", "out of host memory; allow more, or use fewer rows, bins, leaves or threads", kFailure);
+  } catch (const std::exception& error) {
+    return report("error: internal failure: ", error.what(), kFailure);
+  }
+}

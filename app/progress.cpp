@@ -1,0 +1,81 @@
+#include "app/progress.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "engine/base/log.h"
+#include "engine/report/report.h"
+
+namespace trainer {
+namespace {
+
+constexpr auto kBarInterval = std::chrono::milliseconds(100);
+constexpr auto kLineInterval = std::chrono::seconds(30);  // CI systems end a job that stays silent
+constexpr int kLineCount = 10;
+constexpr std::size_t kBarWidth = 20;
+
+bool on_terminal() {
+  const char* kind = std::getenv("TERM");
+  return ::isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+std::size_t terminal_width() {
+  winsize size{};
+  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string latest_values(const Progress& progress) {
+  std::string text;
+  std::string set;
+  for (const Curve& curve : progress.history) {
+    if (curve.values.empty()) continue;
+    if (curve.set != set) text += "  " + curve.set + ":";
+    set = curve.set;
+    text += fmt::format(" {} {}", curve.metric, format_metric(curve.values.back()));
+  }
+  return text;
+}
+
+}  // namespace
+
+ProgressDisplay::ProgressDisplay() : terminal_(on_terminal()) {}
+
+void ProgressDisplay::show(const Progress& progress) {
+  const Clock::time_point now = Clock::now();
+  const bool first = first_round_ == 0;
+  if (first) {
+    first_round_ = progress.round;
+    start_ = last_shown_ = now;
+  }
+  if (terminal_) {
+    if (!first && now - last_shown_ < kBarInterval) return;
+    draw_bar(progress, now);
+  } else {
+    const int step = (progress.round_count + kLineCount - 1) / kLineCount;
+    if (progress.round % step != 0 && now - last_shown_ < kLineInterval) return;
+    info("round {}/{}{}", progress.round, progress.round_count, latest_values(progress));
+  }
+  last_shown_ = now;
+}
+
+void ProgressDisplay::draw_bar(const Progress& progress, Clock::time_point now) const {
+  const std::string done(kBarWidth * progress.round / progress.round_count, '#');
+  std::string line = fmt::format("[{:.<{}}] {}/{}", done, kBarWidth, progress.round, progress.round_count);
+  if (progress.round > first_round_) {
+    const double per_round = std::chrono::duration<double>(now - start_).count() / (progress.round - first_round_);
+    line += fmt::format("  {:.0f} s left", per_round * (progress.round_count - progress.round));
+  }
+  line += latest_values(progress);
+  line.resize(std::min(line.size(), terminal_width() - 1));
+  std::fputs(line.c_str(), stderr);
+  std::fflush(stderr);
+  // Standard error is line-buffered, so this waits there and erases the bar just before whatever is written next.
+  std::fputs("\r\x1b[K", stderr);
+}
+
+}  // namespace trainer

@@ -1,0 +1,27 @@
+// Shows boosting's progress on standard error: a bar on a terminal, and a few plain lines elsewhere.
+#pragma once
+
+#include <chrono>
+
+#include "engine/boost/history.h"
+
+namespace trainer {
+
+class ProgressDisplay {
+ public:
+  ProgressDisplay();
+
+  void show(const Progress& progress);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void draw_bar(const Progress& progress, Clock::time_point now) const;
+
+  bool terminal_;
+  int first_round_ = 0;
+  Clock::time_point start_;
+  Clock::time_point last_shown_;
+};
+
+}  // namespace trainer

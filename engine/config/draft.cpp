@@ -1,0 +1,158 @@
+#include "engine/config/draft.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/base/error.h"
+#include "engine/config/value.h"
+#include "engine/config/words.h"
+
+namespace trainer {
+namespace {
+
+constexpr std::size_t kMostClassCodes = 20;  // more distinct whole numbers are taken for a quantity
+constexpr std::size_t kFewestRowsToSplit = 100;
+constexpr std::size_t kMostColumnsListed = 100;
+constexpr std::size_t kLongestExample = 30;
+
+// Escaped, so that no name or cell can end a comment or a string.
+std::string quote(const std::string& text) { return to_toml(text_value(text)); }
+
+std::string setting(std::string_view key, const std::string& value, std::string_view comment = {}) {
+  const std::string line = fmt::format("{} = {}", key, value);
+  return comment.empty() ? line + '\n' : fmt::format("{:<28}  # {}\n", line, comment);
+}
+
+const ColumnSurvey& find_column(const Survey& survey, const std::string& name, const DraftRequest& request) {
+  std::vector<std::string> names;
+  for (const ColumnSurvey& column : survey.columns) names.push_back(column.name);
+  if (const auto exact = std::ranges::find(names, name); exact != names.end())
+    return survey.columns[exact - names.begin()];
+  for (std::size_t place = 0; place < names.size(); ++place) {
+    const std::string number = std::to_string(place + 1);
+    if (lower_case(names[place]) == lower_case(name) || name == "#" + number) return survey.columns[place];
+  }
+  const std::string nearest = nearest_word(name, names);
+  names.resize(std::min<std::size_t>(names.size(), 10));
+  fail(Fault::kData, "{} has no column {}; {}", request.path, quote(name),
+       nearest.empty() ? "its first columns are " + join_words(names, "and") : "did you mean " + quote(nearest) + "?");
+}
+
+struct Plan {
+  std::string objective;
+  std::string metrics;  // the first steers early stopping
+  std::string reason;
+  std::string gate = "max = ..";
+};
+
+Plan choose_plan(const ColumnSurvey& label, const DraftRequest& request) {
+  const std::size_t count = label.distinct_count;
+  const bool numeric = label.type == ColumnType::kNumeric;
+  if (count < 2)
+    fail(Fault::kData, "the label {} has {}; there is nothing to learn", quote(label.name),
+         count == 0 ? "no value" : "one value");
+  if (!numeric && label.type != ColumnType::kCategorical) {
+    fail(Fault::kData, "the label {} holds {}; name a column of numbers or of classes", quote(label.name),
+         label.type == ColumnType::kMixed ? "numbers and a little text" : "dates, ids or free text");
+  }
+  if (!request.group.empty() && label.whole_numbers)
+    return {"lambdarank", R"("ndcg@10")", "rows are ranked within each group", "min = .."};
+  if (count == 2 && (!numeric || label.whole_numbers))
+    return {"binary", R"("binary_logloss", "auc")", "the label has two values"};
+  const std::string class_metrics = R"("multi_logloss", "multi_error")";
+  if (!numeric) return {"multiclass", class_metrics, fmt::format("the label has {} values", count)};
+  if (label.whole_numbers && count <= kMostClassCodes) {
+    return {"multiclass", class_metrics,
+            fmt::format(R"({} whole numbers; if they are amounts, use "regression" or "poisson" and their metrics)",
+                        count)};
+  }
+  return {"regression", R"("rmse", "l1")", R"(for counts consider "poisson", for heavy tails "huber")"};
+}
+
+std::string type_name(const ColumnSurvey& column) {
+  const std::string count =
+      fmt::format("{}{} values", column.distinct_count, column.distinct_count >= kSurveyDistinctLimit ? "+" : "");
+  switch (column.type) {
+    case ColumnType::kNumeric:
+      return column.whole_numbers && column.distinct_count <= kMostClassCodes ? "numeric, " + count : "numeric";
+    case ColumnType::kCategorical:
+      return "categorical, " + count;
+    case ColumnType::kDate:
+      return "date or time";
+    case ColumnType::kIdentifier:
+      return "ids or free text";
+    case ColumnType::kMixed:
+      return "numbers with stray text";
+    case ColumnType::kEmpty:
+      break;
+  }
+  return "empty";
+}
+
+std::string column_list(const Survey& survey) {
+  std::string text;
+  for (std::size_t place = 0; place < std::min(survey.columns.size(), kMostColumnsListed); ++place) {
+    const ColumnSurvey& column = survey.columns[place];
+    std::string notes = column.missing_count > 0 ? fmt::format(" {} missing;", column.missing_count) : "";
+    for (std::size_t example = 0; example < std::min<std::size_t>(3, column.examples.size()); ++example) {
+      if (column.examples[example].size() <= kLongestExample) notes += " " + quote(column.examples[example]);
+    }
+    text += fmt::format("#   {:<24} {:<24}{}\n", quote(column.name), type_name(column), notes);
+  }
+  if (survey.columns.size() > kMostColumnsListed)
+    text += fmt::format("#   and {} more\n", survey.columns.size() - kMostColumnsListed);
+  return text;
+}
+
+std::string data_settings(const Survey& survey, const DraftRequest& request) {
+  std::string text = "[data]\n" + setting("train", quote(request.path), "relative to this file");
+  if (survey.row_count >= kFewestRowsToSplit)
+    text += setting("valid_fraction", "0.2", "or name a file: valid = \"valid.csv\"");
+  std::vector<const ColumnSurvey*> taken;
+  for (const auto& [key, name] : {std::pair{"label", request.label},
+                                  {"weight", request.weight},
+                                  {"group", request.group},
+                                  {"time", request.time}}) {
+    if (!name.empty()) text += setting(key, quote(taken.emplace_back(&find_column(survey, name, request))->name));
+  }
+  if (taken[0]->missing_count > 0)
+    text += setting("drop_unlabelled", "true", fmt::format("{} rows have no label", taken[0]->missing_count));
+
+  Value categorical{.kind = Value::Kind::kList};
+  Value ignore{.kind = Value::Kind::kList};
+  for (const ColumnSurvey& column : survey.columns) {
+    if (std::ranges::find(taken, &column) != taken.end()) continue;
+    const bool constant = column.distinct_count + (column.missing_count > 0 ? 1 : 0) < 2;
+    if (constant || column.type == ColumnType::kIdentifier || column.type == ColumnType::kMixed) {
+      ignore.items.push_back(text_value(column.name));
+    } else if (column.type == ColumnType::kCategorical) {
+      categorical.items.push_back(text_value(column.name));
+    }
+  }
+  text += "# Add columns whose numbers are codes, not amounts.\n" + setting("categorical", to_toml(categorical));
+  text += "# Ids, free text, constants and numbers with stray text (list that text in `missing` to use them).\n";
+  return text + "# Add whatever will not be known at prediction time.\n" + setting("ignore", to_toml(ignore));
+}
+
+}  // namespace
+
+std::string draft_config(const Survey& survey, const DraftRequest& request) {
+  const Plan plan = choose_plan(find_column(survey, request.label, request), request);
+  std::string text = fmt::format("# {} rows and {} columns: {}\n{}\n{}\n", survey.row_count, survey.columns.size(),
+                                 quote(survey.format), column_list(survey), data_settings(survey, request));
+  text += "[train]\n" + setting("objective", quote(plan.objective), plan.reason) +
+          setting("metric", "[" + plan.metrics + "]");
+  if (survey.row_count >= kFewestRowsToSplit) {
+    text += setting("num_iterations", "2000", "at most") +
+            setting("early_stopping_round", "50", "watches the first metric");
+  } else {
+    text += setting("min_data_in_leaf", "1", "too few rows for the default of 20, or to hold any out");
+    text += setting("num_iterations", "50");
+  }
+  text += setting("learning_rate", "0.05") + setting("num_leaves", "31");
+  text += "\n[output]\n" + setting("model", quote("model.bin")) + setting("metrics", quote("metrics.json"));
+  text += "# report = \"report.html\"\n\n# A model that fails a gate does not replace the last one.\n# [[gates]]\n";
+  return text + fmt::format("# metric = {}\n# {}\n", split(plan.metrics, ',')[0], plan.gate);
+}
+
+}  // namespace trainer

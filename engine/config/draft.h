@@ -1,0 +1,21 @@
+// A first config for a table, with comments that say what was seen and what to consider.
+#pragma once
+
+#include <string>
+
+#include "engine/data/survey.h"
+
+namespace trainer {
+
+struct DraftRequest {
+  std::string path;  // as the config should spell it
+  // Columns; all but the label are optional.
+  std::string label;
+  std::string weight;
+  std::string group;
+  std::string time;
+};
+
+std::string draft_config(const Survey& survey, const DraftRequest& request);
+
+}  // namespace trainer

@@ -1,0 +1,24 @@
+// Small operations on the words of configs and command lines.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace trainer {
+
+std::vector<std::string> split(std::string_view text, char separator);
+// Items between commas, trimmed. An item in double quotes is taken as it is, commas included.
+std::vector<std::string> split_list(std::string_view text);
+// Whether `word` is among `words`, which are separated by spaces.
+bool has_word(std::string_view words, std::string_view word);
+// "a, b or c".
+std::string join_words(const std::vector<std::string>& words, const std::string& conjunction);
+
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+
+// The candidate that `word` is most likely a slip for; empty if none is near. Ties go to the earlier.
+std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
+
+}  // namespace trainer

@@ -1,0 +1,2 @@
+trainer_module(report trainer_job trainer_config)
+target_link_libraries(trainer_report PRIVATE nlohmann_json::nlohmann_json)

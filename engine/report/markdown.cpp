@@ -1,0 +1,83 @@
+// The report in brief, for a pull request or a job summary.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/job/train.h"
+#include "engine/report/escape.h"
+#include "engine/report/report.h"
+
+namespace trainer {
+namespace {
+
+// A comment on GitHub holds 65,536 letters, and a gate by a column can have thousands of slices.
+constexpr std::size_t kMostLines = 50;
+
+std::string omitted(std::size_t count) {
+  return count > kMostLines ? fmt::format("\n{} more are in the metrics file.\n", count - kMostLines) : "";
+}
+
+std::string headline(const Report& report) {
+  const auto failures = std::ranges::count(report.gates, false, &GateResult::passed);
+  if (failures > 0) return fmt::format("Model rejected: {} of {} gates failed", failures, report.gates.size());
+  if (!report.gates.empty()) return "Model passed its gates";
+  return report.training == nullptr ? "Model evaluated" : "Model trained";
+}
+
+std::string facts(const Report& report) {
+  std::string text;
+  if (const TrainResult* training = report.training) {
+    text = fmt::format("Objective {} on {} rows and {} features; {} of {} rounds kept; {:.2f} s on {}.\n\n",
+                       markdown_code(training->model.objective), training->sets[0].row_count,
+                       training->model.schema.features.size(), training->best_iteration, training->iterations,
+                       report.total_seconds, markdown_code(training->device));
+  }
+  return text + fmt::format("SHA-256 `{}`\n", report.model_sha256);
+}
+
+std::string metric_table(const Report& report) {
+  if (report.sets.empty()) return "";
+  std::string text = "\n| Set | Rows | Metric | Value |\n|---|--:|---|--:|\n";
+  for (const SetReport& set : report.sets) {
+    for (const MetricValue& metric : set.metrics) {
+      text += fmt::format("| {} | {} | {} | {} |\n", markdown_code(set.name), set.row_count, markdown_code(metric.name),
+                          format_metric(metric.value));
+    }
+  }
+  return text;
+}
+
+std::string verdict(const GateResult& gate) {
+  if (!gate.skipped.empty()) return "skipped";
+  return gate.passed() ? "passed" : "**failed**";
+}
+
+std::string gate_table(std::vector<GateResult> gates) {
+  if (gates.empty()) return "";
+  std::ranges::stable_sort(gates, {}, &GateResult::passed);
+  std::string text = "\n| Gate | Value | Must be | Result |\n|---|--:|---|---|\n";
+  for (std::size_t place = 0; place < std::min(gates.size(), kMostLines); ++place) {
+    const GateResult& gate = gates[place];
+    text += fmt::format("| {} | {} | {} | {} |\n", markdown_code(gate.subject()), format_metric(gate.value),
+                        gate.bounds(), verdict(gate));
+  }
+  return text + omitted(gates.size());
+}
+
+std::string warning_list(const std::vector<std::string>& warnings) {
+  if (warnings.empty()) return "";
+  std::string text = "\n**Warnings**\n\n";
+  for (std::size_t place = 0; place < std::min(warnings.size(), kMostLines); ++place) {
+    text += fmt::format("- {}\n", markdown_code(warnings[place]));
+  }
+  return text + omitted(warnings.size());
+}
+
+}  // namespace
+
+std::string markdown_summary(const Report& report) {
+  return fmt::format("### {}\n\n", headline(report)) + facts(report) + metric_table(report) + gate_table(report.gates) +
+         warning_list(report.warnings);
+}
+
+}  // namespace trainer
