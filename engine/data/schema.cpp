@@ -23,7 +23,7 @@ Feature read_feature(ByteReader& reader) {
   feature.summary = reader.get<FeatureSummary>();
 
   reader.require(feature.kind <= FeatureKind::kCategorical && feature.date_part <= DatePart::kHour, "feature type");
-  reader.require(feature.categorical() ? feature.edges.empty() && feature.date_part == DatePart::kNone
+  reader.require(feature.categorical() ? feature.edges.empty() && feature.date_part == DatePart::kNotDate
                                        : feature.categories.empty(),
                  "feature bins");
   reader.require(std::ranges::all_of(feature.edges, [](double edge) { return std::isfinite(edge); }) &&

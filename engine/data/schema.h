@@ -16,8 +16,8 @@ class ByteWriter;
 
 enum class FeatureKind : u8 { kNumeric, kCategorical };
 
-// Which number a feature takes from a column of dates or times. kNone: the column holds no dates.
-enum class DatePart : u8 { kNone, kInstant, kMonth, kDay, kWeekday, kHour };
+// Which number a feature takes from a column of dates or times.
+enum class DatePart : u8 { kNotDate, kInstant, kMonth, kDay, kWeekday, kHour };
 
 // Of the training rows.
 struct FeatureSummary {
@@ -33,7 +33,7 @@ struct Feature {
   std::string name;    // the column's name, or for a date part "COLUMN.weekday" and so on
   std::string column;  // the column it is read from
   FeatureKind kind = FeatureKind::kNumeric;
-  DatePart date_part = DatePart::kNone;
+  DatePart date_part = DatePart::kNotDate;
 
   // Numeric. Finite and strictly increasing; bin b holds edges[b - 1] < value <= edges[b].
   std::vector<double> edges;
