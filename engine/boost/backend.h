@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/boost/grower.h"
+#include "engine/boost/shard.h"
 #include "engine/data/dataset.h"
 
 namespace trainer {
@@ -34,6 +35,8 @@ class Backend {
   // A run makes its scorer and then its grower; both must be gone before the next run or load.
   virtual std::unique_ptr<Scorer> make_scorer(const ScoringPlan& plan) = 0;
   virtual std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) = 0;
+  // In place of the grower, where this backend has only some of the training rows.
+  virtual std::unique_ptr<Shard> make_shard(const GrowthPlan& /*plan*/) { return nullptr; }
 
   // Such as "NVIDIA H100 (vulkan)".
   [[nodiscard]] virtual std::string name() const = 0;
