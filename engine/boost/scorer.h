@@ -36,8 +36,9 @@ struct ScoringPlan {
   std::vector<double> base_scores;  // [tree]
   double sigmoid_slope = 1;
 
-  // A raw score or leaf value is its steps * 2^score_exponent. A true gradient, weight included, is the stored one
+  // A leaf value is its steps * 2^score_exponent. A true gradient, weight included, is the stored one
   // * 2^gradient_exponent, and likewise a hessian.
+  double centre = 0;  // the raw score of 0 steps
   i32 score_exponent = 0;
   i32 gradient_exponent = 0;
   i32 hessian_exponent = 0;

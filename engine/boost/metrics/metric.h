@@ -33,6 +33,8 @@ struct Metric {
   double parameter = 0;            // alpha, fair_c or tweedie_variance_power
   std::vector<double> label_gain;  // ndcg
 
+  // type->code, except where a parameter makes it another metric.
+  [[nodiscard]] u32 code() const;
   [[nodiscard]] bool higher_is_better() const { return type->higher_is_better; }
 };
 
@@ -43,6 +45,9 @@ std::vector<Metric> parse_metrics(std::span<const std::string> names, const Obje
 
 // A kUsage fault if the metric cannot judge this objective's predictions, or needs groups that the data lacks.
 void check_metric(const Metric& metric, const Objective& objective, bool has_groups);
+
+// A kData fault if the metric cannot take some label. `place` is as for check_labels.
+void check_metric_labels(const Metric& metric, std::span<const double> labels, const std::string& place);
 
 // A model's scores on some rows. Rows of weight 0 count for nothing.
 struct ScoredRows {
@@ -56,6 +61,9 @@ struct ScoredRows {
   std::span<const u32> group_starts;  // as in a Dataset
   std::span<const u32> groups;        // each row's group, in any order
 };
+
+// Weighted; reads no scores.
+double label_variance(const ScoredRows& rows);
 
 // NaN where the metric is undefined, such as AUC over one class or anything over no rows.
 // Labels that the metric cannot take are a kData fault. The result does not depend on the thread count.

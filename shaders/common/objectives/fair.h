@@ -1,0 +1,24 @@
+// c * |error| - c^2 * log(1 + |error| / c). The label is in steps.
+#ifndef SHADERS_COMMON_OBJECTIVES_FAIR_H
+#define SHADERS_COMMON_OBJECTIVES_FAIR_H
+
+#include "shaders/common/objectives/rules.h"
+
+SHARED_BEGIN
+
+SHARED_FN RealPair fair_gradient(ObjectiveRules rules, i64 score, i64 label) {
+  Real error = real_of_steps(rules, score - label);
+  Real damping = real_divide(rules.first, real_add(real_abs(error), rules.first));
+  return real_pair(real_multiply(error, damping), real_multiply(damping, damping));
+}
+
+#ifdef __cplusplus
+inline constexpr Recipe fair_recipe = {
+    .objective = {"fair", "", "fair", "fair_c"},
+    .tune = [](const TrainParams& params) { return Tuning{params.fair_c}; },
+    .robust = true};
+#endif
+
+SHARED_END
+
+#endif

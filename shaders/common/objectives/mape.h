@@ -1,0 +1,26 @@
+// Absolute error over max(1, |label|). The label is in steps, and leaves take their rows' median, weighted likewise.
+#ifndef SHADERS_COMMON_OBJECTIVES_MAPE_H
+#define SHADERS_COMMON_OBJECTIVES_MAPE_H
+
+#include "shaders/common/objectives/rules.h"
+
+SHARED_BEGIN
+
+SHARED_FN RealPair mape_gradient(ObjectiveRules rules, i64 score, i64 label) {
+  Real size = real_abs(real_add(real_of_steps(rules, label), rules.centre));
+  Real slope = score == label ? i64(0) : real_divide(kRealOne, max(kRealOne, size));
+  return real_pair(score < label ? -slope : slope, kRealOne);
+}
+
+#ifdef __cplusplus
+inline constexpr Recipe mape_recipe = {
+    .objective = {"mape", "mean_absolute_percentage_error", "mape", ""},
+    .tune = [](const TrainParams&) { return Tuning{.percentile = 0.5}; },
+    .constant_hessian = true,
+    .robust = true,
+    .relative = true};
+#endif
+
+SHARED_END
+
+#endif

@@ -1,0 +1,26 @@
+// Squared error. The label is in steps.
+#ifndef SHADERS_COMMON_OBJECTIVES_REGRESSION_H
+#define SHADERS_COMMON_OBJECTIVES_REGRESSION_H
+
+#include "shaders/common/objectives/rules.h"
+
+SHARED_BEGIN
+
+// Stored gradients count 2^32 steps. Errors beyond 256 times the labels' range count as that.
+SHARED_FN GradientPair regression_gradient(ObjectiveRules /*rules*/, i64 score, i64 label) {
+  u64 size = magnitude(score - label);
+  u32 stored = stored_from_wide(u32(size >> 48) != 0u ? (1UL << 48) - 1UL : size, -32);
+  return make_pair_of(with_sign(score < label, stored), kStoredOne);
+}
+
+#ifdef __cplusplus
+inline constexpr Recipe regression_recipe = {
+    .objective = {"regression",
+                  "regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error rmse reg:squarederror",
+                  "l2", ""},
+    .constant_hessian = true};
+#endif
+
+SHARED_END
+
+#endif
