@@ -17,10 +17,19 @@ template <typename T, typename Combine, typename OfRange>
 T reduce_ranges(std::size_t count, const Combine& combine, const OfRange& of_range, std::size_t grain = kRowsPerPiece) {
   std::vector<T> parts((count + grain - 1) / grain);
   parallel_ranges(count, grain, [&](std::size_t begin, std::size_t end) { parts[begin / grain] = of_range(begin, end); });
-  T result = parts.empty() ? T{} : parts.front();
-  for (std::size_t part = 1; part < parts.size(); ++part) result = combine(result, parts[part]);
+  T result = parts.empty() ? T{} : std::move(parts.front());
+  for (std::size_t part = 1; part < parts.size(); ++part) result = combine(std::move(result), parts[part]);
   return result;
 }
+
+// A Combine for vectors of sums.
+struct AddEach {
+  template <typename T>
+  std::vector<T> operator()(std::vector<T> sums, const std::vector<T>& more) const {
+    std::transform(sums.begin(), sums.end(), more.begin(), sums.begin(), std::plus<>());
+    return sums;
+  }
+};
 
 template <typename Combine, typename OfRow>
 double reduce_rows(std::size_t count, const Combine& combine, const OfRow& of_row) {

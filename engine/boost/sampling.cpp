@@ -22,11 +22,6 @@ Goss plan_goss(const TrainParams& params) {
 
 }  // namespace
 
-Bag Sampling::goss_bag(u32 round) const {
-  const u32 bound = goss ? goss->minor_bound : kKeepAll;
-  return {draw_key(seed, kDrawGoss, round), bound, bound};
-}
-
 Sampling plan_sampling(const TrainParams& params, const Objective& objective) {
   Sampling sampling;
   sampling.seed = static_cast<u64>(params.bagging_seed.value_or(params.seed));

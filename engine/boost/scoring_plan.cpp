@@ -47,7 +47,7 @@ class Planner {
     const i32 weight_exponent = store_gradient_weights(params_, plan_, train_, scaled, setup_);
     plan_.gradient_exponent = setup_.rules.gradient_exponent + weight_exponent;
     plan_.hessian_exponent = setup_.rules.hessian_exponent + weight_exponent;
-    plan_.constant_hessian = recipe_.constant_hessian && setup_.weights.empty() && !setup_.sampling.goss;
+    plan_.constant_hessian = recipe_.constant_hessian && setup_.weights.empty() && setup_.sampling.goss.first_round == kNone;
     plan_.setup = std::make_shared<ScoringSetup>(std::move(setup_));
     return std::move(plan_);
   }

@@ -1,7 +1,6 @@
 // A ScoringPlan's labels, weights and rules in the integer forms that both Scorers compute with.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -24,7 +23,7 @@ struct SetSetup {
 };
 
 struct Goss {
-  u32 first_round = 0;      // earlier rounds see every row
+  u32 first_round = kNone;  // earlier rounds see every row; kNone: all do
   u32 threshold_share = 0;  // Q32: the percentile of importance from which rows always stay
   u32 minor_bound = 0;      // as in a Bag
   u32 amplifier = 0;        // stored
@@ -35,13 +34,13 @@ struct Sampling {
   u32 period = 1;  // rounds that share a bag
   u32 negative_bound = kKeepAll;
   u32 positive_bound = kKeepAll;
-  std::optional<Goss> goss;
+  Goss goss;
 
   [[nodiscard]] Bag bag(u32 round) const {
     return {draw_key(seed, kDrawBagging, round / period), negative_bound, positive_bound};
   }
-  [[nodiscard]] bool uses_goss(u32 round) const { return goss && round >= goss->first_round; }
-  [[nodiscard]] Bag goss_bag(u32 round) const;
+  [[nodiscard]] bool uses_goss(u32 round) const { return round >= goss.first_round; }
+  [[nodiscard]] Bag goss_bag(u32 round) const { return {draw_key(seed, kDrawGoss, round), goss.minor_bound, goss.minor_bound}; }
 };
 
 struct RankingSetup {

@@ -3,6 +3,7 @@
 #ifndef SHADERS_COMMON_SELECTION_H
 #define SHADERS_COMMON_SELECTION_H
 
+#include "shaders/common/score.h"
 #include "shaders/common/stored.h"
 
 SHARED_BEGIN
@@ -15,12 +16,20 @@ struct Selection {
 };
 SHARED_SIZE(Selection, 16)
 
+// The key of a row that takes no part, and the percentile of a group without rows.
+SHARED_CONST u32 kNoKey = 0xffffffffU;
+
 // Narrower digits keep the histograms of many groups small.
 SHARED_FN u32 selection_digit_bits(u32 group_count) { return group_count <= 1024u ? 8u : 4u; }
 
 // Whether `key` is still a candidate when the digit at bit `shift` is counted.
-SHARED_FN bool has_prefix(u32 key, u32 prefix, u32 shift, u32 digit_bits) {
-  return ((key ^ prefix) >> shift) >> digit_bits == 0u;
+SHARED_FN bool is_candidate(u32 key, u32 prefix, u32 shift, u32 digit_bits) {
+  return key != kNoKey && ((key ^ prefix) >> shift) >> digit_bits == 0u;
+}
+
+// Histograms are [group][digit].
+SHARED_FN u32 counter_of(u32 group, u32 key, u32 shift, u32 digit_bits) {
+  return (group << digit_bits) | ((key >> shift) & ((1u << digit_bits) - 1u));
 }
 
 // The least weight that makes up `share` (Q32) of `total`; at least 1.
@@ -30,14 +39,16 @@ SHARED_FN u64 percentile_rank(u64 total, u32 share) {
 }
 
 // Keys order as residuals do, and keep their 24 leading bits.
-SHARED_FN u32 residual_key(i64 residual) {
+SHARED_FN u32 residual_key(GradientPair pair, i64 residual) {
+  if (pair.hessian == kOutOfBag) return kNoKey;
   u32 size = stored_from_real(real_from(i64(magnitude(residual)), 0), 0);
   return residual < 0 ? kSignBit - size : kSignBit + size;
 }
 
 SHARED_FN i64 residual_of_key(u32 key) {
+  if (key == kNoKey) return i64(0);
   i64 size = real_to_fixed(real_from_stored(key < kSignBit ? kSignBit - key : key - kSignBit), 0);
-  return key < kSignBit ? -size : size;
+  return saturated(key < kSignBit ? -size : size);
 }
 
 SHARED_END

@@ -90,11 +90,7 @@ i32 store_gradient_weights(const TrainParams& params, const ScoringPlan& plan, c
 }
 
 std::vector<double> class_totals(const Dataset& data, const Weights& weights, std::size_t class_count) {
-  const auto add = [](std::vector<double> sums, const std::vector<double>& more) {
-    std::transform(sums.begin(), sums.end(), more.begin(), sums.begin(), std::plus<>());
-    return sums;
-  };
-  return reduce_ranges<std::vector<double>>(data.row_count, add, [&](std::size_t begin, std::size_t end) {
+  return reduce_ranges<std::vector<double>>(data.row_count, AddEach(), [&](std::size_t begin, std::size_t end) {
     std::vector<double> sums(class_count);
     for (std::size_t row = begin; row < end; ++row) sums[class_of(data, row)] += weights[row];
     return sums;
