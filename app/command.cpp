@@ -3,7 +3,7 @@
 namespace trainer {
 namespace {
 
-Command with_shared_flags(Command command) {
+void add_shared_flags(Command& command) {
   std::vector<Flag>& flags = command.flags;
   if (command.reads_config) {
     flags.push_back({"--set", Takes::kRepeated, "SECTION.KEY=VALUE",
@@ -21,7 +21,6 @@ Command with_shared_flags(Command command) {
   }
   flags.push_back({.name = "--strict", .help = "Turn warnings into errors"});
   flags.push_back({.name = "--quiet", .help = "Log only warnings and errors", .letter = 'q'});
-  return command;
 }
 
 }  // namespace
@@ -41,10 +40,14 @@ int Arguments::number(std::string_view name, int fallback) const {
 }
 
 const std::vector<Command>& commands() {
-  static const std::vector<Command> kCommands = {
-      with_shared_flags(train_command()),   with_shared_flags(eval_command()),     with_shared_flags(init_command()),
-      with_shared_flags(devices_command()), with_shared_flags(generate_command()),
-  };
+  static const std::vector<Command> kCommands = [] {
+    std::vector<Command> list = {
+        train_command(),   predict_command(), eval_command(),    init_command(),
+        inspect_command(), export_command(),  devices_command(), generate_command(),
+    };
+    for (Command& command : list) add_shared_flags(command);
+    return list;
+  }();
   return kCommands;
 }
 

@@ -107,7 +107,10 @@ void check_learner(const Config& config) {
 
 void check_device_and_output(const Config& config) {
   const DeviceOptions& device = config.device;
-  refuse_if(!device.shares.empty() && device.shares.size() != device.index.size(), config, "device.shares",
+  refuse_if(!device.shares.empty() && std::ranges::max(device.shares) == 0, config, "device.shares",
+            "every share is 0; raise one");
+  refuse_if(!device.shares.empty() && device.index.size() > 1 && device.shares.size() != device.index.size(), config,
+            "device.shares",
             fmt::format("shares has {} entries and index has {}; give one share per device", device.shares.size(),
                         device.index.size()));
   refuse_if(config.output.model.empty() || config.output.model == "-", config, "output.model",

@@ -267,27 +267,28 @@ Section train_section(TrainParams& train) {
 }
 
 Section device_section(DeviceOptions& device) {
-  return {"device",
-          "Where training runs. Nothing here changes the model.",
-          {
-              {"backend",
-               &device.backend,
-               "`auto` takes a hardware GPU if the job repays its start-up. `vulkan` also takes a software driver, and "
-               "never falls back.",
-               {},
-               {},
-               "auto vulkan cpu"},
-              {"index", &device.index,
-               "The device or devices, as `trainer devices` numbers them; by default the best one.", kNotNegative},
-              {"shares", &device.shares, "Each device's share of the rows; by default equal.", kPositive},
-              {"threads",
-               &device.threads,
-               "0: the cores this process may use, container quota included.",
-               {0, 1024},
-               "num_threads num_thread nthread nthreads n_jobs"},
-              {"memory_limit", ByteSize{&device.memory_limit},
-               "The most memory to take on each device; by default what is free."},
-          }};
+  return {
+      "device",
+      "Where training runs. Nothing here changes the model.",
+      {
+          {"backend",
+           &device.backend,
+           "`auto` takes a hardware GPU if the job repays its start-up. `vulkan` also takes a software driver, and "
+           "never falls back.",
+           {},
+           {},
+           "auto vulkan cpu"},
+          {"index", &device.index, "The device or devices, as `trainer devices` numbers them; by default the best one.",
+           kNotNegative},
+          {"shares", &device.shares, "Each device's or MPI rank's share of the rows; by default equal.", kNotNegative},
+          {"threads",
+           &device.threads,
+           "0: the cores this process may use, container quota included.",
+           {0, 1024},
+           "num_threads num_thread nthread nthreads n_jobs"},
+          {"memory_limit", ByteSize{&device.memory_limit},
+           "The most memory to take on each device; by default what is free."},
+      }};
 }
 
 Section output_section(OutputOptions& output) {
