@@ -13,6 +13,7 @@
 #include "engine/data/load.h"
 #include "engine/job/stopwatch.h"
 #include "engine/model/model_file.h"
+#include "engine/report/html/page.h"
 #include "engine/report/judge.h"
 
 namespace trainer {
@@ -66,14 +67,15 @@ std::string profile_table(const TrainResult& result) {
 }
 
 // Nothing is replaced until everything has been written, so a full disk leaves the last run's files together.
-void write_outputs(const Config& config, const Report& report, const std::string& model_path,
-                   const std::string& model_bytes) {
+void write_outputs(const Config& config, const Report& report, const std::vector<Drift>& drifts,
+                   const std::string& model_path, const std::string& model_bytes) {
   const OutputOptions& output = config.output;
   std::list<AtomicFile> files;
   files.emplace_back(model_path).write(model_bytes);
   if (!output.metrics.empty()) files.emplace_back(output.metrics).write(metrics_json(report));
   if (!output.summary.empty()) files.emplace_back(output.summary).write(markdown_summary(report));
   if (!output.junit.empty()) files.emplace_back(output.junit).write(junit_xml(report));
+  if (!output.report.empty()) files.emplace_back(output.report).write(html_report(report, drifts));
   for (AtomicFile& file : files) file.commit();
 }
 
@@ -97,10 +99,12 @@ int run_train(const Arguments& arguments) {
   options.resume = arguments.has("--resume");
   options.profile = arguments.has("--profile");
   if (!arguments.has("--quiet")) options.on_round = [&](const Progress& progress) { display.show(progress); };
+  std::vector<Drift> drifts;
   options.on_loaded = [&](const LoadedData& data, const TrainParams& /*params*/) {
     std::vector<SetSource> sources;
     for (const Table& table : data.others) sources.push_back(source_of(table, config.data));
     judge.prepare(sources, data.schema);
+    if (!config.output.report.empty()) drifts = measure_drift(data);
   };
   const TrainResult result = run_training(config, options);
 
@@ -113,7 +117,7 @@ int run_train(const Arguments& arguments) {
   report.total_seconds = stopwatch.seconds();
 
   const std::string model_path = report.passed() ? config.output.model : config.output.rejected();
-  write_outputs(config, report, model_path, model_bytes);
+  write_outputs(config, report, drifts, model_path, model_bytes);
   log_metrics(report);
   const int exit_code = announce_gates(report);
   info("wrote {} with {} rounds, in {:.2f} s{}", model_path, result.model.round_count(), report.total_seconds,

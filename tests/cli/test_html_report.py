@@ -1,0 +1,162 @@
+"""report.html, opened in a real browser."""
+
+import base64
+import json
+import shutil
+
+import numpy as np
+import pytest
+from selenium import webdriver
+from sklearn import metrics
+
+ROWS = 1500
+HOSTILE = "<script>console.error('ran')</script>"
+IMAGE = "'\"><img src=x>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("needs chromium and chromium-driver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in (
+        "headless",
+        "no-sandbox",
+        "disable-gpu",
+        "disable-dev-shm-usage",
+        "host-resolver-rules=MAP * ~NOTFOUND",
+    ):
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
+
+
+class Page:
+    """Opening one checks that it is silent, asks for nothing and fits the screen. It leaves a screenshot."""
+
+    def __init__(self, browser, folder, width=1200, scheme="light"):
+        self.browser = browser
+        send, url = browser.execute_cdp_cmd, (folder / "report.html").as_uri()
+        send(
+            "Emulation.setDeviceMetricsOverride",
+            {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False},
+        )
+        send("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        browser.get("about:blank")
+        browser.get_log("performance")
+        browser.get(url)
+        events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
+        requests = {
+            event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"
+        }
+        assert requests - {"data:,"} == {url}
+        assert browser.get_log("browser") == []
+        assert self.value("document.documentElement.scrollWidth") <= width
+        assert self.texts("script, img") == []
+        picture = send("Page.captureScreenshot", {"captureBeyondViewport": True})["data"]
+        (folder / f"{scheme}-{width}.png").write_bytes(base64.b64decode(picture))
+
+    def value(self, expression):
+        return self.browser.execute_script(f"return {expression}")
+
+    def texts(self, selector):
+        return self.value(f"[...document.querySelectorAll({json.dumps(selector)})].map(node => node.textContent)")
+
+    def within(self, kind, title, selector):
+        """The texts of `selector` in the first section or figure of that title."""
+        parts = self.browser.find_elements("css selector", kind)
+        part = next(one for one in parts if one.find_element("css selector", "h2, figcaption").text == title)
+        return [node.get_property("textContent") for node in part.find_elements("css selector", selector)]
+
+
+def write_sets(trainer, label, names=("x", "shifted", "kind")):
+    """`label` maps a signal of 3 x + 2 [kind is "up"] to labels. Only `shifted` differs between the sets."""
+    random, sets = np.random.default_rng(1), {}
+    for name, shift in (("train", 0), ("valid", 1)):
+        x, kind = random.random(ROWS), random.choice(["up", "down"], ROWS)
+        columns = dict(zip(names, (x, random.normal(shift, 1, ROWS), kind), strict=True))
+        columns |= {"w": random.integers(1, 4, ROWS), "query": np.arange(ROWS) // 25}
+        sets[name] = columns | {"y": label(3 * x + 2 * (kind == "up"), random.normal(size=ROWS))}
+        trainer.table(f"{name}.csv", sets[name])
+    return sets["valid"]
+
+
+def train(trainer, train=None, code=0, gates=(), **data):
+    data = {"valid": "valid.csv", "weight": "w", "ignore": ["query"]} | data
+    train = {"num_iterations": 40, "num_leaves": 6} | (train or {})
+    return trainer.train(data=data, train=train, output={"report": "report.html"}, gates=gates, code=code)
+
+
+def test_a_binary_report_is_right_in_light_and_dark_and_on_a_phone(trainer, browser):
+    valid = write_sets(trainer, lambda signal, noise: (signal + noise > 3).astype(int))
+    result = train(
+        trainer, {"metric": ["binary_logloss", "auc"], "early_stopping_round": 5}, gates=[{"metric": "auc", "min": 0.6}]
+    )
+    colours = set()
+    for width, scheme in ((360, "light"), (1200, "dark"), (1200, "light")):
+        page = Page(browser, trainer.folder, width, scheme)
+        colours.add(page.value("getComputedStyle(document.body).backgroundColor"))
+    assert len(colours) == 2
+    assert page.texts("h2") == [
+        "Gates",
+        "Metrics",
+        "Learning curves",
+        "Fit",
+        "Importance",
+        "Effects",
+        "Drift",
+        "Columns",
+        "Parameters",
+    ]
+    assert page.within("figure", "auc", "li") == ["valid", f"best round: {result['best_iteration']}"]
+    scores = trainer.predictions("valid.csv")
+    area = metrics.roc_auc_score(valid["y"], scores, sample_weight=valid["w"])
+    precision = metrics.average_precision_score(valid["y"], scores, sample_weight=valid["w"])
+    assert page.within("figure", "ROC", "li") == [f"valid: area {area:.4g}"]
+    assert page.within("figure", "Precision and recall", "li") == [f"valid: average {precision:.4g}"]
+
+
+def test_a_regression_report_finds_the_effect_and_the_drift_that_were_planted(trainer, browser):
+    write_sets(trainer, lambda signal, noise: signal + noise / 10)
+    train(trainer, {"learning_rate": 0.3})
+    page = Page(browser, trainer.folder)
+    assert "Residuals" in page.texts("figcaption")
+    assert page.within("figure", "Share of gain", "dt")[:2] == ["kind", "x"]
+    assert page.within("figure", "kind", "dt") == ["up", "down"]
+    # Half of the rows are of each kind, give or take 3%.
+    assert [float(effect) for effect in page.within("figure", "kind", "span")] == pytest.approx([1, -1], abs=0.1)
+    assert page.within("section", "Drift", "td:first-child")[0] == "shifted"
+    assert page.within("section", "Drift", "td:last-child") == ["large", "small", "small"]
+
+
+def test_names_stay_text_in_a_rejected_multiclass_report(trainer, browser):
+    classes = np.array([HOSTILE, "=1+1", IMAGE])
+    valid = write_sets(
+        trainer, lambda signal, noise: classes[np.digitize(signal + noise, [2, 3])], (HOSTILE, "=1+1", IMAGE)
+    )
+    train(trainer, gates=[{"metric": "multi_error", "max": 0.001}], code=5)
+    page = Page(browser, trainer.folder, 360)
+    assert page.texts("header strong") == ["Rejected: 1 of 1 gates failed."]
+    assert page.within("section", "Columns", "td:first-child") == [HOSTILE, "=1+1", IMAGE]
+    assert page.within("section", "Fit", "td:first-child") == sorted(classes)
+    predicted = trainer.predict("valid.csv", "--verbatim", model="model.bin.rejected")["prediction"]
+    expected = metrics.confusion_matrix(valid["y"], predicted, sample_weight=valid["w"])
+    assert page.within("section", "Fit", "td.number") == [f"{count:,}" for count in expected.flat]
+
+
+def test_a_ranking_report_shows_relevance_falling_with_rank(trainer, browser):
+    write_sets(trainer, lambda signal, noise: np.digitize(signal + noise / 4, [2, 3, 4]))
+    train(trainer, {"objective": "lambdarank"}, group="query", ignore=["w"], weight=None)
+    points = Page(browser, trainer.folder).within("figure", "Relevance by rank", "circle")
+    relevance = [float(point.split(", ")[1]) for point in points]
+    assert len(relevance) == 20
+    assert relevance[0] > 2.5 > relevance[9] > 0.5 > relevance[19]
+
+
+@pytest.mark.parametrize("valid", ["valid.csv", None])
+def test_a_model_with_nothing_to_learn_still_gets_a_sound_page(trainer, browser, valid):
+    write_sets(trainer, lambda signal, _: np.full_like(signal, 1e12 + 0.5))
+    train(trainer, {"objective": "regression", "num_iterations": 1}, valid=valid)
+    assert Page(browser, trainer.folder).within("section", "Importance", "p") == ["No tree has a split."]
