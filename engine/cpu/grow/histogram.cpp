@@ -5,6 +5,8 @@
 namespace trainer::cpu {
 namespace {
 
+constexpr std::size_t kChunkRoom = kCounterRows + 1;
+
 u32* as_planes(std::byte* memory) { return reinterpret_cast<u32*>(memory); }
 Cell* as_cells(std::byte* memory) { return reinterpret_cast<Cell*>(memory); }
 
@@ -50,6 +52,11 @@ void sum_sparse(const Dataset& set, std::span<const u32> rows, std::span<const u
   }
 }
 
+// Of `count` tiles in a row, the one at `index` fetches this share of the rows that come next.
+std::span<const u32> share(std::span<const u32> rows, std::size_t index, std::size_t count) {
+  return rows.first(rows.size() * (index + 1) / count).subspan(rows.size() * index / count);
+}
+
 std::size_t largest_strip_bytes(std::span<const Panel> panels) {
   std::size_t largest = 0;
   for (const Panel& panel : panels) {
@@ -68,28 +75,36 @@ Histogrammer::Histogrammer(const Kernels& kernels, const Dataset& set, const Col
       panels_(panels.list),
       searcher_(kernels),
       counters_(kCodes * kLanes),
-      chunk_rows_(kCounterRows),
-      chunk_values_(kCounterRows),
+      chunk_rows_(2 * kChunkRoom),
+      chunk_values_(2 * kChunkRoom),
       scratch_(largest_strip_bytes(panels_)) {
   std::fill_n(counters_.data(), kCodes * kLanes, 0);
 }
 
 template <typename Use>
 void Histogrammer::for_each_chunk(const Task& task, const Use& use) {
-  Chunk chunk{chunk_rows_.data(), chunk_values_.data(), 0};
+  Chunk full;
+  std::size_t start = 0;
+  std::size_t filled = 0;
+  const auto close_chunk = [&] {
+    const Chunk next{{&chunk_rows_[start], filled}, &chunk_values_[start]};
+    if (!full.rows.empty()) use(full, next.rows);
+    full = next;
+    start = kChunkRoom - start;
+    filled = 0;
+  };
   for_each_run(task, [&](std::span<const u32> rows, std::span<const u32> narrow) {
     for (std::size_t at = 0; at < rows.size();) {
-      const std::size_t count = min(rows.size() - at, kCounterRows - chunk.count);
-      std::copy_n(&rows[at], count, &chunk_rows_[chunk.count]);
-      kernels_->pack(narrow.subspan(at, count), &chunk_values_[chunk.count]);
+      const std::size_t count = min(rows.size() - at, kCounterRows - filled);
+      std::copy_n(&rows[at], count, &chunk_rows_[start + filled]);
+      kernels_->pack(narrow.subspan(at, count), &chunk_values_[start + filled]);
       at += count;
-      chunk.count += count;
-      if (chunk.count < kCounterRows) continue;
-      use(chunk);
-      chunk.count = 0;
+      filled += count;
+      if (filled == kCounterRows) close_chunk();
     }
   });
-  if (chunk.count != 0) use(chunk);
+  close_chunk();
+  close_chunk();
 }
 
 void Histogrammer::run(Task& task) {
@@ -97,7 +112,8 @@ void Histogrammer::run(Task& task) {
   if (task.job->node->row_count() <= kCounterRows && task.meeting == nullptr) {
     std::size_t end = first;
     while (end < task.end_panel && panels_[end].kind == Panel::Kind::kTile) ++end;
-    if (end != first) for_each_chunk(task, [&](Chunk chunk) { run_in_counters(task, first, end, chunk); });
+    if (end != first)
+      for_each_chunk(task, [&](Chunk chunk, auto /*next*/) { run_in_counters(task, first, end, chunk); });
     first = end;
   }
   std::byte* histogram = task.job->node->histogram;
@@ -126,27 +142,30 @@ void Histogrammer::run_in_counters(Task& task, std::size_t first, std::size_t en
   for (std::size_t index = first; index < end; ++index) {
     if (job.lane_masks[index] == 0) continue;
     const Panel& tile = panels_[index];
-    const TileSums sums{counters_.data(), nullptr, tile.code_count, false};
-    kernels_->count(tile.codes, tile.stride, job.lane_masks[index], chunk, counters_.data());
+    Upcoming upcoming;
+    if (tile.strip_end < end)
+      upcoming = {&panels_[tile.strip_end], share(chunk.rows, index % kStripTiles, kStripTiles)};
+    count_rows(tile, job.lane_masks[index], chunk, upcoming, counters_.data());
+    finish_tile(task, index, {counters_.data(), nullptr, tile.code_count, false});
     if (job.node->histogram != nullptr) {
-      kernels_->merge(as_planes(job.node->histogram + tile.offset_bytes), false, Merge::kSet, sums);
+      kernels_->drain(as_planes(job.node->histogram + tile.offset_bytes), false, Merge::kSet, counters_.data(),
+                      tile.code_count);
+    } else {
+      std::fill_n(counters_.data(), tile.code_count * kLanes, 0);
     }
-    finish_tile(task, tile, sums);
-    std::fill_n(counters_.data(), tile.code_count * kLanes, 0);
   }
 }
 
 void Histogrammer::sum_tiles(const Task& task, const StripSums& sums) {
   const Job& job = *task.job;
   Merge how = Merge::kSet;
-  for_each_chunk(task, [&](Chunk chunk) {
+  for_each_chunk(task, [&](Chunk chunk, std::span<const u32> next_rows) {
     for (std::size_t index = sums.first; index < sums.end; ++index) {
       if (job.lane_masks[index] == 0) continue;
       const Panel& tile = panels_[index];
-      kernels_->count(tile.codes, tile.stride, job.lane_masks[index], chunk, counters_.data());
-      kernels_->merge(as_planes(find(sums, index)), has_high(*job.node), how,
-                      {counters_.data(), nullptr, tile.code_count, false});
-      std::fill_n(counters_.data(), tile.code_count * kLanes, 0);
+      const Upcoming upcoming{&tile, share(next_rows, index - sums.first, sums.end - sums.first)};
+      count_rows(tile, job.lane_masks[index], chunk, upcoming, counters_.data());
+      kernels_->drain(as_planes(find(sums, index)), has_high(*job.node), how, counters_.data(), tile.code_count);
     }
     how = Merge::kAdd;
   });
@@ -192,24 +211,29 @@ void Histogrammer::finish(Task& task, const StripSums& sums) {
     if (task.job->lane_masks[index] == 0) continue;
     const Panel& panel = panels_[index];
     if (panel.kind == Panel::Kind::kTile) {
-      finish_tile(task, panel, plane_sums(panel, find(sums, index), *task.job->node));
+      finish_tile(task, index, plane_sums(panel, find(sums, index), *task.job->node));
     } else {
       finish_cells(task, panel, as_cells(find(sums, index)));
     }
   }
 }
 
-void Histogrammer::finish_tile(Task& task, const Panel& tile, const TileSums& sums) {
+void Histogrammer::finish_tile(Task& task, std::size_t index, const TileSums& sums) {
   const Job& job = *task.job;
+  const Panel& tile = panels_[index];
+  const auto planes_of = [&](const Node* node) {
+    return node == nullptr || node->histogram == nullptr ? nullptr : as_planes(node->histogram + tile.offset_bytes);
+  };
+  u32* rest = planes_of(job.sibling);
+  u32* drained_to = sums.counters != nullptr ? planes_of(job.node) : nullptr;
   if (job.is_searched) {
     searcher_.aim(*job.rules, *job.node, task.found);
-    searcher_.search_tile(tile, sums);
+    searcher_.search_tile(tile, sums, rest != nullptr ? rest : drained_to);
   }
-  if (job.sibling == nullptr) return;
-  std::byte* memory = job.sibling->histogram + tile.offset_bytes;
-  kernels_->merge(as_planes(memory), has_high(*job.sibling), Merge::kSubtract, sums);
+  if (rest == nullptr) return;
+  kernels_->merge(rest, has_high(*job.sibling), Merge::kSubtract, sums);
   searcher_.aim(*job.rules, *job.sibling, task.sibling_found);
-  searcher_.search_tile(tile, plane_sums(tile, memory, *job.sibling));
+  searcher_.search_tile(tile, {nullptr, rest, tile.code_count, has_high(*job.sibling)}, drained_to);
 }
 
 void Histogrammer::finish_cells(Task& task, const Panel& panel, const Cell* cells) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/cpu/grow/count.h"
 #include "engine/cpu/grow/partition.h"
 #include "engine/cpu/grow/search.h"
 
@@ -61,10 +62,10 @@ class alignas(kCacheLineBytes) Histogrammer {
   // Returns whether this task was the last to arrive.
   [[nodiscard]] bool meet(const Task& task, const StripSums& sums) const;
   void finish(Task& task, const StripSums& sums);
-  void finish_tile(Task& task, const Panel& tile, const TileSums& sums);
+  void finish_tile(Task& task, std::size_t index, const TileSums& sums);
   void finish_cells(Task& task, const Panel& panel, const Cell* cells);
   [[nodiscard]] std::byte* find(const StripSums& sums, std::size_t panel) const;
-  // Gathers the task's rows into chunks and calls use(chunk) on each.
+  // Gathers the task's rows into chunks and calls use(chunk, the next chunk's rows) on each.
   template <typename Use>
   void for_each_chunk(const Task& task, const Use& use);
 
@@ -73,8 +74,8 @@ class alignas(kCacheLineBytes) Histogrammer {
   const Columns* columns_;
   std::span<const Panel> panels_;
   Searcher searcher_;
-  Buffer<u64> counters_;  // all zero between uses
-  Buffer<u32> chunk_rows_;
+  Buffer<u64> counters_;    // all zero between uses
+  Buffer<u32> chunk_rows_;  // two chunks
   Buffer<u64> chunk_values_;
   Buffer<std::byte> scratch_;  // the sums of one strip
 };

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 #define HWY_IS_DEBUG_BUILD 0
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
@@ -62,18 +63,18 @@ Cell quantize(std::span<const GradientPair> pairs, const TreeRules& rules, const
 
 void sum_leaves(std::span<const GradientPair> pairs, Shifts wide, const u16* leaves, LeafSums* HWY_RESTRICT sums) {
   constexpr std::size_t kStep = 256;
-  HWY_ALIGN std::array<i64, 2 * kStep> values;
+  HWY_ALIGN std::array<i64, kStep> gradients;
+  HWY_ALIGN std::array<i64, kStep> hessians;
   for (std::size_t begin = 0; begin < pairs.size(); begin += kStep) {
     const std::size_t count = min(kStep, pairs.size() - begin);
     for (std::size_t i = 0; i < count; ++i) {
-      const GradientPair pair = pairs[begin + i];
-      const u32 in_bag = pair.hessian == kOutOfBag ? 0U : ~0U;
-      values[2 * i] = wide_value(pair.gradient & in_bag, wide.gradient);
-      values[2 * i + 1] = wide_value(pair.hessian & in_bag, wide.hessian);
+      const u32 in_bag = pairs[begin + i].hessian == kOutOfBag ? 0U : ~0U;
+      gradients[i] = wide_value(pairs[begin + i].gradient & in_bag, wide.gradient);
+      hessians[i] = wide_value(pairs[begin + i].hessian & in_bag, wide.hessian);
     }
     for (std::size_t i = 0; i < count; ++i) {
-      LeafSums& leaf = sums[leaves[begin + i]];
-      leaf = {leaf.gradient + values[2 * i], leaf.hessian + values[2 * i + 1]};
+      sums[leaves[begin + i]].gradient += gradients[i];
+      sums[leaves[begin + i]].hessian += hessians[i];
     }
   }
 }
@@ -105,25 +106,6 @@ void pack(std::span<const u32> narrow, u64* HWY_RESTRICT values) {
 }
 
 // ---- Histograms
-
-template <bool kMasked>
-void count_lanes(const u8* codes, std::size_t stride, u32 lane_mask, Chunk chunk, u64* HWY_RESTRICT counters) {
-  constexpr std::size_t kAhead = 24;
-  for (std::size_t i = 0; i < min(kAhead, chunk.count); ++i) __builtin_prefetch(codes + chunk.rows[i] * stride);
-  for (std::size_t i = 0; i < chunk.count; ++i) {
-    if (i + kAhead < chunk.count) __builtin_prefetch(codes + chunk.rows[i + kAhead] * stride);
-    const u8* row = codes + chunk.rows[i] * stride;
-    const u64 value = chunk.values[i];
-#pragma GCC unroll 16
-    for (std::size_t lane = 0; lane < kLanes; ++lane) {
-      if (!kMasked || ((lane_mask >> lane) & 1) != 0) counters[row[lane] * kLanes + lane] += value;
-    }
-  }
-}
-
-void count(const u8* codes, std::size_t stride, u32 lane_mask, Chunk chunk, u64* counters) {
-  (lane_mask == kAllLanes ? count_lanes<false> : count_lanes<true>)(codes, stride, lane_mask, chunk, counters);
-}
 
 // One code's sums for kWidth lanes, modulo 2^32.
 struct LowSums {
@@ -169,13 +151,15 @@ HWY_INLINE Ints carries(LowSums sum, LowSums term) {
   return hn::Neg(hn::BitCast(kInt, hn::ShiftLeft<16>(gradient) + hessian));
 }
 
+// A source that is not const is zeroed.
 template <Merge kHow, typename Source>
-void merge_from(u32* planes, bool has_high, const Source* source, const TileSums& other) {
+void merge_from(u32* planes, bool has_high, Source* source, const TileSums& other) {
   const std::size_t code_count = other.code_count;
   const u32* other_high = other.has_high ? other.planes + code_count * kCodeWords : nullptr;
   for (std::size_t code = 0; code < code_count; ++code) {
     for (std::size_t lane = 0; lane < kLanes; lane += kWidth) {
       const LowSums term = load_sums(source, code, lane);
+      if constexpr (!std::is_const_v<Source>) std::memset(source + code * kLanes + lane, 0, kWidth * sizeof(Source));
       LowSums sum = term;
       Ints carry = hn::Zero(kInt);
       if constexpr (kHow == Merge::kAdd) {
@@ -201,19 +185,23 @@ void merge_from(u32* planes, bool has_high, const Source* source, const TileSums
   }
 }
 
-template <Merge kHow>
-void merge_as(u32* planes, bool has_high, const TileSums& other) {
-  if (other.counters != nullptr) {
-    merge_from<kHow>(planes, has_high, other.counters, other);
-  } else {
-    merge_from<kHow>(planes, has_high, other.planes, other);
-  }
+template <typename Source>
+void merge_as(u32* planes, bool has_high, Merge how, Source* source, const TileSums& other) {
+  if (how == Merge::kSet) merge_from<Merge::kSet>(planes, has_high, source, other);
+  if (how == Merge::kAdd) merge_from<Merge::kAdd>(planes, has_high, source, other);
+  if (how == Merge::kSubtract) merge_from<Merge::kSubtract>(planes, has_high, source, other);
 }
 
 void merge(u32* planes, bool has_high, Merge how, const TileSums& other) {
-  if (how == Merge::kSet) merge_as<Merge::kSet>(planes, has_high, other);
-  if (how == Merge::kAdd) merge_as<Merge::kAdd>(planes, has_high, other);
-  if (how == Merge::kSubtract) merge_as<Merge::kSubtract>(planes, has_high, other);
+  if (other.counters != nullptr) {
+    merge_as(planes, has_high, how, other.counters, other);
+  } else {
+    merge_as(planes, has_high, how, other.planes, other);
+  }
+}
+
+void drain(u32* planes, bool has_high, Merge how, u64* counters, u32 code_count) {
+  merge_as(planes, has_high, how, counters, {counters, nullptr, code_count, false});
 }
 
 // ---- Screening
@@ -257,13 +245,18 @@ HWY_INLINE void challenge(Leaders& leaders, const ScreenRules& rules, LowSums le
 
 // The general form also allows for missing rows and for lambda_l1.
 template <bool kGeneral, typename Source>
-Leaders screen_lanes(const Source* source, std::size_t lane, std::size_t code_count, const ScreenRules rules) {
+Leaders screen_lanes(const Source* source, std::size_t lane, std::size_t code_count, const ScreenRules rules,
+                     const u32* upcoming) {
   const Ints zero = hn::Zero(kInt);
   const LowSums missing = load_sums(source, 0, lane);
   Leaders leaders{hn::Set(kFloat, -1), hn::Set(kFloat, -1), zero};
   LowSums left{zero, zero, zero};
   Ints candidate = zero;
   for (std::size_t code = 1; code < code_count; ++code) {
+    if (upcoming != nullptr) {
+      for (std::size_t word = 0; word < kCodeWords; word += kLanes)
+        __builtin_prefetch(upcoming + code * kCodeWords + word, 1, 2);
+    }
     const LowSums sums = load_sums(source, code, lane);
     const auto has_rows = sums.count > zero;
     left = plus(left, sums);
@@ -278,26 +271,28 @@ Leaders screen_lanes(const Source* source, std::size_t lane, std::size_t code_co
 }
 
 template <typename Source>
-void screen_from(const Source* source, u32 code_count, const ScreenRules& rules, Finalists& finalists) {
+void screen_from(const Source* source, u32 code_count, const ScreenRules& rules, const u32* upcoming,
+                 Finalists& finalists) {
   for (std::size_t lane = 0; lane < kLanes; lane += kWidth) {
     const bool is_plain = rules.lambda_l1 == 0 && hn::AllFalse(kInt, load_sums(source, 0, lane).count > hn::Zero(kInt));
-    const Leaders leaders = is_plain ? screen_lanes<false>(source, lane, code_count, rules)
-                                     : screen_lanes<true>(source, lane, code_count, rules);
+    const Leaders leaders = is_plain ? screen_lanes<false>(source, lane, code_count, rules, upcoming)
+                                     : screen_lanes<true>(source, lane, code_count, rules, upcoming);
+    upcoming = nullptr;
     hn::Store(leaders.first, kFloat, &finalists.first[lane]);
     hn::Store(leaders.second, kFloat, &finalists.second[lane]);
     hn::Store(leaders.candidate, kInt, &finalists.candidate[lane]);
   }
 }
 
-void screen(const TileSums& sums, u32 code_count, const ScreenRules& rules, Finalists& finalists) {
+void screen(const TileSums& sums, u32 code_count, const ScreenRules& rules, const u32* upcoming, Finalists& finalists) {
   if (sums.counters != nullptr) {
-    screen_from(sums.counters, code_count, rules, finalists);
+    screen_from(sums.counters, code_count, rules, upcoming, finalists);
   } else {
-    screen_from(sums.planes, code_count, rules, finalists);
+    screen_from(sums.planes, code_count, rules, upcoming, finalists);
   }
 }
 
-const Kernels kKernels{hwy::TargetName(HWY_TARGET), quantize, sum_leaves, partition, pack, count, merge, screen};
+const Kernels kKernels{hwy::TargetName(HWY_TARGET), quantize, sum_leaves, partition, pack, merge, drain, screen};
 
 }  // namespace
 }  // namespace trainer::cpu::HWY_NAMESPACE

@@ -13,13 +13,6 @@ namespace trainer::cpu {
 
 enum class Merge { kSet, kAdd, kSubtract };
 
-// Rows, and their narrow values in the form of counters.
-struct Chunk {
-  const u32* rows;
-  const u64* values;
-  std::size_t count;
-};
-
 // The rules of a node below kHighRows rows, for lanes whose code 0 is the missing bin and whose other codes ascend
 // by value. The ranges are those that the left side must fall in, and are not empty.
 struct ScreenRules {
@@ -54,10 +47,12 @@ struct Kernels {
   std::size_t (*partition)(std::span<u32> values, const u8* flags, u32* spare);
 
   void (*pack)(std::span<const u32> narrow, u64* values);
-  // A row's codes are at codes + row * stride. Lanes outside the mask are skipped.
-  void (*count)(const u8* codes, std::size_t stride, u32 lane_mask, Chunk chunk, u64* counters);
   void (*merge)(u32* planes, bool has_high, Merge how, const TileSums& other);
-  void (*screen)(const TileSums& sums, u32 code_count, const ScreenRules& rules, Finalists& finalists);
+  // Merges counters and zeroes them.
+  void (*drain)(u32* planes, bool has_high, Merge how, u64* counters, u32 code_count);
+  // Meanwhile fetches `upcoming`, the planes that will be needed next, unless that is null.
+  void (*screen)(const TileSums& sums, u32 code_count, const ScreenRules& rules, const u32* upcoming,
+                 Finalists& finalists);
 };
 
 // The sets that this processor runs, fastest first.

@@ -44,9 +44,9 @@ void Searcher::aim(const SearchRules& rules, Node& node, Finding& found) {
   if (found.split.score != kNoScore) least_score_ = max(least_score_, to_double(found.split.score));
 }
 
-void Searcher::search_tile(const Panel& tile, const TileSums& sums) {
+void Searcher::search_tile(const Panel& tile, const TileSums& sums, const u32* upcoming) {
   const bool screens = tile.plain_lane_count != 0 && total_.count < kHighRows && rules_->plan->rules.extra_trees == 0;
-  if (screens) screen_plain_lanes(tile, sums);
+  if (screens) screen_plain_lanes(tile, sums, upcoming);
   for (const Panel::Member& member : std::span(tile.members).subspan(screens ? tile.plain_lane_count : 0)) {
     if (!may_use(member.feature)) continue;
     if (member.lane < tile.plain_lane_count) {
@@ -86,9 +86,9 @@ ScreenRules Searcher::screen_rules() const {
           .lambda_l2 = static_cast<float>(static_cast<double>(tree.lambda_l2) * kPenaltyUnit)};
 }
 
-void Searcher::screen_plain_lanes(const Panel& tile, const TileSums& sums) {
+void Searcher::screen_plain_lanes(const Panel& tile, const TileSums& sums, const u32* upcoming) {
   Finalists finalists;
-  kernels_->screen(sums, tile.plain_code_count, screen_rules(), finalists);
+  kernels_->screen(sums, tile.plain_code_count, screen_rules(), upcoming, finalists);
   const auto could_win = [&](float score) { return double{score} * kScreenMargin >= least_score_; };
   const std::span<float> scores(finalists.first.data(), tile.plain_lane_count);
   // The best lane goes first, as its score usually rules out all others.

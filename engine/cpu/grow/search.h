@@ -32,7 +32,8 @@ class Searcher {
   // Later calls improve `found` with this node's splits.
   void aim(const SearchRules& rules, Node& node, Finding& found);
 
-  void search_tile(const Panel& tile, const TileSums& sums);
+  // `upcoming` is as in Kernels::screen.
+  void search_tile(const Panel& tile, const TileSums& sums, const u32* upcoming);
   void search_cells(const Panel& panel, const Cell* cells);
 
  private:
@@ -44,7 +45,7 @@ class Searcher {
 
   [[nodiscard]] bool may_use(u32 feature) const;
   [[nodiscard]] ScreenRules screen_rules() const;
-  void screen_plain_lanes(const Panel& tile, const TileSums& sums);
+  void screen_plain_lanes(const Panel& tile, const TileSums& sums, const u32* upcoming);
   void search_plain_lane(const Panel::Member& member, const TileSums& sums);
   // Takes the feature's cells from the front of bins_.
   void search_with_default(u32 feature);

@@ -14,7 +14,6 @@
 namespace trainer::cpu {
 
 constexpr std::size_t kLanes = 16;
-constexpr u32 kAllLanes = 0xffff;
 constexpr std::size_t kCodes = 256;
 constexpr std::size_t kCodeWords = 3 * kLanes;
 constexpr u32 kCounterRows = 2047;
