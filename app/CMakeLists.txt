@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
 add_executable(trainer ${sources})
 target_link_libraries(trainer PRIVATE trainer_job trainer_config trainer_report trainer_compute CLI11::CLI11
                                       nlohmann_json::nlohmann_json)
@@ -7,3 +7,5 @@ set_target_properties(trainer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINA
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS TRAINER_VERSION="${PROJECT_VERSION}")
 # Parsing a dozen arguments takes microseconds either way, and optimising CLI11 takes half a minute.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_subdirectory(parquet)

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import random
 import subprocess
 from pathlib import Path
 
@@ -84,6 +85,18 @@ class Trainer:
 @pytest.fixture
 def trainer(tmp_path):
     return Trainer(tmp_path)
+
+
+@pytest.fixture
+def small_job(trainer):
+    """`trainer`, with train.csv, valid.csv and a config.toml that learns their two classes in a few rounds."""
+    rng = random.Random(0)
+    for name in ("train.csv", "valid.csv"):
+        a, b = [rng.random() for _ in range(400)], [rng.random() for _ in range(400)]
+        y = [int(value + rng.gauss(0, 0.2) > 0.5) for value in a]
+        trainer.table(name, {"a": a, "b": b, "region": ["north", "south", "south", "west"] * 100, "y": y})
+    trainer.config(data={"valid": "valid.csv"}, train={"objective": "binary", "num_iterations": 10})
+    return trainer
 
 
 @pytest.fixture(scope="module")
