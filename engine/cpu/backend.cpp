@@ -5,6 +5,7 @@
 #include "engine/base/parallel.h"
 #include "engine/boost/scorer.h"
 #include "engine/cpu/grow/grower.h"
+#include "engine/cpu/grow/shard.h"
 #include "engine/cpu/scorer.h"
 
 namespace trainer::cpu {
@@ -31,6 +32,10 @@ class CpuBackend final : public Backend {
 
   std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override {
     return cpu::make_grower(rows_, *bins_, clock_, plan);
+  }
+
+  std::unique_ptr<Shard> make_shard(const GrowthPlan& plan) override {
+    return cpu::make_shard(rows_, *bins_, clock_, plan);
   }
 
   [[nodiscard]] std::string name() const override {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/boost/grower.h"
+#include "engine/boost/shard.h"
 #include "engine/data/dataset.h"
 
 namespace trainer::test {
@@ -43,6 +43,11 @@ Outcome grow_with_oracle(const GrowCase& input);
 
 // Names the first branch, leaf or row that differs, with both values; empty if none does.
 std::string first_difference(const Outcome& expected, const Outcome& actual);
+
+// Leads a shard that holds all of the case's rows through the oracle's splits, and names the first histogram, leaf
+// or row that is wrong. `take_leaves` reads the backend's leaf numbers and overwrites them.
+std::string first_shard_difference(const GrowCase& input, const Outcome& expected, Shard& shard,
+                                   const std::function<LeafNumbers()>& take_leaves);
 
 using Runner = std::function<Outcome(const GrowCase&)>;
 

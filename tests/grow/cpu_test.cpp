@@ -1,9 +1,10 @@
-// The CPU grower against the oracle, with each instruction set and each way of dividing the work.
+// The CPU grower and shard against the oracle, with each instruction set and each way of dividing the work.
 #include <algorithm>
 #include <catch2/catch.hpp>
 
 #include "engine/base/parallel.h"
 #include "engine/cpu/grow/grower.h"
+#include "engine/cpu/grow/shard.h"
 #include "tests/grow/cases.h"
 
 namespace trainer::test {
@@ -18,12 +19,17 @@ LeafNumbers take_leaves(cpu::Rows& rows) {
   return leaves;
 }
 
-Outcome grow_on_cpu(const GrowCase& input, const cpu::Tuning& tuning) {
+cpu::Rows rows_of(const GrowCase& input) {
   cpu::Rows rows;
   for (const Dataset& set : input.sets) rows.sets.push_back({set, {}});
   rows.prepare(input.plan.tree_count);
   std::ranges::copy(input.gradients, rows.gradients.begin());
   rows.largest = input.largest;
+  return rows;
+}
+
+Outcome grow_on_cpu(const GrowCase& input, const cpu::Tuning& tuning) {
+  cpu::Rows rows = rows_of(input);
   const cpu::ArrangedBins bins(rows);
   cpu::StageClock clock;
   const auto grower = cpu::make_grower(rows, bins, clock, input.plan, tuning);
@@ -35,6 +41,18 @@ Outcome grow_on_cpu(const GrowCase& input, const cpu::Tuning& tuning) {
   grower->place_rows(branches_of(outcome.trees));
   outcome.placed_leaves = take_leaves(rows);
   return outcome;
+}
+
+std::string grower_difference(const GrowCase& input, const Outcome& expected, const cpu::Tuning& tuning) {
+  return first_difference(expected, grow_on_cpu(input, tuning));
+}
+
+std::string shard_difference(const GrowCase& input, const Outcome& expected, const cpu::Tuning& tuning) {
+  cpu::Rows rows = rows_of(input);
+  const cpu::ArrangedBins bins(rows);
+  cpu::StageClock clock;
+  return first_shard_difference(input, expected, *cpu::make_shard(rows, bins, clock, input.plan, tuning),
+                                [&] { return take_leaves(rows); });
 }
 
 struct Setup {
@@ -52,7 +70,7 @@ std::vector<Setup> all_setups() {
   return setups;
 }
 
-void check_cases(u64 first_seed, u32 count, const CaseLimits& limits) {
+void check_cases(decltype(grower_difference) difference, u64 first_seed, u32 count, const CaseLimits& limits) {
   std::vector<GrowCase> inputs;
   std::vector<Outcome> expected;
   for (u32 i = 0; i < count; ++i) {
@@ -63,20 +81,25 @@ void check_cases(u64 first_seed, u32 count, const CaseLimits& limits) {
     set_thread_count(setup.threads);
     for (u32 i = 0; i < count; ++i) {
       INFO(setup.name << ", " << setup.threads << " threads, seed " << first_seed + i);
-      REQUIRE(first_difference(expected[i], grow_on_cpu(inputs[i], setup.tuning)) == std::string());
+      REQUIRE(difference(inputs[i], expected[i], setup.tuning) == std::string());
     }
   }
   set_thread_count(0);
 }
 
-TEST_CASE("cpu_grower_equals_oracle_on_small_tables") { check_cases(0, 250, {}); }
+TEST_CASE("cpu_grower_equals_oracle_on_small_tables") { check_cases(grower_difference, 0, 250, {}); }
 
 TEST_CASE("cpu_grower_equals_oracle_on_wide_tables_with_many_leaves") {
-  check_cases(1000, 12, {.max_rows = 5000, .max_features = 200, .max_leaves = 300});
+  check_cases(grower_difference, 1000, 12, {.max_rows = 5000, .max_features = 200, .max_leaves = 300});
 }
 
 TEST_CASE("cpu_grower_equals_oracle_where_sums_pass_32_bits") {
-  check_cases(2000, 12, {.min_rows = 60000, .max_rows = 280000, .max_features = 6, .max_leaves = 12});
+  check_cases(grower_difference, 2000, 12, {.min_rows = 60000, .max_rows = 280000, .max_features = 6, .max_leaves = 12});
+}
+
+TEST_CASE("cpu_shard_sums_the_rows_of_the_oracle's_nodes") {
+  check_cases(shard_difference, 3000, 40, {.max_rows = 1000, .max_leaves = 12});
+  check_cases(shard_difference, 4000, 2, {.min_rows = 140000, .max_rows = 150000, .max_features = 3, .max_leaves = 3});
 }
 
 }  // namespace

@@ -49,6 +49,20 @@ std::vector<u32> Frontier::next_wave(bool look_ahead) {
   return wave;
 }
 
+std::vector<Start> Frontier::starts() const {
+  std::vector<Start> starts;
+  for (u32 number = 0; number < nodes_.size(); ++number) {
+    const Node& node = nodes_[number];
+    if (number != 0 && node.parent_branch == kNone) continue;
+    if (node.branch == kNone) {
+      starts.push_back({number, ~static_cast<i32>(node.leaf)});
+    } else if (node.left_child == kNone) {
+      starts.push_back({number, static_cast<i32>(node.branch)});
+    }
+  }
+  return starts;
+}
+
 u32 Frontier::splits_left() const {
   return rules_->plan->rules.max_leaves - 1 - static_cast<u32>(tree_.branches.size());
 }

@@ -4,7 +4,8 @@
 
 #include <vector>
 
-#include "engine/cpu/grow/search.h"
+#include "engine/cpu/grow/node.h"
+#include "engine/cpu/grow/search_rules.h"
 
 namespace trainer::cpu {
 
@@ -19,6 +20,9 @@ class Frontier {
   // Takes all splits that are settled, and gives children to the nodes to expand next, which it returns. None means
   // that the tree is whole. With `look_ahead` those include nodes that will probably, but not surely, be needed.
   std::vector<u32> next_wave(bool look_ahead);
+
+  // Once the tree is whole: the deepest nodes in it, which share its rows among them.
+  [[nodiscard]] std::vector<Start> starts() const;
 
   [[nodiscard]] std::vector<Node>& nodes() { return nodes_; }
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }

@@ -125,7 +125,7 @@ void Histogrammer::run(Task& task) {
     first = sums.end;
     if (panel.kind == Panel::Kind::kTile) {
       sum_tiles(task, sums);
-    } else if (task.job->lane_masks[sums.first] != 0) {
+    } else if (task.job->lanes(sums.first) != 0) {
       sum_cells(task, panel, as_cells(sums.memory));
     }
     if (task.meeting != nullptr) {
@@ -140,12 +140,12 @@ void Histogrammer::run(Task& task) {
 void Histogrammer::run_in_counters(Task& task, std::size_t first, std::size_t end, Chunk chunk) {
   const Job& job = *task.job;
   for (std::size_t index = first; index < end; ++index) {
-    if (job.lane_masks[index] == 0) continue;
+    if (job.lanes(index) == 0) continue;
     const Panel& tile = panels_[index];
     Upcoming upcoming;
     if (tile.strip_end < end)
       upcoming = {&panels_[tile.strip_end], share(chunk.rows, index % kStripTiles, kStripTiles)};
-    count_rows(tile, job.lane_masks[index], chunk, upcoming, counters_.data());
+    count_rows(tile, job.lanes(index), chunk, upcoming, counters_.data());
     finish_tile(task, index, {counters_.data(), nullptr, tile.code_count, false});
     if (job.node->histogram != nullptr) {
       kernels_->drain(as_planes(job.node->histogram + tile.offset_bytes), false, Merge::kSet, counters_.data(),
@@ -161,10 +161,10 @@ void Histogrammer::sum_tiles(const Task& task, const StripSums& sums) {
   Merge how = Merge::kSet;
   for_each_chunk(task, [&](Chunk chunk, std::span<const u32> next_rows) {
     for (std::size_t index = sums.first; index < sums.end; ++index) {
-      if (job.lane_masks[index] == 0) continue;
+      if (job.lanes(index) == 0) continue;
       const Panel& tile = panels_[index];
       const Upcoming upcoming{&tile, share(next_rows, index - sums.first, sums.end - sums.first)};
-      count_rows(tile, job.lane_masks[index], chunk, upcoming, counters_.data());
+      count_rows(tile, job.lanes(index), chunk, upcoming, counters_.data());
       kernels_->drain(as_planes(find(sums, index)), has_high(*job.node), how, counters_.data(), tile.code_count);
     }
     how = Merge::kAdd;
@@ -190,7 +190,7 @@ bool Histogrammer::meet(const Task& task, const StripSums& sums) const {
   const std::lock_guard lock(task.meeting->mutex);
   const bool is_first = task.meeting->arrived == 0;
   for (std::size_t index = sums.first; index < sums.end; ++index) {
-    if (task.job->lane_masks[index] == 0) continue;
+    if (task.job->lanes(index) == 0) continue;
     const Panel& panel = panels_[index];
     std::byte* shared = node.histogram + panel.offset_bytes;
     if (panel.kind == Panel::Kind::kTile) {
@@ -208,7 +208,7 @@ bool Histogrammer::meet(const Task& task, const StripSums& sums) const {
 
 void Histogrammer::finish(Task& task, const StripSums& sums) {
   for (std::size_t index = sums.first; index < sums.end; ++index) {
-    if (task.job->lane_masks[index] == 0) continue;
+    if (task.job->lanes(index) == 0) continue;
     const Panel& panel = panels_[index];
     if (panel.kind == Panel::Kind::kTile) {
       finish_tile(task, index, plane_sums(panel, find(sums, index), *task.job->node));

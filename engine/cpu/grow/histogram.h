@@ -16,11 +16,12 @@ namespace trainer::cpu {
 struct Job {
   const SearchRules* rules = nullptr;
   std::span<const Block> blocks;
-  std::span<const u32> lane_masks;  // by panel: the lanes with a feature of this tree
   u32 number = 0;                   // the node's, in `blocks`
   Node* node = nullptr;             // its sums go to its histogram, if it has one
   bool is_searched = true;
   Node* sibling = nullptr;  // if any, its histogram holds the parent's sums, and it is searched
+
+  [[nodiscard]] u32 lanes(std::size_t panel) const { return rules->lane_masks[panel]; }
 };
 
 // Where the tasks that share a job's rows add up their sums. The last to arrive searches.

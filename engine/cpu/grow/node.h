@@ -28,4 +28,10 @@ struct Node {
   [[nodiscard]] u32 row_count() const { return count_of(state.total); }
 };
 
+// A node whose rows are known, and the place in the tree that they have reached: a branch, or ~leaf.
+struct Start {
+  u32 node;
+  i32 link;
+};
+
 }  // namespace trainer::cpu

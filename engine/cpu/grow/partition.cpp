@@ -1,6 +1,7 @@
 #include "engine/cpu/grow/partition.h"
 
 #include <numeric>
+#include <tuple>
 
 namespace trainer::cpu {
 namespace {
@@ -23,25 +24,23 @@ Route::Route(const Columns& set_columns, const BinnedTree& tree) : columns(&set_
     tests.push_back(columns->make_test(branch.feature, branch.choice, branch.left_bins));
 }
 
-void Route::place(std::span<u32> rows, const Sorter& sorter, u16* leaves) const {
-  std::vector<std::pair<i32, std::span<u32>>> pending{{branches->empty() ? ~0 : 0, rows}};
-  while (!pending.empty()) {
-    const auto [link, part] = pending.back();
-    pending.pop_back();
-    if (link < 0 || part.empty()) {
-      place_all(part, link, leaves);
-      continue;
-    }
+// Only the smaller side takes a call, which bounds the depth.
+void Route::place(i32 link, std::span<u32> rows, const Sorter& sorter, u16* leaves) const {
+  while (link >= 0 && !rows.empty()) {
     const Branch& branch = (*branches)[link];
-    columns->mark(tests[link], part, sorter.flags());
+    columns->mark(tests[link], rows, sorter.flags());
     if (branch.left < 0 && branch.right < 0) {
-      place_by_flags(part, sorter.flags(), branch, leaves);
-      continue;
+      place_by_flags(rows, sorter.flags(), branch, leaves);
+      return;
     }
-    const u32 left_count = sorter.sort(part);
-    pending.emplace_back(branch.right, part.subspan(left_count));
-    pending.emplace_back(branch.left, part.first(left_count));
+    const u32 left_count = sorter.sort(rows);
+    std::pair smaller{branch.left, rows.first(left_count)};
+    std::pair larger{branch.right, rows.subspan(left_count)};
+    if (smaller.second.size() > larger.second.size()) std::swap(smaller, larger);
+    place(smaller.first, smaller.second, sorter, leaves);
+    std::tie(link, rows) = larger;
   }
+  place_all(rows, link, leaves);
 }
 
 Cell Block::reset(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules,
@@ -69,18 +68,9 @@ void Block::split(u32 node, u32 left_child, const Columns& columns, const SplitT
   ranges_[left_child + 1] = {range.first + left_count, range.count - left_count};
 }
 
-void Block::place(std::span<const Node> nodes, const Route& route, const Sorter& sorter, u16* leaves) {
-  for (u32 number = 0; number < nodes.size(); ++number) {
-    const Node& node = nodes[number];
-    if (number != 0 && node.parent_branch == kNone) continue;
-    if (node.branch == kNone) {
-      place_all(rows(number), ~static_cast<i32>(node.leaf), leaves);
-    } else if (node.left_child == kNone) {
-      route.columns->mark(route.tests[node.branch], rows(number), sorter.flags());
-      place_by_flags(rows(number), sorter.flags(), (*route.branches)[node.branch], leaves);
-    }
-  }
-  route.place(rows_.subspan(ranges_[0].count), sorter, leaves);
+void Block::place(std::span<const Start> starts, const Route& route, const Sorter& sorter, u16* leaves) {
+  for (const Start& start : starts) route.place(start.link, rows(start.node), sorter, leaves);
+  route.place(route.root(), rows_.subspan(ranges_[0].count), sorter, leaves);
 }
 
 }  // namespace trainer::cpu

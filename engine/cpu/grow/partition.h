@@ -36,8 +36,9 @@ struct Route {
   Route() = default;
   Route(const Columns& set_columns, const BinnedTree& tree);
 
-  // Writes leaves[row] for rows that ascend, and reorders them.
-  void place(std::span<u32> rows, const Sorter& sorter, u16* leaves) const;
+  [[nodiscard]] i32 root() const { return branches->empty() ? ~0 : 0; }
+  // Writes leaves[row] for rows that have reached `link`, and reorders them. They must ascend, unless it is a leaf.
+  void place(i32 link, std::span<u32> rows, const Sorter& sorter, u16* leaves) const;
 
   const Columns* columns = nullptr;
   const BinnedTree* branches = nullptr;
@@ -57,10 +58,8 @@ class alignas(kCacheLineBytes) Block {
   void split(u32 node, u32 left_child, const Columns& columns, const SplitTest& test, const Sorter& sorter);
 
   // Writes the leaf of every row, in the bag or not, once `route` is the whole tree.
-  void place(std::span<const Node> nodes, const Route& route, const Sorter& sorter, u16* leaves);
+  void place(std::span<const Start> starts, const Route& route, const Sorter& sorter, u16* leaves);
 
-  [[nodiscard]] u32 first_row() const { return first_row_; }
-  [[nodiscard]] std::size_t row_count() const { return rows_.size(); }
   [[nodiscard]] std::span<u32> rows(u32 node) const { return rows_.subspan(ranges_[node].first, ranges_[node].count); }
   [[nodiscard]] std::span<u32> narrow(u32 node) const {
     return narrow_.subspan(ranges_[node].first, ranges_[node].count);

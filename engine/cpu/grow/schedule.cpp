@@ -1,7 +1,6 @@
 #include "engine/cpu/grow/schedule.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 
 #include "engine/base/parallel.h"
@@ -37,7 +36,7 @@ std::span<Task> Schedule::plan(std::span<const Job> jobs) {
 Schedule::Cost Schedule::cost_of(const Job& job, std::size_t first_panel, std::size_t end_panel) const {
   Cost cost;
   for (std::size_t index = first_panel; index < end_panel; ++index) {
-    if (job.lane_masks[index] == 0) continue;
+    if (job.lanes(index) == 0) continue;
     const Panel& panel = panels_[index];
     cost.summing += panel.codes_per_row;
     cost.searching += panel.code_count * (panel.kind == Panel::Kind::kTile ? kTileSearchCost : kCellSearchCost);
@@ -79,7 +78,7 @@ void Schedule::cut_strip(const Job& job, std::size_t first_panel, std::size_t en
     return;
   }
   for (std::size_t index = first_panel; index < end_panel; ++index) {
-    if (job.lane_masks[index] != 0) add(job, index, index + 1, piece_count(cost_of(job, index, index + 1)));
+    if (job.lanes(index) != 0) add(job, index, index + 1, piece_count(cost_of(job, index, index + 1)));
   }
 }
 
@@ -94,14 +93,6 @@ void Schedule::add(const Job& job, std::size_t first_panel, std::size_t end_pane
     const auto end_row = static_cast<u32>(row_count * (piece + 1) / piece_count);
     tasks_.push_back({&job, first_panel, end_panel, first_row, end_row - first_row, meeting, cost, {}, {}});
   }
-}
-
-void run_tasks(std::size_t count, double cost, const Tuning& tuning, const std::function<void(std::size_t)>& run) {
-  const auto useful = static_cast<std::size_t>(std::clamp<double>(cost / tuning.least_task_cost, 1, thread_count()));
-  std::atomic<std::size_t> next = 0;
-  parallel_for(min(count, useful), [&](std::size_t /*thread*/) {
-    for (std::size_t task = next++; task < count; task = next++) run(task);
-  });
 }
 
 }  // namespace trainer::cpu

@@ -1,8 +1,7 @@
-// Cuts a wave's jobs into tasks of like cost, and runs tasks on the worker threads.
+// Cuts a wave's jobs into tasks of like cost.
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -38,8 +37,5 @@ class Schedule {
   std::deque<Meeting> meetings_;
   double total_cost_ = 0;
 };
-
-// Calls run(0) .. run(count - 1), starting them in order, on as many threads as `cost` is worth.
-void run_tasks(std::size_t count, double cost, const Tuning& tuning, const std::function<void(std::size_t)>& run);
 
 }  // namespace trainer::cpu

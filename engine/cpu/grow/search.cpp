@@ -19,15 +19,8 @@ double to_double(Real value) {
 
 }  // namespace
 
-bool SearchRules::can_split(Cell total, u32 depth) const {
-  NodeState node{};
-  node.total = total;
-  node.depth = depth;
-  return may_split(plan->rules, node) && sums_of(total).hessian / 2 >= tree.min_hessian;
-}
-
 // Follows split_gain.
-double SearchRules::least_score(NodeState node) const {
+double least_useful_score(const TreeRules& tree, NodeState node) {
   node.lower = node.upper = node.value;
   const double own = to_double(fit_leaf(tree, node, sums_of(node.total), tree.lambda_l2).score);
   const double least = own + max(to_double(tree.min_gain), std::abs(own) * 0x1p-27);

@@ -7,22 +7,12 @@
 
 #include "engine/cpu/grow/kernels.h"
 #include "engine/cpu/grow/node.h"
-#include "engine/cpu/grow/panels.h"
+#include "engine/cpu/grow/search_rules.h"
 
 namespace trainer::cpu {
 
-// What all searches in one tree share.
-struct SearchRules {
-  const Layout* layout = nullptr;
-  const GrowthPlan* plan = nullptr;
-  TreeRules tree{};
-  std::vector<u32> places;  // feature_place, by feature
-
-  // Whether a node with these sums could have two children.
-  [[nodiscard]] bool can_split(Cell total, u32 depth) const;
-  // A split that scores less has too little gain.
-  [[nodiscard]] double least_score(NodeState node) const;
-};
+// A split that scores less has too little gain.
+double least_useful_score(const TreeRules& tree, NodeState node);
 
 // One thread's searches.
 class Searcher {

@@ -1,0 +1,37 @@
+#include "engine/cpu/grow/job_runner.h"
+
+#include "engine/cpu/grow/tasks.h"
+
+namespace trainer::cpu {
+namespace {
+
+void keep_better(Node* node, Finding& found) {
+  if (node != nullptr && is_better(found.split, node->best.split)) node->best = std::move(found);
+}
+
+}  // namespace
+
+JobRunner::JobRunner(const Dataset& set, const ArrangedBins& bins, StageClock& clock, const Tuning& tuning)
+    : codes_per_row_(bins.panels.codes_per_row),
+      clock_(clock),
+      tuning_(tuning),
+      schedule_(bins.panels, tuning),
+      histogrammers_([&set, &bins, kernels = tuning.kernels] {
+        return Histogrammer(*kernels, set, bins.columns.front(), bins.panels);
+      }) {}
+
+void JobRunner::run(std::span<const Job> jobs) {
+  const std::span<Task> tasks = schedule_.plan(jobs);
+  clock_.lap("choose nodes");
+  run_tasks(tasks.size(), schedule_.total_cost(), tuning_,
+            [&](std::size_t task) { histogrammers_.own().run(tasks[task]); });
+  for (Task& task : tasks) {
+    keep_better(task.job->node, task.found);
+    keep_better(task.job->sibling, task.sibling_found);
+  }
+  double summed_rows = 0;
+  for (const Job& job : jobs) summed_rows += job.node->row_count();
+  clock_.lap("histogram and search", summed_rows * (codes_per_row_ + 2 * sizeof(u32)));
+}
+
+}  // namespace trainer::cpu

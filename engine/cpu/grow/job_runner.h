@@ -1,0 +1,28 @@
+// Sums and searches a wave's nodes on all threads.
+#pragma once
+
+#include <span>
+
+#include "engine/cpu/grow/arranged_bins.h"
+#include "engine/cpu/grow/per_thread.h"
+#include "engine/cpu/grow/schedule.h"
+#include "engine/cpu/stage_clock.h"
+
+namespace trainer::cpu {
+
+class JobRunner {
+ public:
+  JobRunner(const Dataset& set, const ArrangedBins& bins, StageClock& clock, const Tuning& tuning);
+
+  // Afterwards each node that was searched holds its best split.
+  void run(std::span<const Job> jobs);
+
+ private:
+  double codes_per_row_;
+  StageClock& clock_;
+  Tuning tuning_;
+  Schedule schedule_;
+  PerThread<Histogrammer> histogrammers_;
+};
+
+}  // namespace trainer::cpu
