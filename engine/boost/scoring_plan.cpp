@@ -47,7 +47,8 @@ class Planner {
     const i32 weight_exponent = store_gradient_weights(params_, plan_, train_, scaled, setup_);
     plan_.gradient_exponent = setup_.rules.gradient_exponent + weight_exponent;
     plan_.hessian_exponent = setup_.rules.hessian_exponent + weight_exponent;
-    plan_.constant_hessian = recipe_.constant_hessian && setup_.weights.empty() && setup_.sampling.goss.first_round == kNone;
+    plan_.constant_hessian =
+        recipe_.constant_hessian && setup_.weights.empty() && setup_.sampling.goss.first_round == kNone;
     plan_.setup = std::make_shared<ScoringSetup>(std::move(setup_));
     return std::move(plan_);
   }
@@ -61,6 +62,9 @@ class Planner {
     plan_.refits_leaves = tuning_.percentile > 0;
     setup_.code = objective_code(objective_);
     setup_.shape = recipe_.shape;
+    setup_.max_leaves =
+        static_cast<u32>(std::min<std::size_t>(params_.num_leaves, std::max<std::size_t>(train_.row_count, 1)));
+    if (params_.max_depth > 0) setup_.max_leaves = std::min(setup_.max_leaves, 1U << std::min(params_.max_depth, 31));
     setup_.averaged = params_.boosting == "rf";
   }
 
@@ -90,7 +94,8 @@ class Planner {
   // What the init_score column and an earlier model add to a row's raw score.
   [[nodiscard]] double offset(std::size_t set, std::size_t row, std::size_t tree) const {
     const Dataset& data = request_.sets[set];
-    const double earlier = request_.earlier_scores.empty() ? 0 : request_.earlier_scores[set][row * plan_.tree_count + tree];
+    const double earlier =
+        request_.earlier_scores.empty() ? 0 : request_.earlier_scores[set][row * plan_.tree_count + tree];
     return data.init_scores.empty() ? earlier : earlier + data.init_scores[row];
   }
 
@@ -119,15 +124,16 @@ class Planner {
     }
     steps_per_unit_ = power_of_two(-plan_.score_exponent);
     const double slope = std::ldexp(plan_.sigmoid_slope, -exponent_of(plan_.sigmoid_slope));
-    setup_.rules = {.first = real_of(tuning_.first),
-                    .second = real_of(tuning_.second),
-                    .centre = real_of(plan_.centre),
-                    .score_exponent = plan_.score_exponent,
-                    .gradient_exponent = 0,
-                    .hessian_exponent = 0,
-                    .slope = static_cast<u32>(slope * 0x1p31),
-                    .halving_rate = static_cast<u32>(slope * std::numbers::log2e * 0x1p30),
-                    .padding = 0};
+    setup_.rules = {
+        .first = real_of(tuning_.first),
+        .second = real_of(tuning_.second),
+        .centre = real_of(plan_.centre),
+        .score_exponent = plan_.score_exponent,
+        .gradient_exponent = 0,
+        .hessian_exponent = 0,
+        .slope = static_cast<u32>(slope * 0x1p31),
+        .halving_rate = static_cast<u32>(slope * std::numbers::log2e * 0x1p30),
+        .hessian_factor = stored_from_real(real_of(plan_.tree_count / std::max(plan_.tree_count - 1.0, 1.0)), 0)};
     setup_.loss_rules = {.parameter = 0,
                          .centre = real_of(plan_.centre),
                          .slope = real_of(plan_.sigmoid_slope),
@@ -141,7 +147,9 @@ class Planner {
     return std::ldexp(std::floor(std::ldexp(raw, -plan_.score_exponent) + 0.5), plan_.score_exponent);
   }
 
-  [[nodiscard]] i64 steps(double raw, i64 limit) const { return rounded((raw - plan_.centre) * steps_per_unit_, limit); }
+  [[nodiscard]] i64 steps(double raw, i64 limit) const {
+    return rounded((raw - plan_.centre) * steps_per_unit_, limit);
+  }
 
   void choose_start(const std::vector<double>& constants) {
     setup_.typical_score = steps(on_a_step(constants.front()), kScoreLimit);

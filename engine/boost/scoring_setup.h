@@ -40,7 +40,9 @@ struct Sampling {
     return {draw_key(seed, kDrawBagging, round / period), negative_bound, positive_bound};
   }
   [[nodiscard]] bool uses_goss(u32 round) const { return round >= goss.first_round; }
-  [[nodiscard]] Bag goss_bag(u32 round) const { return {draw_key(seed, kDrawGoss, round), goss.minor_bound, goss.minor_bound}; }
+  [[nodiscard]] Bag goss_bag(u32 round) const {
+    return {draw_key(seed, kDrawGoss, round), goss.minor_bound, goss.minor_bound};
+  }
 };
 
 struct RankingSetup {
@@ -57,12 +59,13 @@ struct ScoringSetup {
   Shape shape = Shape::kPointwise;
   ObjectiveRules rules{};
   LossRules loss_rules{};  // less each metric's parameter and shift
-  bool averaged = false;   // random forest mode
+  u32 max_leaves = 0;
+  bool averaged = false;  // random forest mode
   std::vector<SetSetup> sets;
   std::vector<i64> start_scores;  // [tree]
 
   // The rest is of the training set.
-  i64 typical_score = 0;           // the best constant score of the first tree
+  i64 typical_score = 0;  // the best constant score of the first tree
   i64 least_label = 0;
   i64 greatest_label = 0;
   std::vector<u32> weights;        // optional; stored values [tree * weight_stride + row], class weights included

@@ -12,11 +12,7 @@ namespace {
 // LightGBM's floor on a class's share.
 constexpr double kLeastShare = 1e-15;
 
-double portable_log(double value) { return double_of(real_log(real_of(value))); }
-
-double logit(double share) {
-  return portable_log(std::max(share, kLeastShare) / std::max(1 - share, kLeastShare));
-}
+double logit(double share) { return portable_log(std::max(share, kLeastShare) / std::max(1 - share, kLeastShare)); }
 
 // Measuring from the first label keeps the digits of labels that lie close together far from 0.
 double mean_label(const Dataset& train, const Weights& weights, double total_weight) {
@@ -34,10 +30,11 @@ std::vector<double> best_constants(const ScoringPlan& plan, const Dataset& train
   const double total = sum_over_rows(train.row_count, [&](std::size_t row) { return weights[row]; });
   if (objective.transform == Transform::kIdentity) return {mean_label(train, weights, total)};
 
-  std::vector<double> scores =
-      objective.task == Task::kMulticlass
-          ? class_totals(train, weights, plan.tree_count)
-          : std::vector{sum_over_rows(train.row_count, [&](std::size_t row) { return train.labels[row] * weights[row]; })};
+  std::vector<double> scores = objective.task == Task::kMulticlass
+                                   ? class_totals(train, weights, plan.tree_count)
+                                   : std::vector{sum_over_rows(train.row_count, [&](std::size_t row) {
+                                       return train.labels[row] * weights[row];
+                                     })};
   for (double& score : scores) {
     const double floor = objective.transform == Transform::kExp ? 0x1p-1000 : kLeastShare;
     score = objective.transform == Transform::kSigmoid ? logit(score / total) / plan.sigmoid_slope

@@ -13,9 +13,9 @@ namespace {
 template <auto gradient, typename Label>
 void fill_pointwise(const GradientPass& pass, RowRange rows, const Label* labels) {
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    vectorized([rules = pass.setup.rules, scores = &pass.scores[pass.at(tree, rows.begin)], labels = labels + rows.begin,
-                out = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size(), tree,
-                by_class = pass.tree_count > 1] {
+    vectorized([rules = pass.setup.rules, scores = &pass.scores[pass.at(tree, rows.begin)],
+                labels = labels + rows.begin, out = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size(),
+                tree, by_class = pass.tree_count > 1] {
       for (std::size_t row = 0; row < count; ++row) {
         const Label label = by_class ? Label{static_cast<u32>(labels[row]) == tree} : labels[row];
         const GradientPair pair = stored_pair(rules, gradient(rules, scores[row], label));
@@ -90,7 +90,8 @@ void sum_odds(const GradientPass& pass, RowRange rows, SoftmaxScratch& scratch) 
 
 void add_leaves(std::span<i64> scores, const u16* leaves, const i64* leaf_values) {
   vectorized([=] {
-    for (std::size_t row = 0; row < scores.size(); ++row) scores[row] = saturated(scores[row] + leaf_values[leaves[row]]);
+    for (std::size_t row = 0; row < scores.size(); ++row)
+      scores[row] = saturated(scores[row] + leaf_values[leaves[row]]);
   });
 }
 
@@ -106,17 +107,18 @@ void softmax_gradients(const GradientPass& pass, RowRange rows) {
   const std::size_t count = rows.size();
   scratch.scales.resize(count);
   scratch.classes.resize(count);
-  for (std::size_t row = 0; row < count; ++row) scratch.classes[row] = static_cast<u32>(pass.train().label(rows.begin + row));
+  for (std::size_t row = 0; row < count; ++row)
+    scratch.classes[row] = static_cast<u32>(pass.train().label(rows.begin + row));
   vectorized([count, sums = scratch.sums.data(), scales = scratch.scales.data()] {
     for (std::size_t row = 0; row < count; ++row) scales[row] = softmax_scale(sums[row]);
   });
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    change_pairs(pass, tree, rows,
-                 [tree, odds = &scratch.odds[tree * count], sums = scratch.sums.data(), scales = scratch.scales.data(),
-                  classes = scratch.classes.data(),
-                  factor = softmax_hessian_factor(pass.tree_count)](GradientPair, std::size_t row) {
-                   return softmax_gradient(odds[row], sums[row], scales[row], factor, classes[row] == tree);
-                 });
+    change_pairs(
+        pass, tree, rows,
+        [tree, odds = &scratch.odds[tree * count], sums = scratch.sums.data(), scales = scratch.scales.data(),
+         classes = scratch.classes.data(), factor = pass.setup.rules.hessian_factor](GradientPair, std::size_t row) {
+          return softmax_gradient(odds[row], sums[row], scales[row], factor, classes[row] == tree);
+        });
   }
 }
 
@@ -136,7 +138,8 @@ void weigh_and_bag(const GradientPass& pass, RowRange rows) {
     return;
   }
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    change_pairs(pass, tree, rows, [=](GradientPair pair, std::size_t row) { return bagged(pair, bag, numbers[row], false); });
+    change_pairs(pass, tree, rows,
+                 [=](GradientPair pair, std::size_t row) { return bagged(pair, bag, numbers[row], false); });
   }
 }
 
@@ -166,11 +169,13 @@ void sample_minor_rows(const GradientPass& pass, RowRange rows, std::span<const 
 
 void find_largest(const GradientPass& pass, RowRange rows, std::span<GradientPair> largest) {
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    largest[tree] = vectorized([start = largest[tree], pairs = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size()] {
-      GradientPair so_far = start;
-      for (std::size_t row = 0; row < count; ++row) so_far = widened(so_far, make_pair_of(pairs[row].gradient, pairs[row].hessian));
-      return so_far;
-    });
+    largest[tree] =
+        vectorized([start = largest[tree], pairs = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size()] {
+          GradientPair so_far = start;
+          for (std::size_t row = 0; row < count; ++row)
+            so_far = widened(so_far, make_pair_of(pairs[row].gradient, pairs[row].hessian));
+          return so_far;
+        });
   }
 }
 

@@ -16,11 +16,6 @@ SHARED_FN u64 softmax_odds(ObjectiveRules rules, i64 score, i64 best, i32 bits) 
 
 SHARED_FN u32 softmax_scale(u64 odds_sum) { return stored_reciprocal(stored_from_wide(odds_sum, 0)); }
 
-// classes / (classes - 1), which makes up for the one score too many that a softmax has.
-SHARED_FN u32 softmax_hessian_factor(u32 class_count) {
-  return stored_from(u32((u64(class_count) << 22) / u64(class_count - 1u)), -22);
-}
-
 // Absolute errors are below 2^-20.
 SHARED_FN GradientPair softmax_gradient(u64 odds, u64 odds_sum, u32 scale, u32 hessian_factor, bool own_class) {
   u32 chance = stored_multiply(stored_from_wide(odds, 0), scale);

@@ -16,7 +16,8 @@ struct ListSums {
   i64 first;
   i64 second;
 };
-SHARED_SIZE(ListSums, 40)
+SHARED_CONST u32 kListSumsBytes = 40u;
+SHARED_SIZE(ListSums, kListSumsBytes)
 
 SHARED_CONST u32 kLargestListLabel = 31u;
 // Fraction bits of `first` and `second`. One row of a query can reach 2^32 in them.

@@ -19,9 +19,9 @@ struct ObjectiveRules {
   i32 score_exponent;
   i32 gradient_exponent;  // as in the ScoringPlan, but before weights
   i32 hessian_exponent;
-  u32 slope;  // Q31, in [1, 2): the logit of 2^32 steps. The rest of `sigmoid` is in the exponents
-  u32 halving_rate;  // Q30: slope * log2(e)
-  u32 padding;
+  u32 slope;           // Q31, in [1, 2): the logit of 2^32 steps. The rest of `sigmoid` is in the exponents
+  u32 halving_rate;    // Q30: slope * log2(e)
+  u32 hessian_factor;  // softmax: classes / (classes - 1), stored; it makes up for the one score too many
 };
 SHARED_SIZE(ObjectiveRules, 48)
 

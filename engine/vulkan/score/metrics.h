@@ -1,0 +1,27 @@
+// One set's metrics, as integer sums.
+// Twin: engine/cpu/score/metrics.h
+#pragma once
+
+#include <vector>
+
+#include "engine/boost/metrics/metric_setup.h"
+#include "engine/compute/graph.h"
+#include "engine/vulkan/score/scored_block.h"
+
+namespace trainer::vulkan {
+
+class SetJudge {
+ public:
+  SetJudge(const compute::Device& device, const ScoringPlan& plan, u32 set, const ScoredSet& blocks);
+
+  compute::Ticket submit() { return graph_.submit(); }
+  // By metric, once the submission is done.
+  [[nodiscard]] std::vector<double> values() const;
+
+ private:
+  std::vector<MetricSetup> metrics_;
+  compute::Tensor<Total> totals_;  // on the host
+  compute::Graph graph_;
+};
+
+}  // namespace trainer::vulkan

@@ -1,0 +1,44 @@
+// Completes a pending addition and writes the gradients of a pointwise objective. The grid is tiles by trees.
+// Twin: pointwise_gradients in engine/cpu/score/gradients.cpp
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/score/score.glsl"
+
+#include "shaders/score/emit.glsl"
+
+layout(constant_id = 1) const u32 kObjective = 0u;
+
+GradientPair gradient_of(ObjectiveRules rules, i64 score, i64 label) {
+#define RETURN_GRADIENT(number, name) \
+  if (kObjective == number) return stored_pair(rules, name##_gradient(rules, score, label));
+  POINTWISE_OBJECTIVES(RETURN_GRADIENT)
+  return make_pair_of(0u, 0u);
+}
+
+void main() {
+  u32 tree = gl_WorkGroupID.y;
+  ObjectiveRules rules = RulesAt(params.rules).at[0];
+  bool adds = params.addition.values != 0UL;
+
+  // Every load comes before the first store, so that they are all in flight at once.
+  i64 scores[kRowsPerThread];
+  i64 labels[kRowsPerThread];
+  [[unroll]] for (u32 turn = 0u; turn < kRowsPerThread; ++turn) {
+    u32 row = min(tile_row(turn), params.row_count - 1u);
+    scores[turn] = I64s(params.scores).at[tree * params.row_count + row];
+    labels[turn] = label_at(params.labels, params.byte_labels, row);
+    if (adds) scores[turn] = saturated(scores[turn] + leaf_value(params.addition, tree, tree * params.row_count + row));
+  }
+  clear_largest();
+
+  GradientPair largest = make_pair_of(0u, 0u);
+  [[unroll]] for (u32 turn = 0u; turn < kRowsPerThread; ++turn) {
+    u32 row = tile_row(turn);
+    if (row >= params.row_count) break;
+    if (adds) I64s(params.scores).at[tree * params.row_count + row] = scores[turn];
+    i64 label = params.tree_count > 1u ? i64(u32(labels[turn]) == tree) : labels[turn];
+    largest = widened(largest, emit(gradient_of(rules, scores[turn], label), tree, row, label != 0));
+  }
+  note_largest(0u, largest);
+  publish_largest(tree);
+}

@@ -1,0 +1,37 @@
+// Adds each row's weighted loss to a metric's total. One workgroup per tile.
+// Twin: sum_losses in engine/cpu/score/metrics.cpp
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/score/score.glsl"
+
+#include "shaders/score/total.glsl"
+
+PARAMS(LossParams);
+layout(constant_id = 0) const u32 kMetric = 0u;
+
+i64 score_at(u32 tree, u32 row) { return ConstI64s(params.scores).at[tree * params.row_count + row]; }
+
+Real class_loss(u32 row, u32 own_class) {
+  u32 best_class = 0u;
+  i64 best = score_at(0u, row);
+  for (u32 tree = 1u; tree < params.tree_count; ++tree) {
+    if (score_at(tree, row) > best) best_class = tree;
+    best = max(best, score_at(tree, row));
+  }
+  if (kMetric == kMetricMultiError) return best_class == own_class ? i64(0) : kRealOne;
+  i64 odds = i64(0);
+  for (u32 tree = 0u; tree < params.tree_count; ++tree) odds += class_odds(params.rules, score_at(tree, row), best);
+  return multi_logloss(params.rules, score_at(own_class, row), best, odds);
+}
+
+void main() {
+  [[dont_unroll]] for (u32 turn = 0u; turn < kRowsPerThread && tile_row(turn) < params.row_count; ++turn) {
+    u32 row = tile_row(turn);
+    i64 label = label_at(params.labels, params.byte_labels, row);
+    Real loss = kMetric >= kMetricMultiLogloss ? class_loss(row, u32(label))
+                                               : row_loss(kMetric, params.rules, score_at(0u, row), label);
+    if (params.weights != 0UL) loss = real_multiply(loss, real_from_stored(ConstU32s(params.weights).at[row]));
+    add_term(loss, params.rules.shift);
+  }
+  publish_total(params.total);
+}

@@ -1,0 +1,24 @@
+// Orders short queries by counting, for each row, the rows that come before it. One invocation per row.
+// Out: keys and rows, by place: highest score first, ties in row order.
+// Twin: engine/cpu/score/order.cpp
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/score/score.glsl"
+
+#include "shaders/common/score.h"
+
+PARAMS(OrderParams);
+
+void main() {
+  u32 row = own_index();
+  if (row >= params.row_count) return;
+  ConstI64s scores = ConstI64s(params.scores);
+  u32 query = ConstU32s(params.of_row).at[row];
+  u32 start = ConstU32s(params.starts).at[query];
+  u32 end = ConstU32s(params.starts).at[query + 1u];
+  i64 score = scores.at[row];
+  u32 place = start;
+  for (u32 other = start; other < end; ++other) place += scores.at[other] > (other < row ? score - 1 : score) ? 1u : 0u;
+  U64s(params.keys).at[place] = order_key(score);
+  U32s(params.rows).at[place] = row;
+}
