@@ -94,7 +94,8 @@ TEST_CASE("cpu_grower_equals_oracle_on_wide_tables_with_many_leaves") {
 }
 
 TEST_CASE("cpu_grower_equals_oracle_where_sums_pass_32_bits") {
-  check_cases(grower_difference, 2000, 12, {.min_rows = 60000, .max_rows = 280000, .max_features = 6, .max_leaves = 12});
+  check_cases(grower_difference, 2000, 12,
+              {.min_rows = 60000, .max_rows = 280000, .max_features = 6, .max_leaves = 12});
 }
 
 TEST_CASE("cpu_shard_sums_the_rows_of_the_oracle's_nodes") {

@@ -92,8 +92,10 @@ std::vector<KnownNode> split_wave(const GrowCase& input, const Outcome& expected
   for (const KnownNode& known : wave) {
     if (known.link < 0) continue;
     const Branch& branch = expected.trees[known.node.tree].branches[known.link];
-    splits.push_back({known.node, 2 * static_cast<u32>(known.link) + 1, branch.feature, branch.choice, branch.left_bins});
-    for (const bool is_left : {true, false}) children.push_back(known_child(input.sets.front(), known, branch, is_left));
+    splits.push_back(
+        {known.node, 2 * static_cast<u32>(known.link) + 1, branch.feature, branch.choice, branch.left_bins});
+    for (const bool is_left : {true, false})
+      children.push_back(known_child(input.sets.front(), known, branch, is_left));
   }
   if (!splits.empty()) shard.split(splits);
   return children;

@@ -16,8 +16,8 @@ namespace trainer::cpu {
 struct Job {
   const SearchRules* rules = nullptr;
   std::span<const Block> blocks;
-  u32 number = 0;                   // the node's, in `blocks`
-  Node* node = nullptr;             // its sums go to its histogram, if it has one
+  u32 number = 0;        // the node's, in `blocks`
+  Node* node = nullptr;  // its sums go to its histogram, if it has one
   bool is_searched = true;
   Node* sibling = nullptr;  // if any, its histogram holds the parent's sums, and it is searched
 

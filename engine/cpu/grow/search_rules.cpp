@@ -6,7 +6,8 @@ void SearchRules::start_tree(const TreeRules& rules) {
   tree = rules;
   if (!places.empty() && plan->rules.features_per_tree == plan->rules.feature_count) return;
   places.resize(plan->rules.feature_count);
-  for (u32 feature = 0; feature < places.size(); ++feature) places[feature] = feature_place(plan->rules, rules, feature);
+  for (u32 feature = 0; feature < places.size(); ++feature)
+    places[feature] = feature_place(plan->rules, rules, feature);
   lane_masks.clear();
   for (const Panel& panel : panels->list) {
     u32& mask = lane_masks.emplace_back();
