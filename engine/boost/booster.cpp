@@ -13,7 +13,8 @@ ScoringRequest scoring_request(const Problem& problem) {
           .set_names = problem.set_names,
           .label_name = problem.schema->label,
           .classes = problem.schema->classes,
-          .earlier_scores = problem.earlier_scores};
+          .earlier_scores = problem.earlier_scores,
+          .team = problem.team};
 }
 
 }  // namespace
@@ -23,7 +24,7 @@ Booster::Booster(Backend& backend, TrainParams params, const Problem& problem)
       params_(std::move(params)),
       problem_(problem),
       scoring_(plan_scoring(params_, scoring_request(problem))),
-      growth_(plan_growth(params_, scoring_, *problem.schema, problem.sets.front().row_count)),
+      growth_(plan_growth(params_, scoring_, *problem.schema, scoring_.row_count)),
       fitter_(params_, scoring_, growth_, *problem.sets.front().layout) {
   for (u32 set = 1; set < problem.sets.size() && !scoring_.metrics.empty(); ++set) {
     evaluated_sets_.push_back(set);

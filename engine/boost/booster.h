@@ -23,6 +23,8 @@ struct Problem {
   // A model to continue, and its raw scores [set][row][class].
   const Model* earlier_model = nullptr;
   std::vector<std::vector<double>> earlier_scores;
+
+  Team* team = &Team::alone();  // its other members have the rest of the training rows
 };
 
 // All that a run has made. Scores, weights and the stopping state follow from it.

@@ -23,21 +23,20 @@ std::vector<u32> grade_queries(const Dataset& data, const Grade& grade) {
   return grades;
 }
 
-void check_some_query_has_an_order(const Dataset& data) {
+bool some_query_has_an_order(const Dataset& data) {
   for (std::size_t next = 1; next < data.group_starts.size(); ++next) {
     for (u32 row = data.group_starts[next - 1] + 1; row < data.group_starts[next]; ++row) {
-      if (data.labels[row] != data.labels[row - 1]) return;
+      if (data.labels[row] != data.labels[row - 1]) return true;
     }
   }
-  fail(Fault::kData,
-       "none of the {} training queries has two different labels, so there is no order to learn; check data.group",
-       data.group_starts.size() - 1);
+  return false;
 }
 
 void plan_pairs(const TrainParams& params, const Dataset& train, RankingSetup& ranking) {
   const std::vector<double> gains = gains_or_default(params.label_gain);
   const std::vector<double> discounts = portable_discounts(longest_query(train.group_starts));
-  ranking.truncation = std::min(static_cast<u32>(params.lambdarank_truncation_level), static_cast<u32>(discounts.size()));
+  ranking.truncation =
+      std::min(static_cast<u32>(params.lambdarank_truncation_level), static_cast<u32>(discounts.size()));
   ranking.discounts = map_rows(discounts.size(), [&](std::size_t place) {
     return static_cast<u32>(std::min(discounts[place] * 0x1p32, 0x1p32 - 1));
   });
@@ -60,8 +59,12 @@ void plan_lists(const Dataset& train, RankingSetup& ranking) {
 
 }  // namespace
 
-RankingSetup plan_ranking(const TrainParams& params, Shape shape, const Dataset& train) {
-  check_some_query_has_an_order(train);
+RankingSetup plan_ranking(const TrainParams& params, Shape shape, const Dataset& train, Team& team) {
+  if (!team.any(some_query_has_an_order(train))) {
+    fail(Fault::kData,
+         "none of the {} training queries has two different labels, so there is no order to learn; check data.group",
+         team.total(train.group_starts.size() - 1));
+  }
   RankingSetup ranking;
   ranking.seed = static_cast<u64>(params.objective_seed.value_or(params.seed));
   if (shape == Shape::kPairs) {

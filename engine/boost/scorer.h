@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/team.h"
 #include "engine/boost/metrics/metric.h"
 #include "engine/data/dataset.h"
 #include "shaders/common/gradient.h"
@@ -25,12 +26,15 @@ struct ScoringRequest {
   std::span<const std::string> classes;    // as in the schema
   // To continue a model: its raw scores [set][row][class], without the init_score column.
   std::span<const std::vector<double>> earlier_scores;
+  Team* team = &Team::alone();  // each member has some of the training rows, and at least one
 };
 
 struct ScoringPlan {
   const Objective* objective = nullptr;
   std::vector<Metric> metrics;
-  u32 tree_count = 1;  // per round
+  u32 tree_count = 1;           // per round
+  u64 row_count = 0;            // training rows, over the whole team
+  Team* team = &Team::alone();  // percentiles, GOSS's among them, are over the training rows of all its members
 
   // For the model. Base scores are zero with init_score, earlier_scores or boost_from_average off.
   std::vector<double> base_scores;  // [tree]

@@ -4,7 +4,7 @@
 #include "engine/boost/numbers.h"
 #include "engine/boost/objectives/base_score.h"
 #include "engine/boost/objectives/checks.h"
-#include "engine/boost/over_rows.h"
+#include "engine/boost/over_team.h"
 #include "engine/boost/scoring_setup.h"
 #include "shaders/common/objectives/list.h"
 
@@ -25,6 +25,7 @@ class Planner {
       : params_(params),
         request_(request),
         train_(request.sets.front()),
+        team_(*request.team),
         objective_(objective_named(params.objective)),
         recipe_(recipe_of(objective_)),
         tuning_(recipe_.tune(params)) {}
@@ -33,7 +34,7 @@ class Planner {
     describe();
     check_scoring(params_, request_, objective_, plan_.metrics);
     setup_.sampling = plan_sampling(params_, objective_);
-    if (objective_.task == Task::kRanking) setup_.ranking = plan_ranking(params_, setup_.shape, train_);
+    if (objective_.task == Task::kRanking) setup_.ranking = plan_ranking(params_, setup_.shape, train_, team_);
 
     const ScaledWeights scaled = training_weights(params_, objective_, request_);
     const std::vector<double> constants =
@@ -56,14 +57,15 @@ class Planner {
  private:
   void describe() {
     plan_.objective = &objective_;
+    plan_.row_count = team_.total(train_.row_count);
+    plan_.team = &team_;
     plan_.metrics = parse_metrics(params_.metric, objective_, params_);
     plan_.tree_count = objective_.task == Task::kMulticlass ? static_cast<u32>(request_.classes.size()) : 1;
     plan_.sigmoid_slope = objective_.reads("sigmoid") ? params_.sigmoid : 1;
     plan_.refits_leaves = tuning_.percentile > 0;
     setup_.code = objective_code(objective_);
     setup_.shape = recipe_.shape;
-    setup_.max_leaves =
-        static_cast<u32>(std::min<std::size_t>(params_.num_leaves, std::max<std::size_t>(train_.row_count, 1)));
+    setup_.max_leaves = static_cast<u32>(std::clamp<u64>(plan_.row_count, 1, params_.num_leaves));
     if (params_.max_depth > 0) setup_.max_leaves = std::min(setup_.max_leaves, 1U << std::min(params_.max_depth, 31));
     setup_.averaged = params_.boosting == "rf";
   }
@@ -79,10 +81,10 @@ class Planner {
     Weights used = weights;
     if (recipe_.relative) {
       const auto relative = [&](std::size_t row) { return weights[row] / std::max(1.0, std::abs(train_.labels[row])); };
-      used = scale_weights(map_rows(train_.row_count, relative)).weights;
+      used = scale_weights(map_rows(train_.row_count, relative), team_).weights;
     }
     setup_.refit_weights = map_rows(used.size(), [&](std::size_t row) { return whole_weight(used[row]); });
-    return weighted_percentile(train_.labels, setup_.refit_weights, setup_.refit_share);
+    return weighted_percentile(train_.labels, setup_.refit_weights, setup_.refit_share, team_);
   }
 
   [[nodiscard]] bool has_offsets(std::size_t set) const {
@@ -102,15 +104,15 @@ class Planner {
   // How far from `centre` the training scores must be able to go.
   [[nodiscard]] double deviation(double centre) const {
     const auto of_label = [&](std::size_t row) { return std::abs(train_.labels[row] - centre); };
-    double largest = max_over_rows(train_.row_count, of_label);
+    double largest = max_over_team(team_, train_.row_count, of_label);
     if (recipe_.robust && largest > 0) {
       std::vector<double> sizes = map_rows(train_.row_count, of_label);
       std::erase(sizes, 0.0);
-      largest = std::min(largest, std::ldexp(weighted_percentile(sizes, {}, kHalfShare), kOutlierBits));
+      largest = std::min(largest, std::ldexp(weighted_percentile(sizes, {}, kHalfShare, team_), kOutlierBits));
     }
     if (!starts_from_constants()) {
       const auto of_start = [&](std::size_t row) { return std::abs(offset(0, row, 0) - centre); };
-      largest = std::max(largest, max_over_rows(train_.row_count, of_start));
+      largest = std::max(largest, max_over_team(team_, train_.row_count, of_start));
     }
     return largest > 0 ? largest : std::abs(centre);
   }
@@ -184,8 +186,10 @@ class Planner {
 
   void find_label_range() {
     const std::size_t count = train_.row_count;
-    setup_.least_label = encode_label(-max_over_rows(count, [&](std::size_t row) { return -train_.labels[row]; }));
-    setup_.greatest_label = encode_label(max_over_rows(count, [&](std::size_t row) { return train_.labels[row]; }));
+    setup_.least_label =
+        encode_label(-max_over_team(team_, count, [&](std::size_t row) { return -train_.labels[row]; }));
+    setup_.greatest_label =
+        encode_label(max_over_team(team_, count, [&](std::size_t row) { return train_.labels[row]; }));
   }
 
   // Gradients in true units are scaled so that those of the extreme labels at the typical score are near 1.
@@ -212,6 +216,7 @@ class Planner {
   const TrainParams& params_;
   const ScoringRequest& request_;
   const Dataset& train_;
+  Team& team_;
   const Objective& objective_;
   const Recipe& recipe_;
   Tuning tuning_;

@@ -78,7 +78,7 @@ struct ScoringSetup {
 
 // The parts of plan_scoring.
 Sampling plan_sampling(const TrainParams& params, const Objective& objective);
-RankingSetup plan_ranking(const TrainParams& params, Shape shape, const Dataset& train);
+RankingSetup plan_ranking(const TrainParams& params, Shape shape, const Dataset& train, Team& team);
 
 // Each row's query.
 std::vector<u32> queries_of_rows(std::span<const u32> group_starts);

@@ -24,7 +24,8 @@ class CpuScorer final : public Scorer {
   }
 
   void compute_gradients(u32 round) override {
-    const GradientPass pass{setup_, round, plan_.tree_count, (setup_.averaged ? starts_ : scores_).front(), rows_.gradients};
+    const GradientPass pass{setup_, round, plan_.tree_count, (setup_.averaged ? starts_ : scores_).front(),
+                            rows_.gradients};
     const bool goss = setup_.sampling.uses_goss(round);
     if (goss) keys_.resize(row_count(0));
     for_each_step([&](RowRange rows, std::span<GradientPair> largest) {
@@ -35,7 +36,8 @@ class CpuScorer final : public Scorer {
     });
     pending_.clear();
     if (!goss) return;
-    const u32 threshold = select_percentiles({keys_, {}, {}, 1}, setup_.sampling.goss.threshold_share).front();
+    const u32 threshold =
+        select_percentiles({keys_, {}, {}, 1}, setup_.sampling.goss.threshold_share, *plan_.team).front();
     for_each_step([&](RowRange rows, std::span<GradientPair> largest) {
       sample_minor_rows(pass, rows, keys_, threshold);
       find_largest(pass, rows, largest);
@@ -48,11 +50,13 @@ class CpuScorer final : public Scorer {
     const std::vector<i64>& labels = setup_.sets.front().labels;
     keys_.resize(scores.size());
     parallel_ranges(scores.size(), kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t row = begin; row < end; ++row) keys_[row] = residual_key(rows_.gradients[row], labels[row] - scores[row]);
+      for (std::size_t row = begin; row < end; ++row)
+        keys_[row] = residual_key(rows_.gradients[row], labels[row] - scores[row]);
     });
-    const std::vector<u32> found =
-        select_percentiles({keys_, rows_.sets.front().leaves, setup_.refit_weights, leaf_counts.front()}, setup_.refit_share);
-    return {map_rows(found.size(), [&](std::size_t leaf) { return residual_of_key(found[leaf]); })};
+    // As many groups as on a GPU, which may be in the same team.
+    const std::vector<u32> found = select_percentiles(
+        {keys_, rows_.sets.front().leaves, setup_.refit_weights, setup_.max_leaves}, setup_.refit_share, *plan_.team);
+    return {map_rows(leaf_counts.front(), [&](std::size_t leaf) { return residual_of_key(found[leaf]); })};
   }
 
   void add_leaf_values(const LeafValues& values) override {
@@ -151,8 +155,9 @@ class CpuScorer final : public Scorer {
   }
 
   void add_values(u32 set, const LeafValues& values) {
-    parallel_ranges(row_count(set), kRowsPerPiece,
-                    [&](std::size_t begin, std::size_t end) { add_values(set, {begin, end}, values); });
+    parallel_ranges(row_count(set), kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
+      add_values(set, {begin, end}, values);
+    });
   }
 
   Rows& rows_;
@@ -169,6 +174,8 @@ class CpuScorer final : public Scorer {
 
 }  // namespace
 
-std::unique_ptr<Scorer> make_scorer(Rows& rows, const ScoringPlan& plan) { return std::make_unique<CpuScorer>(rows, plan); }
+std::unique_ptr<Scorer> make_scorer(Rows& rows, const ScoringPlan& plan) {
+  return std::make_unique<CpuScorer>(rows, plan);
+}
 
 }  // namespace trainer::cpu

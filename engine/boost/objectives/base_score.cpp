@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "engine/boost/numbers.h"
-#include "engine/boost/over_rows.h"
+#include "engine/boost/over_team.h"
 #include "shaders/common/selection.h"
 
 namespace trainer {
@@ -15,24 +15,37 @@ constexpr double kLeastShare = 1e-15;
 double logit(double share) { return portable_log(std::max(share, kLeastShare) / std::max(1 - share, kLeastShare)); }
 
 // Measuring from the first label keeps the digits of labels that lie close together far from 0.
-double mean_label(const Dataset& train, const Weights& weights, double total_weight) {
-  const double origin = train.labels.front();
-  const double sum =
-      sum_over_rows(train.row_count, [&](std::size_t row) { return (train.labels[row] - origin) * weights[row]; });
+double mean_label(const Dataset& train, const Weights& weights, double total_weight, Team& team) {
+  const double origin = team.concatenate(std::vector{train.labels.front()}).front();
+  const double sum = sum_over_team(team, train.row_count,
+                                   [&](std::size_t row) { return (train.labels[row] - origin) * weights[row]; });
   return origin + sum / total_weight;
 }
+
+constexpr u64 kTopBit = u64{1} << 63;
+
+// Ascends as the values do. -0 has the key of 0.
+u64 ascending_key(double value) {
+  const auto bits = std::bit_cast<u64>(value + 0.0);
+  return (bits & kTopBit) != 0 ? ~bits : bits | kTopBit;
+}
+
+double value_of_key(u64 key) { return std::bit_cast<double>((key & kTopBit) != 0 ? key ^ kTopBit : ~key); }
 
 }  // namespace
 
 std::vector<double> best_constants(const ScoringPlan& plan, const Dataset& train, const Weights& weights) {
   const Objective& objective = *plan.objective;
   if (objective.task == Task::kRanking) return {0};
-  const double total = sum_over_rows(train.row_count, [&](std::size_t row) { return weights[row]; });
-  if (objective.transform == Transform::kIdentity) return {mean_label(train, weights, total)};
+  Team& team = *plan.team;
+  const double total = weights.uniform()
+                           ? static_cast<double>(plan.row_count)
+                           : sum_over_team(team, train.row_count, [&](std::size_t row) { return weights[row]; });
+  if (objective.transform == Transform::kIdentity) return {mean_label(train, weights, total, team)};
 
   std::vector<double> scores = objective.task == Task::kMulticlass
-                                   ? class_totals(train, weights, plan.tree_count)
-                                   : std::vector{sum_over_rows(train.row_count, [&](std::size_t row) {
+                                   ? class_totals(train, weights, plan.tree_count, team)
+                                   : std::vector{sum_over_team(team, train.row_count, [&](std::size_t row) {
                                        return train.labels[row] * weights[row];
                                      })};
   for (double& score : scores) {
@@ -43,28 +56,30 @@ std::vector<double> best_constants(const ScoringPlan& plan, const Dataset& train
   return scores;
 }
 
-double weighted_percentile(std::span<const double> values, std::span<const u32> weights, u32 share) {
-  using Entry = std::pair<double, u32>;
-  std::vector<Entry> entries =
-      map_rows(values.size(), [&](std::size_t row) { return Entry(values[row], weights.empty() ? 1 : weights[row]); });
-  const auto weight_of = [](auto begin, auto end) {
-    return std::accumulate(begin, end, u64{0}, [](u64 sum, const Entry& entry) { return sum + entry.second; });
-  };
-  auto begin = entries.begin();
-  auto end = entries.end();
-  u64 rank = percentile_rank(weight_of(begin, end), share);
-  while (end - begin > 1) {
-    const auto middle = begin + (end - begin) / 2;
-    std::nth_element(begin, middle, end, [](const Entry& a, const Entry& b) { return a.first < b.first; });
-    const u64 below = weight_of(begin, middle);
-    if (rank <= below) {
-      end = middle;
-    } else {
-      rank -= below;
-      begin = middle;
-    }
+// Found digit by digit, as in shaders/common/selection.h.
+double weighted_percentile(std::span<const double> values, std::span<const u32> weights, u32 share, Team& team) {
+  constexpr u32 kDigitBits = 8;
+  u64 prefix = 0;
+  u64 rank = 0;
+  for (u32 shift = 64; shift > 0;) {
+    shift -= kDigitBits;
+    std::vector<u64> counts =
+        reduce_ranges<std::vector<u64>>(values.size(), AddEach(), [&](std::size_t begin, std::size_t end) {
+          std::vector<u64> some(1U << kDigitBits);
+          for (std::size_t row = begin; row < end; ++row) {
+            const u64 digit = (ascending_key(values[row]) ^ prefix) >> shift;
+            if (digit < some.size()) some[digit] += weights.empty() ? 1 : weights[row];
+          }
+          return some;
+        });
+    counts.resize(1U << kDigitBits);
+    team.sum(counts);
+    if (rank == 0) rank = percentile_rank(std::accumulate(counts.begin(), counts.end(), u64{0}), share);
+    u64 digit = 0;
+    while (digit + 1 < counts.size() && counts[digit] < rank) rank -= counts[digit++];
+    prefix |= digit << shift;
   }
-  return begin->first + 0.0;  // -0 and 0 tie, and the library chooses between them
+  return value_of_key(prefix);
 }
 
 }  // namespace trainer

@@ -11,7 +11,7 @@ namespace trainer {
 std::vector<double> best_constants(const ScoringPlan& plan, const Dataset& train, const Weights& weights);
 
 // The least value at which the weights up to and including it make up `share` (Q32) of them all.
-// `weights` may be empty.
-double weighted_percentile(std::span<const double> values, std::span<const u32> weights, u32 share);
+// `weights` may be empty, and on some members `values` too.
+double weighted_percentile(std::span<const double> values, std::span<const u32> weights, u32 share, Team& team);
 
 }  // namespace trainer

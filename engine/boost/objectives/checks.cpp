@@ -50,8 +50,8 @@ void check_parameters(const TrainParams& params, const ScoringRequest& request, 
 void check_learnable(const ScoringRequest& request, const Objective& objective) {
   const Dataset& train = request.sets.front();
   if (train.row_count == 0) fail(Fault::kData, "{} has no rows", set_name(request, 0));
-  const double first = train.labels.front();
-  if (std::any_of(train.labels.begin(), train.labels.end(), [&](double label) { return label != first; })) return;
+  const double first = request.team->concatenate(std::vector{train.labels.front()}).front();
+  if (request.team->any(std::ranges::any_of(train.labels, [&](double label) { return label != first; }))) return;
   if (objective.classifies()) {
     fail(Fault::kData, "{} has only one class, but objective {} needs two or more", label_place(request, 0),
          objective.name);
@@ -96,7 +96,8 @@ void check_scoring(const TrainParams& params, const ScoringRequest& request, con
   for (std::size_t set = 0; set < request.sets.size(); ++set) {
     check_objective_labels(params, request, objective, set);
     check_init_scores(request, set);
-    for (const Metric& metric : metrics) check_metric_labels(metric, request.sets[set].labels, label_place(request, set));
+    for (const Metric& metric : metrics)
+      check_metric_labels(metric, request.sets[set].labels, label_place(request, set));
   }
   check_learnable(request, objective);
 }

@@ -4,7 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/boost/numbers.h"
-#include "engine/boost/over_rows.h"
+#include "engine/boost/over_team.h"
 
 namespace trainer {
 namespace {
@@ -16,8 +16,9 @@ std::vector<double> class_weights(const TrainParams& params, const ScoringReques
   const std::span<const std::string> classes = request.classes;
   std::vector<double> weights(classes.size(), 1);
   if (params.balanced_class_weight) {
-    const double even_share = static_cast<double>(train.row_count) / static_cast<double>(classes.size());
-    weights = class_totals(train, {}, classes.size());
+    const double even_share =
+        static_cast<double>(request.team->total(train.row_count)) / static_cast<double>(classes.size());
+    weights = class_totals(train, {}, classes.size(), *request.team);
     for (double& weight : weights) weight = even_share / std::max(weight, 1.0);
   }
   for (const auto& [name, weight] : params.class_weight) {
@@ -38,10 +39,10 @@ std::vector<Balance> balances(const TrainParams& params, const ScoringPlan& plan
   if (!plan.objective->reads("is_unbalance") || (!params.is_unbalance && params.scale_pos_weight == 1)) return {};
   std::vector<Balance> result(plan.tree_count, {1, params.scale_pos_weight});
   if (!params.is_unbalance) return result;
-  const std::vector<double> counts = class_totals(train, {}, std::max(plan.tree_count, 2U));
+  const std::vector<double> counts = class_totals(train, {}, std::max(plan.tree_count, 2U), *plan.team);
   for (u32 tree = 0; tree < plan.tree_count; ++tree) {
     const double positives = counts[plan.tree_count == 1 ? 1 : tree];
-    const double negatives = static_cast<double>(train.row_count) - positives;
+    const double negatives = static_cast<double>(plan.row_count) - positives;
     if (positives > 0) result[tree] = {std::max(1.0, positives / negatives), std::max(1.0, negatives / positives)};
   }
   return result;
@@ -49,21 +50,22 @@ std::vector<Balance> balances(const TrainParams& params, const ScoringPlan& plan
 
 }  // namespace
 
-ScaledWeights scale_weights(std::span<const double> weights) {
+ScaledWeights scale_weights(std::span<const double> weights, Team& team) {
   if (weights.empty()) return {};
-  const i32 exponent = exponent_of(max_over_rows(weights.size(), [&](std::size_t row) { return weights[row]; }));
+  const i32 exponent = exponent_of(max_over_team(team, weights.size(), [&](std::size_t row) { return weights[row]; }));
   auto scaled = map_rows(weights.size(), [&](std::size_t row) { return std::ldexp(weights[row], -exponent); });
-  if (std::all_of(scaled.begin(), scaled.end(), [](double weight) { return weight == 1; })) scaled.clear();
+  if (!team.any(std::ranges::any_of(scaled, [](double weight) { return weight != 1; }))) scaled.clear();
   return {Weights(SharedArray<double>(std::move(scaled))), exponent};
 }
 
 ScaledWeights training_weights(const TrainParams& params, const Objective& objective, const ScoringRequest& request) {
   const Dataset& train = request.sets.front();
-  ScaledWeights given = scale_weights(train.weights);
+  ScaledWeights given = scale_weights(train.weights, *request.team);
   if (!objective.reads("class_weight") || (!params.balanced_class_weight && params.class_weight.empty())) return given;
   const std::vector<double> by_class = class_weights(params, request);
   ScaledWeights scaled = scale_weights(
-      map_rows(train.row_count, [&](std::size_t row) { return given.weights[row] * by_class[class_of(train, row)]; }));
+      map_rows(train.row_count, [&](std::size_t row) { return given.weights[row] * by_class[class_of(train, row)]; }),
+      *request.team);
   scaled.exponent += given.exponent;
   return scaled;
 }
@@ -72,7 +74,8 @@ i32 store_gradient_weights(const TrainParams& params, const ScoringPlan& plan, c
                            const ScaledWeights& scaled, ScoringSetup& setup) {
   const std::vector<Balance> balance = balances(params, plan, train);
   if (balance.empty()) {
-    setup.weights = map_rows(scaled.weights.size(), [&](std::size_t row) { return stored_weight(scaled.weights[row]); });
+    setup.weights =
+        map_rows(scaled.weights.size(), [&](std::size_t row) { return stored_weight(scaled.weights[row]); });
     return scaled.exponent;
   }
   double greatest = 0;
@@ -89,12 +92,10 @@ i32 store_gradient_weights(const TrainParams& params, const ScoringPlan& plan, c
   return scaled.exponent + exponent;
 }
 
-std::vector<double> class_totals(const Dataset& data, const Weights& weights, std::size_t class_count) {
-  return reduce_ranges<std::vector<double>>(data.row_count, AddEach(), [&](std::size_t begin, std::size_t end) {
-    std::vector<double> sums(class_count);
-    for (std::size_t row = begin; row < end; ++row) sums[class_of(data, row)] += weights[row];
-    return sums;
-  });
+std::vector<double> class_totals(const Dataset& data, const Weights& weights, std::size_t class_count, Team& team) {
+  return sums_over_team(
+      team, data.row_count, class_count, [&](std::size_t row) { return class_of(data, row); },
+      [&](std::size_t row) { return weights[row]; });
 }
 
 }  // namespace trainer

@@ -23,11 +23,11 @@ class Weights {
 };
 
 struct ScaledWeights {
-  Weights weights;  // the greatest is in [1, 2)
+  Weights weights;   // the greatest is in [1, 2)
   i32 exponent = 0;  // the given ones are these * 2^exponent
 };
 
-ScaledWeights scale_weights(std::span<const double> weights);
+ScaledWeights scale_weights(std::span<const double> weights, Team& team = Team::alone());
 
 // The data's weights times class_weight.
 ScaledWeights training_weights(const TrainParams& params, const Objective& objective, const ScoringRequest& request);
@@ -37,6 +37,6 @@ i32 store_gradient_weights(const TrainParams& params, const ScoringPlan& plan, c
                            const ScaledWeights& scaled, ScoringSetup& setup);
 
 // The sum of the weights of each class's rows.
-std::vector<double> class_totals(const Dataset& data, const Weights& weights, std::size_t class_count);
+std::vector<double> class_totals(const Dataset& data, const Weights& weights, std::size_t class_count, Team& team);
 
 }  // namespace trainer

@@ -9,7 +9,8 @@ namespace trainer::cpu {
 namespace {
 
 // [group][digit]
-std::vector<u64> count_digits(const KeyedGroups& rows, std::span<const Selection> selections, u32 shift, u32 digit_bits) {
+std::vector<u64> count_digits(const KeyedGroups& rows, std::span<const Selection> selections, u32 shift,
+                              u32 digit_bits) {
   const std::size_t size = selections.size() << digit_bits;
   const std::size_t grain = max(size, rows.keys.size() / static_cast<std::size_t>(thread_count()) + 1);
   const auto count = [&](std::size_t begin, std::size_t end) {
@@ -27,12 +28,13 @@ std::vector<u64> count_digits(const KeyedGroups& rows, std::span<const Selection
 
 }  // namespace
 
-std::vector<u32> select_percentiles(const KeyedGroups& rows, u32 share) {
+std::vector<u32> select_percentiles(const KeyedGroups& rows, u32 share, Team& team) {
   const u32 digit_bits = selection_digit_bits(rows.group_count);
   std::vector<Selection> selections(rows.group_count);
   for (u32 found = 0; found < 32; found += digit_bits) {
     const u32 shift = 32 - found - digit_bits;
-    const std::vector<u64> all_counts = count_digits(rows, selections, shift, digit_bits);
+    std::vector<u64> all_counts = count_digits(rows, selections, shift, digit_bits);
+    team.sum(all_counts);
     for (std::size_t group = 0; group < selections.size(); ++group) {
       const auto counts = std::span(all_counts).subspan(group << digit_bits, std::size_t{1} << digit_bits);
       Selection& selection = selections[group];

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/base/team.h"
 #include "shaders/common/portable.h"
 
 namespace trainer::cpu {
@@ -17,6 +18,6 @@ struct KeyedGroups {
 };
 
 // For each group, the least key at which the weights make up `share` (Q32) of the group's; kNoKey if it is empty.
-std::vector<u32> select_percentiles(const KeyedGroups& rows, u32 share);
+std::vector<u32> select_percentiles(const KeyedGroups& rows, u32 share, Team& team);
 
 }  // namespace trainer::cpu
