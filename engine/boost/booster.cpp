@@ -75,7 +75,10 @@ void Booster::add_round() {
 
   // Asked for now, the next gradients share a pass over the rows with the addition.
   has_gradients_ = params_.boosting != "dart" && std::ssize(weights_) < params_.num_iterations;
-  if (has_gradients_) scorer_->compute_gradients(number + 1);
+  if (has_gradients_) {
+    scorer_->compute_gradients(number + 1);
+    grower_->begin(number + 1);
+  }
   record(std::move(round),
          evaluated_sets_.empty() ? std::vector<std::vector<double>>() : scorer_->evaluate(evaluated_sets_));
 }

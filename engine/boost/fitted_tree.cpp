@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/boost/numbers.h"
 #include "shaders/common/score.h"
 
 namespace trainer {
@@ -44,11 +45,9 @@ void describe_nodes(Tree& tree) {
 }  // namespace
 
 std::vector<i64> leaf_steps(const FittedTree& tree, double weight) {
-  constexpr auto kLimit = static_cast<double>(kScoreLimit);
   std::vector<i64> steps(tree.leaves.size());
   for (std::size_t leaf = 0; leaf < steps.size(); ++leaf) {
-    const double value = std::clamp(tree.leaves[leaf].output * weight, -kLimit, kLimit);
-    steps[leaf] = static_cast<i64>(value + std::copysign(0.5, value));
+    steps[leaf] = rounded(tree.leaves[leaf].output * weight, kScoreLimit);
   }
   return steps;
 }

@@ -56,6 +56,10 @@ class Grower {
  public:
   virtual ~Grower() = default;
 
+  // A hint that grow(round) comes next and that its gradients are asked for: a device may begin, so that it has work
+  // while the host reads metrics and reports. The run may also end here, or go on with place_rows.
+  virtual void begin(u32 /*round*/) {}
+
   // Grows a round's trees, and notes the leaf of every row of every set in each of them.
   virtual std::vector<GrownTree> grow(u32 round) = 0;
 

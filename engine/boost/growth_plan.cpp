@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "engine/boost/constraints.h"
+#include "engine/boost/numbers.h"
 
 namespace trainer {
 namespace {
@@ -16,13 +17,7 @@ double scaled(double value, int exponent) {
   return min(std::ldexp(value, exponent), std::numeric_limits<double>::max());
 }
 
-Real to_real(double value) {
-  if (std::isinf(value)) return kRealHuge;
-  constexpr int kDigits = std::numeric_limits<double>::digits;
-  int exponent = 0;
-  const double fraction = std::frexp(value, &exponent);
-  return real_from(static_cast<i64>(std::ldexp(fraction, kDigits)), exponent - kDigits);
-}
+Real to_real(double value) { return std::isinf(value) ? kRealHuge : real_of(value); }
 
 u32 share_of(u32 count, double fraction) { return min(count, max(1U, static_cast<u32>(std::round(count * fraction)))); }
 

@@ -1,21 +1,15 @@
 #include "engine/boost/leaf_fitter.h"
 
-#include <bit>
 #include <cmath>
 #include <limits>
 #include <utility>
+
+#include "engine/boost/numbers.h"
 
 namespace trainer {
 namespace {
 
 constexpr double kLargest = std::numeric_limits<double>::max();
-
-// Saturates at the normal doubles. A call to ldexp for each leaf would cost more than all the rest.
-double power_of_two(i32 exponent) {
-  constexpr i32 kBias = std::numeric_limits<double>::max_exponent - 1;
-  constexpr i32 kFractionBits = std::numeric_limits<double>::digits - 1;
-  return std::bit_cast<double>(static_cast<u64>(std::clamp(exponent, 1 - kBias, kBias) + kBias) << kFractionBits);
-}
 
 double kept_finite(double value) { return std::clamp(value, -kLargest, kLargest); }
 

@@ -25,7 +25,9 @@ inline i32 exponent_of(double value) { return value == 0 ? 0 : std::ilogb(value)
 inline i32 leading_exponent(Real x) { return x == 0 ? 0 : real_exponent(x) + 31; }
 
 // 2^exponent, kept among the normal doubles.
-inline double power_of_two(i32 exponent) { return std::ldexp(1.0, std::clamp(exponent, -1022, 1023)); }
+inline double power_of_two(i32 exponent) {
+  return std::bit_cast<double>(static_cast<u64>(std::clamp(exponent, -1022, 1023) + 1023) << 52);
+}
 
 // The nearest integer, kept within +-limit.
 inline i64 rounded(double value, i64 limit) {

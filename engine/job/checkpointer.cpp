@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <utility>
 
 #include "engine/base/atomic_file.h"
@@ -88,10 +89,34 @@ void Checkpointer::resume() {
   info("resuming from {} after round {}", path_, booster_.round_count());
 }
 
+void Checkpointer::start_saving() {
+  const BoostState& state = booster_.state();
+  snapshot_.rounds.insert(snapshot_.rounds.end(), state.rounds.begin() + std::ssize(snapshot_.rounds),
+                          state.rounds.end());
+  snapshot_.history = state.history;
+  saving_ = std::async(std::launch::async,
+                       [this, &entries = identity()] { write_file(path_, encode_checkpoint(entries, snapshot_)); });
+}
+
+void Checkpointer::finish_saving() {
+  if (!saving_.valid()) return;
+  saving_.get();
+  saved_rounds_ = static_cast<u32>(snapshot_.rounds.size());
+}
+
+void Checkpointer::save_if_due() {
+  const int every = job_.config.output.checkpoint_every;
+  due_ = due_ || (every > 0 && booster_.round_count() % every == 0);
+  if (saving_.valid() && saving_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
+  finish_saving();
+  if (std::exchange(due_, false)) start_saving();
+}
+
 void Checkpointer::save() {
+  finish_saving();
   if (booster_.round_count() <= saved_rounds_) return;
-  write_file(path_, encode_checkpoint(identity(), booster_.state()));
-  saved_rounds_ = booster_.round_count();
+  start_saving();
+  finish_saving();
 }
 
 }  // namespace trainer

@@ -1,6 +1,7 @@
 // Saves a job's checkpoint, and resumes from it only if the data and the parameters are unchanged.
 #pragma once
 
+#include <future>
 #include <string>
 #include <vector>
 
@@ -15,13 +16,18 @@ class Checkpointer {
 
   // Restores the booster, which must be fresh. Without a checkpoint it stays so.
   void resume();
-  // Does nothing if the file already has every round.
+  // After each round. Saves every output.checkpoint_every rounds on another thread, so that training never waits for
+  // the disk: a save that falls due during the last one starts after it. A failure is thrown by a later call.
+  void save_if_due();
+  // Returns when the file has every round.
   void save();
 
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
   const std::vector<Parameter>& identity();
+  void start_saving();
+  void finish_saving();
 
   const JobData& job_;
   const Problem& problem_;
@@ -29,6 +35,9 @@ class Checkpointer {
   std::string path_;
   std::vector<Parameter> identity_;  // made on first use, since it hashes all the data
   u32 saved_rounds_ = 0;
+  bool due_ = false;
+  BoostState snapshot_;       // belongs to the saving thread while it runs
+  std::future<void> saving_;  // last, so that its thread ends first
 };
 
 }  // namespace trainer

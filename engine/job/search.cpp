@@ -9,6 +9,7 @@
 
 #include "engine/base/checksum.h"
 #include "engine/base/log.h"
+#include "engine/config/checks.h"
 #include "engine/job/job_data.h"
 #include "engine/job/signals.h"
 #include "engine/job/stopwatch.h"
@@ -193,6 +194,7 @@ Config trial_config(Config config, const Trial& trial) {
   for (std::size_t range = 0; range < trial.values.size(); ++range) {
     set_key(config, "train." + config.search.ranges[range].key, trial.values[range]);
   }
+  check_config(config);
   return config;
 }
 

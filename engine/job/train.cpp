@@ -27,11 +27,10 @@ std::string save_and_say(Checkpointer& checkpointer, const Booster& booster) {
 // Ends early on a signal, and when the job's time is up, though not before the first round.
 void run_rounds(Booster& booster, Checkpointer& checkpointer, const Config& config, const TrainOptions& options,
                 const Stopwatch& job_time) {
-  const int every = config.output.checkpoint_every;
   while (!booster.finished() && SignalWatch::caught() == 0) {
     booster.add_round();
+    checkpointer.save_if_due();
     const auto round = static_cast<int>(booster.round_count());
-    if (every > 0 && round % every == 0) checkpointer.save();
     if (options.on_round) options.on_round({round, config.train.num_iterations, booster.state().history});
     if (job_time.exceeds(config.train.max_seconds)) return;
   }
@@ -39,17 +38,18 @@ void run_rounds(Booster& booster, Checkpointer& checkpointer, const Config& conf
 
 void boost(Booster& booster, Checkpointer& checkpointer, const Config& config, const TrainOptions& options,
            const Stopwatch& job_time) {
+  std::string saved;
   {
     const SignalWatch watch;
     run_rounds(booster, checkpointer, config, options, job_time);
     const bool wanted = options.resume || config.output.checkpoint_every > 0 || !booster.finished();
     if (wanted && SignalWatch::caught() == 0) checkpointer.save();
-    if (SignalWatch::caught() != 0) save_and_say(checkpointer, booster);
+    if (SignalWatch::caught() != 0) saved = save_and_say(checkpointer, booster);
   }
   // Read after the watch has ended, so that no signal is lost.
   if (const int signal = SignalWatch::caught(); signal != 0) {
-    throw Interrupted(signal,
-                      fmt::format("stopped by {}; {}", signal_name(signal), save_and_say(checkpointer, booster)));
+    if (saved.empty()) saved = save_and_say(checkpointer, booster);
+    throw Interrupted(signal, fmt::format("stopped by {}; {}", signal_name(signal), saved));
   }
 }
 

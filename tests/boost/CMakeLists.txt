@@ -1,0 +1,1 @@
+trainer_tests(boost trainer_boost)
