@@ -3,6 +3,7 @@
 #include "engine/boost/scorer.h"
 #include "engine/vulkan/grow/grower.h"
 #include "engine/vulkan/grow/kernels.h"
+#include "engine/vulkan/grow/shard.h"
 #include "engine/vulkan/score/scorer.h"
 
 namespace trainer::vulkan {
@@ -20,6 +21,10 @@ class VulkanBackend final : public Backend {
 
   std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override {
     return vulkan::make_grower(rows_, plan, tuning_, traffic_);
+  }
+
+  std::unique_ptr<Shard> make_shard(const GrowthPlan& plan) override {
+    return vulkan::make_shard(rows_, plan, tuning_);
   }
 
   [[nodiscard]] std::string name() const override { return rows_.device.info().name + " (vulkan)"; }

@@ -50,7 +50,7 @@ SHARED_FN u64 wide_product(u32 a, u32 b) { return u64(a) * b; }
 #define u64 uint64_t
 
 i32 top_bit(u32 value) { return findMSB(value); }
-i32 top_bit(u64 value) { return u32(value >> 32) != 0u ? 32 + findMSB(u32(value >> 32)) : findMSB(u32(value)); }
+i32 top_bit(u64 value) { return max(findMSB(u32(value >> 32)) | 32, findMSB(u32(value))); }
 u64 wide_product(u32 a, u32 b) { return u64(a) * u64(b); }
 
 #endif

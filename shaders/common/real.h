@@ -23,11 +23,17 @@ SHARED_FN u32 real_mantissa(Real x) { return u32(magnitude(x)); }
 // |x| = mantissa * 2^exponent.
 SHARED_FN i32 real_exponent(Real x) { return i32(magnitude(x) >> 32) - kRealBias; }
 
+// `mantissa` has its top bit set, or is zero. Nothing here branches, since a GPU would.
+SHARED_FN Real real_pack(bool negative, u32 mantissa, i32 exponent) {
+  u32 biased = u32(exponent + kRealBias) & u32(i32(mantissa) >> 31);
+  Real code = i64((u64(biased) << 32) | u64(mantissa));
+  Real opposite = -code;
+  return negative ? opposite : code;
+}
+
 SHARED_FN Real real_from_parts(bool negative, u64 value, i32 exponent) {
-  if (value == 0UL) return i64(0);
   i32 top = top_bit(value);
-  i64 code = (i64(exponent + top - 31 + kRealBias) << 32) | i64((value << (63 - top)) >> 32);
-  return negative ? -code : code;
+  return real_pack(negative, u32((value << ((63 - top) & 63)) >> 32), exponent + top - 31);
 }
 
 // value * 2^exponent.
@@ -41,14 +47,16 @@ SHARED_FN Real real_scale(Real x, i32 exponent) {
 }
 
 SHARED_FN Real real_multiply(Real a, Real b) {
-  return real_from_parts((a < 0) != (b < 0), wide_product(real_mantissa(a), real_mantissa(b)),
-                         real_exponent(a) + real_exponent(b));
+  u64 product = wide_product(real_mantissa(a), real_mantissa(b));
+  i32 cut = 31 + i32(product >> 63);
+  return real_pack((a < 0) != (b < 0), u32(product >> cut), real_exponent(a) + real_exponent(b) + cut);
 }
 
 // `b` must not be zero.
 SHARED_FN Real real_divide(Real a, Real b) {
-  return real_from_parts((a < 0) != (b < 0), (u64(real_mantissa(a)) << 32) / u64(real_mantissa(b)),
-                         real_exponent(a) - real_exponent(b) - 32);
+  u64 quotient = (u64(real_mantissa(a)) << 32) / u64(real_mantissa(b));
+  i32 cut = i32(quotient >> 32);
+  return real_pack((a < 0) != (b < 0), u32(quotient >> cut), real_exponent(a) - real_exponent(b) - 32 + cut);
 }
 
 SHARED_FN Real real_add(Real a, Real b) {

@@ -19,8 +19,18 @@ u32 screen_bits(Real score) {
   return (u32(exponent) << 23) | ((real_mantissa(score) >> 8) & 0x7fffffu);
 }
 
-Splits finalists_of(u32 child) {
-  return Splits(GROWTH.finalists + 32UL * child * (GROWTH.numeric_groups + GROWTH.category_count));
+// A Split is two vectors: its left sums, and these.
+uvec4 verdict_words(Split split) { return uvec4(unpackUint2x32(u64(split.score)), split.feature, split.choice); }
+Split split_from(uvec4 left, uvec4 verdict) {
+  return Split(cell_from(left), i64(packUint2x32(verdict.xy)), verdict.z, verdict.w);
+}
+
+Uvec4s finalists_of(u32 child) {
+  return Uvec4s(GROWTH.finalists + 32UL * child * (GROWTH.numeric_groups + GROWTH.category_count));
+}
+
+Split load_finalist(u32 child, u32 index) {
+  return split_from(finalists_of(child).at[2u * index], finalists_of(child).at[2u * index + 1u]);
 }
 
 u64 finalist_bins_address(u32 child, u32 category) {
@@ -30,7 +40,9 @@ u64 finalist_bins_address(u32 child, u32 category) {
 void enter_finalist(u32 child, Split split) {
   u32 bits = screen_bits(split.score);
   if (atomicMax(wave_children(params.step).at[child].best_screen, bits) > bits) return;
-  finalists_of(child).at[atomicAdd(wave_children(params.step).at[child].finalist_count, 1u)] = split;
+  u32 index = atomicAdd(wave_children(params.step).at[child].finalist_count, 1u);
+  finalists_of(child).at[2u * index] = words_of(split.left);
+  finalists_of(child).at[2u * index + 1u] = verdict_words(split);
 }
 
 // How the histograms of two siblings are completed: `derived` holds the parent's, less `built`.

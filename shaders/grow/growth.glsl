@@ -18,13 +18,11 @@ CONST_ARRAY(Growths, Growth, 16);
 CONST_ARRAY(FeatureLayouts, FeatureLayout, 16);
 CONST_ARRAY(FeatureRuleSets, FeatureRules, 16);
 CONST_ARRAY(Columns, Column, 8);
-CONST_ARRAY(GradientPairs, GradientPair, 8);
 CONST_ARRAY(ConstTrees, TreeState, 16);
 CONST_ARRAY(ConstNodes, GrowthNode, 16);
 ARRAY(Trees, TreeState, 16);
 ARRAY(Children, WaveChild, 16);
 ARRAY(WaveSizes, WaveSize, 16);
-ARRAY(Splits, Split, 16);
 COHERENT_ARRAY(Nodes, GrowthNode, 16);
 COHERENT_ARRAY(Branches, DeviceBranch, 16);
 COHERENT_ARRAY(CoherentU32s, u32, 4);
@@ -37,13 +35,17 @@ COHERENT_ARRAY(CoherentUvec4s, uvec4, 16);
 const u32 kThreads = gl_WorkGroupSize.x;
 
 void exchange_barrier() {
-  memoryBarrierBuffer();
+  groupMemoryBarrier();
   barrier();
 }
 
 u32 divide_up(u32 value, u32 divisor) { return value / divisor + (value % divisor != 0u ? 1u : 0u); }
 
-// Cells move as vectors, which drivers turn into single 16-byte accesses.
+// Structs move as vectors, because NVIDIA's driver loads a struct one member at a time.
+GradientPair load_pair(u64 pairs, u32 index) {
+  uvec2 words = ConstUvec2s(pairs).at[index];
+  return GradientPair(words.x, words.y);
+}
 Cell cell_from(uvec4 words) { return Cell(packUint2x32(words.xy), packUint2x32(words.zw)); }
 uvec4 words_of(Cell cell) { return uvec4(unpackUint2x32(cell.first), unpackUint2x32(cell.second)); }
 

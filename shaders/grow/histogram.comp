@@ -10,6 +10,7 @@
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/growth.glsl"
+#include "shaders/grow/shared_add.glsl"
 
 layout(constant_id = 1) const u32 kRowsPerThread = 2u;
 layout(constant_id = 2) const u32 kGradientBits = 16u;  // with the sign
@@ -37,10 +38,13 @@ void add_row(uvec4 bytes, u32 narrow) {
   if ((lane & 16u) != 0u) words = words.yx;
   if ((lane & 4u) != 0u) bytes = bytes.yxwz;
   if ((lane & 8u) != 0u) bytes = bytes.zwxy;
+  u32 turn = 8u * (lane & 3u);
+  bytes = (bytes >> turn) | (bytes << ((32u - turn) & 31u));
   [[unroll]] for (u32 i = 0u; i < kTileColumns; ++i) {
-    u32 value = (bytes[i >> 2] >> (8u * ((i ^ lane) & 3u))) & 255u;
-    atomicAdd(counters[value * 32u + (lane ^ i)], words.x);
-    atomicAdd(counters[value * 32u + (lane ^ i ^ 16u)], words.y);
+    u32 start = ((lane & 28u) | ((lane + i) & 3u)) ^ (i & 12u);
+    u32 at = (((bytes[i >> 2] >> (8u * (i & 3u))) & 255u) << 5) | start;
+    SHARED_ADD(counters[at], words.x);
+    SHARED_ADD(counters[at ^ 16u], words.y);
   }
 }
 
@@ -134,4 +138,5 @@ void main() {
     sum_rows(ConstUvec2s(entries_address(child.tree, child.depth)), first, min(share.y, first + kMaxHistogramRows));
     store_cells(child, column);
   }
+  keep_results();
 }

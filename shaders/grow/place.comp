@@ -8,6 +8,7 @@
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/route.glsl"
+#include "shaders/grow/shared_add.glsl"
 
 // A power of two. Branches and leaves past it are reached in device memory.
 layout(constant_id = 1) const u32 kCached = 1024u;
@@ -21,7 +22,7 @@ CONST_ARRAY(ConstBranches, DeviceBranch, 16);
 shared uvec4 routes[kCached];
 // The low and high words of gradient sums, then of hessian sums. Small trees keep several copies of each leaf,
 // so that neighbouring lanes seldom add to one address.
-shared u32 sums[4][kCached];
+shared u32 sums[4u * kCached];
 
 u64 first_branch;
 u32 copy_bits;
@@ -43,8 +44,8 @@ void add_to_leaf(u32 leaf, u32 word, i64 value) {
   }
   u32 at = (leaf << copy_bits) | (gl_LocalInvocationID.x & ((1u << copy_bits) - 1u));
   uvec2 halves = unpackUint2x32(u64(value));
-  if (atomicAdd(sums[word][at], halves.x) > ~halves.x) halves.y += 1u;
-  atomicAdd(sums[word + 1u][at], halves.y);
+  if (atomicAdd(sums[word * kCached + at], halves.x) > ~halves.x) halves.y += 1u;
+  SHARED_ADD(sums[(word + 1u) * kCached + at], halves.y);
 }
 
 void place_rows(u32 first, u32 end, i32 root, Shifts shifts) {
@@ -55,7 +56,7 @@ void place_rows(u32 first, u32 end, i32 root, Shifts shifts) {
     u32 row = first + i * kThreads;
     nodes[i] = row < end ? root : -1;
     pairs[i] = GradientPair(0u, kOutOfBag);
-    if (row < end && params.gradients != 0UL) pairs[i] = GradientPairs(params.gradients).at[tree_start + row];
+    if (row < end && params.gradients != 0UL) pairs[i] = load_pair(params.gradients, tree_start + row);
   }
   for (bool moving = true; moving;) {
     moving = false;
@@ -79,7 +80,7 @@ void store_sums(u32 leaf_count) {
     u64 total = 0UL;
     for (u32 copy = 0u; copy < (1u << copy_bits); ++copy) {
       u32 at = ((i >> 1) << copy_bits) | ((copy + i) & ((1u << copy_bits) - 1u));
-      total += packUint2x32(uvec2(sums[word][at], sums[word + 1u][at]));
+      total += packUint2x32(uvec2(sums[word * kCached + at], sums[(word + 1u) * kCached + at]));
     }
     if (total != 0UL) atomic_add_64(GROWTH.leaf_sums + 16UL * first_branch + 8u * i, i64(total));
   }
@@ -92,10 +93,10 @@ void main() {
   first_branch = u64(tree) * GROWTH.rules.max_leaves;
   copy_bits = u32(clamp(top_bit(kCached) - top_bit(branch_count) - 1, 0, 5));
   for (u32 i = gl_LocalInvocationID.x; i < kCached; i += kThreads) {
-    [[unroll]] for (u32 word = 0u; word < 4u; ++word) sums[word][i] = 0u;
+    [[unroll]] for (u32 word = 0u; word < 4u; ++word) sums[word * kCached + i] = 0u;
     if (i >= branch_count) continue;
     DeviceBranch branch = tree_branches().at[i];
-    Route route = make_route(branch.feature, branch.choice);
+    Route route = route_of(branch.feature, branch.choice);
     routes[i] = uvec4(route.column, route.test, branch.left, branch.right);
   }
   barrier();  // the routes and cleared sums, before rows use them
@@ -108,4 +109,5 @@ void main() {
   }
   barrier();  // every row's sums, before they are stored
   if (params.gradients != 0UL) store_sums(branch_count + 1u);
+  keep_results();
 }

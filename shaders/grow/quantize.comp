@@ -28,10 +28,10 @@ void main() {
   [[unroll]] for (u32 i = 0u; i < kEntriesPerThread; ++i) {
     u32 row = first + chunk_offset(i);
     pairs[i] = GradientPair(0u, kOutOfBag);
-    if (row < params.row_count) pairs[i] = GradientPairs(params.gradients).at[tree * params.row_count + row];
+    if (row < params.row_count) pairs[i] = load_pair(params.gradients, tree * params.row_count + row);
   }
   if (gl_LocalInvocationID.x == 0u) {
-    TreeRules rules = tree_rules(GROWTH.rules, GradientPairs(params.largest).at[tree], params.step, tree);
+    TreeRules rules = tree_rules(GROWTH.rules, load_pair(params.largest, tree), params.step, tree);
     tree_shifts = rules.narrow;
     tree_key = rules.rounding_key;
     chunk_gradient = 0;

@@ -7,6 +7,7 @@
 #define SHADERS_GROW_RANKING_GLSL
 
 #include "shaders/grow/free_lists.glsl"
+#include "shaders/grow/sort.glsl"
 
 // clang-format off
 CONST_ARRAY(OldRanking, RankedNode, 16);
@@ -17,10 +18,10 @@ COHERENT_ARRAY(NewRanking, RankedNode, 16);
 const u32 kRunCount = 128u;
 
 shared u64 run_least[kRunCount];
-shared u64 new_priorities[kThreads];
-shared u64 new_paths[kThreads];
-shared u32 new_gaps[kThreads];
-shared u32 sorted_gaps[kThreads];
+// A new split's gap, the high and low words of its priority, and its child. Those without one have the gap kNone.
+shared uvec4 new_splits[kThreads];
+shared u64 new_paths[kThreads];  // by child
+shared u32 new_positions[kThreads];
 
 u64 ranking_address(u32 parity) {
   return GROWTH.rankings + 16UL * (u64(parity * GROWTH.tree_count + gl_WorkGroupID.x) * GROWTH.rules.max_leaves);
@@ -53,25 +54,30 @@ u32 find_gap(u32 start, u32 ranked_count, u64 priority, u64 path) {
   return ranked_count;
 }
 
-// The number of new splits before this invocation's. Children without a split have the gap kNone.
-// All invocations call it together.
-u32 rank_among_new(u32 child_count, u32 gap, u64 priority, u64 path) {
+bool sorts_before(u32 a, u32 b) {
+  uvec4 first = new_splits[a];
+  uvec4 second = new_splits[b];
+  u64 first_order = packUint2x32(uvec2(~first.y, first.x));
+  u64 second_order = packUint2x32(uvec2(~second.y, second.x));
+  if (first_order != second_order) return first_order < second_order;
+  return first.z != second.z ? first.z > second.z : new_paths[first.w] < new_paths[second.w];
+}
+
+void swap_sorted(u32 a, u32 b) {
+  uvec4 split = new_splits[a];
+  new_splits[a] = new_splits[b];
+  new_splits[b] = split;
+}
+
+// The position of this invocation's split in the new ranking. All invocations call it together.
+u32 position_among_all(u32 child_count, u32 gap, u64 priority, u64 path) {
   u32 me = gl_LocalInvocationID.x;
-  new_priorities[me] = priority;
+  new_splits[me] = uvec4(gap, u32(priority >> 32), u32(priority), me);
   new_paths[me] = path;
-  new_gaps[me] = gap;
-  sorted_gaps[me] = kNone;
-  barrier();  // all new splits, before each is compared with the others
-  u32 rank = 0u;
-  if (gap != kNone) {
-    for (u32 i = 0u; i < child_count; ++i) {
-      u32 other = new_gaps[i];
-      if (other < gap || (other == gap && comes_first(new_priorities[i], new_paths[i], priority, path))) ++rank;
-    }
-    sorted_gaps[rank] = gap;
-  }
-  barrier();  // the sorted gaps, before old splits are moved
-  return rank;
+  sort_shared(child_count);
+  new_positions[new_splits[me].w] = new_splits[me].x + me;
+  barrier();  // the positions, before their children read them
+  return new_positions[me];
 }
 
 // The number of new splits that come before old position `position`.
@@ -79,7 +85,7 @@ u32 new_before(u32 child_count, u32 position) {
   u32 low = 0u;
   for (u32 high = child_count; low < high;) {
     u32 middle = (low + high) >> 1;
-    if (sorted_gaps[middle] <= position) {
+    if (new_splits[middle].x <= position) {
       low = middle + 1u;
     } else {
       high = middle;

@@ -3,32 +3,12 @@
 #define SHADERS_GROW_ROUTE_GLSL
 
 #include "shaders/grow/growth.glsl"
+#include "shaders/grow/route.h"
 
-// A numeric split on one dense column, as a test of the row's byte. The bytes that part from the default bin
-// are one range and perhaps the missing bin's. `test` holds, 9 bits each, the range's first byte, its length
-// and that other byte; its top bit says that the default bin goes left. Other splits have the column kNone.
-struct Route {
-  u32 column;
-  u32 test;
-};
-
-Route make_route(u32 feature_number, u32 choice) {
+Route route_of(u32 feature_number, u32 choice) {
   FeatureLayout feature = FeatureLayouts(params.features).at[feature_number];
-  if (feature.categorical != 0u || feature.column_count != 1u) return Route(kNone, 0u);
-  u32 first_byte = feature.first_cell - Columns(params.columns).at[feature.first_column].first_cell + 1u;
-  u32 threshold = choice >> 1;
-  bool default_left = numeric_goes_left(feature, choice, feature.default_bin);
-  u32 first_bin = default_left ? threshold + 1u : 0u;
-  u32 bin_count = default_left ? value_bin_count(feature) - first_bin : threshold + 1u;
-  u32 first = first_byte + first_bin - (first_bin > feature.default_bin ? 1u : 0u);
-  bool missing_parts = feature.missing_bin != kNone && ((choice & 1u) != 0u) != default_left;
-  u32 other = missing_parts ? first_byte + feature.bin_count - 2u : 511u;
-  return Route(feature.first_column, first | (bin_count << 9) | (other << 18) | (default_left ? kSignBit : 0u));
-}
-
-bool byte_goes_left(u32 test, u32 value) {
-  bool parts = value - (test & 511u) < ((test >> 9) & 511u) || value == ((test >> 18) & 511u);
-  return parts != (test >= kSignBit);
+  if (!has_routes(feature)) return Route(kNone, 0u);
+  return make_route(feature, Columns(params.columns).at[feature.first_column].first_cell, choice);
 }
 
 u32 row_byte(u32 row, u32 column) { return u32(ConstU8s(params.bins).at[row * params.row_bytes + column]); }

@@ -4,6 +4,7 @@
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/finalists.glsl"
+#include "shaders/grow/sort.glsl"
 
 // A power of two, no less than any categorical feature's bin count.
 layout(constant_id = 1) const u32 kMaxSorted = 256u;
@@ -41,10 +42,17 @@ void find_default_sums() {
   }
 }
 
-// A bitonic sort, which leaves the bins with too few rows last.
+bool sorts_before(u32 a, u32 b) { return keys[a] < keys[b]; }
+
+void swap_sorted(u32 a, u32 b) {
+  u64 key = keys[a];
+  keys[a] = keys[b];
+  keys[b] = key;
+}
+
+// Leaves the bins with too few rows last.
 void sort_categories() {
-  u32 size = 2u << top_bit(feature.bin_count - 1u);
-  for (u32 bin = gl_LocalInvocationID.x; bin < size; bin += kThreads) {
+  for (u32 bin = gl_LocalInvocationID.x; bin < sort_size(feature.bin_count); bin += kThreads) {
     keys[bin] = kUnsorted;
     if (bin == 0u || bin >= feature.bin_count) continue;
     Sums sums = sums_of(bin_sums(bin));
@@ -52,20 +60,7 @@ void sort_categories() {
     keys[bin] = category_key(rules, sums, bin);
     atomicAdd(sorted_count, 1u);
   }
-  for (u32 run = 2u; run <= size; run *= 2u) {
-    for (u32 gap = run / 2u; gap > 0u; gap /= 2u) {
-      barrier();  // the previous exchanges, before these
-      for (u32 i = gl_LocalInvocationID.x; i < size / 2u; i += kThreads) {
-        u32 low = 2u * i - (i & (gap - 1u));
-        u64 a = keys[low];
-        u64 b = keys[low + gap];
-        if ((a > b) != ((low & run) == 0u)) continue;
-        keys[low] = b;
-        keys[low + gap] = a;
-      }
-    }
-  }
-  barrier();  // the sorted keys, before prefixes are read
+  sort_shared(feature.bin_count);
 }
 
 u32 sorted_bin(u32 end, u32 index) { return u32(keys[end == 0u ? index : sorted_count - 1u - index]) & 0xffffu; }

@@ -31,9 +31,14 @@ void copy_bins(u64 source, u64 target) {
 // Stores the child's best split in its node. The result has priority 0 if there is none.
 RankedNode pick_split(u32 child_number, WaveChild child, NodeState state) {
   Split best = no_split();
-  for (u32 i = 0u; i < child.finalist_count; ++i) {
-    Split split = finalists_of(child_number).at[i];
-    if (is_better(split, best)) best = split;
+  // A few at a time, so that their loads overlap.
+  for (u32 first = 0u; first < child.finalist_count; first += 4u) {
+    Split splits[4];
+    [[unroll]] for (u32 i = 0u; i < 4u; ++i) splits[i] =
+        load_finalist(child_number, min(first + i, child.finalist_count - 1u));
+    [[unroll]] for (u32 i = 0u; i < 4u; ++i) {
+      if (is_better(splits[i], best)) best = splits[i];
+    }
   }
   Real gain = best.score == kNoScore ? i64(0) : split_gain(rules, state, best.score);
   if (gain == 0) return RankedNode(0UL, child.node, 0u);
@@ -77,10 +82,10 @@ u32 rank_children(TreeState state) {
   barrier();  // the runs and the free counts, before they are used
 
   u32 gap = ranked.priority == 0UL ? kNone : find_gap(start, state.ranked_count, ranked.priority, path);
-  u32 rank = rank_among_new(state.child_count, gap, ranked.priority, path);
+  u32 position = position_among_all(state.child_count, gap, ranked.priority, path);
   if (ranked.waiting_rows == 0u) release_slot(child.node, child.slot);
   if (gap != kNone) {
-    if (settle(ranked, gap + rank)) note_waiting(ranked);
+    if (settle(ranked, position)) note_waiting(ranked);
   } else if (child.node != kNone) {
     release_node(child.node);
   }
@@ -144,7 +149,7 @@ WaveChild make_child(u32 parent_number, u32 side, out u32 parent_rows, out u32 b
   for (u32 block = 0u; block < GROWTH.block_count; ++block) {
     Uvec2s(range_address(block, node)).at[0] = uvec2(Uvec2s(range_address(block, parent_number)).at[0][side]);
   }
-  Route route = make_route(parent.feature, parent.choice);
+  Route route = route_of(parent.feature, parent.choice);
   return WaveChild(slot, node, (built ? kChildBuilt : 0u) | search_flags(state), parent_number, tree, state.depth,
                    route.column, route.test, 0u, 0u, 0u);
 }
@@ -206,7 +211,7 @@ void clear_wave_size() {
   sizes.at[params.step].partition_groups.y = 0u;
   sizes.at[params.step].histogram_groups.y = 0u;
   sizes.at[params.step].sparse_groups.y = 0u;
-  sizes.at[params.step].search_groups.y = 0u;
+  sizes.at[params.step].search_groups.x = 0u;
   sizes.at[params.step].category_groups.y = 0u;
 }
 

@@ -61,7 +61,8 @@ struct GroupCounts {
   u32 padding;
 };
 
-// The indirect arguments of a wave. Each `y` counts work items or sibling pairs; the host sets the rest.
+// The indirect arguments of a wave. Waves count work items or sibling pairs in `y` (for the numeric search, in
+// `x`); the host sets the rest.
 struct WaveSize {
   GroupCounts partition_groups;
   GroupCounts histogram_groups;
@@ -75,6 +76,8 @@ SHARED_SIZE(WaveSize, 80)
 struct SearchGroup {
   u32 first;
   u32 count;
+  u32 by_team;
+  u32 directions;  // 2 if any of the features has a missing bin, otherwise 1
 };
 
 // A team of search.comp scans one feature, kLaneBins bins a lane; or, of coarse features, one a lane.

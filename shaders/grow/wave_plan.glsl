@@ -47,7 +47,7 @@ void write_items(Uvec2s items, u32 item_count, u32 shift, u32 child_count) {
 void reserve_work(u32 parity, u32 pair_count, u32 partition_items, u32 histogram_items) {
   WaveSizes sizes = WaveSizes(GROWTH.wave_sizes);
   u32 me = gl_LocalInvocationID.x;
-  if (me == 0u) wave_starts.x = atomicAdd(sizes.at[parity].search_groups.y, pair_count);
+  if (me == 0u) wave_starts.x = atomicAdd(sizes.at[parity].search_groups.x, pair_count);
   if (me == 32u) wave_starts.y = atomicAdd(sizes.at[parity].partition_groups.y, partition_items);
   if (me == 64u) wave_starts.z = atomicAdd(sizes.at[parity].histogram_groups.y, histogram_items);
   if (me == 96u) {

@@ -55,12 +55,13 @@ std::vector<GrownTree> Outcome::decode(const Layout& layout) const {
   return trees;
 }
 
-void Outcome::upload(std::span<const BinnedTree> trees) const {
+void Outcome::upload(std::span<const BinnedTree> trees, std::span<const TreeRules> rules) const {
   std::vector<TreeState> states(trees.size());
   std::vector<DeviceBranch> branches(device_.branches.size());
   std::vector<u32> words(device_.branch_bins.size());
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
     assert(trees[tree].size() < max_leaves_);
+    if (!rules.empty()) states[tree].rules = rules[tree];
     states[tree].finished = 1;
     states[tree].ranked_count = static_cast<u32>(trees[tree].size());
     std::size_t at = tree * max_leaves_;

@@ -30,8 +30,8 @@ class Outcome {
 
   // From the host's copy.
   [[nodiscard]] std::vector<GrownTree> decode(const Layout& layout) const;
-  // Makes `trees` the device's finished trees.
-  void upload(std::span<const BinnedTree> trees) const;
+  // Makes `trees` the device's finished trees. Their `rules` matter only to leaf sums.
+  void upload(std::span<const BinnedTree> trees, std::span<const TreeRules> rules = {}) const;
 
  private:
   u32 max_leaves_ = 0;

@@ -18,15 +18,18 @@ SearchPlan::SearchPlan(const Layout& layout, u32 group_goal) : category_index(la
     }
   }
 
-  const auto add_groups = [&](const std::vector<u32>& features, std::size_t group_size) {
+  const auto has_missing = [&](u32 number) { return layout.features[number].missing_bin != kNone; };
+  const auto add_groups = [&](std::span<const u32> features, std::size_t group_size, bool by_team) {
     for (std::size_t first = 0; first < features.size(); first += group_size) {
-      groups.push_back({u32(order.size() + first), u32(std::min(group_size, features.size() - first))});
+      const auto members = features.subspan(first, std::min(group_size, features.size() - first));
+      groups.push_back({u32(order.size() + first), u32(members.size()), by_team ? 1U : 0U,
+                        std::ranges::any_of(members, has_missing) ? 2U : 1U});
     }
     order.insert(order.end(), features.begin(), features.end());
   };
-  // lavapipe 22.3 ends an invocation's loops after 65,535 turns, which 16 features of kMaxBins stay within.
-  add_groups(fine, std::clamp<std::size_t>((fine.size() + group_goal - 1) / group_goal, 1, 16));
-  add_groups(coarse, kTeamLanes);
+  // lavapipe 22.3 ends an invocation's loops after 65,535 turns, which 8 features of kMaxBins stay within.
+  add_groups(fine, std::clamp<std::size_t>((fine.size() + group_goal - 1) / group_goal, 1, 8), true);
+  add_groups(coarse, kTeamLanes, false);
   numeric_count = static_cast<u32>(order.size());
   order.insert(order.end(), categorical.begin(), categorical.end());
 }

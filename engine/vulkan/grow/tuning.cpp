@@ -32,6 +32,7 @@ constexpr std::array kSettings = {
     Setting{"place_cache", &Tuning::place_cache, 2, 1024, true},
     Setting{"column_copy", &Tuning::column_copy, 0, 1, false},
     Setting{"max_slots", &Tuning::max_slots, 4, ~0U, false},
+    Setting{"mode", &Tuning::mode, 0, 64, false},
     Setting{"doubt_sixteenths", &Tuning::doubt_sixteenths, 0, 64, false},
     Setting{"doubt_bytes", &Tuning::doubt_bytes, 0, ~0U, false},
 };
@@ -76,7 +77,7 @@ Tuning tuning_for(const compute::DeviceInfo& device) {
     tuning.histogram_groups = 4 * units;
     tuning.min_histogram_rows = 2048;
     tuning.select_threads = threads;
-    tuning.place_threads = threads;
+    tuning.place_threads = std::min(1024U, std::bit_floor(device.max_workgroup_size));
     tuning.place_groups = 8 * units;
   }
   if (const char* settings = std::getenv("TRAINER_VULKAN_TUNING")) apply_tuning(settings, tuning);

@@ -23,6 +23,7 @@ struct Tuning {
   u32 place_cache = 1024;  // branches and leaves kept in shared memory
   u32 column_copy = 1;     // keep the bins by column too, where memory allows
   u32 max_slots = ~0U;     // histograms per tree
+  u32 mode = 1;
   u32 doubt_sixteenths = 14;
   u32 doubt_bytes = 1U << 20;  // bins of a node that is small enough to expand on a guess
 };

@@ -12,8 +12,6 @@ constexpr u32 kMaxSharedItems = 32768;
 constexpr u32 kMinSlots = 4;
 constexpr u32 kSparseGroupsPerItem = 32;
 
-u64 divide_up(u64 value, u64 divisor) { return (value + divisor - 1) / divisor; }
-
 // The most nodes of `depth` that a tree can have.
 u64 nodes_at_depth(u32 depth) { return u64{1} << std::min(depth, 32U); }
 
@@ -64,7 +62,7 @@ u64 Workspace::free_bytes() const {
   return use.limit_bytes - std::min(use.limit_bytes, use.current_bytes);
 }
 
-u64 Workspace::slot_bytes() const { return divide_up(std::max(1U, growth.cell_count), 8) * 8 * sizeof(Cell); }
+u64 Workspace::slot_bytes() const { return 8 * sizeof(Cell) * parts_of(std::max(1U, growth.cell_count), 8); }
 
 Workspace::Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan& search, const Tuning& tuning)
     : growth(growth_sizes(rows, plan, search, tuning)), device_(rows.device) {
@@ -129,7 +127,7 @@ void Workspace::reserve_entries() {
 
 void Workspace::reserve_column_bins(u64 spare_bytes) {
   for (BlockWork& block : sets.front()) {
-    const u64 size_bytes = divide_up(block.params.row_count, 4) * 4 * growth.column_count;
+    const u64 size_bytes = u64{4} * parts_of(block.params.row_count, 4) * growth.column_count;
     if (size_bytes > std::min(spare_bytes, device_.info().max_allocation_bytes)) continue;
     spare_bytes -= size_bytes;
     block.column_bins = compute::Buffer(device_, size_bytes, "the bins by column");
@@ -149,22 +147,24 @@ void Workspace::reserve_slots(const Tuning& tuning) {
   }
   const u64 slot_count = u64{growth.slot_count} * growth.tree_count;
   const u64 per_allocation = std::max<u64>(1, device_.info().max_allocation_bytes / slot_bytes());
-  std::vector<u64> slots;
+  std::vector<u64> addresses;
   while (slots.size() < slot_count) {
     const u64 count = std::min(per_allocation, slot_count - slots.size());
-    const u64 first = reserve<std::byte>(count * slot_bytes(), "histograms");
-    for (u64 i = 0; i < count; ++i) slots.push_back(first + i * slot_bytes());
+    reserve<std::byte>(count * slot_bytes(), "histograms");
+    for (u64 i = 0; i < count; ++i) {
+      addresses.push_back(slots.emplace_back(state.back().slice_bytes(i * slot_bytes(), slot_bytes())).address());
+    }
   }
-  growth.slots = provide(slots);
+  growth.slots = provide(addresses);
   growth.free_slots = reserve<u64>(slot_count, "histograms");
 }
 
 void Workspace::reserve_waves(const Rows& rows, const Tuning& tuning) {
   const std::size_t trees = growth.tree_count;
   const u32 tile_count = sets.front().front().params.row_bytes / kTileColumns;
-  const u64 block_rows = divide_up(rows.sets.front().data.row_count, growth.block_count);
+  const u64 block_rows = parts_of(rows.sets.front().data.row_count, growth.block_count);
   const u64 chunk_rows = u64{tuning.partition_threads} * tuning.partition_entries;
-  growth.partition_rows = static_cast<u32>(chunk_rows * divide_up(block_rows * trees, chunk_rows * kMaxSharedItems));
+  growth.partition_rows = static_cast<u32>(chunk_rows * parts_of(block_rows * trees, chunk_rows * kMaxSharedItems));
   growth.min_histogram_rows = tuning.min_histogram_rows;
   growth.histogram_item_goal = std::max(1U, tuning.histogram_groups / (std::max(1U, tile_count) * growth.tree_count));
   growth.node_capacity = growth.rules.max_leaves + 2 * growth.wave_size;
@@ -183,17 +183,17 @@ void Workspace::reserve_waves(const Rows& rows, const Tuning& tuning) {
 
   // Rounding up gives each child at most two items more than its rows do.
   const std::size_t children = trees * 2 * growth.wave_size;
-  const u64 shared_items = std::max<u64>(growth.histogram_item_goal, divide_up(block_rows, kMaxHistogramRows));
+  const u64 shared_items = std::max<u64>(growth.histogram_item_goal, parts_of(block_rows, kMaxHistogramRows));
   growth.children = reserve<WaveChild>(2 * children, "tree growth");
   growth.partition_items =
-      reserve<u64>(trees * divide_up(block_rows, growth.partition_rows) + 2 * children, "tree growth");
+      reserve<u64>(trees * parts_of(block_rows, growth.partition_rows) + 2 * children, "tree growth");
   growth.histogram_items = reserve<u64>(trees * shared_items + 2 * children, "tree growth");
   growth.finalists = reserve<Split>(children * (growth.numeric_groups + growth.category_count), "the split search");
   growth.finalist_bins = reserve<u32>(children * growth.category_count * growth.category_words, "the split search");
 
   const auto across = [](u32 x) { return GroupCounts{x, 0, 1, 0}; };
-  const WaveSize empty{across(1), across(tile_count), across(kSparseGroupsPerItem), across(growth.numeric_groups),
-                       across(growth.category_count)};
+  const WaveSize empty{across(1), across(tile_count), across(kSparseGroupsPerItem),
+                       GroupCounts{0, growth.numeric_groups, 1, 0}, across(growth.category_count)};
   wave_sizes = compute::upload(device_, std::vector{empty, empty}, "tree growth");
   growth.wave_sizes = state.emplace_back(wave_sizes).address();
 }

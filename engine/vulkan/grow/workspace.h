@@ -11,6 +11,9 @@
 
 namespace trainer::vulkan {
 
+// How many parts of `size` cover `count`.
+inline u32 parts_of(u64 count, u64 size) { return static_cast<u32>((count + size - 1) / size); }
+
 // One block of one set, as the kernels see it.
 struct BlockWork {
   GrowParams params{};
@@ -24,10 +27,17 @@ class Workspace {
   // Histograms take what memory is left; with fewer of them, waves are smaller and subtract less often.
   Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan& search, const Tuning& tuning);
 
+  // The array of `growth` that starts at `address`.
+  template <typename T>
+  [[nodiscard]] compute::Tensor<T> array(u64 address) const {
+    return compute::Tensor<T>(*std::ranges::find(state, address, &compute::Buffer::address));
+  }
+
   Growth growth{};
   std::vector<std::vector<BlockWork>> sets;
   Outcome outcome;
   compute::Tensor<WaveSize> wave_sizes;
+  std::vector<compute::Buffer> slots;
   // Everything that waves write.
   std::vector<compute::Buffer> state;
 
