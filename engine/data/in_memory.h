@@ -1,7 +1,8 @@
 // Datasets from arrays, stored exactly as files' rows are. The caller fills in labels, weights and groups.
 #pragma once
 
-#include <memory>
+#include <cstddef>
+#include <string>
 #include <vector>
 
 #include "engine/data/dataset.h"
@@ -23,6 +24,8 @@ struct StorageOptions {
   // A column's features are stored sparsely if fewer than this share of rows are outside their default bins.
   // 0 stores everything densely, and above 1 everything sparsely.
   double sparse_below = 0;
+  // With fewer such columns than this, they stay dense.
+  std::size_t least_sparse_columns = 0;
 };
 
 Dataset dataset_from_bins(const std::vector<BinnedFeature>& features, const StorageOptions& storage = {});

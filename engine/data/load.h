@@ -25,6 +25,8 @@ struct LoadRequest {
   const Schema* schema = nullptr;
   // Kept as Table::slices in the validation and test sets.
   std::vector<std::string> slice_columns;
+  // If set, the bins are built in a temporary file in this folder, so they need not fit in memory.
+  std::string scratch_folder;
   // Called once, on the calling thread, as soon as the start of the training file has been seen.
   std::function<void(SizeEstimate)> on_estimate;
 };

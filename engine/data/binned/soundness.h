@@ -1,0 +1,13 @@
+// Checks a table from a binned file for every invariant that the backends rely on.
+#pragma once
+
+#include "engine/base/bytes.h"
+#include "engine/data/schema.h"
+#include "engine/data/table.h"
+
+namespace trainer {
+
+// `reader` reports the fault. The layout must be sound already.
+void check_table(const ByteReader& reader, const Schema& schema, const Table& table);
+
+}  // namespace trainer
