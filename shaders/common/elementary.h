@@ -32,7 +32,7 @@ SHARED_FN u32 reciprocal(u32 x) {
   return high_product(result, (kOneQ31 - high_product(x, result)) << 1) << 1;
 }
 
-// log(1 + fraction) / fraction, from Q32 to Q31, within 2^-30.
+// log(1 + fraction) / fraction, from Q32 to Q31, within 2^-29.
 SHARED_FN u32 log1p_ratio(u32 fraction) {
   u32 sum = 0x020ceb4aU - high_product(fraction, 0x0049ce11U);
   sum = 0x06d36053U - high_product(fraction, sum);

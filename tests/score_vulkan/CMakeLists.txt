@@ -1,0 +1,1 @@
+trainer_tests(score_vulkan trainer_vulkan score_cases)
