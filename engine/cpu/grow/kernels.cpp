@@ -5,8 +5,8 @@
 #include <limits>
 #include <type_traits>
 
-#define HWY_IS_DEBUG_BUILD 0
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#include "engine/cpu/simd.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/cpu/grow/kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -79,16 +79,45 @@ void sum_leaves(std::span<const GradientPair> pairs, Shifts wide, const u16* lea
   }
 }
 
+#if HWY_TARGET <= HWY_AVX3
+HWY_INLINE Words compress(Words words, u32 lane_bits) {
+  const auto bits = static_cast<u16>(lane_bits);
+  return hn::Compress(words, hn::LoadMaskBits(kWord, reinterpret_cast<const u8*>(&bits)));
+}
+#else
+// Highway 1.0's Compress has such a table too, but GCC copies that one to the stack on every call.
+constexpr auto kChosenLanes = [] {
+  std::array<std::array<u8, kWidth>, 1 << kWidth> table{};
+  for (std::size_t bits = 0; bits < table.size(); ++bits) {
+    for (std::size_t rest = bits, at = 0; rest != 0; rest &= rest - 1) table[bits][at++] = std::countr_zero(rest);
+  }
+  return table;
+}();
+
+HWY_INLINE Words compress(Words words, u32 lane_bits) {
+  const Words lanes = hn::PromoteTo(kWord, hn::LoadU(hn::Rebind<u8, WordTag>(), kChosenLanes[lane_bits].data()));
+  return hn::TableLookupLanes(words, hn::IndicesFromVec(kWord, lanes));
+}
+#endif
+
+// Bit i is flags[i].
+HWY_INLINE u32 flag_bits(const u8* flags) {
+  constexpr hn::Rebind<u8, WordTag> kByte;
+  std::array<u8, 8> bits{};
+  hn::StoreMaskBits(kByte, hn::LoadU(kByte, flags) == hn::Set(kByte, 1), bits.data());
+  return kWidth > 8 ? bits[0] | (bits[1] << 8) : bits[0];
+}
+
 std::size_t partition(std::span<u32> values, const u8* flags, u32* HWY_RESTRICT spare) {
   std::size_t left_count = 0;
   std::size_t at = 0;
   // A whole vector stored on the left covers only values that were already read.
   for (; at + kWidth <= values.size(); at += kWidth) {
     const Words words = hn::LoadU(kWord, &values[at]);
-    const auto is_right = hn::PromoteTo(kWord, hn::LoadU(hn::Rebind<u8, WordTag>(), flags + at)) == hn::Zero(kWord);
-    hn::StoreU(hn::Compress(words, is_right), kWord, spare + (at - left_count));
-    hn::StoreU(hn::CompressNot(words, is_right), kWord, &values[left_count]);
-    left_count += kWidth - hn::CountTrue(kWord, is_right);
+    const u32 left = flag_bits(flags + at);
+    hn::StoreU(compress(words, left ^ ((1U << kWidth) - 1)), kWord, spare + (at - left_count));
+    hn::StoreU(compress(words, left), kWord, &values[left_count]);
+    left_count += hwy::PopCount(left);
   }
   for (; at < values.size(); ++at) {
     values[left_count] = spare[at - left_count] = values[at];
@@ -301,21 +330,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace trainer::cpu {
 
-std::vector<const Kernels*> usable_kernels() {
-  std::vector<const Kernels*> usable;
-#if HWY_TARGETS & HWY_AVX3
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
-    usable.push_back(&N_AVX3::kKernels);
-  }
-#endif
-#if HWY_TARGETS & HWY_AVX2
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma")) {
-    usable.push_back(&N_AVX2::kKernels);
-  }
-#endif
-  usable.push_back(&HWY_STATIC_DISPATCH(kKernels));
-  return usable;
-}
+std::vector<const Kernels*> usable_kernels() { return TRAINER_USABLE_VERSIONS(kKernels); }
 
 }  // namespace trainer::cpu
 #endif

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <vector>
 
+#include "engine/cpu/score/kernels.h"
 #include "engine/cpu/score/vectorized.h"
 #include "shaders/common/objectives/list.h"
 
@@ -10,14 +11,14 @@ namespace trainer::cpu {
 namespace {
 
 // With several trees, a tree's label is whether the row is of its class.
-template <auto gradient, typename Label>
-void fill_pointwise(const GradientPass& pass, RowRange rows, const Label* labels) {
+template <auto gradient>
+void fill_pointwise(const GradientPass& pass, RowRange rows) {
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
     vectorized([rules = pass.setup.rules, scores = &pass.scores[pass.at(tree, rows.begin)],
-                labels = labels + rows.begin, out = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size(),
-                tree, by_class = pass.tree_count > 1] {
+                labels = &pass.train().labels[rows.begin], out = &pass.gradients[pass.at(tree, rows.begin)],
+                count = rows.size(), tree, by_class = pass.tree_count > 1] {
       for (std::size_t row = 0; row < count; ++row) {
-        const Label label = by_class ? Label{static_cast<u32>(labels[row]) == tree} : labels[row];
+        const i64 label = by_class ? i64{labels[row] == tree} : labels[row];
         const GradientPair pair = stored_pair(rules, gradient(rules, scores[row], label));
         out[row].gradient = pair.gradient;
         out[row].hessian = pair.hessian;
@@ -26,12 +27,13 @@ void fill_pointwise(const GradientPass& pass, RowRange rows, const Label* labels
   }
 }
 
-template <auto gradient, const Recipe& recipe>
-void fill_pointwise(const GradientPass& pass, RowRange rows) {
-  if constexpr (recipe.objective.labels == LabelRange::kClass) {
-    if (pass.train().labels.empty()) return fill_pointwise<gradient>(pass, rows, pass.train().byte_labels.data());
+// Labels are bytes only if they are classes, and every pointwise objective of classes is binary's.
+void fill_binary(const GradientPass& pass, RowRange rows) {
+  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
+    const std::size_t first = pass.at(tree, rows.begin);
+    score_kernels().binary(pass.setup.rules, &pass.scores[first], &pass.train().byte_labels[rows.begin],
+                           pass.tree_count > 1 ? tree : 1, pass.gradients.subspan(first, rows.size()));
   }
-  fill_pointwise<gradient>(pass, rows, pass.train().labels.data());
 }
 
 // Replaces each tree's pairs with change(pair, index in the range).
@@ -96,8 +98,12 @@ void add_leaves(std::span<i64> scores, const u16* leaves, const i64* leaf_values
 }
 
 void pointwise_gradients(const GradientPass& pass, RowRange rows) {
+  if (pass.train().labels.empty()) {
+    fill_binary(pass, rows);
+    return;
+  }
 #define FILL_POINTWISE(number, name) \
-  if (pass.setup.code == (number)) fill_pointwise<name##_gradient, name##_recipe>(pass, rows);
+  if (pass.setup.code == (number)) fill_pointwise<name##_gradient>(pass, rows);
   POINTWISE_OBJECTIVES(FILL_POINTWISE)
 }
 
@@ -113,12 +119,9 @@ void softmax_gradients(const GradientPass& pass, RowRange rows) {
     for (std::size_t row = 0; row < count; ++row) scales[row] = softmax_scale(sums[row]);
   });
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    change_pairs(
-        pass, tree, rows,
-        [tree, odds = &scratch.odds[tree * count], sums = scratch.sums.data(), scales = scratch.scales.data(),
-         classes = scratch.classes.data(), factor = pass.setup.rules.hessian_factor](GradientPair, std::size_t row) {
-          return softmax_gradient(odds[row], sums[row], scales[row], factor, classes[row] == tree);
-        });
+    score_kernels().softmax({&scratch.odds[tree * count], scratch.sums.data(), scratch.scales.data(),
+                             scratch.classes.data(), tree, pass.setup.rules.hessian_factor},
+                            pass.gradients.subspan(pass.at(tree, rows.begin), count));
   }
 }
 

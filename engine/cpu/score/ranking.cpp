@@ -1,7 +1,7 @@
 // The gradients of one query.
 #include "engine/cpu/score/gradients.h"
+#include "engine/cpu/score/kernels.h"
 #include "engine/cpu/score/order.h"
-#include "engine/cpu/score/vectorized.h"
 #include "shaders/common/objectives/lambdarank.h"
 #include "shaders/common/objectives/rank_xendcg.h"
 
@@ -12,32 +12,11 @@ namespace {
 struct PairScratch {
   std::vector<KeyedRow> order;
   std::vector<u32> gains;
+  std::vector<u32> discounts;
   std::vector<u32> depths;
   std::vector<i64> gradients;
   std::vector<i64> hessians;
 };
-
-// Adds the pairs that `place` forms with the places below it, and returns the sum of their gradients' sizes.
-i64 pull_from(u32 place, const u32* discounts, u32 softening, PairScratch& scratch) {
-  return vectorized([=, count = scratch.order.size(), gains = scratch.gains.data(), depths = scratch.depths.data(),
-                     gradients = scratch.gradients.data(), hessians = scratch.hessians.data()] {
-    const Ranked upper{gains[place], discounts[place], depths[place]};
-    i64 gradient = 0;
-    i64 hessian = 0;
-    i64 total = 0;
-    for (std::size_t lower = place + 1; lower < count; ++lower) {
-      const Pull pull = pair_pull(upper, {gains[lower], discounts[lower], depths[lower]}, softening);
-      gradients[lower] -= pull.gradient;
-      hessians[lower] += pull.hessian;
-      gradient += pull.gradient;
-      hessian += pull.hessian;
-      total += std::abs(pull.gradient);
-    }
-    gradients[place] += gradient;
-    hessians[place] += hessian;
-    return total;
-  });
-}
 
 struct ListEntry {
   i64 odds;
@@ -57,20 +36,24 @@ void pair_gradients(const GradientPass& pass, RowRange rows) {
   PairScratch& scratch = per_thread;
   order_query(pass.scores.subspan(rows.begin, count), scratch.order);
   const std::vector<KeyedRow>& order = scratch.order;
-  scratch.gains.resize(count);
-  scratch.depths.resize(count);
+  for (auto* words : {&scratch.gains, &scratch.discounts, &scratch.depths}) words->resize(count + kRankedPadding);
+  std::copy_n(ranking.discounts.begin(), count, scratch.discounts.begin());
   for (std::size_t place = 0; place < count; ++place) {
     scratch.gains[place] = ranking.grades[rows.begin + order[place].row];
     scratch.depths[place] = halvings(rules, order[place].key - order.front().key);
   }
-  scratch.gradients.assign(count, 0);
-  scratch.hessians.assign(count, 0);
+  scratch.gradients.assign(count + kRankedPadding, 0);
+  scratch.hessians.assign(count + kRankedPadding, 0);
 
   const bool all_tied = order.front().key == order.back().key;
-  i64 total = 0;
-  for (u32 place = 0; place < min<std::size_t>(count, ranking.truncation); ++place) {
-    total += pull_from(place, ranking.discounts.data(), pull_softening(rules, all_tied), scratch);
-  }
+  const RankedRows ranked{count,
+                          scratch.gains.data(),
+                          scratch.discounts.data(),
+                          scratch.depths.data(),
+                          scratch.gradients.data(),
+                          scratch.hessians.data()};
+  const i64 total =
+      score_kernels().pull_pairs(ranked, min<std::size_t>(count, ranking.truncation), pull_softening(rules, all_tied));
   const Real scale = pull_scale(rules, all_tied, total);
   for (std::size_t place = 0; place < count; ++place) {
     pass.gradients[rows.begin + order[place].row] =
@@ -94,7 +77,8 @@ void list_gradients(const GradientPass& pass, RowRange rows) {
   for (std::size_t index = 0; index < entries.size(); ++index) {
     const std::size_t row = rows.begin + index;
     sums.odds += entries[index].odds = list_odds(pass.setup.rules, scores[index], sums);
-    sums.gains += entries[index].gain = list_gain(pass.setup.ranking.grades[row], key, pass.train().data.row_number(row));
+    sums.gains += entries[index].gain =
+        list_gain(pass.setup.ranking.grades[row], key, pass.train().data.row_number(row));
   }
   for (ListEntry& entry : entries) {
     entry.row = list_row(entry.odds, entry.gain, sums);

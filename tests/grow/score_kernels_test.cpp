@@ -1,0 +1,103 @@
+// The vector twins of the gradients against the definitions that shaders use, with each instruction set.
+#include <algorithm>
+#include <catch2/catch.hpp>
+
+#include "engine/cpu/score/kernels.h"
+#include "shaders/common/objectives/binary.h"
+#include "shaders/common/objectives/multiclass.h"
+#include "shaders/common/random.h"
+
+namespace trainer::test {
+namespace {
+
+constexpr u32 kRows = 5003;
+
+// Below 2^bits, with every length of number, 0 included, equally likely.
+u64 any_size(u64 key, u32 index, u32 bits) {
+  return (subkey(key, index) >> (64 - bits)) >> draw_below(key, index, bits + 1);
+}
+
+u64 word_of(GradientPair pair) { return (u64{pair.gradient} << 32) | pair.hessian; }
+
+template <typename Expected>
+void check_pairs(const std::vector<GradientPair>& pairs, const Expected& expected) {
+  u32 row = 0;
+  while (row + 1 < pairs.size() && word_of(pairs[row]) == word_of(expected(row))) ++row;
+  INFO("row " << row);
+  CHECK(word_of(pairs[row]) == word_of(expected(row)));
+}
+
+TEST_CASE("vector_binary_gradients_equal_the_definition") {
+  const cpu::ScoreKernels* kernels = GENERATE(from_range(cpu::usable_score_kernels()));
+  ObjectiveRules rules{};
+  rules.slope = GENERATE(kOneQ31, 0xffffffffU);
+  rules.halving_rate = high_product(rules.slope, 0xb8aa3b29U);
+  std::vector<i64> scores;
+  std::vector<u8> labels;
+  for (u32 row = 0; row < kRows; ++row) {
+    const auto size = static_cast<i64>(row < 64 ? u64{row / 2} << 32 : any_size(1, row, 52));
+    scores.push_back(row % 2 == 0 ? size : -size);
+    labels.push_back(draw_below(2, row, 3));
+  }
+  std::vector<GradientPair> pairs(kRows);
+  kernels->binary(rules, scores.data(), labels.data(), 2, pairs);
+  INFO(kernels->name);
+  check_pairs(pairs, [&](u32 row) { return binary_gradient(rules, scores[row], labels[row] == 2 ? 1 : 0); });
+}
+
+TEST_CASE("vector_softmax_gradients_equal_the_definition") {
+  const cpu::ScoreKernels* kernels = GENERATE(from_range(cpu::usable_score_kernels()));
+  constexpr u32 kFactor = 0x3fc00000;
+  std::vector<u64> odds;
+  std::vector<u64> sums;
+  std::vector<u32> scales;
+  std::vector<u32> classes;
+  for (u32 row = 0; row < kRows; ++row) {
+    odds.push_back(any_size(3, row, 47));
+    sums.push_back(max<u64>(1, odds.back() + any_size(4, row, 47)));
+    scales.push_back(softmax_scale(sums.back()));
+    classes.push_back(draw_below(5, row, 3));
+  }
+  std::vector<GradientPair> pairs(kRows);
+  kernels->softmax({odds.data(), sums.data(), scales.data(), classes.data(), 1, kFactor}, pairs);
+  INFO(kernels->name);
+  check_pairs(pairs,
+              [&](u32 row) { return softmax_gradient(odds[row], sums[row], scales[row], kFactor, classes[row] == 1); });
+}
+
+TEST_CASE("vector_pulls_equal_the_definition") {
+  const cpu::ScoreKernels* kernels = GENERATE(from_range(cpu::usable_score_kernels()));
+  const u32 count = GENERATE(1U, 2U, 17U, 300U);
+  const u32 softening = GENERATE(0U, 256U, 60511U, 1U << 30);
+  const u32 room = count + cpu::kRankedPadding;
+  std::vector<u32> gains;
+  std::vector<u32> discounts;
+  std::vector<u32> depths;
+  for (u32 place = 0; place < room; ++place) {
+    gains.push_back(draw_below(6, place, 4) * 0x2aaaaaaaU);
+    discounts.push_back(0xffffffffU / (place + 1));
+    depths.push_back(static_cast<u32>(any_size(7, place, 31)));
+  }
+  std::sort(depths.begin(), depths.begin() + count);
+  const u32 upper_count = min(count, 30U);
+  std::vector<i64> sums(2 * std::size_t{room});  // gradients, then hessians
+  std::vector<i64> expected = sums;
+  i64 total = 0;
+  for (u32 upper = 0; upper < upper_count; ++upper) {
+    for (u32 lower = upper + 1; lower < count; ++lower) {
+      const Pull pull = pair_pull({gains[upper], discounts[upper], depths[upper]},
+                                  {gains[lower], discounts[lower], depths[lower]}, softening);
+      expected[upper] += pull.gradient;
+      expected[lower] -= pull.gradient;
+      for (const u32 place : {upper, lower}) expected[room + place] += pull.hessian;
+      total += std::abs(pull.gradient);
+    }
+  }
+  INFO(kernels->name << ", " << count << " places, softening " << softening);
+  CHECK(kernels->pull_pairs({count, gains.data(), discounts.data(), depths.data(), sums.data(), &sums[room]},
+                            upper_count, softening) == total);
+  CHECK(sums == expected);
+}
+
+}  // namespace
+}  // namespace trainer::test
