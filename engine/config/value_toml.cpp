@@ -2,9 +2,8 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
-#include <fstream>
+#include <filesystem>
 #include <sstream>
 #include <system_error>
 
@@ -12,27 +11,37 @@
 #include "engine/config/paths.h"
 #include "engine/config/value.h"
 #include "engine/config/words.h"
+#include "engine/data/io/byte_stream.h"
+#include "engine/data/text/unicode.h"
 
 namespace trainer {
 namespace {
 
+// Tables and configs are saved by the same editors, so the tables' reader tells the encoding.
 std::string read_bounded(const std::string& path) {
-  std::ifstream file(path == "-" ? "/dev/stdin" : path, std::ios::binary);
+  std::error_code absent;
+  if (std::filesystem::is_directory(path, absent)) fail(Fault::kUsage, "{} is a folder; name a TOML file", path);
   std::string bytes;
-  for (char letter = 0; bytes.size() <= kMaxConfigBytes && file.get(letter);) bytes += letter;
+  try {
+    bytes = open_input(path, {}).text->peek(kMaxConfigBytes + 1);
+  } catch (const Error& error) {
+    fail(Fault::kUsage, "the config {}", error.what());
+  }
   if (bytes.size() > kMaxConfigBytes) {
     fail(Fault::kUsage, "{} is larger than {} MiB, the limit for a config; name the TOML file, not the data", path,
          kMaxConfigBytes >> 20);
   }
-  if (!file.eof()) fail(Fault::kUsage, "cannot read {}: {}", path, std::generic_category().message(errno));
   return bytes;
 }
 
-// TOML does not allow a lone CR, which old Mac editors end lines with.
-void mend_line_ends(std::string& text) {
-  for (std::size_t place = 0; place < text.size(); ++place) {
-    if (text[place] == '\r' && text[place + 1] != '\n') text[place] = '\n';
+// TOML allows neither Windows-1252 nor a lone CR, which old Mac editors end lines with.
+std::string as_toml_text(std::string bytes) {
+  for (std::size_t place = 0; place < bytes.size(); ++place) {
+    if (bytes[place] == '\r' && bytes[place + 1] != '\n') bytes[place] = '\n';
   }
+  std::string text;
+  for (const std::string& line : split(bytes, '\n')) text += (is_utf8(line) ? line : from_windows_1252(line)) + '\n';
+  return text;
 }
 
 // The place of the last letter of the string or comment that opens at `start`.
@@ -116,8 +125,7 @@ Value convert(const toml::node& node, const Value& blank, const std::string& pat
 }  // namespace
 
 Value read_toml(const std::string& path) {
-  std::string text = read_bounded(path);
-  mend_line_ends(text);
+  const std::string text = as_toml_text(read_bounded(path));
   if (const std::size_t line = too_deep_line(text); line > 0) {
     fail(Fault::kUsage, "{}:{}: nested more than {} deep, the limit for a config", path, line, kMaxConfigNesting);
   }

@@ -51,11 +51,6 @@ std::vector<std::string> split_list(std::string_view text) {
   return items;
 }
 
-bool has_word(std::string_view words, std::string_view word) {
-  const std::vector<std::string> parts = split(words, ' ');
-  return std::ranges::find(parts, word) != parts.end();
-}
-
 std::string join_words(const std::vector<std::string>& words, const std::string& conjunction) {
   std::string text;
   for (std::size_t place = 0; place < words.size(); ++place) {

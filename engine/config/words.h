@@ -5,13 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/boost/objectives/words.h"
+
 namespace trainer {
 
 std::vector<std::string> split(std::string_view text, char separator);
 // Items between commas, trimmed. An item in double quotes is taken as it is, commas included.
 std::vector<std::string> split_list(std::string_view text);
-// Whether `word` is among `words`, which are separated by spaces.
-bool has_word(std::string_view words, std::string_view word);
 // "a, b or c".
 std::string join_words(const std::vector<std::string>& words, const std::string& conjunction);
 

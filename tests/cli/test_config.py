@@ -174,3 +174,12 @@ def test_config_past_a_limit_is_refused_within_a_gigabyte(trainer, text, expecte
 def test_dots_and_brackets_in_text_do_not_count_as_nesting(small_job):
     odd = "[." * 50
     small_job.run("train", write(small_job, f"{HEAD}missing = ['{odd}', \"\\\"{odd}\", '''{odd}'''']  # {odd}"))
+
+
+def test_every_lightgbm_parameter_is_taken_or_refused_by_name(trainer):
+    lightgbm = pytest.importorskip("lightgbm")
+    aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
+    page = trainer.run("generate", "reference").stdout
+    known = page[page.index("## `[train]`") : page.index("## `[output]`")] + page[page.index("## Parameters of") :]
+    assert len(aliases) > 100
+    assert [name for names in aliases.values() for name in names if f"`{name}`" not in known] == []

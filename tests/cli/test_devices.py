@@ -47,3 +47,33 @@ def test_profile_and_metrics_describe_the_device(small_job, backend):
     metrics = small_job.json("metrics.json")
     assert backend in metrics["device"].lower()
     assert (metrics["peak_device_bytes"] > 0) == (backend == "vulkan")
+
+
+def train_until_a_fault(job, variable, counts):
+    """Injects the fault at each of `counts` in turn, and yields the error of each run that meets it."""
+    for count in counts:
+        result = job.run("train", "config.toml", "--backend", "vulkan", code=None, env={variable: str(count)})
+        if result.returncode == 0:
+            return
+        assert result.returncode == 4 and result.stderr.count("error: ") == 1, result.stderr
+        assert not (job.folder / "model.bin").exists()
+        yield result.stderr.splitlines()[-1]
+
+
+@pytest.mark.usefixtures("vulkan")
+def test_lost_device_leaves_a_checkpoint_that_the_cpu_finishes(small_job):
+    for message in train_until_a_fault(small_job, "TRAINER_LOSE_DEVICE_AFTER", (2**power for power in range(12))):
+        assert "lost" in message
+        if "--resume" in message:
+            break
+    small_job.run("train", "config.toml", "--resume")
+    resumed = small_job.json("metrics.json")
+    assert 0 < resumed["resumed_from"] < 10
+    small_job.run("train", "config.toml")
+    assert small_job.json("metrics.json")["model_sha256"] == resumed["model_sha256"]
+
+
+@pytest.mark.usefixtures("vulkan")
+def test_driver_running_out_of_memory(small_job):
+    messages = list(train_until_a_fault(small_job, "TRAINER_OUT_OF_MEMORY_AFTER", range(20)))
+    assert messages and all("memory" in message for message in messages)
