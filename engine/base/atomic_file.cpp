@@ -40,6 +40,20 @@ std::string follow_links(std::filesystem::path path) {
   return path;
 }
 
+// A file that vanishes with the process, even after SIGKILL, until it is given a name; -1 where there is no such thing.
+int open_nameless([[maybe_unused]] const std::filesystem::path& folder) {
+#ifdef O_TMPFILE
+  if (::access("/proc/self/fd", X_OK) == 0)
+    return ::open((folder / ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+#endif
+  return -1;
+}
+
+bool link_nameless(int descriptor, const std::string& name) {
+  const std::string source = fmt::format("/proc/self/fd/{}", descriptor);
+  return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
 // Makes the rename durable. Some file systems refuse, and the file is complete either way.
 void sync_folder_of(const std::filesystem::path& path) {
   const int folder = ::open((path.parent_path() / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -74,13 +88,24 @@ void AtomicFile::open_temporary() {
   if (!replaces && errno != ENOENT) fail_with_errno();
   if (replaces && S_ISDIR(previous.st_mode)) fail(Fault::kOutput, "cannot write {}: it is a folder", path_);
 
-  const std::filesystem::path folder = std::filesystem::path(target_).parent_path();
-  for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    temporary_ = folder / fmt::format(".trainer-{}-{}.tmp", ::getpid(), attempt);
-    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-    if (descriptor_ < 0 && errno != EEXIST) fail_with_errno();
-  }
+  descriptor_ = open_nameless(std::filesystem::path(target_).parent_path());
+  if (descriptor_ < 0) name_temporary();
   if (replaces) ::fchmod(descriptor_, previous.st_mode & ACCESSPERMS);
+}
+
+// Links the open file under a free name, or creates one if none is open.
+void AtomicFile::name_temporary() {
+  const std::filesystem::path folder = std::filesystem::path(target_).parent_path();
+  for (int attempt = 0; temporary_.empty(); ++attempt) {
+    const std::string name = folder / fmt::format(".trainer-{}-{}.tmp", ::getpid(), attempt);
+    const bool linking = descriptor_ >= 0;
+    if (!linking) descriptor_ = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    if (linking ? link_nameless(descriptor_, name) : descriptor_ >= 0) {
+      temporary_ = name;
+    } else if (errno != EEXIST) {
+      fail_with_errno();
+    }
+  }
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -92,8 +117,9 @@ void AtomicFile::write(std::string_view bytes) {
 }
 
 void AtomicFile::commit() {
-  const bool in_place = temporary_.empty();
+  const bool in_place = target_.empty();
   if (!in_place && ::fsync(descriptor_) != 0 && errno != EINVAL) fail_with_errno();
+  if (!in_place) name_temporary();
   if (::close(std::exchange(descriptor_, -1)) != 0) fail_with_errno();
   if (in_place) return;
   if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno();

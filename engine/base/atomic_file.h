@@ -22,11 +22,12 @@ class AtomicFile {
 
  private:
   void open_temporary();
+  void name_temporary();
   [[noreturn]] void fail_with_errno() const;
 
   std::string path_;
-  std::string target_;     // path_ with links followed
-  std::string temporary_;  // empty when writing in place, and after the commit
+  std::string target_;     // path_ with links followed; empty when writing in place
+  std::string temporary_;  // the file's name until the commit, if it has one
   int descriptor_ = -1;
 };
 
