@@ -1,6 +1,9 @@
 #include "app/command.h"
 #include "app/shared.h"
+#include "engine/base/log.h"
+#include "engine/base/stopwatch.h"
 #include "engine/data/load.h"
+#include "engine/inference/choose_evaluator.h"
 #include "engine/inference/predict_table.h"
 #include "engine/model/model_file.h"
 
@@ -22,7 +25,14 @@ int run_predict(const Arguments& arguments) {
   std::vector<std::string> inputs = expand_paths(request.paths);
   inputs.push_back(arguments.text("MODEL"));
   check_outputs({request.output}, inputs);
-  predict_table(model, *make_cpu_evaluator(model), request);
+  const Stopwatch preparing;
+  const std::unique_ptr<Evaluator> evaluator = choose_evaluator(model, request, config.device);
+  const double prepare_seconds = preparing.seconds();
+  const PredictTimes times = predict_table(model, *evaluator, request);
+  if (arguments.has("--profile")) {
+    info("seconds for {} rows: prepare {:.4f}, read {:.4f}, score {:.4f}, write {:.4f}", times.row_count,
+         prepare_seconds, times.read_seconds, times.score_seconds, times.write_seconds);
+  }
   return 0;
 }
 
@@ -39,7 +49,8 @@ Command predict_command() {
                     {"--leaf", Takes::kNothing, "", "Add the row's leaf in each tree"},
                     {"--contrib", Takes::kNothing, "", "Add each feature's contribution to the raw score (TreeSHAP)"},
                     {"--no-init-score", Takes::kNothing, "", "Do without the model's init_score column"},
-                    {"--verbatim", Takes::kNothing, "", "Put no ' before text that a spreadsheet would run"}},
+                    {"--verbatim", Takes::kNothing, "", "Put no ' before text that a spreadsheet would run"},
+                    {"--profile", Takes::kNothing, "", "Log the time of each stage"}},
           .reads_config = true,
           .computes = true,
           .run = run_predict};

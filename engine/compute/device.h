@@ -32,6 +32,7 @@ struct DeviceInfo {
   std::uint32_t subgroup_size = 0;
   bool subgroup_operations = false;  // vote, ballot, shuffle and arithmetic, on 64-bit integers too
   bool int64_atomics = false;        // in buffers
+  bool float64 = false;
 };
 
 struct DeviceList {

@@ -1,1 +1,1 @@
-trainer_module(inference trainer_model)
+trainer_module(inference trainer_model trainer_compute trainer_config)

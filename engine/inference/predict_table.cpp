@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "engine/base/stopwatch.h"
 #include "engine/data/batch_reader.h"
 #include "engine/inference/drift.h"
 #include "engine/model/conditions.h"
@@ -64,7 +65,8 @@ class BatchScorer {
 
 }  // namespace
 
-void predict_table(const Model& model, Evaluator& evaluator, const PredictRequest& request) {
+PredictTimes predict_table(const Model& model, Evaluator& evaluator, const PredictRequest& request) {
+  const Stopwatch whole;
   BatchRequest wanted;
   wanted.paths = request.paths;
   wanted.read = request.read;
@@ -78,15 +80,22 @@ void predict_table(const Model& model, Evaluator& evaluator, const PredictReques
   AtomicFile file(request.output);
   PredictionWriter writer(model, request.columns, file);
   BatchScorer scorer(model, evaluator, request.columns);
-  u64 row_count = 0;
+  PredictTimes times;
   for (; more; more = reader.next(batch)) {
     for (std::size_t begin = 0; begin < batch.row_count; begin += scorer.rows_at_once()) {
-      writer.write(scorer.score(batch, begin, std::min(batch.row_count, begin + scorer.rows_at_once())));
+      const Stopwatch scoring;
+      const PredictedRows rows = scorer.score(batch, begin, std::min(batch.row_count, begin + scorer.rows_at_once()));
+      times.score_seconds += scoring.seconds();
+      const Stopwatch writing;
+      writer.write(rows);
+      times.write_seconds += writing.seconds();
     }
-    row_count += batch.row_count;
+    times.row_count += batch.row_count;
   }
-  warn_of_drift(model, reader.counts(), row_count);
+  times.read_seconds = whole.seconds() - times.score_seconds - times.write_seconds;
+  warn_of_drift(model, reader.counts(), times.row_count);
   file.commit();
+  return times;
 }
 
 }  // namespace trainer

@@ -17,7 +17,14 @@ struct PredictRequest {
   std::string output = "-";
 };
 
+struct PredictTimes {
+  u64 row_count = 0;
+  double read_seconds = 0;
+  double score_seconds = 0;  // from rows in host memory to results there
+  double write_seconds = 0;
+};
+
 // A file named as the output is replaced only if every row was scored.
-void predict_table(const Model& model, Evaluator& evaluator, const PredictRequest& request);
+PredictTimes predict_table(const Model& model, Evaluator& evaluator, const PredictRequest& request);
 
 }  // namespace trainer

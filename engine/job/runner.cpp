@@ -5,6 +5,7 @@
 
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
+#include "engine/compute/choice.h"
 #include "engine/cpu/backend.h"
 #include "engine/vulkan/backend.h"
 
@@ -19,31 +20,6 @@ constexpr double kCpuRowSeconds = 15e-9;
 constexpr double kCpuCellSeconds = 1.5e-9;
 // Fewer rows than this do not keep another thread busy.
 constexpr double kRowsPerThread = 20000;
-
-// The index of the GPU that "auto" may take; a kDevice fault says why there is none.
-int hardware_index(const DeviceOptions& options) {
-  const compute::DeviceList list = compute::list_devices();
-  if (list.devices.empty()) fail(Fault::kDevice, "{}", list.problem);
-  std::string reason = "there is no device with that index";
-  for (const compute::DeviceInfo& device : list.devices) {
-    if (!options.index.empty() && options.index.front() != device.index) continue;
-    if (!device.software && device.problem.empty()) return device.index;
-    reason = fmt::format("{}: {}", device.name, device.software ? "it is a software driver" : device.problem);
-  }
-  fail(Fault::kDevice, "{}", reason);
-}
-
-// With none usable, the first: opening it then says what is wrong.
-int first_usable_index() {
-  const compute::DeviceList list = compute::list_devices();
-  const auto usable = std::ranges::find(list.devices, std::string(), &compute::DeviceInfo::problem);
-  return usable == list.devices.end() ? 0 : usable->index;
-}
-
-int device_index(const DeviceOptions& options) {
-  if (options.backend == "auto") return hardware_index(options);
-  return options.index.empty() ? first_usable_index() : options.index.front();
-}
 
 }  // namespace
 
@@ -65,7 +41,8 @@ Runner::Runner(DeviceOptions options, bool profile) : options_(std::move(options
 void Runner::open_in_background() {
   opening_ = std::async(std::launch::async, [this] {
     const compute::DeviceOptions options{.memory_limit_bytes = options_.memory_limit, .profile = profile_};
-    return vulkan::make_backend(device_.emplace(device_index(options_), options));
+    const int index = compute::choose_device(options_.index, options_.backend == "auto");
+    return vulkan::make_backend(device_.emplace(index, options));
   });
 }
 

@@ -9,10 +9,10 @@
 
 #include "engine/base/checksum.h"
 #include "engine/base/log.h"
+#include "engine/base/stopwatch.h"
 #include "engine/config/checks.h"
 #include "engine/job/job_data.h"
 #include "engine/job/signals.h"
-#include "engine/job/stopwatch.h"
 
 namespace trainer {
 namespace {

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "engine/base/log.h"
+#include "engine/base/stopwatch.h"
 #include "engine/job/checkpointer.h"
 #include "engine/job/signals.h"
-#include "engine/job/stopwatch.h"
 
 namespace trainer {
 namespace {

@@ -66,6 +66,7 @@ std::vector<double> Model::raw_scores(std::span<const double> row) const {
 
 std::string find_flaw(const Model& model) {
   const std::size_t class_count = model.trees_per_round;
+  if (model.schema.features.empty()) return "there are no features";
   if (model.transform > kLastTransform) return "the output transform is unknown";
   if (!std::isfinite(model.sigmoid_slope) || model.sigmoid_slope <= 0) return "the sigmoid's slope is not positive";
   if (class_count == 0 || model.trees.size() % class_count != 0) return "the trees do not make whole rounds";

@@ -5,6 +5,7 @@ examples:
   bench.py rounds validation file --out results.jsonl
   bench.py rounds --device cpu --scale 0.1
   bench.py rounds --workloads tall,mid --setups depth6,leaves255 --tools trainer --profile
+  bench.py predict --device cpu --scale 0.05 --tools trainer,xgboost,lightgbm,lleaves
   bench.py --read results.jsonl --plot speed.png
 """
 
@@ -25,6 +26,7 @@ from process import Record
 from workloads import SETUPS, SHAPES
 
 ROOT = Path(__file__).resolve().parents[2]
+TOOLS = ["trainer", *PEERS, "lleaves"]
 DEFAULT_TOOLS = {"gpu": ["trainer", "xgboost", "lightgbm", "catboost"], "cpu": ["trainer", "xgboost", "lightgbm"]}
 
 
@@ -48,7 +50,7 @@ def parse_options() -> argparse.Namespace:
     add("--scale", type=float, default=1.0, help="multiplies the row counts")
     add("--workloads", type=list_of(SHAPES), default=list(SHAPES), help=",".join(SHAPES))
     add("--setups", type=list_of(SETUPS), default="depth6,depth10,leaves255", help=",".join(SETUPS))
-    add("--tools", type=list_of(["trainer", *PEERS]), help=",".join(["trainer", *PEERS]))
+    add("--tools", type=list_of(TOOLS), help=",".join(TOOLS))
     add("--rounds", type=int, default=100)
     add("--seconds", type=float, default=4.0, help="stops LightGBM and Falcata after this much boosting in a cell")
     add("--profile", action="store_true", help="prints trainer's time per stage, which slows its rounds")

@@ -12,10 +12,14 @@ from pathlib import Path
 
 from cache import Workload, prepare
 from ours import Trained, Trainer, parameters, text_data
+from peers import PEERS
+from predictors import PREDICTORS, model_file
 from process import CommandError, Record, run, watch_device_memory
 
 FILE_SETUP, FILE_ROUNDS = "depth8", 500
 SMALL_ROUNDS = 200
+# The most rows to score and to explain.
+PREDICTED_ROWS = {"gpu": (20_000_000, 200_000), "cpu": (200_000, 512)}
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,10 @@ class Bench:
         prepare(workloads)
         return workloads
 
-    def peer_command(self, **request: object) -> list[str]:
+    def peer_command(self, script: str = "peers.py", **request: object) -> list[str]:
         keys = ("workloads", "setups", "scale", "cache", "rounds", "seconds")
         request = {key: getattr(self.options, key) for key in keys} | {"gpu": self.options.device == "gpu"} | request
-        return [sys.executable, str(Path(__file__).with_name("peers.py")), json.dumps(request, default=str)]
+        return [sys.executable, str(Path(__file__).with_name(script)), json.dumps(request, default=str)]
 
     def train(self, data: Record, train: Record) -> Trained:
         trained = self.trainer.train(data, train)
@@ -65,7 +69,7 @@ def rounds(bench: Bench) -> Iterator[Record]:
     for workload in workloads if "trainer" in tools else ():
         yield from noting_failure(our_rounds(bench, workload))
     for tool in tools:
-        if tool != "trainer":
+        if tool in PEERS:
             yield from noting_failure(peer_rounds(bench, tool))
 
 
@@ -120,6 +124,30 @@ def small(bench: Bench) -> Iterator[Record]:
         yield {"tool": "lightgbm, training call alone"} | json.loads(outcome.output)
 
 
+def one_prediction(bench: Bench, tall: Workload, tool: str, explain: bool) -> Iterator[Record]:
+    rows = min(len(tall.span("train")), PREDICTED_ROWS[bench.options.device][explain])
+    record = {"tool": tool, "output": "contributions" if explain else "scores", "rows": rows}
+    if tool == "trainer":
+        yield record | bench.trainer.time_prediction(model_file(tall, "bin"), tall.first_rows(rows), explain)
+    else:
+        command = bench.peer_command("predictors.py", task="predict", tool=tool, explain=explain, rows=rows)
+        yield record | json.loads(run(command).output.splitlines()[-1])
+
+
+def predict(bench: Bench) -> Iterator[Record]:
+    """Raw scores and contributions from 500 trees of depth 8 on `tall`, on the GPU or on one thread."""
+    (tall,), program = bench.workloads("tall"), bench.trainer.program
+    if not model_file(tall, "json").exists():
+        run(bench.peer_command("predictors.py", task="train"))
+    run([program, "import", model_file(tall, "json"), "-o", model_file(tall, "bin")])
+    run([program, "export", model_file(tall, "bin"), "--format", "lightgbm", "-o", model_file(tall, "txt")])
+    able = ["trainer", "xgboost"] if bench.options.device == "gpu" else ["trainer", *PREDICTORS]
+    for explain in (False, True):
+        for tool in bench.options.tools:
+            if tool in able and not (explain and tool == "lleaves"):
+                yield from noting_failure(one_prediction(bench, tall, tool, explain))
+
+
 def noting_failure(records: Iterator[Record]) -> Iterator[Record]:
     """One tool's failure must not cost the results of the others."""
     try:
@@ -133,4 +161,5 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Record]]] = {
     "validation": validation,
     "file": file,
     "small": small,
+    "predict": predict,
 }

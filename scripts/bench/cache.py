@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from itertools import accumulate, repeat
+from itertools import accumulate, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +56,14 @@ class Workload:
         span = self.span(part)
         x, y = (np.load(self.folder / f"{name}.npy", mmap_mode="c")[span.start : span.stop] for name in "xy")
         return np.asarray(x), np.array(y)
+
+    def first_rows(self, count: int) -> Path:
+        """A CSV file of that many training rows."""
+        if count == len(self.span("train")):
+            return self.csv("train")
+        with self.csv("train").open("rb") as source, self.csv("first").open("wb") as target:
+            target.writelines(islice(source, count + 1))
+        return self.csv("first")
 
     def pieces(self, part: str) -> list[Path]:
         return sorted(self.folder.glob(f"{part}.*.piece"))

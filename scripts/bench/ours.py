@@ -1,6 +1,7 @@
 """Runs trainer on the workloads, through its command line."""
 
 import json
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,6 +70,25 @@ class Trainer:
             config = self.write_config(text_data(workload, valid=valid), {"objective": workload.shape.task})
             run([self.program, "bin", config, "-o", path])
         return text_data(workload) | {"train": path}
+
+    def time_prediction(self, model: Path, rows: Path, explain: bool) -> Record:
+        """`seconds` runs from rows in host memory to results there; the whole command also reads and writes text."""
+        path = rows.with_name("predictions.csv")
+        flags = ["--contrib"] * explain + ["--threads=1"] * (self.backend == "cpu")
+        outcome = run(
+            [self.program, "predict", model, rows, "-o", path, "--raw", "--profile", "--backend", self.backend, *flags]
+        )
+        stages = {stage: float(seconds) for stage, seconds in re.findall(r"(\w+) (\d+\.\d+)", outcome.log)}
+        table = pyarrow.csv.read_csv(path).drop_columns("prediction")
+        path.unlink()
+        columns = table.drop_columns("raw").columns if explain else table.columns
+        mean = float(sum(column.to_numpy().mean() for column in columns))
+        return {
+            "seconds": stages["score"],
+            "stages": stages,
+            "command_seconds": outcome.cost["seconds"],
+            "mean_score": mean,
+        }
 
     def quality(self, workload: Workload, trained: Trained) -> dict[str, float]:
         path = trained.folder / "predictions.csv"

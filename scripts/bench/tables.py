@@ -97,11 +97,24 @@ def small(records: list[Record]) -> str:
     return markdown(["", "seconds", "time / trainer's"], rows)
 
 
+def predict(records: list[Record]) -> str:
+    """All tools run the same trees, so their mean scores should agree."""
+    rows = []
+    for output in ("scores", "contributions"):
+        tools = by_tool([record for record in records if record["output"] == output])
+        for tool, record in tools.items():
+            whole = f"{record['command_seconds']:.2f}" if "command_seconds" in record else ""
+            times = [f"{1e6 * record['seconds'] / record['rows']:,.4f}", against_ours(tools, record), whole]
+            rows.append([output, tool, f"{record['rows']:,}", *times, f"{record['mean_score']:.5f}"])
+    return markdown(["", "", "rows", "µs per row", "time / trainer's", "whole command, s", "mean raw score"], rows)
+
+
 TABLES: dict[str, Callable[[list[Record]], str]] = {
     "rounds": rounds,
     "validation": validation,
     "file": file,
     "small": small,
+    "predict": predict,
 }
 
 

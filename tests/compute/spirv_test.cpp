@@ -19,6 +19,7 @@ constexpr std::uint32_t kOpTypeFloat = 22;
 constexpr std::uint32_t kSin = 13;  // from here to kInverseSqrt: trigonometry, pow, exp, log and roots
 constexpr std::uint32_t kInverseSqrt = 32;
 constexpr std::uint32_t kFma = 50;
+constexpr std::uint32_t kFloat64 = 10;
 constexpr std::uint32_t kInt64Atomics = 12;
 // Shader, Int64, 16-bit storage, 8-bit storage and device addresses.
 constexpr std::array<std::uint32_t, 5> kBaseline = {1, 11, 4433, 4448, 5347};
@@ -72,6 +73,7 @@ TEST_CASE("shaders_need_only_the_baseline_and_what_their_variant_names") {
     std::ranges::for_each(kBaseline, allow);
     if (contains(shader.variant, "SUBGROUPS")) std::ranges::for_each(kSubgroups, allow);
     if (contains(shader.variant, "INT64_ATOMICS")) allow(kInt64Atomics);
+    if (contains(shader.variant, "FLOAT64")) allow(kFloat64);
     CHECK(beyond == std::set<std::uint32_t>{});
   }
 }

@@ -9,30 +9,12 @@
 #include "engine/inference/evaluator.h"
 #include "engine/model/explainer.h"
 #include "engine/model/prediction_csv.h"
-#include "tests/model/random_model.h"
+#include "tests/model/evaluator_checks.h"
 
 namespace trainer {
 namespace {
 
 constexpr std::size_t kWidestVectorBytes = 64;
-
-void check_against_plain_walk(const Model& model, Evaluator& evaluator, std::size_t row_count) {
-  const std::vector<double> values = random_rows(model, row_count);
-  const FeatureRows rows{values, row_count};
-  std::vector<double> expected_scores;
-  std::vector<u32> expected_leaves;
-  for (std::size_t row = 0; row < row_count; ++row) {
-    const std::span<const double> one = rows.slice(row, row + 1).values;
-    for (const double score : model.raw_scores(one)) expected_scores.push_back(score);
-    for (const Tree& tree : model.trees) expected_leaves.push_back(tree.find_leaf(one));
-  }
-  std::vector<double> scores(expected_scores.size());
-  std::vector<u32> leaves(expected_leaves.size());
-  evaluator.raw_scores(rows, scores);
-  evaluator.find_leaves(rows, leaves);
-  CHECK((leaves == expected_leaves));
-  CHECK((scores == expected_scores));
-}
 
 // The tree's mean output when only the features in the bit set `known` are taken from the row.
 double mean_given(const Tree& tree, i32 place, std::span<const double> row, u32 known) {  // NOLINT(misc-no-recursion)
@@ -68,22 +50,6 @@ std::vector<double> shapley_values(const Model& model, std::span<const double> r
     values[place * (count + 1) + count] += model.base_scores[place];
   }
   return values;
-}
-
-std::vector<double> explain(const Model& model, Evaluator& evaluator, const FeatureRows& rows) {
-  std::vector<double> contributions(rows.count * contribution_count(model));
-  evaluator.explain(rows, contributions);
-  return contributions;
-}
-
-double largest_difference(std::span<const double> first, std::span<const double> second) {
-  double largest = 0;
-  for (std::size_t place = 0; place < first.size(); ++place) {
-    const double difference = std::abs(first[place] - second[place]);
-    if (std::isnan(difference)) return difference;
-    largest = std::max(largest, difference);
-  }
-  return largest;
 }
 
 TEST_CASE("a_split_sends_its_threshold_left_and_missing_values_as_told") {

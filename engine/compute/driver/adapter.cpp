@@ -86,6 +86,7 @@ void read_features(Adapter& adapter) {
   info.max_allocation_bytes = properties11.maxMemoryAllocationSize;
   info.subgroup_size = properties11.subgroupSize;
   info.int64_atomics = features12.shaderBufferInt64Atomics == VK_TRUE;
+  info.float64 = core.shaderFloat64 == VK_TRUE;
   info.subgroup_operations = (properties11.subgroupSupportedOperations & kSubgroupOperations) == kSubgroupOperations &&
                              (properties11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
                              features12.shaderSubgroupExtendedTypes == VK_TRUE &&
@@ -158,6 +159,7 @@ void apply(const Overrides& overrides, DeviceInfo& info) {
     info.max_allocation_bytes = std::min(info.max_allocation_bytes, kBaselineAllocationBytes);
     info.subgroup_operations = false;
     info.int64_atomics = false;
+    info.float64 = false;
   }
   if (overrides.unified_memory) info.unified_memory = *overrides.unified_memory != 0;
   info.max_allocation_bytes = std::min(info.max_allocation_bytes, overrides.max_allocation_bytes.value_or(UINT64_MAX));

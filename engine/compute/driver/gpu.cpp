@@ -32,7 +32,8 @@ VkResult create_device(const Adapter& adapter, VkDevice& handle) {
   const VkPhysicalDeviceVulkan11Features features11{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
                                                     .pNext = &features12,
                                                     .storageBuffer16BitAccess = VK_TRUE};
-  const VkPhysicalDeviceFeatures core{.shaderInt64 = VK_TRUE};
+  const VkPhysicalDeviceFeatures core{.shaderFloat64 = static_cast<VkBool32>(adapter.info.float64),
+                                      .shaderInt64 = VK_TRUE};
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                       .queueFamilyIndex = adapter.queue_family,

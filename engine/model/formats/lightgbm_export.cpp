@@ -26,7 +26,8 @@ std::string legal_name(std::string name) {
 }
 
 std::string objective_line(const Model& model) {
-  if (model.objective == "custom") return "";
+  // An imported survival model needs exp, which LightGBM applies only under another objective's name.
+  if (model.objective == "custom") return model.transform == Transform::kExp ? "objective=poisson\n" : "";
   std::string line = "objective=" + legal_name(model.objective);
   if (model.trees_per_round > 1) line += fmt::format(" num_class:{}", model.trees_per_round);
   if (model.transform == Transform::kSigmoid && model.objective != "cross_entropy") {

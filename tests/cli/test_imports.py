@@ -1,0 +1,183 @@
+"""Models that the real LightGBM and XGBoost trained."""
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from model_sets import ALL_SETS, distance, find_set, made_set, numbers, outputs
+
+XGBOOST_OBJECTIVES = {
+    "regression": "reg:squarederror",
+    "binary": "binary:logistic",
+    "multiclass": "multi:softprob",
+    "poisson": "count:poisson",
+    "lambdarank": "rank:ndcg",
+}
+
+
+@pytest.fixture(params=ALL_SETS)
+def data(request, trainer):
+    return find_set(request, trainer)
+
+
+def frames(data, codes):
+    """The training and validation features, with the same categories. They stay text, or become integer codes."""
+    train, valid = data.features(data.train), data.features(data.valid)
+    names = list(train.select_dtypes("category"))
+    for name in names:
+        valid[name] = valid[name].astype(object).astype("category").cat.set_categories(train[name].cat.categories)
+        for frame in (train, valid) if codes else ():
+            frame[name] = frame[name].cat.codes.replace(-1, np.nan)
+    return train, valid, names
+
+
+def class_count(data):
+    return {"num_class": data.labels().max() + 1} if data.objective == "multiclass" else {}
+
+
+def train_lightgbm(trainer, data, codes=False, **parameters):
+    train, valid, names = frames(data, codes)
+    parameters = {"objective": data.objective, "verbose": -1, "num_threads": 1, **class_count(data), **parameters}
+    rows = lightgbm.Dataset(train, data.labels(), group=data.group_sizes(), categorical_feature=names)
+    booster = lightgbm.train(parameters, rows, data.rounds)
+    booster.save_model(trainer.folder / "theirs")
+    return booster, valid
+
+
+def train_xgboost(trainer, data, codes=False, **parameters):
+    train, valid, names = frames(data, codes)
+    options = {"enable_categorical": True, "nthread": 1}
+    if codes:
+        options |= {"feature_names": list(train), "feature_types": ["c" if name in names else "q" for name in train]}
+    rows, valid_rows = (xgboost.DMatrix(frame.to_numpy() if codes else frame, **options) for frame in (train, valid))
+    rows.set_info(label=data.labels(), group=data.group_sizes())
+    parameters = {"objective": XGBOOST_OBJECTIVES[data.objective], "nthread": 1, **class_count(data), **parameters}
+    booster = xgboost.train(parameters, rows, data.rounds)
+    (trainer.folder / "theirs").write_bytes(booster.save_raw("json"))
+    return booster, valid, valid_rows
+
+
+def import_and_predict(trainer, valid, *flags):
+    valid.to_csv(trainer.folder / "rows.csv", index=False)
+    names = ",".join(valid)  # LightGBM turns their spaces into underscores
+    trainer.run("import", "theirs", "-o", "model.bin", *(["--features", names] if " " in names else []))
+    return trainer.predict("rows.csv", *flags)
+
+
+def test_lightgbm_model_predicts_as_there(trainer, data):
+    booster, valid = train_lightgbm(trainer, data)
+    assert distance(outputs(import_and_predict(trainer, valid)), booster.predict(valid)) < 1e-9
+
+
+def test_xgboost_model_predicts_as_there(trainer, data):
+    booster, valid, rows = train_xgboost(trainer, data)
+    assert distance(outputs(import_and_predict(trainer, valid)), booster.predict(rows)) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("regression", {"codes": True}),
+        ("regression", {"zero_as_missing": True, "reg_sqrt": True}),
+        ("regression", {"use_missing": False, "objective": "regression_l1"}),
+        ("regression", {"min_data_in_leaf": 2000}),
+        ("binary", {"boosting": "rf", "bagging_fraction": 0.7, "bagging_freq": 1, "sigmoid": 0.7}),
+        ("binary", {"objective": "cross_entropy_lambda"}),
+        ("multiclass", {"objective": "multiclassova", "boosting": "dart"}),
+    ],
+    ids=str,
+)
+def test_lightgbm_variants_predict_as_there_and_export_again(trainer, name, parameters):
+    booster, valid = train_lightgbm(trainer, made_set(trainer, name), **parameters)
+    ours = import_and_predict(trainer, valid, "--leaf")
+    assert distance(outputs(ours), booster.predict(valid)) < 1e-9
+    assert distance(numbers(ours, "leaf_"), booster.predict(valid, pred_leaf=True)) == 0
+    trainer.run("export", "model.bin", "--format", "lightgbm", "-o", "again.txt")
+    valid["kind"] = valid["kind"].astype("category")
+    assert distance(outputs(ours), lightgbm.Booster(model_file=trainer.folder / "again.txt").predict(valid)) < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("binary", {"codes": True}),
+        ("binary", {"objective": "binary:logitraw", "max_cat_to_onehot": 100}),
+        ("binary", {"objective": "reg:logistic", "booster": "dart", "rate_drop": 0.3}),
+        ("multiclass", {"num_parallel_tree": 2, "subsample": 0.7}),
+        ("poisson", {"objective": "reg:tweedie", "grow_policy": "lossguide", "max_leaves": 20}),
+        ("poisson", {"objective": "reg:absoluteerror", "gamma": 5}),
+        ("poisson", {"objective": "survival:cox"}),
+    ],
+    ids=str,
+)
+def test_xgboost_variants_predict_as_there(trainer, name, parameters):
+    booster, valid, rows = train_xgboost(trainer, made_set(trainer, name), **parameters)
+    assert distance(outputs(import_and_predict(trainer, valid)), booster.predict(rows)) < 1e-5
+
+
+def test_imported_models_are_explained_as_by_their_makers(trainer, backend):
+    data, flags = made_set(trainer, "multiclass"), ["--contrib", "--backend", backend]
+    booster, valid = train_lightgbm(trainer, data)
+    found = numbers(import_and_predict(trainer, valid, *flags), "contrib_", "bias")
+    assert distance(found, booster.predict(valid, pred_contrib=True)) < (1e-6 if backend == "cpu" else 1e-4)
+    booster, valid, rows = train_xgboost(trainer, data)
+    found = numbers(import_and_predict(trainer, valid, *flags), "contrib_", "bias")
+    assert distance(found, booster.predict(rows, pred_contribs=True)) < 1e-4  # XGBoost sums them in float32
+
+
+def test_values_that_round_to_an_xgboost_threshold_go_where_they_do_there(trainer):
+    x = np.array([0.1, 0.3, 0.7, 16777216.0, 16777218.0], np.float32)
+    booster = xgboost.train(
+        {"min_child_weight": 0, "lambda": 0, "nthread": 1}, xgboost.DMatrix(x[:, None], range(5)), 1
+    )
+    (trainer.folder / "theirs").write_bytes(booster.save_raw("json"))
+    middles = (x.astype(float) + np.nextafter(x, np.float32(0))) / 2
+    near = np.concatenate([x, middles, np.nextafter(middles, 0), np.nextafter(middles, np.inf)])
+    ours = outputs(import_and_predict(trainer, pd.DataFrame({"f0": near})))
+    assert len(set(ours.ravel())) == len(x)
+    assert distance(ours, booster.predict(xgboost.DMatrix(near[:, None]))) < 1e-5
+
+
+def refusal(trainer):
+    line = trainer.error("import", "theirs", "-o", "model.bin", code=3)
+    assert not (trainer.folder / "model.bin").exists()
+    assert line.startswith("error: theirs: ")
+    return line
+
+
+def test_what_cannot_be_carried_is_refused(trainer):
+    data = made_set(trainer, "binary")
+    train_lightgbm(trainer, data, linear_tree=True)
+    assert "linear" in refusal(trainer)
+    booster = train_xgboost(trainer, data, objective="binary:hinge")[0]
+    assert "binary:hinge" in refusal(trainer)
+    (trainer.folder / "theirs").write_bytes(booster.save_raw("ubj"))
+    assert ".json" in refusal(trainer)
+    data.train.write_text(data.train.read_text().replace("k7", "kü"), encoding="utf-8")
+    train_xgboost(trainer, data)
+    assert "outside ASCII" in refusal(trainer)
+
+
+def test_ordered_pandas_categories_are_refused_rather_than_guessed(trainer):
+    frame = pd.DataFrame({"size": pd.Categorical(["s", "m", "l"] * 50, ["s", "m", "l"], ordered=True)})
+    booster = lightgbm.train({"verbose": -1, "num_threads": 1}, lightgbm.Dataset(frame, [1, 2, 3] * 50), 1)
+    booster.save_model(trainer.folder / "theirs")
+    assert "as codes" in refusal(trainer)
+
+
+@pytest.mark.parametrize("train", [train_lightgbm, train_xgboost])
+def test_model_cut_short_is_refused(trainer, train):
+    train(trainer, made_set(trainer, "binary"))
+    whole = trainer.bytes("theirs")
+    for length in (len(whole) // 2, len(whole) - 5):
+        (trainer.folder / "theirs").write_bytes(whole[:length])
+        assert "cut short" in refusal(trainer)
+
+
+def test_features_can_be_given_their_columns(trainer):
+    valid = train_lightgbm(trainer, made_set(trainer, "binary"))[1]
+    before = import_and_predict(trainer, valid)
+    assert "4 features" in trainer.error("import", "theirs", "-o", "model.bin", "--features", "p,q", code=2)
+    assert "two features" in trainer.error("import", "theirs", "-o", "model.bin", "--features", "p,q,r,p", code=2)
+    assert import_and_predict(trainer, valid.set_axis(["p p", "q", "r", "s"], axis=1)) == before
