@@ -16,6 +16,17 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kFormatVersion = 1;
 
+// A trial's values are TOML. What is not JSON too, such as a table, stays text.
+Json typed_value(const std::string& text) {
+  Json value = Json::parse(text, nullptr, false);
+  return value.is_discarded() ? Json(text) : value;
+}
+
+std::string unquoted(const std::string& text) {
+  const Json value = typed_value(text);
+  return value.is_string() ? value.get<std::string>() : text;
+}
+
 // A list of names has commas and quotes.
 std::string csv_cell(std::string_view text) {
   std::string cell = is_formula(text) ? "'" : "";
@@ -31,7 +42,7 @@ std::string trials_csv(const Search& search, const SearchOptions& options) {
     text += fmt::format("\n{},{},{},{},{},{:.3f}", number + 1, trial_end_name(trial.end),
                         std::isnan(trial.score) ? "" : fmt::format("{}", trial.score), trial.iterations,
                         trial.best_iteration, trial.seconds);
-    for (const std::string& value : trial.values) text += ',' + csv_cell(value);
+    for (const std::string& value : trial.values) text += ',' + csv_cell(unquoted(value));
   }
   return text + '\n';
 }
@@ -48,8 +59,7 @@ std::string result_json(const Search& search, std::size_t best, const SearchOpti
   json["value"] = trial.score;
   json["best_iteration"] = trial.best_iteration;
   for (std::size_t range = 0; range < options.ranges.size(); ++range) {
-    const Json value = Json::parse(trial.values[range], nullptr, false);
-    json["parameters"][options.ranges[range].key] = value.is_discarded() ? Json(trial.values[range]) : value;
+    json["parameters"][options.ranges[range].key] = typed_value(trial.values[range]);
   }
   json["device"] = search.device;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
