@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/base/log.h"
+#include "engine/data/binned/dataset_file.h"
 #include "engine/job/earlier_model.h"
 
 namespace trainer {
@@ -64,6 +65,12 @@ JobData read_job_data(Config config, Runner& runner, int run_count) {
           schema.classes.size());
   settle_objective(job, objective_named);
   return job;
+}
+
+void write_binned_data(Config config, const std::string& path) {
+  JobData job{.config = std::move(config), .loaded = {}, .earlier_model = {}};
+  if (!job.config.train.input_model.empty()) job.earlier_model = load_earlier_model(job.config.train);
+  make_dataset_file(load_request(job), path);
 }
 
 Problem make_problem(const JobData& job, const Table& train, std::span<const Table> others) {

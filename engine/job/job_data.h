@@ -17,6 +17,9 @@ struct JobData {
 // Tells `runner` the size of the job, which trains `run_count` models, as early as it can.
 JobData read_job_data(Config config, Runner& runner, int run_count);
 
+// Writes the training set as a binned dataset file. The bins need not fit in memory.
+void write_binned_data(Config config, const std::string& path);
+
 // `job` must outlive the result. No set is watched.
 Problem make_problem(const JobData& job, const Table& train, std::span<const Table> others);
 

@@ -75,6 +75,13 @@ class Trainer:
     def predictions(self, data, *arguments, model="model.bin"):
         return [float(cell) for cell in self.predict(data, *arguments, model=model)["prediction"]]
 
+    def inspect(self, model="model.bin"):
+        return json.loads(self.run("inspect", model, "--json").stdout)
+
+    def write(self, name, content):
+        (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
     def json(self, name):
         return json.loads((self.folder / name).read_text(encoding="utf-8"))
 

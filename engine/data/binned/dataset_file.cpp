@@ -139,8 +139,6 @@ Table read_table(ByteReader& reader, const SharedArray<char>& body, const Datase
   return table;
 }
 
-}  // namespace
-
 void write_dataset_file(const std::string& path, const LoadRequest& request, const LoadedData& loaded) {
   const bool holds_out = request.data.valid_fraction > 0;
   ByteWriter writer;
@@ -161,6 +159,29 @@ void write_dataset_file(const std::string& path, const LoadRequest& request, con
   if (holds_out)
     write_table(file, loaded.others.front(), loaded.others.front().data.layout == loaded.train.data.layout);
   file.commit();
+}
+
+// The output's folder has room for the bins, whereas the usual temporary folder is often in memory.
+std::string scratch_folder_for(const std::string& path) {
+  struct stat status {};
+  const bool is_stream = path == "-" || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode));
+  if (is_stream || path.starts_with("/dev/fd/") || path == "/dev/stdout") return temporary_folder();
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, slash + 1);
+}
+
+}  // namespace
+
+void make_dataset_file(LoadRequest request, const std::string& path) {
+  const std::vector<std::string> files = expand_paths(request.data.train);
+  if (is_dataset_file(files.front())) {
+    fail(Fault::kUsage, "{} is binned already; set data.train to the table it was made from", files.front());
+  }
+  request.scratch_folder = scratch_folder_for(path);
+  const LoadedData loaded = load_data(request);
+  write_dataset_file(path, request, loaded);
+  info("wrote {} with {} training rows and {} features", path, loaded.train.data.row_count,
+       loaded.schema.features.size());
 }
 
 bool is_dataset_file(const std::string& path) {

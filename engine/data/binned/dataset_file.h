@@ -28,8 +28,8 @@ struct DatasetFile {
   Table held_out;  // has no rows without data.valid_fraction
 };
 
-// `loaded` must come from `request`.
-void write_dataset_file(const std::string& path, const LoadRequest& request, const LoadedData& loaded);
+// Reads the training set of `request` and writes it to `path`. Meanwhile the bins lie in a temporary file beside it.
+void make_dataset_file(LoadRequest request, const std::string& path);
 
 bool is_dataset_file(const std::string& path);
 // Checks the checksum and every index that a backend will follow. The arrays share `bytes`, which must be

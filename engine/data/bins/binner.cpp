@@ -72,6 +72,7 @@ std::vector<FeatureCounts> fill(const BinTask& task, const std::vector<Feature>&
         packer.put(piece.number, piece.first, read.feature, bins);
       }
     });
+    packer.end_piece(piece.number);
   });
   return tally.counts;
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/base/parallel.h"
+#include "engine/data/io/block_checksum.h"
 
 namespace trainer {
 namespace {
@@ -31,7 +32,7 @@ template <typename Visit>
 void Packer::Listing::for_each_run(Visit visit) const {
   u32 begin = 0;
   for (const Run run : runs) {
-    visit(run.feature, std::span(entries).subspan(begin, run.end - begin));
+    visit(run.feature, stored.subspan(begin, run.end - begin));
     begin = run.end;
   }
 }
@@ -44,7 +45,11 @@ Packer::Packer(std::vector<FeatureLayout> features, std::vector<u32> direct, std
       scratch_folder_(std::move(scratch_folder)),
       row_bytes_(staged_.row_bytes()),
       bins_(row_count * row_bytes_, scratch_folder_),
-      listings_(piece_count) {}
+      listings_(piece_count) {
+  if (scratch_folder_.empty()) return;
+  spill_ = std::make_unique<Spill>();
+  spill_->file = File::temporary(scratch_folder_);
+}
 
 std::vector<u32> Packer::direct_features(const Layout& layout) {
   std::vector<u32> direct;
@@ -96,6 +101,27 @@ void Packer::put(std::size_t piece, std::size_t first_row, u32 feature, std::spa
     if (bins[i] != place.default_bin) listing.entries.push_back({static_cast<u32>(first_row + rows[i]), bins[i]});
   }
   listing.end_run(feature);
+}
+
+void Packer::end_piece(std::size_t piece) {
+  Listing& listing = listings_[piece];
+  if (spill_ && !listing.entries.empty()) {
+    const std::lock_guard lock(spill_->mutex);
+    listing.spill_offset = spill_->file->size_bytes();
+    spill_->file->append(bytes_of(listing.entries));
+    listing.entries.clear();
+  }
+  listing.entries.shrink_to_fit();
+}
+
+void Packer::find_listings() {
+  if (spill_ && spill_->file->size_bytes() > 0) spill_->mapped = spill_->file->map();
+  for (Listing& listing : listings_) {
+    listing.stored = listing.entries;
+    if (listing.runs.empty() || !listing.entries.empty()) continue;
+    listing.stored = {reinterpret_cast<const BinEntry*>(&spill_->mapped[listing.spill_offset]),
+                      listing.runs.back().end};
+  }
 }
 
 bool Packer::add_missing_bin(u32 feature) {
@@ -161,6 +187,7 @@ void Packer::store_listed(const Layout& layout, Dataset& data) {
 }
 
 Dataset Packer::finish(const StorageOptions& options, const std::shared_ptr<const Layout>& like) {
+  find_listings();
   Dataset data;
   data.layout = choose_layout(options, like);
   data.row_count = row_count_;
@@ -168,6 +195,7 @@ Dataset Packer::finish(const StorageOptions& options, const std::shared_ptr<cons
   store_listed(*data.layout, data);
   data.bins = bins_.share();
   listings_.clear();
+  spill_.reset();
   return data;
 }
 

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,6 +31,9 @@ class Packer {
   void put(std::size_t piece, std::size_t first_row, u32 feature, std::span<const u16> bins, std::span<const u32> rows,
            std::size_t row_count);
 
+  // With a scratch folder, this moves the piece's entries out of memory.
+  void end_piece(std::size_t piece);
+
   // Records that a feature turned out to need a missing bin. False if its columns had no room for that
   // bin, in which case the rows must be packed afresh.
   bool add_missing_bin(u32 feature);
@@ -45,14 +49,23 @@ class Packer {
   struct Listing {
     std::vector<Run> runs;
     std::vector<BinEntry> entries;
+    std::size_t spill_offset = 0;
+    std::span<const BinEntry> stored;  // by finish(): the entries, wherever they are
 
     void end_run(u32 feature);
     template <typename Visit>
     void for_each_run(Visit visit) const;
   };
 
+  struct Spill {
+    std::unique_ptr<File> file;
+    std::mutex mutex;
+    SharedArray<char> mapped;
+  };
+
   [[nodiscard]] std::shared_ptr<const Layout> choose_layout(const StorageOptions& options,
                                                             const std::shared_ptr<const Layout>& like) const;
+  void find_listings();
   void widen_rows(std::size_t row_bytes);
   void store_listed(const Layout& layout, Dataset& data);
 
@@ -63,6 +76,7 @@ class Packer {
   std::size_t row_bytes_;
   LargeArray<u8> bins_;
   std::vector<Listing> listings_;  // [piece]
+  std::unique_ptr<Spill> spill_;   // with a scratch folder
 };
 
 }  // namespace trainer

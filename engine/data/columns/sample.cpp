@@ -178,7 +178,7 @@ RowList choose_sample(const RowList& rows, std::size_t count, i64 seed) {
 
 void sample_columns(Source& source, const RowList& sample, const std::vector<SampledColumn>& columns,
                     const std::function<void(std::size_t, const ColumnSample&)>& visit) {
-  const std::size_t budget = max(kLeastBudgetBytes, source.row_count() * columns.size());
+  const std::size_t budget = std::clamp(source.row_count() * columns.size(), kLeastBudgetBytes, 2 * kLeastBudgetBytes);
   const std::size_t step =
       source.first_file().is_libsvm() ? columns.size() : max<std::size_t>(1, budget / (sample.count * sizeof(double)));
   Sampler sampler(source, sample, columns);

@@ -82,7 +82,7 @@ void File::append(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail(Fault::kOutput, "cannot write {}: {}; TMPDIR chooses the folder", name_, reason());
+    if (count < 0) fail(Fault::kOutput, "cannot write {}: {}", name_, reason());
     bytes.remove_prefix(static_cast<std::size_t>(count));
   }
 }

@@ -14,15 +14,6 @@ namespace {
 
 constexpr std::size_t kLongestNumber = 400;
 
-std::optional<double> parse_plain(std::string_view text, char mark) {
-  double value = 0;
-  const char* const end = text.data() + text.size();
-  const fast_float::parse_options options(fast_float::chars_format::general, mark);
-  const auto result = fast_float::from_chars_advanced(text.data(), end, value, options);
-  if (result.ec == std::errc::invalid_argument || result.ptr != end || std::isnan(value)) return std::nullopt;
-  return value;
-}
-
 std::string_view take_digits(std::string_view& text) {
   const std::string_view digits(text.begin(), std::ranges::find_if_not(text, is_digit));
   text.remove_prefix(digits.size());
@@ -60,13 +51,22 @@ std::optional<std::string> ungrouped(std::string_view text, char mark) {
 }
 
 std::optional<double> parse_with_mark(std::string_view text, char mark) {
-  if (const auto value = parse_plain(text, mark)) return value;
+  if (const auto value = parse_plain_number(text, mark)) return value;
   if (text.empty() || text.size() > kLongestNumber || static_cast<signed char>(text.front()) > '9') return std::nullopt;
   const auto plain = ungrouped(text, mark);
-  return plain ? parse_plain(*plain, mark) : std::nullopt;
+  return plain ? parse_plain_number(*plain, mark) : std::nullopt;
 }
 
 }  // namespace
+
+std::optional<double> parse_plain_number(std::string_view text, char mark) {
+  double value = 0;
+  const char* const end = text.data() + text.size();
+  const fast_float::parse_options options(fast_float::chars_format::general, mark);
+  const auto result = fast_float::from_chars_advanced(text.data(), end, value, options);
+  if (result.ec == std::errc::invalid_argument || result.ptr != end || std::isnan(value)) return std::nullopt;
+  return value;
+}
 
 std::optional<bool> parse_boolean(std::string_view text) {
   if (equals_ignoring_case(text, "true")) return true;
@@ -115,7 +115,7 @@ std::string canonical_category(std::string text, Decimal decimal) {
   const std::string_view fraction = take_digits(rest);
   if (!rest.empty()) {
     // 1e+05 and 1.0E5 are numbers, but 2E5 may well be a code.
-    const auto value = has_mark || rest.find_first_of("+-") == 1 ? parse_plain(text, mark) : std::nullopt;
+    const auto value = has_mark || rest.find_first_of("+-") == 1 ? parse_plain_number(text, mark) : std::nullopt;
     return value && std::isfinite(*value) ? number_text(*value) : text;
   }
   const std::string_view kept = fraction.substr(0, fraction.find_last_not_of('0') + 1);

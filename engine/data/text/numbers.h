@@ -11,6 +11,9 @@ namespace trainer {
 // The decimal mark; the other mark may then separate thousands. Under kUnknown each cell must speak for itself.
 enum class Decimal : std::uint8_t { kPoint, kComma, kUnknown };
 
+// Only what strtod would take, with `mark` for the point, and not NaN.
+std::optional<double> parse_plain_number(std::string_view text, char mark);
+
 // These take trimmed text. Booleans are the numbers 0 and 1. An ambiguous cell gives nothing.
 std::optional<double> parse_number(std::string_view text, Decimal decimal);
 std::optional<bool> parse_boolean(std::string_view text);
