@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(trainer VERSION 0.1.0 DESCRIPTION "Gradient-boosted trees on any GPU" LANGUAGES C CXX)
 
 option(TRAINER_WERROR "Treat compiler warnings as errors" OFF)
+option(TRAINER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TRAINER_TESTS "Build the tests" ON)
 
 include(cmake/Compiler.cmake)

@@ -7,9 +7,18 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# With CMAKE_UNITY_BUILD a target is one translation unit, so that a clash of names shows whatever files are added.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # A fused multiply-add rounds once where other machines round twice, which would change the model.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow)
 if(TRAINER_WERROR)
   add_compile_options(-Werror)
+endif()
+
+if(TRAINER_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
 endif()

@@ -1,10 +1,6 @@
 # trainer_module(NAME [LIBRARY..]): the static library trainer_NAME, from every .cpp under the current folder.
 function(trainer_module name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  if(NOT sources)
-    set(sources ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
-    file(TOUCH ${sources})
-  endif()
   add_library(trainer_${name} STATIC ${sources})
   target_include_directories(trainer_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(trainer_${name} PUBLIC ${ARGN})
@@ -17,6 +13,7 @@ function(trainer_tests name)
   target_link_libraries(test_${name} PRIVATE Catch2::Catch2WithMain ${ARGN})
   # Optimising Catch2's macros triples the build time and gains nothing.
   target_compile_options(test_${name} PRIVATE -O0)
+  add_dependencies(unit_tests test_${name})
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT TRAINER_VULKAN_VALIDATE=1)
 endfunction()

@@ -4,7 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/setup.sh build
-generator=(-G Ninja)
-[[ ! -f build/CMakeCache.txt ]] || generator=()
-cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@" >&2
+# A folder that is configured already keeps its choices.
+defaults=(-G Ninja -DCMAKE_UNITY_BUILD=ON)
+[[ ! -f build/CMakeCache.txt ]] || defaults=()
+cmake -S . -B build "${defaults[@]}" --log-level=WARNING "$@" >&2
 cmake --build build --target trainer --parallel "$(nproc)" >&2

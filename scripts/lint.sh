@@ -20,11 +20,24 @@ check() {
   ((${#matching[@]} == 0)) || "$@" "${matching[@]}" || status=1
 }
 
+# Prints the translation units that hold the given sources. Those of a unity build hold a whole module each.
+# shellcheck disable=SC2317  # called through check
+units_of() {
+  local units source
+  mapfile -t units < <(sed -n 's|^ *"file": "\(.*\)",\?$|\1|p' build/compile_commands.json)
+  for source in "${@/#/$root/}"; do
+    printf '%s\n' "${units[@]}" | grep -Fx "$source" && continue
+    grep -lFx "#include \"$source\"" "${units[@]}" && continue
+    # An optional part that this build leaves out. CI builds them all.
+    echo "warning: build/ does not compile $source, so clang-tidy cannot check it" >&2
+    [[ -z ${CI:-} ]] || return 1
+  done
+}
+
 # shellcheck disable=SC2317  # called through check
 tidy() {
-  # Optional programs that this build leaves out have no compile command.
-  printf '%s\n' "$@" | grep -Fx -f <(sed -n "s|^ *\"file\": \"$root/\(.*\)\",\?$|\1|p" build/compile_commands.json) |
-    xargs -r -P "$(nproc)" -n 1 clang-tidy -p build --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics
+  units_of "$@" | sort -u | xargs -r -d '\n' -P "$(nproc)" -n 1 clang-tidy-22 -p build --config-file=.clang-tidy \
+    --quiet --extra-arg=-w --extra-arg=-fno-caret-diagnostics
 }
 
 check '\.(h|cpp|comp|glsl)$' clang-format --dry-run --Werror

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian 12, as root or through sudo.
-# Usage: scripts/setup.sh [build|test|lint]     Each level includes those before it.
+# Usage: scripts/setup.sh [build|test|all]     Each level includes those before it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,7 +8,7 @@ build=(cmake g++ glslang-tools ninja-build pkg-config
   libcli11-dev libfast-float-dev libfmt-dev libhwy-dev libprotozero-dev libspdlog-dev libtbb-dev libtomlplusplus-dev libutf8proc-dev
   libvulkan-dev libvulkan-volk-dev libxxhash-dev libzstd-dev nettle-dev nlohmann-json3-dev zlib1g-dev)
 test=(catch2 chromium chromium-driver dpkg-dev file fonts-dejavu-core git graphviz mesa-vulkan-drivers python3-venv vulkan-validationlayers)
-lint=(clang-format clang-tidy shellcheck)
+checks=(clang-22 clang-format clang-tidy-22 libclang-rt-22-dev shellcheck)
 
 install_packages() {
   local missing=() package
@@ -37,6 +37,6 @@ install_python() {
 case ${1:-build} in
   build) install_packages "${build[@]}" ;;
   test) install_packages "${build[@]}" "${test[@]}"; install_python ;;
-  lint) install_packages "${build[@]}" "${test[@]}" "${lint[@]}"; install_python ;;
-  *) echo "usage: $0 [build|test|lint]" >&2 && exit 2 ;;
+  all) install_packages "${build[@]}" "${test[@]}" "${checks[@]}"; install_python ;;
+  *) echo "usage: $0 [build|test|all]" >&2 && exit 2 ;;
 esac

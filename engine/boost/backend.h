@@ -41,6 +41,8 @@ class Backend {
   // Such as "NVIDIA H100 (vulkan)".
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual u64 peak_device_bytes() const { return 0; }
+  // Whether rows have stayed in host memory because the device had no room for them.
+  [[nodiscard]] virtual bool streamed() const { return false; }
   // Time by stage so far; empty unless the backend was opened for profiling.
   [[nodiscard]] virtual std::vector<StageCost> profile() const { return {}; }
 };

@@ -42,6 +42,10 @@ const DeviceInfo& Device::info() const { return context_->gpu.info(); }
 
 MemoryUse Device::memory() const { return context_->memory.use(); }
 
+void Device::set_headroom(std::uint64_t bytes) const { context_->memory.set_headroom(bytes); }
+
+std::string Device::streaming_plan() const { return context_->memory.streaming_plan(); }
+
 Kernel Device::kernel(const KernelSpec& spec) const { return context_->pipelines.get({&spec, 1}).front(); }
 
 void Device::compile(std::span<const KernelSpec> specs) const { context_->pipelines.get(specs); }

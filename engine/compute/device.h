@@ -62,6 +62,7 @@ struct MemoryUse {
   std::uint64_t current_bytes = 0;  // in tensors on the device
   std::uint64_t peak_bytes = 0;     // the most that the pool has held
   std::uint64_t limit_bytes = 0;
+  bool streamed = false;  // whether any tensor has been
 };
 
 struct StepTime {
@@ -83,6 +84,10 @@ class Device {
 
   [[nodiscard]] const DeviceInfo& info() const;
   [[nodiscard]] MemoryUse memory() const;
+  // The memory that new tensors of Placement::kRows leave free for those that must be on the device.
+  void set_headroom(std::uint64_t bytes) const;
+  // One line on what is streamed now, and why; empty if nothing is.
+  [[nodiscard]] std::string streaming_plan() const;
 
   // Compiles on first use.
   [[nodiscard]] Kernel kernel(const KernelSpec& spec) const;

@@ -88,6 +88,8 @@ std::uint64_t Buffer::address() const {
   return allocation_ ? allocation_->range.block->address + allocation_->range.offset_bytes + offset_bytes_ : 0;
 }
 
+bool Buffer::streamed() const { return allocation_ && allocation_->range.streamed_for != nullptr; }
+
 std::byte* Buffer::mapped() const {
   if (!allocation_) return nullptr;
   const Range& range = allocation_->range;

@@ -18,6 +18,8 @@ struct Allocation;
 
 enum class Placement {
   kDevice,
+  kRows,        // for arrays that grow with the data. On the device if that leaves its headroom free, otherwise
+                // streamed: kept in host memory, which shaders read and write across the bus
   kHostWrites,  // mapped; for small inputs. On the device where it can be, so reading it from the host is slow
   kHostReads,   // mapped and cached on the host; for small results. Shaders should store to it, not add
 };
@@ -26,12 +28,13 @@ enum class Placement {
 class Buffer {
  public:
   Buffer() = default;
-  // Aligned to 256 bytes, and not cleared. `purpose` names it in the error if it does not fit.
+  // Aligned to 256 bytes, and not cleared. `purpose` is a literal that names it in messages.
   Buffer(const Device& device, std::size_t size_bytes, const char* purpose, Placement placement = Placement::kDevice);
 
   [[nodiscard]] std::uint64_t address() const;
   [[nodiscard]] std::size_t size_bytes() const { return size_bytes_; }
   [[nodiscard]] bool empty() const { return size_bytes_ == 0; }
+  [[nodiscard]] bool streamed() const;
   [[nodiscard]] Buffer slice_bytes(std::size_t offset, std::size_t size_bytes) const;
 
   // Repeats a 32-bit word, without waiting. The range starts at a multiple of 4 bytes, and ends at one or at
@@ -87,8 +90,8 @@ class Tensor : public Buffer {
 
 // A new tensor that holds a copy of a vector, array or span.
 template <typename Values>
-auto upload(const Device& device, const Values& values, const char* purpose) {
-  Tensor<std::remove_cvref_t<decltype(*values.data())>> tensor(device, values.size(), purpose);
+auto upload(const Device& device, const Values& values, const char* purpose, Placement placement = Placement::kDevice) {
+  Tensor<std::remove_cvref_t<decltype(*values.data())>> tensor(device, values.size(), purpose, placement);
   tensor.write({values.data(), values.size()});
   return tensor;
 }

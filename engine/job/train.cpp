@@ -134,6 +134,7 @@ TrainResult run_training(const Config& config, const TrainOptions& options) {
   }
   explain_ending(*booster, job.config.train, runner.problem());
   result.device = runner.backend().name();
+  result.streamed = runner.backend().streamed();
   result.peak_device_bytes = runner.backend().peak_device_bytes();
   if (options.profile) result.bandwidth = runner.measure_bandwidth();
   return result;

@@ -1,5 +1,8 @@
 #include "engine/vulkan/backend.h"
 
+#include <utility>
+
+#include "engine/base/log.h"
 #include "engine/boost/scorer.h"
 #include "engine/vulkan/grow/grower.h"
 #include "engine/vulkan/grow/kernels.h"
@@ -20,16 +23,22 @@ class VulkanBackend final : public Backend {
   std::unique_ptr<Scorer> make_scorer(const ScoringPlan& plan) override { return vulkan::make_scorer(rows_, plan); }
 
   std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override {
-    return vulkan::make_grower(rows_, plan, tuning_, traffic_);
+    std::unique_ptr<Grower> grower = vulkan::make_grower(rows_, plan, tuning_, traffic_);
+    log_streaming_plan();
+    return grower;
   }
 
   std::unique_ptr<Shard> make_shard(const GrowthPlan& plan) override {
-    return vulkan::make_shard(rows_, plan, tuning_);
+    std::unique_ptr<Shard> shard = vulkan::make_shard(rows_, plan, tuning_);
+    log_streaming_plan();
+    return shard;
   }
 
   [[nodiscard]] std::string name() const override { return rows_.device.info().name + " (vulkan)"; }
 
   [[nodiscard]] u64 peak_device_bytes() const override { return rows_.device.memory().peak_bytes; }
+
+  [[nodiscard]] bool streamed() const override { return rows_.device.memory().streamed; }
 
   [[nodiscard]] std::vector<StageCost> profile() const override {
     std::vector<StageCost> costs;
@@ -40,6 +49,11 @@ class VulkanBackend final : public Backend {
   }
 
  private:
+  void log_streaming_plan() {
+    const std::string earlier = std::exchange(streaming_plan_, rows_.device.streaming_plan());
+    if (!streaming_plan_.empty() && streaming_plan_ != earlier) log_line(streaming_plan_);
+  }
+
   [[nodiscard]] double bytes_moved(std::string_view stage) const {
     if (stage == "quantize") return traffic_.quantize;
     if (stage == "partition") return traffic_.partition;
@@ -51,6 +65,7 @@ class VulkanBackend final : public Backend {
   Rows rows_;
   Tuning tuning_;
   Traffic traffic_;
+  std::string streaming_plan_;  // as last logged
 };
 
 }  // namespace

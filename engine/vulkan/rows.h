@@ -1,6 +1,7 @@
 // The rows of every set on the device, and the per-row state that the Vulkan scorer and grower share.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -22,8 +23,9 @@ struct Block {
   compute::Tensor<u32> row_numbers;  // if empty, a row's number is first_number + row
   u32 first_number = 0;
 
-  compute::Tensor<u16> leaves;              // [tree][row]; the grower writes them
-  compute::Tensor<GradientPair> gradients;  // [tree][row]; training set only; the scorer writes them
+  compute::Tensor<u16> leaves;                  // [tree][row]; the grower writes them
+  compute::Tensor<GradientPair> gradients;      // [tree][row]; training set only; the scorer writes them
+  std::array<compute::Tensor<u64>, 2> entries;  // likewise; the grower partitions them back and forth
 };
 
 struct SetRows {
@@ -34,15 +36,17 @@ struct SetRows {
 struct Rows {
   explicit Rows(compute::Device on) : device(std::move(on)) {}
 
-  // Uploads the bins.
   void load(std::span<const Dataset> datasets);
-  // Makes the leaves, gradients and `largest` of a run, and may divide the sets into other blocks.
-  // The scorer calls it first.
+  // Makes the blocks and `largest` of a run. The scorer calls it first. What the device has no room for is
+  // streamed, and the arrays that a tree reads most often get their place first.
   void prepare(u32 tree_count);
 
   compute::Device device;
   std::vector<SetRows> sets;              // the first trains
   compute::Tensor<GradientPair> largest;  // [tree]; the scorer clears and writes it
+
+ private:
+  void make_blocks(u32 tree_count);
 };
 
 }  // namespace trainer::vulkan

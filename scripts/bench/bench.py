@@ -52,6 +52,7 @@ def parse_options() -> argparse.Namespace:
     add("--setups", type=list_of(SETUPS), default="depth6,depth10,leaves255", help=",".join(SETUPS))
     add("--tools", type=list_of(TOOLS), help=",".join(TOOLS))
     add("--rounds", type=int, default=100)
+    add("--copies", type=int, default=20, help="how often `large` and `streaming` repeat the rows of `tall`")
     add("--seconds", type=float, default=4.0, help="stops LightGBM and Falcata after this much boosting in a cell")
     add("--profile", action="store_true", help="prints trainer's time per stage, which slows its rounds")
     add("--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="passed to trainer")

@@ -20,6 +20,7 @@ FILE_SETUP, FILE_ROUNDS = "depth8", 500
 SMALL_ROUNDS = 200
 # The most rows to score and to explain.
 PREDICTED_ROWS = {"gpu": (20_000_000, 200_000), "cpu": (200_000, 512)}
+MEMORY_SETUP, STREAMED_ROUNDS = "depth6", 5
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class Bench:
         request = {key: getattr(self.options, key) for key in keys} | {"gpu": self.options.device == "gpu"} | request
         return [sys.executable, str(Path(__file__).with_name(script)), json.dumps(request, default=str)]
 
-    def train(self, data: Record, train: Record) -> Trained:
-        trained = self.trainer.train(data, train)
+    def train(self, data: Record, train: Record, **device: object) -> Trained:
+        trained = self.trainer.train(data, train, **device)
         if self.options.profile:
             print(trained.outcome.log + trained.outcome.output, file=sys.stderr)
         return trained
@@ -148,6 +149,37 @@ def predict(bench: Bench) -> Iterator[Record]:
                 yield from noting_failure(one_prediction(bench, tall, tool, explain))
 
 
+def large(bench: Bench) -> Iterator[Record]:
+    """Time per row on `tall`, and on its training rows repeated --copies times."""
+    (tall,) = bench.workloads("tall")
+    for copies in (1, bench.options.copies):
+        data = bench.trainer.binned_data(tall, copies=copies)
+        trained = bench.train(data, parameters(tall, MEMORY_SETUP, bench.options.rounds))
+        record = {"rows": copies * len(tall.span("train")), "ms_per_round": trained.ms_per_round}
+        yield record | {"peak_device_bytes": trained.metrics["peak_device_bytes"]}
+
+
+def streaming(bench: Bench) -> Iterator[Record]:
+    """The same repeated rows, with device memory for a quarter of their bins, beside XGBoost's external memory."""
+    (tall,), copies = bench.workloads("tall"), bench.options.copies
+    rows = copies * len(tall.span("train"))
+    if "trainer" in bench.options.tools:
+        data, train = bench.trainer.binned_data(tall, copies=copies), parameters(tall, MEMORY_SETUP, STREAMED_ROUNDS)
+        whole = bench.train(data, train)
+        limited = bench.train(data, train, memory_limit=f"{rows * tall.shape.features // 4}B")
+        if not limited.metrics["streamed"] or limited.model.read_bytes() != whole.model.read_bytes():
+            raise CommandError("under the memory limit, trainer did not stream or gave another model")
+        record = {"tool": "trainer", "rows": rows, "whole_ms": whole.ms_per_round, "ms_per_round": limited.ms_per_round}
+        yield record | {"peak_device_bytes": limited.metrics["peak_device_bytes"]}
+    if "xgboost" in bench.options.tools:
+        request = {"workloads": ["tall"], "setups": [MEMORY_SETUP], "rounds": STREAMED_ROUNDS, "copies": copies}
+        whole_ms = json.loads(run(bench.peer_command(task="batches", external=False, **request)).output)["ms_per_round"]
+        watched: Record = {}
+        with watch_device_memory(watched):
+            outcome = run(bench.peer_command(task="batches", external=True, **request))
+        yield {"tool": "xgboost", "rows": rows, "whole_ms": whole_ms} | json.loads(outcome.output) | watched
+
+
 def noting_failure(records: Iterator[Record]) -> Iterator[Record]:
     """One tool's failure must not cost the results of the others."""
     try:
@@ -162,4 +194,6 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Record]]] = {
     "file": file,
     "small": small,
     "predict": predict,
+    "large": large,
+    "streaming": streaming,
 }

@@ -50,24 +50,25 @@ class Trainer:
     scratch: Path
     flags: Sequence[str] = ()  # for `train`
 
-    def write_config(self, data: Record, train: Record) -> Path:
+    def write_config(self, data: Record, train: Record, **device: object) -> Path:
         config = Path(tempfile.mkdtemp(dir=self.scratch)) / "config.toml"
         lines = []
-        for section, keys in {"data": data, "train": train, "device": {"backend": self.backend}}.items():
+        for section, keys in {"data": data, "train": train, "device": {"backend": self.backend} | device}.items():
             lines += [f"[{section}]", *(f"{key} = {json.dumps(value, default=str)}" for key, value in keys.items())]
         config.write_text("\n".join(lines) + "\n")
         return config
 
-    def train(self, data: Record, train: Record) -> Trained:
-        config = self.write_config(data, train)
+    def train(self, data: Record, train: Record, **device: object) -> Trained:
+        config = self.write_config(data, train, **device)
         outcome = run([self.program, "train", config, *self.flags])
         return Trained(config.parent, outcome, json.loads((config.parent / "metrics.json").read_text()))
 
-    def binned_data(self, workload: Workload, *, valid: bool = False) -> Record:
-        """Bins the text once for each build of the program."""
-        path = workload.folder / f"{'both' if valid else 'train'}.bins"
+    def binned_data(self, workload: Workload, *, valid: bool = False, copies: int = 1) -> Record:
+        """Bins the text, with its training rows `copies` times over, once for each build of the program."""
+        path = workload.folder / f"{'both' if valid else 'train'}-{copies}.bins"
         if not path.exists() or path.stat().st_mtime < self.program.stat().st_mtime:
-            config = self.write_config(text_data(workload, valid=valid), {"objective": workload.shape.task})
+            data = text_data(workload, valid=valid) | {"train": [workload.csv("train")] * copies}
+            config = self.write_config(data, {"objective": workload.shape.task})
             run([self.program, "bin", config, "-o", path])
         return text_data(workload) | {"train": path}
 

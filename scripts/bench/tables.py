@@ -78,13 +78,15 @@ def against_ours(tools: dict[str, Record], record: Record) -> str:
     return f"{record['seconds'] / tools['trainer']['seconds']:.2f}×" if "trainer" in tools else ""
 
 
+def mebibytes(record: Record, key: str) -> str:
+    return f"{record[key] / 2**20:,.0f}" if key in record else ""
+
+
 def file(records: list[Record]) -> str:
     tools, rows = by_tool(records), []
     for tool, record in tools.items():
         seconds = [f"{value:.2f}" for value in (*record["stages"].values(), record["seconds"])]
-        peaks = [
-            f"{record[key] / 2**20:,.0f}" if key in record else "" for key in ("peak_host_bytes", "peak_device_bytes")
-        ]
+        peaks = [mebibytes(record, key) for key in ("peak_host_bytes", "peak_device_bytes")]
         rows.append([tool, *seconds, against_ours(tools, record), *peaks])
     return markdown(
         ["", "read, s", "bin, s", "boost, s", "total, s", "time / trainer's", "host MiB", "device MiB"], rows
@@ -109,12 +111,36 @@ def predict(records: list[Record]) -> str:
     return markdown(["", "", "rows", "µs per row", "time / trainer's", "whole command, s", "mean raw score"], rows)
 
 
+def large(records: list[Record]) -> str:
+    sizes, rows = {record["rows"]: record for record in records}, []
+    per_row = {count: 1e6 * record["ms_per_round"] / count for count, record in sizes.items()}
+    for count, record in sizes.items():
+        times = [
+            f"{record['ms_per_round']:.2f}",
+            f"{per_row[count]:.3f}",
+            f"{per_row[count] / per_row[min(sizes)]:.2f}×",
+        ]
+        rows.append([f"{count:,}", *times, mebibytes(record, "peak_device_bytes")])
+    return markdown(["rows", "ms per round", "ns per row", "per row / the smallest's", "device MiB"], rows)
+
+
+def streaming(records: list[Record]) -> str:
+    rows = []
+    for (count, tool), record in {(record["rows"], record["tool"]): record for record in records}.items():
+        whole, limited = record["whole_ms"], record["ms_per_round"]
+        times = [f"{whole:.1f}", f"{limited:.1f}", f"{limited / whole:.1f}×"]
+        rows.append([f"{count:,}", tool, *times, mebibytes(record, "peak_device_bytes")])
+    return markdown(["rows", "", "ms per round, in memory", "streamed", "slowdown", "device MiB, streamed"], rows)
+
+
 TABLES: dict[str, Callable[[list[Record]], str]] = {
     "rounds": rounds,
     "validation": validation,
     "file": file,
     "small": small,
     "predict": predict,
+    "large": large,
+    "streaming": streaming,
 }
 
 

@@ -204,6 +204,26 @@ TEST_CASE("the_pool_reuses_memory_without_overlap_and_within_its_limit") {
       Contains("2.0 KiB are needed for histograms, but 1.0 MiB are in use, of the 1.0 MiB that device.memory_limit"));
 }
 
+TEST_CASE("rows_that_would_take_the_headroom_are_streamed_and_still_computed_on") {
+  const Device device = open("TRAINER_UNIFIED_MEMORY", "0", {.memory_limit_bytes = 1 << 20});
+  device.set_headroom(512 << 10);
+  const Words words = counting(100 << 10);
+  const auto kept = upload(device, words, "the bins", Placement::kRows);
+  CHECK((!kept.streamed() && !device.memory().streamed && device.streaming_plan().empty()));
+  {
+    const auto streamed = upload(device, words, "scores", Placement::kRows);
+    CHECK((streamed.streamed() && device.memory().streamed));
+    CHECK_THAT(device.streaming_plan(), Contains("holds 400.0 KiB, of the 1.0 MiB that device.memory_limit allows; "
+                                                 "streaming 400.0 KiB from host memory: 400.0 KiB for scores"));
+    Graph graph(device);
+    affine(device, graph, streamed, streamed, 1, 1);
+    graph.submit();
+    CHECK(streamed.read().back() == words.size());
+  }
+  CHECK(device.streaming_plan().empty());
+  CHECK(device.memory().peak_bytes == kept.size_bytes());
+}
+
 TEST_CASE("faults_say_what_was_found_and_what_was_needed") {
   CHECK_THAT(device_error([] { return Device(99); }),
              Contains("no Vulkan device 99; this machine has 0 (" + list_devices().devices.at(0).name));

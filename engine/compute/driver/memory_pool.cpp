@@ -90,6 +90,25 @@ Range MemoryPool::allocate(std::size_t size_bytes, Placement placement, const ch
     fail_to_fit(size_bytes, purpose, "its largest allocation is " + size_text(gpu_.info().max_allocation_bytes));
   }
   size_bytes = (size_bytes + kAlignment - 1) / kAlignment * kAlignment;
+  return placement == Placement::kRows ? take_for_rows(size_bytes, purpose) : take(size_bytes, placement, purpose);
+}
+
+Range MemoryPool::take_for_rows(std::size_t size_bytes, const char* purpose) {
+  if (use_.current_bytes + size_bytes + headroom_bytes_ <= use_.limit_bytes) {
+    try {
+      return take(size_bytes, Placement::kDevice, purpose);
+    } catch (const Error&) {
+      // The free memory is in pieces, or another program has taken it. A lost device fails again below.
+    }
+  }
+  Range range = take(size_bytes, Placement::kHostReads, purpose);
+  range.streamed_for = purpose;
+  streamed_bytes_[purpose] += size_bytes;
+  use_.streamed = true;
+  return range;
+}
+
+Range MemoryPool::take(std::size_t size_bytes, Placement placement, const char* purpose) {
   reclaim(false);
   std::optional<Range> range = take_gap(size_bytes, placement);
   if (!range && !retired_.empty()) {
@@ -107,12 +126,39 @@ Range MemoryPool::allocate(std::size_t size_bytes, Placement placement, const ch
 void MemoryPool::release(const Range& range) {
   const std::lock_guard lock(mutex_);
   if (range.block->placement == Placement::kDevice) use_.current_bytes -= range.size_bytes;
+  if (range.streamed_for != nullptr && (streamed_bytes_[range.streamed_for] -= range.size_bytes) == 0) {
+    streamed_bytes_.erase(range.streamed_for);
+  }
   retired_.push_back({range, queue_.last()});
 }
 
 MemoryUse MemoryPool::use() {
   const std::lock_guard lock(mutex_);
   return use_;
+}
+
+void MemoryPool::set_headroom(std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  headroom_bytes_ = bytes;
+}
+
+std::string MemoryPool::streaming_plan() {
+  const std::lock_guard lock(mutex_);
+  if (streamed_bytes_.empty()) return {};
+  std::uint64_t total_bytes = 0;
+  std::string parts;
+  for (const auto& [purpose, bytes] : streamed_bytes_) {
+    total_bytes += bytes;
+    parts += fmt::format("{}{} for {}", parts.empty() ? "" : ", ", size_text(bytes), purpose);
+  }
+  return fmt::format("{} holds {}, of {}; streaming {} from host memory: {}", gpu_.label(),
+                     size_text(use_.current_bytes), limit_text(), size_text(total_bytes), parts);
+}
+
+std::string MemoryPool::limit_text() const {
+  const bool chosen = use_.limit_bytes < gpu_.info().budget_bytes;
+  return fmt::format("the {} that {}", size_text(use_.limit_bytes),
+                     chosen ? "device.memory_limit allows" : "it has free");
 }
 
 // Under a tight limit blocks are small, so that their unused ends cost little of it.
@@ -162,10 +208,7 @@ void MemoryPool::grow(std::size_t size_bytes, Placement placement, const char* p
     drop_empty_blocks(0);
     block_bytes = size_bytes;
     if (held_bytes_ + block_bytes > use_.limit_bytes) {
-      const bool chosen = use_.limit_bytes < gpu_.info().budget_bytes;
-      fail_to_fit(size_bytes, purpose,
-                  fmt::format("{} are in use, of the {} that {}", size_text(held_bytes_), size_text(use_.limit_bytes),
-                              chosen ? "device.memory_limit allows" : "it has free"));
+      fail_to_fit(size_bytes, purpose, fmt::format("{} are in use, of {}", size_text(held_bytes_), limit_text()));
     }
   }
   VkResult result = add_block(block_bytes, placement);
@@ -173,9 +216,11 @@ void MemoryPool::grow(std::size_t size_bytes, Placement placement, const char* p
     drop_empty_blocks(0);
     result = add_block(size_bytes, placement);
   }
-  if (result != VK_SUCCESS) {
-    fail_to_fit(size_bytes, purpose, fmt::format("{}, with {} in use", describe(result), size_text(held_bytes_)));
-  }
+  if (result == VK_SUCCESS) return;
+  fail_to_fit(size_bytes, purpose,
+              placement == Placement::kDevice
+                  ? fmt::format("{}, with {} in use", describe(result), size_text(held_bytes_))
+                  : fmt::format("{}, and has no more host memory to give", describe(result)));
 }
 
 VkResult MemoryPool::add_block(std::size_t size_bytes, Placement placement) {

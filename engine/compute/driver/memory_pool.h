@@ -33,9 +33,10 @@ struct Range {
   Block* block = nullptr;
   std::size_t offset_bytes = 0;
   std::size_t size_bytes = 0;
+  const char* streamed_for = nullptr;  // the purpose of rows that the device had no room for
 };
 
-// Only Placement::kDevice counts against the limit.
+// Only blocks of Placement::kDevice count against the limit. Rows lie in those, or in blocks of kHostReads.
 class MemoryPool {
  public:
   MemoryPool(const Gpu& gpu, Queue& queue, std::uint64_t limit_bytes);
@@ -44,6 +45,8 @@ class MemoryPool {
   // The range is reused only after all that has been submitted so far is done.
   void release(const Range& range);
   MemoryUse use();
+  void set_headroom(std::uint64_t bytes);
+  std::string streaming_plan();
 
  private:
   struct Retired {
@@ -51,12 +54,15 @@ class MemoryPool {
     Ticket ticket;
   };
 
+  Range take(std::size_t size_bytes, Placement placement, const char* purpose);
+  Range take_for_rows(std::size_t size_bytes, const char* purpose);
   std::optional<Range> take_gap(std::size_t size_bytes, Placement placement);
   void reclaim(bool wait);
   void drop_empty_blocks(std::size_t larger_than_bytes);
   void grow(std::size_t size_bytes, Placement placement, const char* purpose);
   VkResult add_block(std::size_t size_bytes, Placement placement);
   [[nodiscard]] std::size_t shared_block_bytes(Placement placement) const;
+  [[nodiscard]] std::string limit_text() const;
   [[noreturn]] void fail_to_fit(std::size_t size_bytes, const char* purpose, const std::string& reason) const;
 
   const Gpu& gpu_;
@@ -65,6 +71,8 @@ class MemoryPool {
   std::list<Block> blocks_;
   std::vector<Retired> retired_;  // tickets ascend
   MemoryUse use_;
+  std::map<std::string, std::uint64_t> streamed_bytes_;  // by purpose; none is 0
+  std::uint64_t headroom_bytes_ = 0;
   std::uint64_t held_bytes_ = 0;
   std::uint64_t driver_allocations_ = 0;
 };

@@ -48,8 +48,8 @@ class Workspace {
   u64 provide(const std::vector<T>& values);
 
   void describe_blocks(const Rows& rows);
-  void reserve_entries();
-  void reserve_column_bins(u64 spare_bytes);
+  void share_entries(const Rows& rows);
+  void reserve_column_bins(const Rows& rows, u64 spare_bytes);
   void reserve_slots(const Tuning& tuning);
   void reserve_waves(const Rows& rows, const Tuning& tuning);
   [[nodiscard]] u64 free_bytes() const;

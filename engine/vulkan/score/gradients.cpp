@@ -43,7 +43,8 @@ void BlockGradients::prepare_queries() {
     return query_access_.writes.emplace_back(buffer).address();
   };
   const bool pairs = setup_.shape == Shape::kPairs;
-  query_sums_ = {device, block_.queries.count * (pairs ? sizeof(i64) : sizeof(ListSums)), purpose};
+  query_sums_ = {device, block_.queries.count * (pairs ? sizeof(i64) : sizeof(ListSums)), purpose,
+                 compute::Placement::kRows};
 
   QueryArrays arrays{};
   arrays.starts = read(block_.queries.starts);
@@ -56,7 +57,7 @@ void BlockGradients::prepare_queries() {
     arrays.rows = read(order_->rows());
     arrays.discounts = read(compute::upload(device, setup_.ranking.discounts, purpose));
     for (u64* by_place : {&arrays.ranked, &arrays.gradients, &arrays.hessians}) {
-      *by_place = written(compute::Tensor<u64>(device, block_.row_count, purpose));
+      *by_place = written(compute::Tensor<u64>(device, block_.row_count, purpose, compute::Placement::kRows));
     }
     arrays.truncation = setup_.ranking.truncation;
   }

@@ -77,8 +77,8 @@ class MetricSteps {
                             compute::Access& arrays) {
     const u32 tile_count = groups_for(block.row_count, kTileRows);
     const compute::Tensor<Mark> marks = block.upload_rows(set_marks, kPurpose);
-    const compute::Tensor<u64> hits(device_, block.row_count, kPurpose);
-    const compute::Tensor<u64> misses(device_, block.row_count, kPurpose);
+    const compute::Tensor<u64> hits(device_, block.row_count, kPurpose, compute::Placement::kRows);
+    const compute::Tensor<u64> misses(device_, block.row_count, kPurpose, compute::Placement::kRows);
     const compute::Tensor<MarkSums> tile_sums(device_, tile_count, kPurpose);
     arrays.reads.insert(arrays.reads.end(), {order.keys(), hits, misses});
     const MarkedOrder marked{order.keys().address(), hits.address(), misses.address(), block.row_count, 0};
@@ -94,7 +94,7 @@ class MetricSteps {
   void add_ties(std::size_t index, const compute::Tensor<MarkedOrder>& table, const compute::Access& arrays) {
     const MetricSetup& metric = setup_.metrics[index];
     const compute::Tensor<i64> discounts = compute::upload(device_, metric.discounts, kPurpose);
-    const compute::Tensor<Real> factors = compute::upload(device_, metric.factors, kPurpose);
+    const compute::Tensor<Real> factors = compute::upload(device_, metric.factors, kPurpose, compute::Placement::kRows);
     for (u32 block = 0; block < blocks_.size(); ++block) {
       const BlockQueries& queries = blocks_[block].queries;
       steps_.uses(arrays);

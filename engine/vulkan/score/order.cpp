@@ -24,11 +24,11 @@ BlockOrder::BlockOrder(const ScoredBlock& block, bool by_query)
       band_count_(groups_for(segment_count_, band_segments_)) {
   const char* purpose = "ordering rows";
   for (u32 side = 0; side < (counts_ ? 1 : 2); ++side) {
-    keys_.at(side) = {block.device, block.row_count, purpose};
-    rows_.at(side) = {block.device, block.row_count, purpose};
+    keys_.at(side) = {block.device, block.row_count, purpose, compute::Placement::kRows};
+    rows_.at(side) = {block.device, block.row_count, purpose, compute::Placement::kRows};
   }
   if (counts_) return;
-  segment_counts_ = {block.device, std::size_t{segment_count_} * kDigitCount, purpose};
+  segment_counts_ = {block.device, std::size_t{segment_count_} * kDigitCount, purpose, compute::Placement::kRows};
   band_counts_ = {block.device, std::size_t{kScorePasses + query_passes_} * band_count_ * kDigitCount, purpose};
 }
 

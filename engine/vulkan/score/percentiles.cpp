@@ -12,7 +12,7 @@ Percentiles::Percentiles(const ScoringPlan& plan, const ScoredSet& blocks, Of ke
       selections_(blocks.front().device, group_count_, "percentiles"),
       counts_(blocks.front().device, std::size_t{group_count_} << digit_bits_, "percentiles") {
   for (const ScoredBlock& block : blocks) {
-    keys_.emplace_back(block.device, block.row_count, "percentiles");
+    keys_.emplace_back(block.device, block.row_count, "percentiles", compute::Placement::kRows);
     weights_.push_back(by_leaf_ ? block.upload_rows(plan.setup->refit_weights, "weights") : compute::Tensor<u32>());
   }
 }

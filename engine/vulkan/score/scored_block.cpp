@@ -19,8 +19,8 @@ BlockQueries queries_of(const compute::Device& device, std::span<const u32> set_
     queries.longest = std::max(queries.longest, length);
     queries.pair_count += wide_product(length, length);
   }
-  queries.starts = compute::upload(device, starts, "queries");
-  queries.of_row = compute::upload(device, queries_of_rows(starts), "queries");
+  queries.starts = compute::upload(device, starts, "queries", compute::Placement::kRows);
+  queries.of_row = compute::upload(device, queries_of_rows(starts), "queries", compute::Placement::kRows);
   return queries;
 }
 
@@ -46,13 +46,14 @@ ScoredBlock::ScoredBlock(const compute::Device& on, const ScoringPlan& plan, con
                                 : upload_rows(set.labels, "labels")),
       byte_labels(set.labels.empty() ? 1 : 0) {
   if (scores.empty()) {
-    scores = compute::Tensor<i64>(device, std::size_t{row_count} * plan.tree_count, "scores");
+    scores =
+        compute::Tensor<i64>(device, std::size_t{row_count} * plan.tree_count, "scores", compute::Placement::kRows);
     for (std::size_t tree = 0; tree < plan.tree_count; ++tree) {
       fill_scores(scores.slice(tree * row_count, row_count), plan.setup->start_scores[tree]);
     }
   }
   if (plan.setup->averaged) {
-    starts = compute::Tensor<i64>(device, scores.size(), "scores");
+    starts = compute::Tensor<i64>(device, scores.size(), "scores", compute::Placement::kRows);
     starts.copy_from(scores);
   }
   if (!set.data.group_starts.empty()) queries = queries_of(device, set.data.group_starts, block);

@@ -25,7 +25,7 @@ struct ScoredBlock {
   template <typename T>
   [[nodiscard]] compute::Tensor<T> upload_rows(const std::vector<T>& values, const char* purpose) const {
     const std::size_t planes = values.size() / set_row_count;
-    compute::Tensor<T> tensor(device, planes * row_count, purpose);
+    compute::Tensor<T> tensor(device, planes * row_count, purpose, compute::Placement::kRows);
     for (std::size_t plane = 0; plane < planes; ++plane) {
       tensor.slice(plane * row_count, row_count)
           .write(std::span(values).subspan(plane * set_row_count + rows.first, row_count));
