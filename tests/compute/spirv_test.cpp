@@ -16,6 +16,8 @@ constexpr std::uint32_t kHeaderWords = 5;
 constexpr std::uint32_t kOpExtInst = 12;
 constexpr std::uint32_t kOpCapability = 17;
 constexpr std::uint32_t kOpTypeFloat = 22;
+constexpr std::uint32_t kOpTypeVector = 23;
+constexpr std::uint32_t kOpConstant = 43;
 constexpr std::uint32_t kSin = 13;  // from here to kInverseSqrt: trigonometry, pow, exp, log and roots
 constexpr std::uint32_t kInverseSqrt = 32;
 constexpr std::uint32_t kFma = 50;
@@ -27,17 +29,21 @@ constexpr std::array<std::uint32_t, 5> kBaseline = {1, 11, 4433, 4448, 5347};
 constexpr std::array<std::uint32_t, 6> kSubgroups = {61, 62, 63, 64, 65, 66};
 
 struct Scan {
-  bool floats = false;
+  bool floats = false;  // whether an instruction computes or loads one; a shared header may declare a constant
   bool inexact_functions = false;
   std::set<std::uint32_t> capabilities;
 };
 
 Scan scan(const Shader& shader) {
   Scan found;
+  std::set<std::uint32_t> float_types;
   for (auto rest = shader.code.subspan(kHeaderWords); !rest.empty(); rest = rest.subspan(rest[0] >> 16)) {
     const std::uint32_t opcode = rest[0] & 0xffff;
     if (opcode == kOpCapability) found.capabilities.insert(rest[1]);
-    found.floats |= opcode == kOpTypeFloat;
+    // The first operand of an instruction with a result is the result's type.
+    found.floats |= opcode != kOpConstant && rest[0] >> 16 > 2 && float_types.contains(rest[1]);
+    if (opcode == kOpTypeFloat || (opcode == kOpTypeVector && float_types.contains(rest[2])))
+      float_types.insert(rest[1]);
     found.inexact_functions |=
         opcode == kOpExtInst && ((rest[4] >= kSin && rest[4] <= kInverseSqrt) || rest[4] == kFma);
   }
