@@ -12,6 +12,7 @@ constexpr std::size_t kNarrowest = 16;
 
 std::size_t processor_vector_bytes() {
 #ifdef __x86_64__
+  if (!__builtin_cpu_supports("bmi2") || !__builtin_cpu_supports("fma")) return kNarrowest;
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl")) {
     return 64;

@@ -7,7 +7,7 @@
 
 #include <hwy/detect_targets.h>
 
-#include <vector>
+#include <type_traits>
 
 #include "engine/base/vectors.h"
 
@@ -15,22 +15,14 @@ namespace trainer::cpu {
 
 // A version that was not compiled is null.
 template <typename Table>
-std::vector<const Table*> usable_versions(const Table* avx512, const Table* avx2, const Table* baseline) {
-  std::vector<const Table*> usable;
-#ifdef __x86_64__
-  const bool has_extras = __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
-#else
-  const bool has_extras = false;
-#endif
-  if (avx512 != nullptr && has_extras && vector_bytes() >= 64) usable.push_back(avx512);
-  if (avx2 != nullptr && has_extras && vector_bytes() >= 32) usable.push_back(avx2);
-  usable.push_back(baseline);
-  return usable;
+const Table& widest_version(const Table& baseline, std::type_identity_t<const Table*> avx2,
+                            std::type_identity_t<const Table*> avx512) {
+  if (avx512 != nullptr && vector_bytes() >= 64) return *avx512;
+  return avx2 != nullptr && vector_bytes() >= 32 ? *avx2 : baseline;
 }
 
 }  // namespace trainer::cpu
 
-// The versions of a table of kernels that this processor runs, fastest first.
-#define TRAINER_USABLE_VERSIONS(table)                                        \
-  usable_versions<std::remove_const_t<decltype(HWY_STATIC_DISPATCH(table))>>( \
-      HWY_CHOOSE_AVX3(table), HWY_CHOOSE_AVX2(table), &HWY_STATIC_DISPATCH(table))
+// The version of a table of kernels that suits vector_bytes().
+#define TRAINER_WIDEST_VERSION(table) \
+  widest_version(HWY_STATIC_DISPATCH(table), HWY_CHOOSE_AVX2(table), HWY_CHOOSE_AVX3(table))

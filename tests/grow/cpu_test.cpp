@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "engine/base/parallel.h"
+#include "engine/base/vectors.h"
 #include "engine/cpu/grow/grower.h"
 #include "engine/cpu/grow/shard.h"
 #include "tests/grow/cases.h"
@@ -56,14 +57,17 @@ std::string shard_difference(const GrowCase& input, const Outcome& expected, con
 }
 
 struct Setup {
-  const char* name;
+  std::string name;
   int threads;
   cpu::Tuning tuning;
 };
 
 std::vector<Setup> all_setups() {
   std::vector<Setup> setups;
-  for (const cpu::Kernels* kernels : cpu::usable_kernels()) setups.push_back({kernels->name, 1, {.kernels = kernels}});
+  for (const std::size_t bytes : {16, 32, 64}) {
+    limit_vector_bytes(bytes);
+    if (vector_bytes() == bytes) setups.push_back({std::to_string(bytes) + "-byte vectors", 1, {}});
+  }
   setups.push_back({"no histogram kept", 1, {.histogram_budget_bytes = 1}});
   setups.push_back({"default", 3, {}});
   setups.push_back({"tiny tasks", 3, {.least_task_cost = 1, .least_block_rows = 1, .kept_cost_per_byte = 0}});

@@ -321,7 +321,7 @@ void screen(const TileSums& sums, u32 code_count, const ScreenRules& rules, cons
   }
 }
 
-const Kernels kKernels{hwy::TargetName(HWY_TARGET), quantize, sum_leaves, partition, pack, merge, drain, screen};
+const Kernels kKernels{quantize, sum_leaves, partition, pack, merge, drain, screen};
 
 }  // namespace
 }  // namespace trainer::cpu::HWY_NAMESPACE
@@ -330,7 +330,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace trainer::cpu {
 
-std::vector<const Kernels*> usable_kernels() { return TRAINER_USABLE_VERSIONS(kKernels); }
+const Kernels& grow_kernels() { return TRAINER_WIDEST_VERSION(kKernels); }
 
 }  // namespace trainer::cpu
 #endif

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <span>
-#include <vector>
 
 #include "engine/boost/grower.h"
 #include "engine/cpu/grow/tile_sums.h"
@@ -34,8 +33,6 @@ struct Finalists {
 };
 
 struct Kernels {
-  const char* name;
-
   // Writes each row's narrow value, or 0 if it is out of the bag, and returns their sum. `numbers` may be null, for
   // numbers that count from `first_number`.
   Cell (*quantize)(std::span<const GradientPair> pairs, const TreeRules& rules, const u32* numbers, u32 first_number,
@@ -55,7 +52,7 @@ struct Kernels {
                  Finalists& finalists);
 };
 
-// The sets that this processor runs, fastest first.
-std::vector<const Kernels*> usable_kernels();
+// Those for vector_bytes().
+const Kernels& grow_kernels();
 
 }  // namespace trainer::cpu

@@ -9,7 +9,7 @@ namespace trainer::cpu {
 
 // Costs are counted in additions of one row to one lane, of about a third of a nanosecond each.
 struct Tuning {
-  const Kernels* kernels = usable_kernels().front();
+  const Kernels* kernels = &grow_kernels();
   // Less work than this is not worth handing to another thread.
   double least_task_cost = 30000;
   std::size_t least_block_rows = 4096;

@@ -245,7 +245,7 @@ i64 pull_pairs(const RankedRows& rows, std::size_t upper_count, u32 softening) {
   return total;
 }
 
-const ScoreKernels kKernels{hwy::TargetName(HWY_TARGET), binary, softmax, pull_pairs};
+const ScoreKernels kKernels{binary, softmax, pull_pairs};
 
 }  // namespace
 }  // namespace trainer::cpu::HWY_NAMESPACE
@@ -254,7 +254,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace trainer::cpu {
 
-std::vector<const ScoreKernels*> usable_score_kernels() { return TRAINER_USABLE_VERSIONS(kKernels); }
+const ScoreKernels& score_kernels() { return TRAINER_WIDEST_VERSION(kKernels); }
 
 }  // namespace trainer::cpu
 #endif

@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <span>
-#include <vector>
 
 #include "shaders/common/objectives/lambdarank.h"
 
@@ -34,8 +33,6 @@ struct SoftmaxRows {
 };
 
 struct ScoreKernels {
-  const char* name;
-
   // binary_gradient, where the label is whether labels[row] is `positive`.
   void (*binary)(const ObjectiveRules& rules, const i64* scores, const u8* labels, u32 positive,
                  std::span<GradientPair> pairs);
@@ -46,12 +43,7 @@ struct ScoreKernels {
   i64 (*pull_pairs)(const RankedRows& rows, std::size_t upper_count, u32 softening);
 };
 
-// The sets that this processor runs, fastest first.
-std::vector<const ScoreKernels*> usable_score_kernels();
-
-inline const ScoreKernels& score_kernels() {
-  static const ScoreKernels& fastest = *usable_score_kernels().front();
-  return fastest;
-}
+// Those for vector_bytes().
+const ScoreKernels& score_kernels();
 
 }  // namespace trainer::cpu

@@ -1,6 +1,8 @@
 // Runs a loop compiled for the widest vector instructions that this processor has.
 #pragma once
 
+#include "engine/base/vectors.h"
+
 namespace trainer::cpu {
 
 #ifdef __x86_64__
@@ -18,8 +20,8 @@ template <typename Loop>
 // `loop` should capture by value, so that the compiler knows that its stores change no bound or pointer.
 template <typename Loop>
 auto vectorized(Loop loop) {
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) return with_avx512(loop);
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) return with_avx2(loop);
+  if (vector_bytes() == 64) return with_avx512(loop);
+  if (vector_bytes() == 32) return with_avx2(loop);
   return loop();
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <catch2/catch.hpp>
 
+#include "engine/base/vectors.h"
 #include "engine/cpu/score/kernels.h"
 #include "shaders/common/objectives/binary.h"
 #include "shaders/common/objectives/multiclass.h"
@@ -11,6 +12,12 @@ namespace trainer::test {
 namespace {
 
 constexpr u32 kRows = 5003;
+
+const cpu::ScoreKernels& kernels_for(std::size_t bytes) {
+  limit_vector_bytes(bytes);
+  UNSCOPED_INFO(vector_bytes() << "-byte vectors");
+  return cpu::score_kernels();
+}
 
 // Below 2^bits, with every length of number, 0 included, equally likely.
 u64 any_size(u64 key, u32 index, u32 bits) {
@@ -28,7 +35,7 @@ void check_pairs(const std::vector<GradientPair>& pairs, const Expected& expecte
 }
 
 TEST_CASE("vector_binary_gradients_equal_the_definition") {
-  const cpu::ScoreKernels* kernels = GENERATE(from_range(cpu::usable_score_kernels()));
+  const cpu::ScoreKernels& kernels = kernels_for(GENERATE(16, 32, 64));
   ObjectiveRules rules{};
   rules.slope = GENERATE(kOneQ31, 0xffffffffU);
   rules.halving_rate = high_product(rules.slope, 0xb8aa3b29U);
@@ -40,13 +47,12 @@ TEST_CASE("vector_binary_gradients_equal_the_definition") {
     labels.push_back(draw_below(2, row, 3));
   }
   std::vector<GradientPair> pairs(kRows);
-  kernels->binary(rules, scores.data(), labels.data(), 2, pairs);
-  INFO(kernels->name);
+  kernels.binary(rules, scores.data(), labels.data(), 2, pairs);
   check_pairs(pairs, [&](u32 row) { return binary_gradient(rules, scores[row], labels[row] == 2 ? 1 : 0); });
 }
 
 TEST_CASE("vector_softmax_gradients_equal_the_definition") {
-  const cpu::ScoreKernels* kernels = GENERATE(from_range(cpu::usable_score_kernels()));
+  const cpu::ScoreKernels& kernels = kernels_for(GENERATE(16, 32, 64));
   constexpr u32 kFactor = 0x3fc00000;
   std::vector<u64> odds;
   std::vector<u64> sums;
@@ -59,14 +65,13 @@ TEST_CASE("vector_softmax_gradients_equal_the_definition") {
     classes.push_back(draw_below(5, row, 3));
   }
   std::vector<GradientPair> pairs(kRows);
-  kernels->softmax({odds.data(), sums.data(), scales.data(), classes.data(), 1, kFactor}, pairs);
-  INFO(kernels->name);
+  kernels.softmax({odds.data(), sums.data(), scales.data(), classes.data(), 1, kFactor}, pairs);
   check_pairs(pairs,
               [&](u32 row) { return softmax_gradient(odds[row], sums[row], scales[row], kFactor, classes[row] == 1); });
 }
 
 TEST_CASE("vector_pulls_equal_the_definition") {
-  const cpu::ScoreKernels* kernels = GENERATE(from_range(cpu::usable_score_kernels()));
+  const cpu::ScoreKernels& kernels = kernels_for(GENERATE(16, 32, 64));
   const u32 count = GENERATE(1U, 2U, 17U, 300U);
   const u32 softening = GENERATE(0U, 256U, 60511U, 1U << 30);
   const u32 room = count + cpu::kRankedPadding;
@@ -93,9 +98,9 @@ TEST_CASE("vector_pulls_equal_the_definition") {
       total += std::abs(pull.gradient);
     }
   }
-  INFO(kernels->name << ", " << count << " places, softening " << softening);
-  CHECK(kernels->pull_pairs({count, gains.data(), discounts.data(), depths.data(), sums.data(), &sums[room]},
-                            upper_count, softening) == total);
+  INFO(count << " places, softening " << softening);
+  CHECK(kernels.pull_pairs({count, gains.data(), discounts.data(), depths.data(), sums.data(), &sums[room]},
+                           upper_count, softening) == total);
   CHECK(sums == expected);
 }
 
