@@ -13,6 +13,7 @@ REAL_SETS = [
     "insurance_be", "magic", "pendigits", "rank_lgbm", "rank_mq2008",
 ]  # fmt: skip
 MADE_SETS = ["regression", "binary", "multiclass", "poisson"]
+LARGE_UNIT = 1e5
 
 
 @dataclass
@@ -23,10 +24,11 @@ class Set:
     label: str = "y"
     group: str | None = None
     rounds: int = 12
+    unit: float = 1  # of the label
 
     def frame(self, path):
         """As pandas users read it, with text as `category` columns."""
-        frame = pd.read_csv(path, keep_default_na=False, na_values=[""], float_precision="round_trip")
+        frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
         for name in frame.select_dtypes(exclude="number"):
             frame[name] = frame[name].str.strip().astype("category")
         return frame
@@ -59,7 +61,7 @@ def made_columns(objective, row_count, seed):
         "b": np.where(gap, None, b),
         "count": count,
         "kind": np.where(blank, None, [f"k{value}" for value in kind]),
-        "y": 1 * labels.get(objective, 1e5 * score),
+        "y": 1 * labels.get(objective, LARGE_UNIT * score),
     }
 
 
@@ -68,7 +70,8 @@ def made_set(trainer, objective):
     valid = made_columns(objective, 300, 2)
     valid["a"] = np.where(np.arange(300) % 10 == 0, None, valid["a"])  # never missing in training
     trainer.table("valid.csv", valid)
-    return Set(objective, trainer.folder / "train.csv", trainer.folder / "valid.csv")
+    unit = LARGE_UNIT if objective == "regression" else 1
+    return Set(objective, trainer.folder / "train.csv", trainer.folder / "valid.csv", unit=unit)
 
 
 def real_set(shared, name):

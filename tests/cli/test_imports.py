@@ -72,7 +72,8 @@ def test_lightgbm_model_predicts_as_there(trainer, data):
 
 def test_xgboost_model_predicts_as_there(trainer, data):
     booster, valid, rows = train_xgboost(trainer, data)
-    assert distance(outputs(import_and_predict(trainer, valid)), booster.predict(rows)) < 1e-5
+    # Where large leaves cancel to a value near zero, XGBoost's own float32 sum is only good in the label's unit.
+    assert distance(outputs(import_and_predict(trainer, valid)) / data.unit, booster.predict(rows) / data.unit) < 1e-5
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,7 @@ def test_imported_models_are_explained_as_by_their_makers(trainer, backend):
 def test_values_that_round_to_an_xgboost_threshold_go_where_they_do_there(trainer):
     x = np.array([0.1, 0.3, 0.7, 16777216.0, 16777218.0], np.float32)
     booster = xgboost.train(
-        {"min_child_weight": 0, "lambda": 0, "nthread": 1}, xgboost.DMatrix(x[:, None], range(5)), 1
+        {"min_child_weight": 0, "lambda": 0, "nthread": 1}, xgboost.DMatrix(x[:, None], np.arange(5)), 1
     )
     (trainer.folder / "theirs").write_bytes(booster.save_raw("json"))
     middles = (x.astype(float) + np.nextafter(x, np.float32(0))) / 2
