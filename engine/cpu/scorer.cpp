@@ -93,7 +93,7 @@ class CpuScorer final : public Scorer {
 
  private:
   [[nodiscard]] std::size_t row_count(u32 set) const { return setup_.sets[set].data.row_count; }
-  [[nodiscard]] bool ranks() const { return plan_.objective->task == Task::kRanking; }
+  [[nodiscard]] bool ranks() const { return plan_.objective->task == trainer::Task::kRanking; }
 
   [[nodiscard]] std::vector<i64> starting_scores(const SetSetup& set) const {
     if (!set.start_scores.empty()) return set.start_scores;

@@ -8,7 +8,7 @@
 namespace trainer {
 namespace {
 
-constexpr std::size_t kGrain = 16384;
+constexpr std::size_t kGatherGrain = 16384;
 
 // Each row has `width` values. An absent array stays absent.
 template <typename T>
@@ -16,7 +16,7 @@ SharedArray<T> gather(const SharedArray<T>& values, std::span<const u32> rows, c
                       std::size_t width = 1) {
   if (values.empty()) return {};
   const LargeArray<T> out(rows.size() * width, scratch_folder);
-  parallel_ranges(rows.size(), kGrain, [&](std::size_t begin, std::size_t end) {
+  parallel_ranges(rows.size(), kGatherGrain, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) std::copy_n(&values[rows[i] * width], width, &out[i * width]);
   });
   return out.share();
@@ -28,7 +28,7 @@ void gather_sparse(const Dataset& data, std::span<const u32> rows, const std::st
     starts[i + 1] = starts[i] + data.sparse_starts[rows[i] + 1] - data.sparse_starts[rows[i]];
   }
   const LargeArray<u32> cells(starts.back(), scratch_folder);
-  parallel_ranges(rows.size(), kGrain, [&](std::size_t begin, std::size_t end) {
+  parallel_ranges(rows.size(), kGatherGrain, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
       std::copy_n(data.sparse_cells.data() + data.sparse_starts[rows[i]], starts[i + 1] - starts[i],
                   cells.data() + starts[i]);

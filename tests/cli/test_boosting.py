@@ -25,10 +25,10 @@ def evaluate(trainer, metric="l2"):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_saved_model_ends_at_the_best_round(trainer, backend, kind):
+def test_the_saved_model_ends_at_the_best_round(trainer, kind):
     write_noisy(trainer, 400)
     train = {"num_iterations": 60, "early_stopping_round": 100, "learning_rate": 0.5, "metric": "l2", "num_leaves": 12}
-    result = trainer.train(data=VALID, train=train | KINDS[kind], device={"backend": backend})
+    result = trainer.train(data=VALID, train=train | KINDS[kind])
     history = result["history"]["valid"]["l2"]
     assert result["iterations"] == len(history) == 60
     assert result["best_iteration"] == np.argmin(history) + 1 < 60
@@ -91,6 +91,36 @@ def test_sweeping_a_constrained_feature_never_turns_back(trainer, more):
         assert changes.max() > 0
 
 
+def test_every_way_of_growing_changes_the_trees_and_still_learns(trainer):
+    valid = write_noisy(trainer)
+    settings = [
+        {},
+        {"path_smooth": 20},
+        {"extra_trees": True},
+        {"extra_trees": True, "extra_seed": 1},
+        {"feature_fraction": 0.5},
+        {"feature_fraction_bynode": 0.5},
+        {"feature_fraction_bynode": 0.5, "feature_fraction_seed": 1},
+        {"grow_policy": "depthwise"},
+        KINDS["dart"],
+        KINDS["rf"],
+    ]
+    losses = [trainer.train(data=VALID, train={"num_leaves": 12} | more)["metrics"]["valid"]["l2"] for more in settings]
+    assert len(set(losses)) == len(settings)
+    assert max(losses) < 0.5 * np.var(valid["y"])
+
+
+def test_depthwise_growth_fills_each_level_before_the_next(trainer):
+    x = np.arange(200)
+    trainer.table("train.csv", {"x": x, "y": 1.03**x})
+
+    def leaves(**train):
+        trainer.train(train={"num_iterations": 1, "min_data_in_leaf": 1, "num_leaves": 16} | train)
+        return trainer.predictions("train.csv")
+
+    assert leaves(grow_policy="depthwise") == leaves(max_depth=4) != leaves()
+
+
 def test_constraints_by_name_and_by_position_agree(trainer):
     write_noisy(trainer)
 
@@ -103,10 +133,10 @@ def test_constraints_by_name_and_by_position_agree(trainer):
     assert by_name != predictions(interaction_constraints=[[0, 2], [1]])
 
 
-def test_features_in_different_groups_only_add(trainer, backend):
+def test_features_in_different_groups_only_add(trainer):
     valid = write_noisy(trainer)
     train = {"num_iterations": 10, "interaction_constraints": [["a", "b"], ["c", "kind"]]}
-    trainer.train(train=train, device={"backend": backend})
+    trainer.train(train=train)
 
     def at(**values):
         columns = valid | {name: [value] * 500 for name, value in values.items()}
@@ -133,11 +163,11 @@ def test_a_constraint_that_fits_no_feature_is_refused(trainer, train, words):
 
 def test_continuing_on_the_same_rows_equals_one_longer_run(trainer, backend):
     write_noisy(trainer)
-    settings = {"data": VALID, "device": {"backend": backend}}
-    trainer.train(train={"num_iterations": 12, **BAGGING}, **settings)
+    trainer.train(data=VALID, train={"num_iterations": 10, **BAGGING})
     whole = trainer.predictions("valid.csv")
-    trainer.train(train={"num_iterations": 7, **BAGGING}, **settings)
-    result = trainer.train(train={"num_iterations": 5, "input_model": "model.bin", **BAGGING}, **settings)
+    trainer.train(data=VALID, train={"num_iterations": 7, **BAGGING})
+    train = {"num_iterations": 3, "input_model": "model.bin", **BAGGING}
+    result = trainer.train(data=VALID, train=train, device={"backend": backend})
     assert trainer.predictions("valid.csv") == pytest.approx(whole, abs=STEPS)
     assert evaluate(trainer) == pytest.approx(result["metrics"]["valid"]["l2"], rel=STEPS)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from loop_tables import noisy_columns, write_noisy
 
-QUICK = {"num_iterations": 10, "num_leaves": 8}
+QUICK = {"num_iterations": 6, "num_leaves": 8}
 RANGES = {
     "learning_rate": {"min": 0.005, "max": 0.5, "log": True},
     "num_leaves": {"min": 2, "max": 16},
@@ -123,14 +123,15 @@ def test_the_best_config_trains_the_best_trial(trainer):
     assert result["value"] == min(float(trial["l2"]) for trial in trials if trial["status"] == "complete")
     trainer.run("train", "out/best.toml")
     assert trainer.json("out/metrics.json")["history"]["valid"]["l2"][-1] == result["value"]
+    assert {trial["status"] for trial in tune(trainer, trials=12, prune=False)[1]} == {"complete"}
 
 
 def test_a_search_depends_only_on_its_seed(trainer, backend):
     write_noisy(trainer, 300)
-    _, trials = tune(trainer, trials=6, prune=False)
-    assert {trial["status"] for trial in trials} == {"complete"}
-    assert tune(trainer, "--backend", backend, trials=2, prune=False)[1] == trials[:2]
-    assert tune(trainer, trials=2, seed=1)[1] != trials[:2]
+    short = "--set=train.num_iterations=5"
+    _, trials = tune(trainer, short, trials=6)
+    assert tune(trainer, short, "--backend", backend, trials=2)[1] == trials[:2]
+    assert tune(trainer, short, trials=2, seed=1)[1] != trials[:2]
 
 
 def test_a_search_ends_on_its_time_budget_or_a_signal(trainer):

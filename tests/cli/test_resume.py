@@ -1,5 +1,6 @@
 """However a run ends, --resume gives the bytes of one that was never interrupted."""
 
+import resource
 import signal
 import subprocess
 import time
@@ -9,6 +10,7 @@ from loop_tables import noisy_columns, write_noisy
 
 DATA = {"valid": "valid.csv"}
 TRAIN = {"bagging_fraction": 0.7, "bagging_freq": 3, "early_stopping_round": 8, "num_leaves": 8, "num_iterations": 300}
+DART = {"boosting": "dart", "drop_rate": 0.4}
 ENDLESS = {"num_iterations": 1000000, "num_leaves": 4}
 
 
@@ -40,25 +42,29 @@ def test_killed_runs_resume_on_either_backend(trainer, backend):
     write_noisy(trainer)
     train = TRAIN | {"learning_rate": 0.04}
     expected = uninterrupted(trainer, train)
-    assert expected[-1] < 300
+    assert 100 < expected[-1] < 300
     trainer.config(data=DATA, train=train, output={"checkpoint_every": 1})
     codes = []
-    for attempt in range(6):
-        with start(trainer, "--resume", "--backend", backend if attempt % 2 else "cpu") as process:
+    for attempt in range(8):
+        # The cap leaves rounds for the later attempts, however late a kill comes.
+        cap = f"--set=train.num_iterations={12 * (attempt + 1)}"
+        with start(trainer, "--resume", cap, "--backend", backend if attempt % 4 == 1 else "cpu") as process:
             wait_for_new_checkpoint(trainer, process)
-            time.sleep(attempt * 0.0007)
+            time.sleep(attempt * 0.0003)
             process.kill()
         codes.append(process.returncode)
     assert -signal.SIGKILL in codes
+    assert set(codes) <= {0, -signal.SIGKILL}
     trainer.run("train", "config.toml", "--resume")
-    assert trainer.json("metrics.json")["resumed_from"] >= 6
+    assert trainer.json("metrics.json")["resumed_from"] >= 8
     assert outcome(trainer) == expected
 
 
 @pytest.mark.parametrize(
-    "more",
-    [{}, {"boosting": "dart", "drop_rate": 0.4}, {"boosting": "rf"}, {"objective": "regression_l1"}],
-    ids=["gbdt", "dart", "rf", "l1"],
+    ("more", "backend"),
+    [({}, "cpu"), (DART, "cpu"), (DART, "vulkan"), ({"boosting": "rf"}, "cpu"), ({"objective": "regression_l1"}, "cpu")],
+    ids=["gbdt", "dart", "dart-vulkan", "rf", "l1"],
+    indirect=["backend"],
 )
 def test_a_finished_run_extends_and_shortens(trainer, backend, more):
     write_noisy(trainer)
@@ -111,9 +117,21 @@ def test_max_seconds_saves_what_there_is(trainer):
 def test_a_lost_device_leaves_a_checkpoint(trainer):
     write_noisy(trainer)
     config = trainer.config(data=DATA, train=ENDLESS, device={"backend": "vulkan"})
-    error = trainer.error("train", config, code=4, env={"TRAINER_LOSE_DEVICE_AFTER": "100"})
+    error = trainer.error("train", config, code=4, env={"TRAINER_LOSE_DEVICE_AFTER": "60"})
     assert "lost" in error
     check_extends(trainer, int(error.split(" rounds are saved")[0].split()[-1]))
+
+
+def test_a_checkpoint_that_cannot_be_written_ends_the_run_and_spares_the_last(trainer):
+    write_noisy(trainer)
+    trainer.train(data=DATA, train=ENDLESS | {"num_iterations": 10}, output={"checkpoint_every": 5})
+    checkpoint = trainer.bytes("model.bin.checkpoint")
+    limit = (len(checkpoint), len(checkpoint))
+    arguments = ["train", "config.toml", "--resume", "--set=train.num_iterations=1000000"]
+    error = trainer.error(*arguments, code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+    assert "model.bin.checkpoint" in error
+    assert trainer.bytes("model.bin.checkpoint") == checkpoint
+    assert not list(trainer.folder.glob(".*"))
 
 
 def test_resume_refuses_what_has_changed(trainer):

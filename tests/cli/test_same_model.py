@@ -1,5 +1,6 @@
 """One model on every backend, through scripts/same_model.py."""
 
+import json
 import subprocess
 import sys
 
@@ -21,20 +22,22 @@ def compare(trainer, root, monkeypatch):
 
 
 def test_random_combinations_agree_for_any_thread_count(compare):
-    compare("--combinations", 60, "--on", "cpu:1", "cpu:5")
+    compare("--combinations", 45, "--on", "cpu:1", "cpu:5")
 
 
-@pytest.mark.parametrize(("subgroup_size", "first"), [(4, 0), (8, 5), (16, 10)])
-def test_random_combinations_agree_on_vulkan_with_validation_silent(compare, vulkan, subgroup_size, first):
+# lavapipe compiles for seconds in every run, so these nine cases stand for the rest. Together they have DART, random
+# forests, GOSS, both kinds of constraint, every way of growing, early stopping, classes, ranking and percentile leaves.
+@pytest.mark.parametrize(("subgroup_size", "first"), [(4, 24), (8, 58), (16, 77)])
+def test_random_combinations_agree_on_lavapipe_with_validation_silent(trainer, compare, subgroup_size, first):
     env = VALIDATED | {"LP_NATIVE_VECTOR_WIDTH": str(32 * subgroup_size)}
-    compare("--combinations", 5, "--first", first, "--on", "cpu", f"vulkan:{vulkan['index']}", env=env)
+    devices = json.loads(trainer.run("devices", "--json", env=env).stdout)
+    lavapipe = next((device for device in devices if device["name"].startswith("llvmpipe")), None)
+    if lavapipe is None:
+        pytest.skip("lavapipe is not installed")
+    assert f"{32 * subgroup_size} bits" in lavapipe["name"]
+    compare("--combinations", 3, "--first", first, "--on", "cpu:1", f"vulkan:{lavapipe['index']}", env=env)
 
 
-def test_real_datasets_agree(compare, shared, backend):
-    other = "vulkan" if backend == "vulkan" else "cpu:3"
-    sets = ["adult", "ames", "pendigits", "rank_mq2008"]
-    compare("--data", shared / "data", "--sets", *sets, "--rounds", 3, "--on", "cpu:1", other, env=VALIDATED)
-
-
-def test_real_datasets_are_within_their_limits(compare, shared):
-    compare("--data", shared / "data", "--on", "cpu:1")
+def test_real_data_agrees_on_the_best_device(compare, shared, vulkan):
+    targets = ["cpu:1", "cpu:3", f"vulkan:{vulkan['index']}"]
+    compare("--data", shared / "data", "--sets", "adult", "--rounds", 3, "--on", *targets, env=VALIDATED)

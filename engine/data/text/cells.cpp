@@ -15,7 +15,7 @@
 namespace trainer {
 namespace {
 
-constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+constexpr double kMissingCell = std::numeric_limits<double>::quiet_NaN();
 
 std::string cell_place(const Block& block, std::size_t row, u32 column) {
   return fmt::format("{}, column {}", block.place(row), in_quotes(block.file().column_name(column)));
@@ -83,11 +83,11 @@ void parse_column(const Block& block, u32 column, CellType type, std::vector<dou
     const std::string_view text = trim(cells[index]);
     const auto value =
         type == CellType::kDate ? parse_date(text, file.dialect().date_order) : parse_number(text, decimal);
-    if (file.is_declared_missing(text) || (!value && is_missing_number(text))) return kMissing;
+    if (file.is_declared_missing(text) || (!value && is_missing_number(text))) return kMissingCell;
     if (value) return *value;
     refuse_ambiguous(block, cells.row(index), column, type, text);
     on_failure(cells.row(index), text);
-    return kMissing;
+    return kMissingCell;
   };
 
   values.resize(cells.count);
@@ -102,10 +102,10 @@ void parse_column(const Block& block, u32 column, CellType type, std::vector<dou
     for (u64 left = parse_short_run(cells, first, mark, out + first); left != 0; left &= left - 1) {
       const std::size_t i = first + static_cast<std::size_t>(std::countr_zero(left));
       const auto value = parse_plain_number(cells[i], mark);
-      out[i] = value ? *value : (cells[i].empty() ? kMissing : parse_any(i));
+      out[i] = value ? *value : (cells[i].empty() ? kMissingCell : parse_any(i));
     }
   }
-  for (const double stand_in : file.missing_numbers()) std::ranges::replace(values, stand_in, kMissing);
+  for (const double stand_in : file.missing_numbers()) std::ranges::replace(values, stand_in, kMissingCell);
 }
 
 // Numbers the distinct spellings in one column of a block.

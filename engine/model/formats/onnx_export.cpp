@@ -19,7 +19,7 @@ constexpr onnx::Graph::Versions kDoubleVersions{.file = 10, .operators = 21, .ml
 constexpr onnx::Graph::Versions kFloatVersions{.file = 7, .operators = 13, .ml_operators = 2};
 
 // Inputs share their names with the outputs and with the graph's own values.
-std::string legal_name(std::string name) {
+std::string onnx_name(std::string name) {
   const bool reserved = name == "prediction" || name == "probabilities" || name == "raw" || name == "init_score" ||
                         name.starts_with(onnx::Graph::kPrefix);
   return reserved ? "feature_" + name : name;
@@ -54,7 +54,7 @@ class GraphBuilder {
   std::string number(double value) { return graph_.constant(onnx::real_tensor({&value, 1}, real_)); }
 
   void add_feature_inputs() {
-    const std::vector<std::string> names = export_names(model_.schema, legal_name);
+    const std::vector<std::string> names = export_names(model_.schema, onnx_name);
     for (std::size_t place = 0; place < names.size(); ++place) {
       const Feature& feature = model_.schema.features[place];
       graph_.add_input(names[place], feature.categorical() ? Type::kString : real_);
