@@ -17,7 +17,8 @@ if(TRAINER_WERROR)
 endif()
 
 if(TRAINER_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+  # Optimising instrumented code takes longer than the tests then save.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)

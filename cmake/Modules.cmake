@@ -6,6 +6,14 @@ function(trainer_module name)
   target_link_libraries(trainer_${name} PUBLIC ${ARGN})
 endfunction()
 
+# trainer_vectorized(SOURCE..): each is a translation unit of its own, with the compiler's loop vectoriser on.
+function(trainer_vectorized)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  if(NOT TRAINER_SANITIZE)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O3)
+  endif()
+endfunction()
+
 # trainer_tests(NAME [LIBRARY..]): the Catch2 program test_NAME, from every .cpp under the current folder.
 function(trainer_tests name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -14,7 +14,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kFormatVersion = 1;
+constexpr int kTrialsFormatVersion = 1;
 
 // A trial's values are TOML. What is not JSON too, such as a table, stays text.
 Json typed_value(const std::string& text) {
@@ -50,7 +50,7 @@ std::string trials_csv(const Search& search, const SearchOptions& options) {
 std::string result_json(const Search& search, std::size_t best, const SearchOptions& options) {
   const Trial& trial = search.trials[best];
   Json json;
-  json["format_version"] = kFormatVersion;
+  json["format_version"] = kTrialsFormatVersion;
   json["warnings"] = warnings();
   json["trials"] = search.trials.size();
   json["metric"] = search.metric;

@@ -10,7 +10,7 @@ namespace trainer {
 namespace {
 
 // JSON and TOML escape alike.
-std::string quoted(std::string_view text) {
+std::string toml_string(std::string_view text) {
   std::string result = "\"";
   for (const char letter : text) {
     const auto code = static_cast<unsigned char>(letter);
@@ -36,7 +36,7 @@ std::string spell(const Value& value, bool json) {
       return fmt::format("{}", value.real);
     case Value::Kind::kText:
     case Value::Kind::kArgument:
-      return quoted(value.text);
+      return toml_string(value.text);
     case Value::Kind::kList:
     case Value::Kind::kTable:
       break;
@@ -45,7 +45,7 @@ std::string spell(const Value& value, bool json) {
   std::string items;
   for (const Value& item : value.items) {
     if (!items.empty()) items += ", ";
-    if (table) items += json ? quoted(item.name) + ": " : toml_key(item.name) + " = ";
+    if (table) items += json ? toml_string(item.name) + ": " : toml_key(item.name) + " = ";
     items += spell(item, json);
   }
   return table ? '{' + items + '}' : '[' + items + ']';
@@ -79,7 +79,7 @@ std::string to_json(const Value& value) { return spell(value, true); }
 
 std::string toml_key(std::string_view name) {
   const auto bare = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter == '-'; };
-  return !name.empty() && std::ranges::all_of(name, bare) ? std::string(name) : quoted(name);
+  return !name.empty() && std::ranges::all_of(name, bare) ? std::string(name) : toml_string(name);
 }
 
 }  // namespace trainer

@@ -12,7 +12,7 @@ namespace trainer::vulkan {
 namespace {
 
 // In kShapLanes lanes, these fill the largest GPUs twice over.
-constexpr std::size_t kMostChunkRows = 32768;
+constexpr std::size_t kMostExplainedRows = 32768;
 constexpr std::size_t kRowsPerTask = 1024;
 
 }  // namespace
@@ -84,7 +84,7 @@ void Explainer::explain_chunk(const CodedChunk& chunk, std::span<double> contrib
 
 void Explainer::explain(const FeatureRows& rows, std::span<double> contributions) const {
   const std::size_t credit_bytes = kShapLanes * coder_.columns().size() * sizeof(double);
-  coder_.for_each_chunk(rows, kMostChunkRows, credit_bytes, [&](const CodedChunk& chunk) {
+  coder_.for_each_chunk(rows, kMostExplainedRows, credit_bytes, [&](const CodedChunk& chunk) {
     const std::span<double> rest = contributions.subspan(chunk.first_row * contribution_count(model_));
     if (device_.info().float64) {
       explain_chunk<double>(chunk, rest);
