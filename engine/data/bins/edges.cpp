@@ -7,11 +7,17 @@
 #include <limits>
 #include <numeric>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace trainer {
 namespace {
 
 // Stands in for an infinite edge.
 constexpr double kHuge = 1e300;
+// With 255 bins of normal values, no slot then holds two edges.
+constexpr std::size_t kSlotsPerEdge = 4;
 
 // The high bits of a value, ordered as the values are.
 u32 sort_key(double value) {
@@ -99,6 +105,7 @@ void summarise(std::span<const Level> levels, FeatureSummary& summary) {
 void sort_values(std::vector<double>& values) {
   constexpr u32 kDigitBits = 11;
   constexpr u32 kDigits = 1U << kDigitBits;
+  if (std::ranges::is_sorted(values)) return;
   if (values.size() < kDigits / 4) {
     std::ranges::sort(values);
     return;
@@ -144,31 +151,49 @@ std::vector<std::size_t> count_bins(const ValueSample& sample, const Feature& fe
   return counts;
 }
 
-BinFinder::BinFinder(std::span<const double> edges, u32 missing_bin)
-    : tree_(std::bit_ceil(edges.size() + 1), std::numeric_limits<double>::infinity()), missing_bin_(missing_bin) {
-  for (std::size_t rank = 1; rank <= edges.size(); ++rank) {
-    tree_[(tree_.size() + rank) >> (std::countr_zero(rank) + 1)] = edges[rank - 1];
-  }
+inline u32 BinFinder::Grid::slot_of(double value) const {
+  const double place = (value - start) * scale;
+#ifdef __SSE2__
+  // GCC would compile the portable form to branches.
+  const __m128d above_zero = _mm_max_sd(_mm_set1_pd(place), _mm_setzero_pd());
+  return static_cast<u32>(_mm_cvttsd_si32(_mm_min_sd(above_zero, _mm_set1_pd(last_slot))));
+#else
+  return static_cast<u32>(std::fmin(std::fmax(place, 0.0), last_slot));
+#endif
 }
 
-// Several searches descend together, so that none waits for its own loads.
+BinFinder::BinFinder(std::span<const double> edges, u32 missing_bin)
+    : edges_(edges.begin(), edges.end()), first_bins_(kSlotsPerEdge * edges.size() + 2), missing_bin_(missing_bin) {
+  if (!edges.empty()) {
+    grid_.last_slot = static_cast<double>(first_bins_.size() - 2);
+    grid_.start = edges.front();
+    grid_.scale = std::clamp(grid_.last_slot / (edges.back() - edges.front()), 1 / kHuge, kHuge);
+  }
+  for (const double edge : edges) ++first_bins_[grid_.slot_of(edge) + 1];
+  first_step_ = std::bit_floor(std::ranges::max(first_bins_));
+  std::partial_sum(first_bins_.begin(), first_bins_.end(), first_bins_.begin());
+  edges_.resize(edges.size() + 2 * first_step_, std::numeric_limits<double>::infinity());
+}
+
+// Each pass is short and free of branches, so that no value waits for another's loads. NaN stays in bin 0 until
+// the last.
 std::size_t BinFinder::find(std::span<const double> values, std::span<u16> bins) const {
-  const double* const tree = tree_.data();
-  const std::size_t leaves = tree_.size();
+  const Grid grid = grid_;
+  const double* const edges = edges_.data();
+  const u16* const first_bins = first_bins_.data();
   std::size_t missing = 0;
-  const auto search = [&]<std::size_t... kLane>(std::size_t first, std::index_sequence<kLane...>) {
-    const std::array<double, sizeof...(kLane)> value = {values[first + kLane]...};
-    std::array<std::size_t, sizeof...(kLane)> node = {(kLane * 0 + 1)...};
-    for (std::size_t width = 1; width < leaves; width *= 2) {
-      ((node[kLane] = 2 * node[kLane] + static_cast<std::size_t>(!(tree[node[kLane]] >= value[kLane]))), ...);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    bins[i] = first_bins[grid.slot_of(values[i])];
+    missing += std::isnan(values[i]) ? 1 : 0;
+  }
+  for (u32 step = first_step_; step > 0; step /= 2) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      bins[i] = static_cast<u16>(bins[i] + step * static_cast<u32>(edges[bins[i] + step - 1] < values[i]));
     }
-    ((bins[first + kLane] = static_cast<u16>(std::isnan(value[kLane]) ? missing_bin_ : node[kLane] - leaves)), ...);
-    missing += (static_cast<std::size_t>(std::isnan(value[kLane])) + ...);
-  };
-  constexpr std::size_t kLanes = 8;
-  std::size_t at = 0;
-  for (; at + kLanes <= values.size(); at += kLanes) search(at, std::make_index_sequence<kLanes>());
-  for (; at < values.size(); ++at) search(at, std::make_index_sequence<1>());
+  }
+  for (std::size_t i = 0; missing > 0 && i < values.size(); ++i) {
+    bins[i] = static_cast<u16>(bins[i] + missing_bin_ * static_cast<u32>(std::isnan(values[i])));
+  }
   return missing;
 }
 

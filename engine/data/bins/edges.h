@@ -27,6 +27,7 @@ void choose_edges(const ValueSample& sample, const BinOptions& options, Feature&
 // The sample's rows in each of the feature's bins.
 std::vector<std::size_t> count_bins(const ValueSample& sample, const Feature& feature);
 
+// Looks a value up in an even grid over the edges, then searches the few edges in its slot.
 class BinFinder {
  public:
   BinFinder(std::span<const double> edges, u32 missing_bin);
@@ -35,7 +36,19 @@ class BinFinder {
   std::size_t find(std::span<const double> values, std::span<u16> bins) const;
 
  private:
-  std::vector<double> tree_;  // the edges in breadth-first order from index 1, filled up with infinities
+  struct Grid {
+    double start = 0;
+    double scale = 1;
+    double last_slot = 0;
+
+    // Never falls as the value rises; NaN takes slot 0.
+    [[nodiscard]] u32 slot_of(double value) const;
+  };
+
+  Grid grid_;
+  std::vector<double> edges_;    // followed by infinities
+  std::vector<u16> first_bins_;  // [slot]: the number of edges in lower slots
+  u32 first_step_ = 0;           // of the binary search within a slot
   u32 missing_bin_;
 };
 

@@ -92,11 +92,38 @@ std::vector<std::string> choose_categories(const ColumnSample& sample, const Bin
   return categories;
 }
 
+// Whether `text` is a number but for a currency, a percent sign or an accountant's brackets or trailing minus.
+bool is_decorated_number(std::string text) {
+  const std::size_t size = text.size();
+  for (const std::string_view symbol : {"$", "€", "£", "¥", "₹", "%", "(", ")"}) {
+    if (const std::size_t at = text.find(symbol); at != std::string::npos) text.erase(at, symbol.size());
+  }
+  if (text.ends_with('-')) text.pop_back();
+  return text.size() < size && (parse_number(trim(text), Decimal::kPoint) || parse_number(trim(text), Decimal::kComma));
+}
+
+// Why a column that looks numeric is text, and what to do about it; empty for plain text.
+struct Doubt {
+  std::string cause;
+  std::string remedy;
+};
+
+Doubt doubt_text(const ColumnSample& sample) {
+  const NumberShare share = count_numbers(sample);
+  if (is_decorated_number(share.example)) {
+    return {fmt::format("has numbers with symbols, such as {}", in_quotes(share.example)),
+            "save them as plain numbers"};
+  }
+  if (share.numbers <= share.others) return {};
+  return {fmt::format("is mostly numbers, but has text such as {}", in_quotes(share.example)),
+          "list that text in data.missing"};
+}
+
 // What one column gives: no feature if it is left out, and several if it holds dates.
 struct Learnt {
   std::vector<Feature> features;
   std::vector<BinUsage> usage;
-  std::string stray_text;  // set if a text column is mostly numbers
+  Doubt doubt;
 
   Feature& add(const std::string& column) {
     Feature& feature = features.emplace_back();
@@ -128,8 +155,7 @@ Learnt learn_column(const SampledColumn& column, const ColumnSample& sample, con
   Learnt learnt;
   if (!column.declared) {
     type = classify(name, sample);
-    if (const NumberShare share = count_numbers(sample); share.numbers > share.others)
-      learnt.stray_text = share.example;
+    learnt.doubt = doubt_text(sample);
   }
   if (type == ColumnType::kDate) {
     for (const DatePart part : kDateParts) learnt.add_numeric(name, part, sample, options);
@@ -147,11 +173,9 @@ void warn_of_guesses(const std::vector<SampledColumn>& columns, const std::vecto
   std::vector<std::string> left_out;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const std::string& name = columns[i].column.name;
-    if (!learnt[i].stray_text.empty()) {
-      warn(Fault::kData,
-           "{} is mostly numbers, but cells such as {} make it text, so it is {}; list such cells in data.missing, or "
-           "the column in data.categorical",
-           in_quotes(name), in_quotes(learnt[i].stray_text), learnt[i].features.empty() ? "left out" : "categorical");
+    if (const Doubt& doubt = learnt[i].doubt; !doubt.cause.empty()) {
+      warn(Fault::kData, "{} {}, so it is {}; {}, or list the column in data.categorical", in_quotes(name), doubt.cause,
+           learnt[i].features.empty() ? "left out" : "categorical", doubt.remedy);
     } else if (learnt[i].features.empty()) {
       left_out.push_back(name);
     }

@@ -25,6 +25,21 @@ bool has_missing(std::span<const double> values) {
   return found;
 }
 
+// Spreadsheets often end in a row of totals, which would train as one huge label.
+void warn_of_totals(const Source& source, std::span<const double> labels, const std::string& column) {
+  constexpr std::size_t kLeastRowsWithTotal = 20;
+  if (labels.size() < kLeastRowsWithTotal) return;
+  double sum = 0;
+  for (const double label : labels.first(labels.size() - 1)) {
+    if (!(std::abs(label) < std::abs(labels.back())) && !std::isnan(label)) return;
+    sum += std::isnan(label) ? 0 : label;
+  }
+  // The total may have been rounded for display.
+  if (!(std::abs(sum - labels.back()) < 1e-4 * std::abs(sum))) return;
+  warn(Fault::kData, "{}: the label {} is the sum of those above it; if this is a row of totals, remove it",
+       source.place(static_cast<u32>(labels.size() - 1)), in_quotes(column));
+}
+
 Slice make_slice(const std::string& name, TextColumn<u32>& column) {
   std::vector<std::string> texts = column.merge(kNone);
   if (std::ranges::count(column.codes, kNone) > 0) texts.emplace_back();
@@ -215,6 +230,7 @@ Table RoleReader::finish() {
   const std::vector<std::string> names = class_names_ ? class_names_->merge(kMissing) : std::vector<std::string>();
   const RowList rows = choose_rows();
   settle_classes(names);
+  if (schema_.classes.empty()) warn_of_totals(source_, label_.values, label_.column.name);
   if (group_) {
     const std::size_t group_count = group_->values.merge(kNone).size();
     return order_by_group(all_rows(), rows, group_->values.codes, group_count, request_.scratch_folder);

@@ -4,13 +4,11 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
-#include "engine/base/checksum.h"
 #include "engine/base/error.h"
+#include "engine/data/text/spellings.h"
 #include "engine/data/text/unicode.h"
-#include "shaders/common/random.h"
 
 namespace trainer {
 namespace {
@@ -68,8 +66,11 @@ constexpr std::size_t kRunCells = 64;
     set_aside(i);
     others |= u64{1} << i;
   }
-  for (std::size_t i = count; i < kRunCells; ++i) set_aside(i);
-  for (std::size_t i = 0; i < kRunCells; ++i) numbers[i] = digits[i].over(numbers[i]);
+  constexpr std::size_t kLanes = 4;
+  for (std::size_t i = count; i % kLanes != 0; ++i) set_aside(i);
+  for (std::size_t i = 0; i < count; i += kLanes) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) numbers[i + lane] = digits[i + lane].over(numbers[i + lane]);
+  }
   std::copy_n(numbers.begin(), count, out);
   return others;
 }
@@ -107,52 +108,6 @@ void parse_column(const Block& block, u32 column, CellType type, std::vector<dou
   }
   for (const double stand_in : file.missing_numbers()) std::ranges::replace(values, stand_in, kMissingCell);
 }
-
-// Numbers the distinct spellings in one column of a block.
-class Spellings {
- public:
-  u32 code_of(std::string_view text) {
-    const u64 key = key_of(text);
-    std::size_t slot = first_slot(key);
-    for (; slots_[slot] != kNone; slot = (slot + 1) & (slots_.size() - 1)) {
-      const Known& known = known_[slots_[slot]];
-      if (known.key == key && known.text.size() == text.size() && (text.size() <= sizeof(u64) || known.text == text)) {
-        return slots_[slot];
-      }
-    }
-    slots_[slot] = static_cast<u32>(known_.size());
-    known_.push_back({text, key});
-    if (known_.size() * 4 > slots_.size()) grow();
-    return static_cast<u32>(known_.size() - 1);
-  }
-
- private:
-  struct Known {
-    std::string_view text;
-    u64 key;
-  };
-
-  // A short text is its own key. The block's padding makes the load safe.
-  static u64 key_of(std::string_view text) {
-    if (text.size() > sizeof(u64)) return checksum(text);
-    u64 word = 0;
-    std::memcpy(&word, text.data(), sizeof(word));
-    return text.empty() ? 0 : word << (64 - 8 * text.size());
-  }
-  [[nodiscard]] std::size_t first_slot(u64 key) const { return mix64(key) & (slots_.size() - 1); }
-
-  void grow() {
-    slots_.assign(slots_.size() * 4, kNone);
-    for (u32 code = 0; code < known_.size(); ++code) {
-      std::size_t slot = first_slot(known_[code].key);
-      while (slots_[slot] != kNone) slot = (slot + 1) & (slots_.size() - 1);
-      slots_[slot] = code;
-    }
-  }
-
-  std::vector<u32> slots_ = std::vector<u32>(256, kNone);
-  std::vector<Known> known_;
-};
 
 }  // namespace
 

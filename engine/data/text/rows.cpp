@@ -10,7 +10,7 @@ constexpr char kEndOfFileMark = '\x1A';  // left by DOS programs
 bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 
 template <typename... Chars>
-u32 find_line_end_or(const PaddedText& text, u32 at, Chars... others) {
+[[gnu::always_inline]] inline u32 find_line_end_or(const PaddedText& text, u32 at, Chars... others) {
   for (;; at += kWindowBytes) {
     const u64 found = find_bytes(text.data() + at, '\n', '\r', others...);
     if (found != 0) return at + static_cast<u32>(std::countr_zero(found));
@@ -18,7 +18,7 @@ u32 find_line_end_or(const PaddedText& text, u32 at, Chars... others) {
 }
 
 // `at` is a line end or the end of the text.
-RowEnd end_row(const PaddedText& text, u32 at, u32 line_count) {
+[[gnu::always_inline]] inline RowEnd end_row(const PaddedText& text, u32 at, u32 line_count) {
   const bool has_return = text.data()[at] == '\r';
   const u32 next = at + (has_return && text.data()[at + 1] == '\n' ? 2 : 1);
   return {min(next, text.size()), line_count, next <= text.size()};

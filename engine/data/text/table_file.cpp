@@ -77,6 +77,9 @@ u32 TableFile::find_column(const std::string& name, Role role) const {
   for (const DialectColumn& column : dialect_.columns) {
     if (!column.name.empty()) names.push_back(column.name);
   }
+  if (name.empty() && role == Role::kLabel) {
+    fail(Fault::kUsage, "data.label is not set; the columns of {} are {}", name_, quoted_list(names));
+  }
   std::string remedy = ", and \"fN\" for index N";
   if (!is_libsvm()) {
     const bool suspect = !dialect_.has_header || names.size() == 1;

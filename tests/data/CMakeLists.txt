@@ -1,0 +1,1 @@
+trainer_tests(data trainer_data)
