@@ -6,7 +6,7 @@
 #include <system_error>
 
 #include "engine/base/atomic_file.h"
-#include "engine/base/error.h"
+#include "engine/base/log.h"
 #include "engine/base/parallel.h"
 #include "engine/config/field.h"
 #include "engine/data/load.h"
@@ -28,6 +28,9 @@ void apply_device_flags(const Arguments& arguments, DeviceOptions& device) {
     assign(*section.find(key), {.kind = Value::Kind::kArgument, .text = text, .name = flag, .origin = "command line"});
   }
   set_thread_count(device.threads);
+  if (device.backend == "cpu" && arguments.has("--device")) {
+    warn(Fault::kUsage, "--device has no effect; it needs the backend auto or vulkan");
+  }
 }
 
 bool is_stream(const std::string& path) {

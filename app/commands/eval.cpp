@@ -74,11 +74,12 @@ int run_eval(const Arguments& arguments) {
 
   Judge judge(config.gates);
   judge.prepare({&source, 1}, schema);
-  JudgedSet set = score_files(model, schema, source.request);
+  JudgedSet set = score_files(model, schema, source.request, config.device);
   set.name = source.name;
   if (set.labels.size() * model.trees_per_round != set.scores.size()) {
     fail(Fault::kUsage, "{} does not name its label column; give it with --label", model_path);
   }
+  if (set.weighted_rows().empty()) fail(Fault::kData, "{} has no rows to measure", arguments.text("DATA"));
   Report report = judge.report(model, config.train, {&set, 1});
   report.model_sha256 = sha256_hex(model_bytes);
 

@@ -1,14 +1,31 @@
 // trainer init: drafts a config that fits a table.
 #include "app/shared.h"
+#include "engine/base/error.h"
 #include "engine/config/draft.h"
+#include "engine/config/words.h"
 
 namespace trainer {
 namespace {
 
+constexpr std::string_view kDialectKeys =
+    "data.format data.delimiter data.decimal data.header data.skip_lines data.encoding data.missing data.date_format";
+
+// What --set said about reading the file, as lines for the draft.
+std::string dialect_lines(const Config& config) {
+  for (const auto& [key, origin] : config.origins) {
+    if (has_word(kDialectKeys, key)) continue;
+    fail(Fault::kUsage, "--set {} does not apply to init, which takes {}", key,
+         join_words(split(kDialectKeys, ' '), "and"));
+  }
+  const std::string section = write_config(config, "");
+  return section.substr(section.find('\n') + 1);
+}
+
 int run_init(const Arguments& arguments) {
-  const DraftRequest request{arguments.text("DATA"), arguments.text("--label"), arguments.text("--weight"),
-                             arguments.text("--group"), arguments.text("--time")};
-  print_result(draft_config(survey_table({request.path}, {}), request));
+  const Config config = config_from(arguments);
+  const DraftRequest request{arguments.text("DATA"),    arguments.text("--label"), arguments.text("--weight"),
+                             arguments.text("--group"), arguments.text("--time"),  dialect_lines(config)};
+  print_result(draft_config(survey_table({request.path}, config.data.read), request));
   return 0;
 }
 
@@ -25,7 +42,8 @@ Command init_command() {
                      .required = true},
                     {"--weight", Takes::kText, "COL", "A column of row weights"},
                     {"--group", Takes::kText, "COL", "A column of query ids, for ranking"},
-                    {"--time", Takes::kText, "COL", "A column that makes the validation split chronological"}},
+                    {"--time", Takes::kText, "COL", "A column that makes the validation split chronological"},
+                    {"--set", Takes::kRepeated, "data.KEY=VALUE", "Say how the file is written, as in data.decimal=,"}},
           .run = run_init};
 }
 

@@ -1,7 +1,9 @@
 #include "engine/config/checks.h"
 
 #include <algorithm>
+#include <bit>
 #include <set>
+#include <utility>
 
 #include "engine/base/log.h"
 #include "engine/boost/metrics/metric.h"
@@ -90,6 +92,8 @@ void check_sampling(const Config& config) {
         "feature_fraction or feature_fraction_bynode below 1");
 }
 
+bool is_no_metric(const std::string& name) { return has_word("none None na null", name); }
+
 void check_learner(const Config& config) {
   const TrainParams& train = config.train;
   needs(train.boosting == "dart" || searches(config, "boosting"), config,
@@ -101,6 +105,13 @@ void check_learner(const Config& config) {
         "early_stopping_round of 1 or more");
   needs(train.max_depth < train.num_leaves || searches(config, "num_leaves"), config, "max_depth",
         "num_leaves above it");
+  const bool unmeasured = !train.metric.empty() && std::ranges::all_of(train.metric, is_no_metric);
+  needs(!unmeasured, config, "early_stopping_round", "a metric to watch");
+  if (train.grow_policy == "depthwise" && !config.has("train.num_leaves") &&
+      std::cmp_greater_equal(train.max_depth, std::bit_width(static_cast<unsigned>(train.num_leaves)))) {
+    info("trees stop at the default num_leaves of {}; raise it to fill max_depth = {}", train.num_leaves,
+         train.max_depth);
+  }
   refuse_if(train.is_unbalance && train.scale_pos_weight != 1, config, "train.is_unbalance",
             "is_unbalance and scale_pos_weight both weight the classes; use one of them");
 }
@@ -191,7 +202,7 @@ void check_config(Config& config) {
   check_learner(config);
   check_device_and_output(config);
   for (const std::string& name : train.metric) {
-    if (!has_word("none null na custom", lower_case(name))) check_metric_name(name, origin(config, "train.metric"));
+    if (!is_no_metric(name)) check_metric_name(name, origin(config, "train.metric"));
   }
   for (const Gate& gate : config.gates) {
     check_gate(gate);

@@ -104,8 +104,15 @@ std::string column_list(const Survey& survey) {
   return text;
 }
 
+// Spells out the default, which takes "yes" over "no" but also "legit" over "fraud".
+std::string positive_setting(const ColumnSurvey& label) {
+  if (label.type != ColumnType::kCategorical || label.distinct_count != 2) return "";
+  const auto [other, positive] = std::ranges::minmax(label.examples, {}, lower_case);
+  return setting("positive", quote(positive), "predictions are its probability; or " + quote(other));
+}
+
 std::string data_settings(const Survey& survey, const DraftRequest& request) {
-  std::string text = "[data]\n" + setting("train", quote(request.path), "relative to this file");
+  std::string text = "[data]\n" + setting("train", quote(request.path), "relative to this file") + request.dialect;
   if (survey.row_count >= kFewestRowsToSplit)
     text += setting("valid_fraction", "0.2", "or name a file: valid = \"valid.csv\"");
   std::vector<const ColumnSurvey*> taken;
@@ -115,6 +122,7 @@ std::string data_settings(const Survey& survey, const DraftRequest& request) {
                                   {"time", request.time}}) {
     if (!name.empty()) text += setting(key, quote(taken.emplace_back(&find_column(survey, name, request))->name));
   }
+  text += positive_setting(*taken[0]);
   if (taken[0]->missing_count > 0)
     text += setting("drop_unlabelled", "true", fmt::format("{} rows have no label", taken[0]->missing_count));
 
@@ -138,8 +146,8 @@ std::string data_settings(const Survey& survey, const DraftRequest& request) {
 
 std::string draft_config(const Survey& survey, const DraftRequest& request) {
   const Plan plan = choose_plan(find_column(survey, request.label, request), request);
-  std::string text = fmt::format("# {} rows and {} columns: {}\n{}\n{}\n", survey.row_count, survey.columns.size(),
-                                 quote(survey.format), column_list(survey), data_settings(survey, request));
+  std::string text = fmt::format("# {} rows and {} columns; {}\n{}\n{}\n", survey.row_count, survey.columns.size(),
+                                 survey.format, column_list(survey), data_settings(survey, request));
   text += "[train]\n" + setting("objective", quote(plan.objective), plan.reason) +
           setting("metric", "[" + plan.metrics + "]");
   if (survey.row_count >= kFewestRowsToSplit) {

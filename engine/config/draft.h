@@ -14,6 +14,7 @@ struct DraftRequest {
   std::string weight;
   std::string group;
   std::string time;
+  std::string dialect;  // TOML lines for [data], on how the file is read
 };
 
 std::string draft_config(const Survey& survey, const DraftRequest& request);

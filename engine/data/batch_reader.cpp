@@ -35,14 +35,19 @@ struct OpenFile {
   OpenFile(const std::string& path, const Schema& schema, const BatchRequest& request)
       : input(open_input(path, request.read)), file(input, request.read, expected_columns(schema)) {
     if (file.dialect().columns.empty()) return;
-    const auto bind = [&](bool wanted, const std::string& name, Role role) {
-      return wanted && !name.empty() ? file.find_column(name, role) : kNone;
+    const auto bind = [&](bool wanted, const std::string& name, Role role, std::string_view remedy = {}) {
+      try {
+        return wanted && !name.empty() ? file.find_column(name, role) : kNone;
+      } catch (const Error& error) {
+        fail(error.fault(), "{}{}", error.what(), remedy);
+      }
     };
     for (const Feature& feature : schema.features) features.push_back(file.find_column(feature.column, Role::kFeature));
     label = bind(request.labels, schema.label, Role::kLabel);
-    weight = bind(request.weights, schema.weight, Role::kWeight);
+    weight = bind(request.weights, schema.weight, Role::kWeight, "; --unweighted does without it");
     group = bind(request.groups, schema.group, Role::kGroup);
-    init_score = bind(request.init_scores, schema.init_score, Role::kInitScore);
+    init_score = bind(request.init_scores, schema.init_score, Role::kInitScore,
+                      "; predict and eval do without it under --no-init-score");
     for (const std::string& name : request.keep) kept.push_back(file.find_column(name, Role::kNamed));
     if (file.dialect().has_ambiguous_dates) settle_dates(path, schema, request.read);
     chunks.emplace(*input.text, file);

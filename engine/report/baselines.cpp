@@ -61,8 +61,10 @@ void Baselines::score(const Gate& gate, const SetSource& source, const Schema& s
   BatchRequest request = source.request;
   request.weights = request.groups = false;
   request.keep.clear();
+  DeviceOptions on_cpu;  // training needs the device
+  on_cpu.backend = "cpu";
   try {
-    const std::vector<double> all = score_files(*baseline, columns, request).scores;
+    const std::vector<double> all = score_files(*baseline, columns, request, on_cpu).scores;
     scores_[{gate.baseline, source.name}] =
         source.file_rows.empty() ? all : pick_rows(all, source.file_rows, baseline->trees_per_round);
   } catch (const Error& error) {

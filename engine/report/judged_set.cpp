@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "engine/inference/choose_evaluator.h"
 #include "engine/job/train.h"
-#include "engine/model/predictor.h"
 
 namespace trainer {
 namespace {
@@ -57,15 +57,18 @@ JudgedSet judged_set(const ScoredSet& scored) {
   return set;
 }
 
-JudgedSet score_files(const Model& model, const Schema& schema, const BatchRequest& request) {
+JudgedSet score_files(const Model& model, const Schema& schema, const BatchRequest& request,
+                      const DeviceOptions& device) {
   BatchReader reader(schema, request);
-  const Predictor predictor(model);
+  PredictRequest work;
+  work.paths = request.paths;
+  const std::unique_ptr<Evaluator> evaluator = choose_evaluator(model, work, device);
   JudgedSet set;
   std::vector<SliceBuilder> slices(request.keep.size());
   std::vector<double> scores;
   for (Batch batch; reader.next(batch);) {
     scores.resize(batch.row_count * model.trees_per_round);
-    predictor.raw_scores({batch.features, batch.row_count}, scores);
+    evaluator->raw_scores({batch.features, batch.row_count}, scores);
     if (!batch.init_scores.empty()) {
       for (std::size_t place = 0; place < scores.size(); ++place)
         scores[place] += batch.init_scores[place / model.trees_per_round];

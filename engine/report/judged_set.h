@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/boost/metrics/metric.h"
+#include "engine/config/config.h"
 #include "engine/data/batch_reader.h"
 #include "engine/data/table.h"
 #include "engine/model/model.h"
@@ -30,7 +31,8 @@ struct JudgedSet {
 JudgedSet judged_set(const ScoredSet& scored);
 
 // Reads the columns under `schema`, whose features must be the model's. The kept columns become slices.
-JudgedSet score_files(const Model& model, const Schema& schema, const BatchRequest& request);
+JudgedSet score_files(const Model& model, const Schema& schema, const BatchRequest& request,
+                      const DeviceOptions& device);
 
 // Rows of `width` values each, in the order given. An empty array stays empty.
 template <typename T>

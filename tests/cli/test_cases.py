@@ -81,7 +81,7 @@ def test_empty_labels_are_refused_or_counted(trainer):
     columns["y"][7::4] = [None] * 100
     trainer.table("train.csv", columns)
     message = trainer.error("train", trainer.config(train=REGRESSION), code=3)
-    assert '"y"' in message and "train.csv:9" in message and "drop_unlabelled" in message
+    assert '"y"' in message and "train.csv: line 9" in message and "drop_unlabelled" in message
     assert not (trainer.folder / "model.bin").exists()
 
     log = trainer.run("train", "config.toml", "--set", "data.drop_unlabelled=true").stderr
@@ -170,21 +170,31 @@ def test_useless_features_give_the_mean_and_one_warning(trainer):
     assert set(trainer.predictions("train.csv")) == {1.5}
 
 
-def train_on_random_bits(trainer, count, backend):
-    bits = random.Random(count).choices([0, 1], k=count)
-    trainer.table("train.csv", {"c": [f"v{value}" for value in range(count)] * 200, "y": bits * 200})
-    trainer.table("valid.csv", {"c": [f"v{value}" for value in range(count)], "y": bits})
-    train = {"objective": "binary", "metric": "auc", "max_bin": 2048, "num_iterations": 100}
+@pytest.fixture(params=[33, 65, 97, 255, 256, 257, 1025])
+def random_bits(trainer, request):
+    """`trainer`, with a config that learns a random bit for each of so many categories."""
+    values = [f"v{value}" for value in range(request.param)]
+    bits = random.Random(len(values)).choices([0, 1], k=len(values))
+    trainer.table("train.csv", {"c": values * 200, "y": bits * 200})
     # Rows of one value are all alike, so one of each gives the training AUC.
-    metrics = trainer.train("--backend", backend, data={"valid": "valid.csv"}, train=train)
-    assert metrics["metrics"]["valid"]["auc"] == 1
-    return metrics["model_sha256"]
+    trainer.table("valid.csv", {"c": values, "y": bits})
+    trainer.config(data={"valid": "valid.csv"}, train={"objective": "binary", "metric": "auc", "max_bin": 2048})
+    return trainer
 
 
-@pytest.mark.parametrize("count", [33, 65, 97, 255, 256, 257, 1025])
-def test_category_sets_cross_word_and_byte_limits(trainer, backend, count):
-    digest = train_on_random_bits(trainer, count, backend)
-    assert backend == "cpu" or digest == train_on_random_bits(trainer, count, "cpu")
+def test_category_sets_cross_word_and_byte_limits(random_bits):
+    random_bits.run("train", "config.toml")
+    assert random_bits.json("metrics.json")["metrics"]["valid"]["auc"] == 1
+
+
+def test_category_sets_are_the_same_on_vulkan(random_bits, vulkan):
+    # A software driver takes up to a second a round here.
+    rounds = 2 if vulkan["software"] else 100
+    models = set()
+    for backend in ("cpu", "vulkan"):
+        random_bits.run("train", "config.toml", "--backend", backend, "--set", f"train.num_iterations={rounds}")
+        models.add(random_bits.bytes())
+    assert len(models) == 1
 
 
 def test_separable_data_stays_finite(trainer):
@@ -271,7 +281,7 @@ def test_ragged_row_is_named_with_both_counts(trainer, last_rows, found):
     rows = "".join(f"{row}.5,{row % 7},{row % 5}.25\n" for row in range(100))
     (trainer.folder / "train.csv").write_text("a,b,y\n" + rows + last_rows)
     message = trainer.error("train", trainer.config(train=REGRESSION), code=3)
-    assert "train.csv:102" in message
+    assert "train.csv: line 102" in message
     assert {str(found), "3"} <= set(message.replace(";", " ").replace(",", " ").split())
 
 
@@ -280,4 +290,4 @@ def test_one_stray_cell_does_not_make_a_column_categorical(trainer):
     amounts[90_000 - 2] = "12x"
     trainer.table("train.csv", {"amount": amounts, "y": [row % 2 for row in range(100_000)]})
     message = trainer.error("train", trainer.config(), code=3)
-    assert "train.csv:90000" in message and "amount" in message and "12x" in message
+    assert "train.csv: line 90000" in message and "amount" in message and "12x" in message

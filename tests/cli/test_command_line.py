@@ -73,6 +73,11 @@ def test_eval_uses_the_columns_and_parameters_that_the_model_remembers(trainer):
     trainer.run("eval", "model.bin", "bare.csv", "--unweighted", "--no-init-score")
 
 
+def test_eval_refuses_a_file_without_rows(small_job):
+    small_job.run("train", "config.toml")
+    assert "no rows" in small_job.error("eval", "model.bin", "-", code=3, input="a,b,region,y\n")
+
+
 def test_progress_is_plain_lines_in_a_log_and_absent_under_quiet(small_job):
     log = small_job.run("train", "config.toml", "--set", "train.num_iterations=200", text=False).stderr
     assert log.count(b"\nround ") == 10 and b"round 200/200  valid: binary_logloss" in log

@@ -84,13 +84,18 @@ def test_setting_without_effect_says_what_it_needs(small_job, setting, needed):
     assert setting.split("=")[0] + " has no effect" in warning and needed in warning
 
 
+def test_early_stopping_needs_a_metric(small_job):
+    train = {"num_iterations": 1, "metric": "none", "early_stopping_round": 5}
+    assert "it needs a metric" in small_job.train(data={"valid": "valid.csv"}, train=train)["warnings"][0]
+
+
 def test_aliases_and_pasted_defaults_give_the_same_model(small_job):
     small_job.train(
         train={"objective": "binary", "num_iterations": 5, "learning_rate": 0.3, "lambda_l2": 1, "num_leaves": 4}
     )
     expected = small_job.bytes()
     xgboost = {"objective": "binary:logistic", "n_estimators": 5, "eta": 0.3, "reg_lambda": 1.0, "max_leaves": 4}
-    pasted = {"booster": "gbtree", "tree_method": "hist", "linear_tree": False, "drop_rate": 0.1, "n_jobs": 1}
+    pasted = {"booster": "gbtree", "tree_method": "hist", "linear_tree": False, "drop_rate": 0.1, "n_jobs": -1}
     small_job.train("--strict", train={**xgboost, **pasted})
     assert small_job.bytes() == expected
 

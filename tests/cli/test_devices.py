@@ -28,6 +28,15 @@ def test_without_a_driver_auto_takes_the_cpu_and_vulkan_fails(small_job):
     assert "cpu" in small_job.json("metrics.json")["device"].lower()
 
 
+def test_eval_runs_where_it_is_told_to(small_job, vulkan):
+    small_job.run("train", "config.toml")
+    on_cpu, on_device = (
+        small_job.run("eval", "model.bin", "valid.csv", "--backend", name) for name in ("cpu", "vulkan")
+    )
+    assert on_device.stdout == on_cpu.stdout and vulkan["name"] in on_device.stderr
+    assert "--device has no effect" in small_job.run("train", "config.toml", "--device", 0).stderr
+
+
 def test_bad_index_names_the_devices_there_are(small_job, vulkan):
     message = small_job.error("train", "config.toml", "--backend", "vulkan", "--device", 99, code=4)
     assert "99" in message and vulkan["name"] in message

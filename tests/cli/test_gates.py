@@ -136,7 +136,7 @@ def test_undefined_metric_is_null_and_fails_any_gate(small_job):
 
 def test_negative_weight_is_refused(trainer):
     trainer.table("train.csv", {"x": range(100), "w": [1] * 99 + [-1], "y": [0, 1] * 50})
-    assert "train.csv:101" in trainer.error("train", trainer.config(data={"weight": "w"}), code=3)
+    assert "train.csv: line 101" in trainer.error("train", trainer.config(data={"weight": "w"}), code=3)
 
 
 def test_eval_applies_the_gates_to_its_file(small_job):
@@ -158,6 +158,6 @@ def test_users_text_stays_text(trainer):
 
     summary = trainer.bytes("summary.md").decode()
     rows = [line for line in summary.splitlines() if line.startswith("|")]
-    assert len(rows) == 3 + 2 + len(values) and all(len(re.findall(r"(?<!\\)\|", row)) == 5 for row in rows)
+    assert len(rows) == 4 + 2 + len(values) and all(len(re.findall(r"(?<!\\)\|", row)) == 5 for row in rows)
     outside_code = re.sub(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)", "", summary)
     assert not set("<>[@`=") & set(outside_code)

@@ -20,6 +20,7 @@ def draft_and_train(trainer, columns, *arguments):
     ("labels", "arguments", "objective"),
     [
         (["no", "yes"], [], "binary"),
+        (["fraud", "legit"], [], "binary"),
         ([1, 2], [], "binary"),
         (["a", "b", "c"], [], "multiclass"),
         ([0, 1, 2, 3], [], "multiclass"),
@@ -50,6 +51,17 @@ def test_awkward_columns_are_provided_for(trainer):
         data.items()
         >= {"label": "Y", "drop_unlabelled": True, "categorical": [name], "ignore": ["id", "same", "stray"]}.items()
     )
+
+
+def test_positive_class_is_spelt_out(trainer):
+    assert draft_and_train(trainer, {"x": X, "y": ["Yes", "no"] * 150}, "--label", "y")["data"]["positive"] == "Yes"
+
+
+def test_dialect_settings_are_used_and_kept(trainer):
+    columns = {"x": ["-", *X[1:]], "y": [0, 1] * 150}
+    data = draft_and_train(trainer, columns, "--label", "y", "--set", "data.missing=-")["data"]
+    assert data["missing"] == ["-"] and data["ignore"] == []
+    assert "does not apply" in trainer.error("init", "table.csv", "--label", "y", "--set", "train.eta=1", code=2)
 
 
 def test_tiny_table_is_not_split(trainer):

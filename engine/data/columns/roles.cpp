@@ -89,6 +89,9 @@ void bind_roles(const Source& source, const DataOptions& data, Schema& schema) {
   const auto bound = [&](const std::string& name, Role role) {
     return name.empty() ? name : source.bind(name, role).name;
   };
+  if (data.label.empty() && !source.first_file().is_libsvm()) {
+    fail(Fault::kUsage, "data.label is missing; add label = \"COLUMN\" under [data]");
+  }
   schema.label = source.bind(data.label, Role::kLabel).name;
   schema.weight = bound(data.weight, Role::kWeight);
   schema.group =

@@ -67,10 +67,18 @@ Json tree_json(const Tree& tree) {
   return {{"nodes", std::move(nodes)}, {"leaves", std::move(leaves)}};
 }
 
+// Values are stored as JSON. That of a damaged or foreign model may be any text, nested too deeply to print.
+Json parameter_json(const std::string& text) {
+  constexpr int kMostDepth = 8;
+  const auto shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) { return depth < kMostDepth; };
+  const Json value = Json::parse(text, shallow, false);
+  return value.is_discarded() ? Json(text) : value;
+}
+
 Json summary_json(const Model& model) {
   const Schema& schema = model.schema;
   Json parameters = Json::object();
-  for (const auto& [name, value] : model.parameters) parameters[name] = value;
+  for (const auto& [name, value] : model.parameters) parameters[name] = parameter_json(value);
   return {{"format_version", kFormatVersion},
           {"objective", model.objective},
           {"imported_from", name_or_null(model.imported_from)},
