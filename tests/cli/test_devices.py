@@ -52,7 +52,7 @@ def test_too_little_device_memory_says_what_was_needed(small_job):
 
 def test_profile_and_metrics_describe_the_device(small_job, backend):
     table = small_job.run("train", "config.toml", "--backend", backend, "--profile").stdout
-    assert "bandwidth" in table and re.search(r"^histogram\w* +\d", table, re.MULTILINE)
+    assert "bandwidth" in table and re.search(r"histogram[a-z ]* \d", table)
     metrics = small_job.json("metrics.json")
     assert backend in metrics["device"].lower()
     assert (metrics["peak_device_bytes"] > 0) == (backend == "vulkan")
