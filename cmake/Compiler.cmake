@@ -12,6 +12,10 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # A fused multiply-add rounds once where other machines round twice, which would change the model.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC takes the sources that a unit includes for headers, in which a file-local type would be a mistake.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+endif()
 if(TRAINER_WERROR)
   add_compile_options(-Werror)
 endif()

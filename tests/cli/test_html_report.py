@@ -24,6 +24,7 @@ def browser():
         "headless",
         "no-sandbox",
         "disable-gpu",
+        "hide-scrollbars",
         "disable-dev-shm-usage",
         "host-resolver-rules=MAP * ~NOTFOUND",
     ):
@@ -92,7 +93,9 @@ def train(trainer, train=None, code=0, gates=(), **data):
 def test_a_binary_report_is_right_in_light_and_dark_and_on_a_phone(trainer, browser):
     valid = write_sets(trainer, lambda signal, noise: (signal + noise > 3).astype(int))
     result = train(
-        trainer, {"metric": ["binary_logloss", "auc"], "early_stopping_round": 5}, gates=[{"metric": "auc", "min": 0.6}]
+        trainer,
+        {"metric": ["binary_logloss", "auc"], "early_stopping_round": 5, "learning_rate": 0.5},
+        gates=[{"metric": "auc", "min": 0.6}],
     )
     colours = set()
     for width, scheme in ((360, "light"), (1200, "dark"), (1200, "light")):
@@ -122,6 +125,7 @@ def test_a_regression_report_finds_the_effect_and_the_drift_that_were_planted(tr
     write_sets(trainer, lambda signal, noise: signal + noise / 10)
     train(trainer, {"learning_rate": 0.3})
     page = Page(browser, trainer.folder)
+    assert page.within("figure", "l2", "li") == ["valid", "last round: 40"]
     assert "Residuals" in page.texts("figcaption")
     assert page.within("figure", "Share of gain", "dt")[:2] == ["kind", "x"]
     assert page.within("figure", "kind", "dt") == ["up", "down"]

@@ -81,9 +81,11 @@ Html curve_section(const TrainResult& training) {
     for (const double value : curve.values)
       series.points.push_back({static_cast<double>(series.points.size() + 1), value});
   }
+  // Without early stopping every round is kept, whichever was best.
+  const char* kept = training.best_iteration < training.iterations ? "best" : "last";
   Html cards;
   for (LineChart& chart : charts) {
-    chart.series.push_back({fmt::format("best round: {}", training.best_iteration), {}, Series::Look::kGuide});
+    chart.series.push_back({fmt::format("{} round: {}", kept, training.best_iteration), {}, Series::Look::kGuide});
     cards += card(chart.y_label, draw(chart));
   }
   return section("Learning curves", grid(cards));

@@ -34,6 +34,8 @@ table { border-collapse: collapse; font-size: 14px; overflow-wrap: break-word; }
 th, td { padding: 5px 12px; max-width: 40em; text-align: left; } th { color: var(--soft); font-weight: 600; }
 td { border-top: 1px solid var(--rule); background: rgb(30 140 220 / calc(var(--heat, 0) * .55)); }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
+th.number { white-space: normal; }
+@media (max-width: 480px) { th, td { padding: 5px 6px; } section > .scroll { padding: 6px; } }
 svg { display: block; width: 100%; } text { fill: var(--soft); font-size: 11px; text-anchor: middle; }
 .end { text-anchor: end; } .rule { stroke: var(--rule); } circle { fill: currentColor; }
 .line, .area { fill: none; stroke: currentColor; stroke-width: 1.8; stroke-linejoin: round; }
