@@ -1,6 +1,7 @@
 #include "engine/inference/predict_table.h"
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "engine/base/stopwatch.h"
@@ -38,11 +39,21 @@ class BatchScorer {
     evaluator_.raw_scores(rows, scores_);
     if (!leaves_.empty()) evaluator_.find_leaves(rows, leaves_);
     if (!contributions_.empty()) evaluator_.explain(rows, contributions_);
+    if (!contributions_.empty() && model_.sums_in_floats()) move_rounding_to_bias();
     if (!batch.init_scores.empty()) add_init_scores(std::span(batch.init_scores).subspan(begin));
     return {scores_, std::span(batch.kept).subspan(begin * kept_count_), leaves_, contributions_};
   }
 
  private:
+  // Contributions know nothing of a score's rounding to float32, but must sum to it.
+  void move_rounding_to_bias() {
+    const std::size_t feature_count = model_.schema.features.size();
+    for (std::size_t place = 0; place < scores_.size(); ++place) {
+      double* first = &contributions_[place * (feature_count + 1)];
+      first[feature_count] = scores_[place] - std::accumulate(first, first + feature_count, 0.0);
+    }
+  }
+
   // The bias takes it too, so that contributions still sum to the raw score.
   void add_init_scores(std::span<const double> init_scores) {
     const std::size_t class_width = model_.schema.features.size() + 1;

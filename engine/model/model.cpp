@@ -58,7 +58,9 @@ std::string find_tree_flaw(const Tree& tree, const Schema& schema) {
 std::vector<double> Model::raw_scores(std::span<const double> row) const {
   std::vector<double> scores(trees_per_round);
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
-    scores[tree % trees_per_round] += trees[tree].leaves[trees[tree].find_leaf(row)].value;
+    double& sum = scores[tree % trees_per_round];
+    sum += trees[tree].leaves[trees[tree].find_leaf(row)].value;
+    if (sums_in_floats()) sum = static_cast<float>(sum);
   }
   for (std::size_t place = 0; place < scores.size(); ++place) scores[place] = raw_score(place, scores[place]);
   return scores;

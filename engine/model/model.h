@@ -46,6 +46,8 @@ struct Model {
   std::string imported_from;  // "lightgbm" or "xgboost", whose models have no bins or summaries; else empty
 
   [[nodiscard]] std::size_t round_count() const { return trees.size() / trees_per_round; }
+  // Whether s is rounded to float32 after each tree, as XGBoost does. Its models then predict as they do there.
+  [[nodiscard]] bool sums_in_floats() const { return imported_from == "xgboost"; }
   // What each sum of leaf values is divided by.
   [[nodiscard]] double divisor() const { return average && !trees.empty() ? static_cast<double>(round_count()) : 1; }
   [[nodiscard]] double raw_score(std::size_t class_number, double leaf_sum) const {

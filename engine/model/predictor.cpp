@@ -155,7 +155,7 @@ void find_places(const FlatTree& tree, Scratch& scratch, Slots<u32>& places) {
 }
 
 // Adds kCount trees to the sums, in order; they lie `stride` apart.
-template <std::size_t kCount>
+template <typename Sum, std::size_t kCount>
 void add_trees(const FlatTree* trees, std::size_t stride, Scratch& scratch) {
   std::array<const double*, kCount> values{};
   for (std::size_t tree = 0; tree < kCount; ++tree) {
@@ -166,18 +166,21 @@ void add_trees(const FlatTree* trees, std::size_t stride, Scratch& scratch) {
   for (std::size_t slot = 0; slot < kBlockRows; ++slot) {
     double sum = scratch.sums[slot];
 #pragma GCC unroll 8
-    for (std::size_t tree = 0; tree < kCount; ++tree) sum += values[tree][scratch.places[tree][slot]];
+    for (std::size_t tree = 0; tree < kCount; ++tree) {
+      sum = static_cast<Sum>(sum + values[tree][scratch.places[tree][slot]]);
+    }
     scratch.sums[slot] = sum;
   }
 }
 
+template <typename Sum>
 void sum_class(std::span<const FlatTree> trees, std::size_t first, std::size_t stride, Scratch& scratch) {
   scratch.sums.fill(0);
   std::size_t tree = first;
   for (; tree + (kTreesAbreast - 1) * stride < trees.size(); tree += kTreesAbreast * stride) {
-    add_trees<kTreesAbreast>(&trees[tree], stride, scratch);
+    add_trees<Sum, kTreesAbreast>(&trees[tree], stride, scratch);
   }
-  for (; tree < trees.size(); tree += stride) add_trees<1>(&trees[tree], stride, scratch);
+  for (; tree < trees.size(); tree += stride) add_trees<Sum, 1>(&trees[tree], stride, scratch);
 }
 
 }  // namespace
@@ -212,9 +215,10 @@ Predictor::~Predictor() = default;
 
 void Predictor::raw_scores(const FeatureRows& rows, std::span<double> scores) const {
   const std::size_t class_count = model_.trees_per_round;
+  const auto add_up = model_.sums_in_floats() ? sum_class<float> : sum_class<double>;
   tables_->for_each_block(rows, [&](std::size_t first, std::size_t count, Scratch& scratch) {
     for (std::size_t class_number = 0; class_number < class_count; ++class_number) {
-      sum_class(tables_->trees, class_number, class_count, scratch);
+      add_up(tables_->trees, class_number, class_count, scratch);
       for (std::size_t row = 0; row < count; ++row) {
         scores[(first + row) * class_count + class_number] = model_.raw_score(class_number, scratch.sums[slot_of(row)]);
       }

@@ -46,7 +46,7 @@ def lightgbm(workload: Workload, _gpu: bool, explain: bool) -> Predict:
 
 
 def lleaves(workload: Workload, _gpu: bool, _explain: bool) -> Predict:
-    """Compiling the trees takes minutes and is not timed."""
+    """Version 1.3.0 needs llvmlite 0.44. Compiling the trees takes minutes and is not timed."""
     model = import_module("lleaves").Model(model_file=model_file(workload, "txt"))
     model.compile(cache=model_file(workload, "o"), raw_score=True)
     return lambda x: model.predict(x, n_jobs=1)
@@ -56,14 +56,13 @@ PREDICTORS = {"xgboost": xgboost, "lightgbm": lightgbm, "lleaves": lleaves}
 
 
 def time_prediction(workload: Workload, tool: str, gpu: bool, explain: bool, rows: int) -> Record:
-    """On the CPU it is one thread's processor time. A first call on a few rows is left out."""
+    """A first call on a few rows is left out."""
     predict = PREDICTORS[tool](workload, gpu, explain)
     x = np.array(workload.arrays("train")[0][:rows], np.float32 if tool == "xgboost" else np.float64)
     predict(x[: rows // 100 + 1])
-    clock = time.perf_counter if gpu else time.process_time
-    start = clock()
+    start = time.perf_counter()
     results = predict(x)
-    return {"seconds": clock() - start, "mean_score": float(results.sum(dtype=float) / rows)}
+    return {"seconds": time.perf_counter() - start, "mean_score": float(results.sum(dtype=float) / rows)}
 
 
 if __name__ == "__main__":

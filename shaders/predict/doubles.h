@@ -47,6 +47,17 @@ SHARED_FN u64 add_doubles(u64 a, u64 b) {
   return total == 0UL ? a & b & kDoubleSign : sign | min(size, kDoubleInfinity);
 }
 
+// The nearest float32, and then the even one, as a double. It takes no NaN.
+SHARED_FN u64 round_to_float(u64 bits) {
+  const u64 least_normal = 0x3810000000000000UL;
+  const u64 largest = 0x47efffffe0000000UL;
+  const u64 coarse = 0x39e0000000000000UL;  // 2^-97, whose last digit is worth a subnormal float's
+  u64 size = bits & ~kDoubleSign;
+  u64 rounded = (size + 0xfffffffUL + ((size >> 29) & 1UL)) & ~0x1fffffffUL;
+  if (size < least_normal) rounded = add_doubles(add_doubles(size, coarse), kDoubleSign | coarse);
+  return (bits & kDoubleSign) | (rounded > largest ? kDoubleInfinity : rounded);
+}
+
 SHARED_END
 
 #endif

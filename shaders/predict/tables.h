@@ -56,7 +56,8 @@ struct CodedRows {
 // What a walk does with the leaf that it reaches.
 SHARED_CONST u32 kWalkAddsIntegers = 0u;
 SHARED_CONST u32 kWalkAddsDoubles = 1u;
-SHARED_CONST u32 kWalkFindsLeaves = 2u;
+SHARED_CONST u32 kWalkAddsFloats = 2u;
+SHARED_CONST u32 kWalkFindsLeaves = 3u;
 
 // A tree is a run of 64-bit slots, breadth first. A leaf's slot is its value. A node's is its test in the low word,
 // and in the high word its column above child_bits bits that give its left child's place in the tree. The right

@@ -42,6 +42,7 @@ void main() {
     } else {
       u64 value = ConstU64s(params.slots).at[slot];
       sum = kWalk == kWalkAddsIntegers ? sum + value : add_doubles(sum, value);
+      if (kWalk == kWalkAddsFloats) sum = round_to_float(sum);
     }
   }
   if (kWalk != kWalkFindsLeaves) U64s(params.results).at[sum_place] = sum;

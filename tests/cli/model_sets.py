@@ -13,7 +13,6 @@ REAL_SETS = [
     "insurance_be", "magic", "pendigits", "rank_lgbm", "rank_mq2008",
 ]  # fmt: skip
 MADE_SETS = ["regression", "binary", "multiclass", "poisson"]
-LARGE_UNIT = 1e5
 
 
 @dataclass
@@ -24,7 +23,6 @@ class Set:
     label: str = "y"
     group: str | None = None
     rounds: int = 12
-    unit: float = 1  # of the label
 
     def frame(self, path):
         """As pandas users read it, with text as `category` columns."""
@@ -61,7 +59,7 @@ def made_columns(objective, row_count, seed):
         "b": np.where(gap, None, b),
         "count": count,
         "kind": np.where(blank, None, [f"k{value}" for value in kind]),
-        "y": 1 * labels.get(objective, LARGE_UNIT * score),
+        "y": 1 * labels.get(objective, 1e5 * score),
     }
 
 
@@ -70,8 +68,7 @@ def made_set(trainer, objective):
     valid = made_columns(objective, 300, 2)
     valid["a"] = np.where(np.arange(300) % 10 == 0, None, valid["a"])  # never missing in training
     trainer.table("valid.csv", valid)
-    unit = LARGE_UNIT if objective == "regression" else 1
-    return Set(objective, trainer.folder / "train.csv", trainer.folder / "valid.csv", unit=unit)
+    return Set(objective, trainer.folder / "train.csv", trainer.folder / "valid.csv")
 
 
 def real_set(shared, name):

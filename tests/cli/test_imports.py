@@ -72,8 +72,7 @@ def test_lightgbm_model_predicts_as_there(trainer, data):
 
 def test_xgboost_model_predicts_as_there(trainer, data):
     booster, valid, rows = train_xgboost(trainer, data)
-    # Where large leaves cancel to a value near zero, XGBoost's own float32 sum is only good in the label's unit.
-    assert distance(outputs(import_and_predict(trainer, valid)) / data.unit, booster.predict(rows) / data.unit) < 1e-5
+    assert distance(outputs(import_and_predict(trainer, valid)), booster.predict(rows)) < 1e-5
 
 
 @pytest.mark.parametrize(
@@ -123,7 +122,9 @@ def test_imported_models_are_explained_as_by_their_makers(trainer, backend):
     found = numbers(import_and_predict(trainer, valid, *flags), "contrib_", "bias")
     assert distance(found, booster.predict(valid, pred_contrib=True)) < (1e-6 if backend == "cpu" else 1e-4)
     booster, valid, rows = train_xgboost(trainer, data)
-    found = numbers(import_and_predict(trainer, valid, *flags), "contrib_", "bias")
+    ours = import_and_predict(trainer, valid, "--raw", *flags)
+    found = numbers(ours, "contrib_", "bias")
+    assert distance(found.reshape(len(valid), 3, -1).sum(axis=2), numbers(ours, "raw")) < 1e-12
     assert distance(found, booster.predict(rows, pred_contribs=True)) < 1e-4  # XGBoost sums them in float32
 
 

@@ -23,7 +23,7 @@ double distance_from_cpu(const Model& model, const compute::Device& on, std::siz
                             explain(model, *make_vulkan_evaluator(on, model), rows));
 }
 
-TEST_CASE("integer_addition_of_doubles_equals_the_processors") {
+TEST_CASE("adding_and_rounding_doubles_with_integers_equals_the_processor") {
   std::mt19937_64 random(1);
   const auto draw = [&](u64 exponent) {
     const u64 fraction = random() >> 12 >> random() % 53 << random() % 53;
@@ -31,11 +31,12 @@ TEST_CASE("integer_addition_of_doubles_equals_the_processors") {
     return (random() & kDoubleSign) | std::min<u64>(exponent + random() % 4 * (random() % 24), 2046) << 52 | bits;
   };
   std::size_t wrong = 0;
-  for (const u64 exponent : {0, 1000, 2040}) {
-    for (int trial = 0; trial < 100000; ++trial) {
+  for (const u64 exponent : {0, 860, 1120, 2040}) {
+    for (int trial = 0; trial < 50000; ++trial) {
       const u64 a = trial % 100 == 0 ? kDoubleInfinity : draw(exponent);
       const u64 b = draw(exponent);
       wrong += add_doubles(a, b) != std::bit_cast<u64>(std::bit_cast<double>(a) + std::bit_cast<double>(b)) ? 1 : 0;
+      wrong += round_to_float(a) != std::bit_cast<u64>(double{static_cast<float>(std::bit_cast<double>(a))}) ? 1 : 0;
     }
   }
   CHECK(wrong == 0);
@@ -56,11 +57,21 @@ TEST_CASE("the_device_equals_the_plain_walk") {
   }
 }
 
+TEST_CASE("sums_in_floats_have_the_same_digits_everywhere") {
+  Model model = random_model({.class_count = 2, .round_count = 9});
+  const std::vector<double> row = random_rows(model, 1);
+  const std::vector<double> in_doubles = model.raw_scores(row);
+  model.imported_from = "xgboost";
+  CHECK(model.raw_scores(row) != in_doubles);
+  check_against_plain_walk(model, *make_cpu_evaluator(model), 257);
+  check_against_plain_walk(model, *make_vulkan_evaluator(device(), model), 257);
+}
+
 TEST_CASE("the_device_gives_the_cpus_contributions") {
   const ModelShape shape =
       GENERATE(ModelShape{.leaf_count = 1}, ModelShape{.class_count = 3, .round_count = 2},
                // Several passes over each tree, and several slices in each lane.
-               ModelShape{.feature_count = 70, .round_count = 20, .leaf_count = 100, .chains = true});
+               ModelShape{.feature_count = 70, .round_count = 64, .leaf_count = 50, .chains = true});
   Model model = random_model(shape);
   model.average = shape.class_count > 1;
   CAPTURE(shape.leaf_count);

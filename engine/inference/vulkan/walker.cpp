@@ -25,6 +25,7 @@ double lowest_bit(double value) {
 }
 
 std::optional<double> exact_unit(const Model& model) {
+  if (model.sums_in_floats()) return std::nullopt;
   double unit = 1;
   std::vector<double> largest_sums(model.trees_per_round);
   for (std::size_t tree = 0; tree < model.trees.size(); ++tree) {
@@ -114,7 +115,8 @@ Walker::Walker(const compute::Device& device, const Model& model, const Coder& c
   slots_ = compute::upload(device, writer.slots, "the model");
   roots_ = compute::upload(device, writer.roots, "the model");
   leaf_numbers_ = compute::upload(device, writer.leaf_numbers, "the model");
-  adding_kernel_ = coder.kernel("predict/walk", unit_ ? kWalkAddsIntegers : kWalkAddsDoubles);
+  const u32 rounding_walk = model.sums_in_floats() ? kWalkAddsFloats : kWalkAddsDoubles;
+  adding_kernel_ = coder.kernel("predict/walk", unit_ ? kWalkAddsIntegers : rounding_walk);
 }
 
 void Walker::walk(compute::Kernel kernel, const CodedChunk& chunk, const compute::Buffer& results) const {

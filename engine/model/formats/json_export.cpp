@@ -87,6 +87,7 @@ Json summary_json(const Model& model) {
           {"trees_per_round", model.trees_per_round},
           {"rounds", model.round_count()},
           {"average", model.average},
+          {"sums_in_floats", model.sums_in_floats()},
           {"base_scores", model.base_scores},
           {"label", name_or_null(schema.label)},
           {"weight", name_or_null(schema.weight)},

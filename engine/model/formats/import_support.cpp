@@ -1,0 +1,80 @@
+#include "engine/model/formats/import_support.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "engine/data/text/numbers.h"
+
+namespace trainer {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, Transform>, 17> kTransforms = {{
+    {"regression", Transform::kIdentity},
+    {"regression_l1", Transform::kIdentity},
+    {"huber", Transform::kIdentity},
+    {"fair", Transform::kIdentity},
+    {"quantile", Transform::kIdentity},
+    {"mape", Transform::kIdentity},
+    {"lambdarank", Transform::kIdentity},
+    {"rank_xendcg", Transform::kIdentity},
+    {"custom", Transform::kIdentity},
+    {"poisson", Transform::kExp},
+    {"gamma", Transform::kExp},
+    {"tweedie", Transform::kExp},
+    {"binary", Transform::kSigmoid},
+    {"cross_entropy", Transform::kSigmoid},
+    {"multiclassova", Transform::kSigmoid},
+    {"multiclass", Transform::kSoftmax},
+    {"cross_entropy_lambda", Transform::kSoftplus},
+}};
+
+}  // namespace
+
+void require_sound(bool sound, std::string_view part) {
+  if (!sound) fail(Fault::kData, "the file is damaged or cut short ({})", part);
+}
+
+std::vector<std::string_view> split_at(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    const std::string_view part = text.substr(0, text.find_first_of(separators));
+    if (!part.empty()) parts.push_back(part);
+    text.remove_prefix(std::min(text.size(), part.size() + 1));
+  }
+  return parts;
+}
+
+void add_feature(Schema& schema, std::string_view name, bool categorical) {
+  Feature& feature = schema.features.emplace_back();
+  feature.name = feature.column = name;
+  feature.kind = categorical ? FeatureKind::kCategorical : FeatureKind::kNumeric;
+}
+
+void set_categories(Feature& feature, const std::vector<std::string>& names) {
+  std::set<std::string> seen = {""};
+  for (const std::string& name : names) {
+    feature.categories.push_back(canonical_category(name, Decimal::kPoint));
+    if (seen.insert(feature.categories.back()).second) continue;
+    fail(Fault::kData, "feature {:?} has the category {:?}, which a table cannot tell from {}; rename it and retrain",
+         feature.name, name, name.empty() ? "a missing value" : "another one");
+  }
+}
+
+void set_objective(Model& model, std::string_view objective) {
+  const auto* found = std::ranges::find(kTransforms, objective, [](const auto& entry) { return entry.first; });
+  if (found == kTransforms.end()) fail(Fault::kData, "its objective {:?} is not supported", objective);
+  model.objective = objective;
+  model.transform = found->second;
+  require_sound(objective == "custom" || objective.starts_with("multiclass") == (model.trees_per_round > 1),
+                "its objective does not fit its number of classes");
+  const u32 class_count = objective == "binary" ? 2 : model.trees_per_round;
+  for (u32 number = 0; class_count > 1 && number < class_count; ++number) {
+    model.schema.classes.push_back(std::to_string(number));
+  }
+}
+
+}  // namespace trainer
