@@ -92,3 +92,18 @@ def test_bins_larger_than_memory_are_built_on_disk(trainer):
     config = trainer.config(train=TRAIN, device={"threads": 1})
     assert "memory" in trainer.error("train", config, code=1, preexec_fn=cap_memory)
     assert "2500000 training rows" in trainer.run("bin", config, "-o", "/dev/null", preexec_fn=cap_memory).stderr
+
+
+def test_a_full_disk_leaves_the_earlier_file_and_nothing_else(job):
+    job.run("bin", job.config(train=TRAIN), "-o", "train.tds")
+    earlier, files = job.bytes("train.tds"), sorted(job.folder.iterdir())
+    limit = (4096, 4096)
+    job.error(
+        "bin",
+        "config.toml",
+        "-o",
+        "train.tds",
+        code=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
+    )
+    assert job.bytes("train.tds") == earlier and sorted(job.folder.iterdir()) == files

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 #include <optional>
 #include <utility>
 
@@ -66,20 +67,27 @@ std::shared_ptr<File> store(ByteStream& stream) {
 
 }  // namespace
 
+// Growing as bytes arrive keeps a short stream cheap whatever is asked for. realloc neither clears nor copies large
+// blocks, which matters because touching fresh pages costs more than inflating gzip into them.
+void ByteStream::grow() {
+  capacity_ = 2 * filled_ + kReadBytes;
+  void* const larger = std::realloc(buffer_, capacity_);
+  if (larger == nullptr) throw std::bad_alloc();
+  buffer_ = static_cast<char*>(larger);
+}
+
 std::string_view ByteStream::peek(std::size_t count) {
   if (filled_ - used_ < count && !ended_) {
-    std::char_traits<char>::move(buffer_.data(), buffer_.data() + used_, filled_ - used_);
+    std::char_traits<char>::move(buffer_, buffer_ + used_, filled_ - used_);
     filled_ -= std::exchange(used_, 0);
     while (filled_ < count && !ended_) {
-      // Growing as bytes arrive keeps a short stream cheap whatever is asked for.
-      const std::size_t room = std::min(count, 4 * filled_) + kReadBytes;
-      if (buffer_.size() < room) buffer_.resize(room);
-      const std::size_t produced = produce(std::span(buffer_).first(room).subspan(filled_));
+      if (capacity_ - filled_ < kReadBytes) grow();
+      const std::size_t produced = produce({buffer_ + filled_, std::min(capacity_, count + kReadBytes) - filled_});
       filled_ += produced;
       ended_ = produced == 0;
     }
   }
-  return std::string_view(buffer_).substr(used_, filled_ - used_);
+  return {buffer_ + used_, filled_ - used_};
 }
 
 std::unique_ptr<ByteStream> stream_file(std::shared_ptr<File> file) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdlib>
 #include <memory>
 #include <span>
 #include <string>
@@ -18,7 +19,7 @@ class ByteStream {
   ByteStream() = default;
   ByteStream(const ByteStream&) = delete;
   ByteStream& operator=(const ByteStream&) = delete;
-  virtual ~ByteStream() = default;
+  virtual ~ByteStream() { std::free(buffer_); }
 
   // The next `count` bytes, or all that are left, and perhaps more. They stay until they are skipped.
   std::string_view peek(std::size_t count);
@@ -27,8 +28,10 @@ class ByteStream {
  private:
   // Writes at least one byte unless the stream has ended. `out` is never small.
   virtual std::size_t produce(std::span<char> out) = 0;
+  void grow();
 
-  std::string buffer_;
+  char* buffer_ = nullptr;
+  std::size_t capacity_ = 0;
   std::size_t used_ = 0;
   std::size_t filled_ = 0;
   bool ended_ = false;
