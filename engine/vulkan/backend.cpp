@@ -15,7 +15,7 @@ namespace {
 class VulkanBackend final : public Backend {
  public:
   explicit VulkanBackend(const compute::Device& device) : rows_(device), tuning_(tuning_for(device.info())) {
-    const GrowKernels usual(device, tuning_, {kNarrowBits, 0, false});
+    const GrowKernels usual(device, tuning_, {.hessian_bits = kNarrowBits});
   }
 
   void load(std::span<const Dataset> sets) override { rows_.load(sets); }

@@ -28,8 +28,7 @@ SmallScreen small_screen(TreeRules rules, Cell total) {
 }
 
 // Both screens are negative if a side is too small.
-float screen_small(SmallScreen node, Cell left_cell) {
-  ivec3 left = small_sums(left_cell);
+float screen_small(SmallScreen node, ivec3 left) {
   ivec3 right = node.total - left;
   vec2 pull = vec2(max(abs(ivec2(left.x, right.x)) - node.lambda_l1, 0));
   vec2 sides = pull * pull / (vec2(max(ivec2(left.y, right.y), 1)) + node.lambda_l2);

@@ -11,10 +11,10 @@
 #include "shaders/grow/screen.glsl"
 #include "shaders/grow/staging.glsl"
 
-// clang-format off
-#define RULES ConstTrees(GROWTH.trees).at[tree].rules
-#define NODE ConstNodes(GROWTH.nodes).at[node].state
-// clang-format on
+// Loaded by one lane, so that they take no registers.
+shared TreeRules rules;
+shared NodeState nodes[2];
+shared SmallScreen small_screens[2];
 
 // By side, as float bits.
 shared u32 top_screen[2];
@@ -23,11 +23,7 @@ shared u32 contender_count[2];
 
 u32 side;
 u32 lane;
-u32 tree;
-u32 node;
 bool searched;
-Cell total;
-SmallScreen small;
 SearchGroup group;
 Split best;
 
@@ -46,18 +42,25 @@ bool may_win(float screened) { return screened * kScreenMargin >= uintBitsToFloa
 // `start` holds the rows that go left of every threshold of the segment.
 void screen_segment(Cell start, u32 thresholds, out float screens[kLaneBins]) {
   bool takes_empty = GROWTH.rules.extra_trees != 0u;
-  Cell lefts[kLaneBins];
-  [[unroll]] for (u32 i = 0u; i < kLaneBins; ++i) {
+  if (is_small(nodes[side].total)) {
+    SmallScreen small = small_screens[side];
+    ivec3 left = small_sums(start);
+    [[unroll]] for (u32 i = 0u; i < kLaneBins; ++i) {
+      ivec3 sums = small_sums(lane_bin(i));
+      left += sums;
+      float screened = screen_small(small, left);
+      screens[i] = (thresholds & (1u << i)) != 0u && (sums.z != 0 || takes_empty) ? screened : -1.0;
+    }
+    return;
+  }
+  // Results shift through the array, so that this loop can stay rolled and the array in registers.
+  [[dont_unroll]] for (u32 i = 0u; i < kLaneBins; ++i) {
     Cell sums = lane_bin(i);
-    lefts[i] = cell_plus(i == 0u ? start : lefts[max(i, 1u) - 1u], sums);
-    thresholds &= is_empty(sums) && !takes_empty ? ~(1u << i) : ~0u;
+    start = cell_plus(start, sums);
+    [[unroll]] for (u32 later = 1u; later < kLaneBins; ++later) screens[later - 1u] = screens[later];
+    float screened = screen_large(rules, nodes[side].total, start);
+    screens[kLaneBins - 1u] = (thresholds & (1u << i)) != 0u && (!is_empty(sums) || takes_empty) ? screened : -1.0;
   }
-  if (is_small(total)) {
-    [[unroll]] for (u32 i = 0u; i < kLaneBins; ++i) screens[i] = screen_small(small, lefts[i]);
-  } else {
-    [[unroll]] for (u32 i = 0u; i < kLaneBins; ++i) screens[i] = screen_large(RULES, total, lefts[i]);
-  }
-  [[unroll]] for (u32 i = 0u; i < kLaneBins; ++i) screens[i] = (thresholds & (1u << i)) != 0u ? screens[i] : -1.0;
 }
 
 // Scores the thresholds whose bits are set in `due`.
@@ -68,7 +71,7 @@ void score_exactly(Segment segment, Cell left, u32 direction, u32 due) {
     u32 bin = segment.first_bin + summed - 1u;
     u32 choice = is_empty(segment.missing_sums) ? plain_choice(segment.feature, bin) : 2u * bin + direction;
     Split split =
-        Split(left, split_score(RULES, NODE, left, RULES.lambda_l2, monotone), segment.feature_number, choice);
+        Split(left, split_score(rules, nodes[side], left, rules.lambda_l2, monotone), segment.feature_number, choice);
     if (split.score != kNoScore && is_better(split, best)) best = split;
   }
   atomicMax(best_screen[side], screen_bits(best.score));
@@ -100,10 +103,10 @@ void search_segment(Segment segment, u32 direction) {
 
 // The thresholds that the node may try, as a range of bins.
 uvec2 threshold_range(FeatureLayout feature, u32 feature_number, u32 place) {
-  if (!searched || !node_may_use(RULES, NODE, feature_number, place)) return uvec2(0u);
+  if (!searched || !node_may_use(rules, nodes[side], feature_number, place)) return uvec2(0u);
   u32 count = value_bin_count(feature);
   if (GROWTH.rules.extra_trees == 0u) return uvec2(0u, count);
-  u32 only = drawn_threshold(RULES, NODE.path, feature_number, max(2u, count) - 1u);
+  u32 only = drawn_threshold(rules, nodes[side].path, feature_number, max(2u, count) - 1u);
   return uvec2(only, only + 1u);
 }
 
@@ -121,7 +124,7 @@ Carriage carriage_at(u32 first_bin) {
 void search_feature(Subtraction pair, bool keeps_derived, u32 feature_number, bool present) {
   bool by_team = group.by_team != 0u;
   FeatureLayout feature = FeatureLayouts(params.features).at[feature_number];
-  u32 place = present ? feature_place(GROWTH.rules, RULES, feature_number) : kNone;
+  u32 place = present ? feature_place(GROWTH.rules, rules, feature_number) : kNone;
   if (place >= GROWTH.rules.features_per_tree) {
     if (by_team) return;
     feature.bin_count = 0u;
@@ -131,7 +134,7 @@ void search_feature(Subtraction pair, bool keeps_derived, u32 feature_number, bo
   u32 first_sweep = piece_count == 1u ? 0u : piece_count;
 
   Segment segment = Segment(feature, feature_number, 0u, 0u, empty_cell(), empty_cell());
-  Cell default_sums = total;
+  Cell default_sums = nodes[side].total;
   Cell earlier_pieces = empty_cell();
   for (u32 step = 0u; step < first_sweep + piece_count; ++step) {
     bool first_visit = step < piece_count;
@@ -187,24 +190,25 @@ void main() {
   uvec4 group_words = ConstUvec4s(GROWTH.search_groups).at[gl_WorkGroupID.y];
   group = SearchGroup(group_words.x, group_words.y, group_words.z, group_words.w);
   if (lane == 0u) {
+    TreeRules loaded = ConstTrees(GROWTH.trees).at[left.tree].rules;
+    NodeState node = ConstNodes(GROWTH.nodes).at[side == 0u || right.node == kNone ? left.node : right.node].state;
+    if (side == 0u) rules = loaded;
+    nodes[side] = node;
+    small_screens[side] = small_screen(loaded, node.total);
     top_screen[side] = 0u;
     best_screen[side] = side == 0u ? left.best_screen : right.best_screen;
     contender_count[side] = 0u;
   }
-  tree = left.tree;
-  node = side == 0u || right.node == kNone ? left.node : right.node;
   searched = ((side == 0u ? left.flags : right.flags) & kChildSearched) != 0u;
-  total = NODE.total;
-  small = small_screen(RULES, total);
   best = no_split();
   Subtraction pair = subtraction_of(left, right);
   bool keeps_derived = ((pair.built_side == 0u ? right.flags : left.flags) & kChildMayGrow) != 0u;
+  barrier();  // the nodes and counters, before the first feature
 
   for (u32 i = 0u; i < (group.by_team != 0u ? group.count : 1u); ++i) {
     u32 index = group.by_team != 0u ? i : lane;
     u32 feature = ConstU32s(GROWTH.search_order).at[group.first + min(index, group.count - 1u)];
     search_feature(pair, keeps_derived, feature, index < group.count);
   }
-  barrier();  // the team's counters, where no feature was searched
   enter_best(child_number);
 }

@@ -1,17 +1,18 @@
-#extension GL_EXT_spirv_intrinsics : require
-#extension GL_KHR_memory_scope_semantics : require
-layout(constant_id = 4) const u32 kMode = 1u;
-spirv_instruction(id = 235) u32 atomic_sub(spirv_by_reference u32 target, u32 scope, u32 semantics, u32 value);
-u32 results = 0u;
-#define SHARED_ADD(target, value)               \
-  {                                             \
-    if (kMode == 0u)                            \
-      atomicAdd(target, value);                 \
-    else if (kMode == 1u)                       \
-      results |= atomicAdd(target, value);      \
-    else                                        \
-      atomic_sub(target, 2u, 0u, 0u - (value)); \
-  }
+// Adds to shared memory by lanes that seldom meet at one address.
+//
+// NVIDIA's compiler guards every add whose result goes unused with a check for lanes that all share an address,
+// which costs a quarter of a histogram's time. So the results are gathered, for a store that never happens.
+#ifndef SHADERS_GROW_SHARED_ADD_GLSL
+#define SHADERS_GROW_SHARED_ADD_GLSL
+
+#include "shaders/grow/growth.glsl"
+
+u32 gathered_results = 0u;
+
+#define SHARED_ADD(target, value) gathered_results |= atomicAdd(target, value)
+
 void keep_results() {
-  if (params.growth == 0UL) U32s(params.leaves).at[0] = results;
+  if (params.growth == 0UL) U32s(params.leaves).at[0] = gathered_results;
 }
+
+#endif

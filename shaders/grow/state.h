@@ -116,6 +116,20 @@ struct DeviceBranch {
 };
 SHARED_SIZE(DeviceBranch, 48)
 
+// Each work item of a histogram pays for adding its sums to device memory, so items are large once the device
+// has one on every compute unit. Counts are per tree and wave.
+struct ItemPlan {
+  u32 least_rows;
+  u32 filling_count;
+  u32 large_rows;
+  u32 most_count;
+};
+
+SHARED_FN u32 histogram_item_rows(ItemPlan plan, u32 wave_rows) {
+  u32 filling_rows = min(wave_rows / plan.filling_count + 1u, plan.large_rows);
+  return min(max(max(plan.least_rows, filling_rows), wave_rows / plan.most_count + 1u), kMaxHistogramRows);
+}
+
 // Addresses and sizes that stay fixed for a run. Nodes are numbered across the round's trees. Arrays that
 // start with [parity] alternate, because one wave's selection reads its own while it writes the next one's.
 struct Growth {
@@ -158,16 +172,15 @@ struct Growth {
   u32 category_words;
   u32 node_capacity;
   u32 slot_count;
-  u32 kept_slots;           // waiting nodes past this many give up their histograms
-  u32 wave_size;            // expansions per tree and wave, at most
-  u32 partition_rows;       // per work item
-  u32 min_histogram_rows;   // per work item
-  u32 histogram_item_goal;  // per tree and wave
-  u32 always_accumulates;   // several blocks, or sparse rows, add to each histogram
-  u32 doubt_sixteenths;     // a gain below this share of last_least_gain is doubtful
-  u32 doubt_rows;           // a doubtful node with more rows is held back while others wait
+  u32 kept_slots;      // waiting nodes past this many give up their histograms
+  u32 wave_size;       // expansions per tree and wave, at most
+  u32 partition_rows;  // per work item
+  ItemPlan histogram_items_plan;
+  u32 always_accumulates;  // several blocks, or sparse rows, add to each histogram
+  u32 doubt_sixteenths;    // a gain below this share of last_least_gain is doubtful
+  u32 doubt_rows;          // a doubtful node with more rows is held back while others wait
 };
-SHARED_SIZE(Growth, 408)
+SHARED_SIZE(Growth, 416)
 
 // The push constants of every growth kernel: the run, and one block of one set.
 struct GrowParams {

@@ -70,8 +70,7 @@ void plan_wave(u32 parity, u32 child_count, WaveChild child, u32 parent_rows, u3
   barrier();  // the totals, before item sizes follow from them
 
   // Every block runs every item, on an even share of the rows that it has of the node.
-  u32 item_rows = clamp(wave_built_rows / (GROWTH.block_count * GROWTH.histogram_item_goal) + 1u,
-                        GROWTH.min_histogram_rows, kMaxHistogramRows);
+  u32 item_rows = histogram_item_rows(GROWTH.histogram_items_plan, wave_built_rows / GROWTH.block_count);
   u32 histogram_parts = divide_up(divide_up(built_rows, GROWTH.block_count), item_rows);
   u32 partition_parts = divide_up(divide_up(parent_rows, GROWTH.block_count), GROWTH.partition_rows);
   if (histogram_parts > 1u - GROWTH.always_accumulates) child.flags |= kChildAccumulates;

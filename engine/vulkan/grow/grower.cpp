@@ -2,6 +2,8 @@
 
 #include <array>
 #include <map>
+#include <optional>
+#include <utility>
 
 #include "engine/vulkan/grow/stages.h"
 
@@ -19,17 +21,23 @@ class WaveGrower final : public Grower {
     stages_.add_places(placing_, false);
   }
 
-  std::vector<GrownTree> grow(u32 round) override {
+  void begin(u32 round) override {
     // The round's number is a push constant, so these few steps are recorded anew each round.
     start_.clear();
     stages_.add_quantize(start_, round);
     stages_.add_begin(start_, round);
     start_.submit();
     // A wave too many costs a few empty dispatches; one too few costs another wait.
-    u32 waves = std::ranges::max(recent_waves_);
-    batch(0, waves).run();
+    const u32 waves = std::ranges::max(recent_waves_);
+    begun_ = {round, waves, batch(0, waves).submit()};
+  }
+
+  std::vector<GrownTree> grow(u32 round) override {
+    if (!begun_) begin(round);
+    const Begun begun = *std::exchange(begun_, std::nullopt);
+    stages_.device().wait(begun.ticket);
     const auto states = stages_.work().outcome.host().trees.host();
-    for (; !std::ranges::all_of(states, &TreeState::finished); waves += kExtraWaves) {
+    for (u32 waves = begun.waves; !std::ranges::all_of(states, &TreeState::finished); waves += kExtraWaves) {
       batch(2 + waves % 2, kExtraWaves).run();
     }
     recent_waves_[round % recent_waves_.size()] = std::ranges::max(states, {}, &TreeState::waves).waves;
@@ -38,11 +46,20 @@ class WaveGrower final : public Grower {
   }
 
   void place_rows(std::span<const BinnedTree> trees) override {
+    // Trees left half grown would leave their work lists to the next round.
+    if (begun_) grow(begun_->round);
     stages_.work().outcome.upload(trees);
     placing_.submit();
   }
 
  private:
+  // A round whose first batch is on its way.
+  struct Begun {
+    u32 round;
+    u32 waves;
+    compute::Ticket ticket;
+  };
+
   // Runs `count` waves, places the rows in the trees that are finished by then, and copies the outcome to the
   // host. Waves after the root's differ only in their parity, so `first` need only be right modulo 2.
   compute::Graph& batch(u32 first, u32 count) {
@@ -85,6 +102,7 @@ class WaveGrower final : public Grower {
   compute::Graph placing_;
   std::map<std::pair<u32, u32>, compute::Graph> batches_;
   std::array<u32, 4> recent_waves_{};
+  std::optional<Begun> begun_;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ std::vector<u32> histogram_constants(const Tuning& tuning, const KernelNeeds& ne
   const u32 gradient_bits = kNarrowBits + 1;
   const u32 drain_bits = std::min(15U, (64 - gradient_bits - needs.hessian_bits) / 3);
   const u32 rows = std::min(tuning.histogram_rows, (1U << drain_bits) / tuning.histogram_threads);
-  return {tuning.histogram_threads, rows, gradient_bits, drain_bits, tuning.mode};
+  return {tuning.histogram_threads, rows, gradient_bits, drain_bits};
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ GrowKernels::GrowKernels(const compute::Device& device, const Tuning& tuning, co
   want(histogram, {"grow/histogram", histogram_constants(tuning, needs), atomics});
   want(partition, {"grow/partition", chunk, subgroups});
   want(quantize, {"grow/quantize", chunk, both});
-  want(place, {"grow/place", {tuning.place_threads, tuning.place_cache, tuning.place_rows, 0, tuning.mode}, atomics});
+  want(place, {"grow/place", {tuning.place_threads, tuning.place_cache, tuning.place_rows}, atomics});
   want(begin, {"grow/begin", {tuning.select_threads}});
   want(transpose, {"grow/transpose", {kTransposeThreads}});
   if (needs.sparse) want(sparse_histogram, {"grow/sparse_histogram", {256}, atomics});

@@ -168,8 +168,7 @@ class DeviceShard final : public Shard {
   void sum_wave(std::span<const ShardNode> nodes, std::span<Cell> cells) {
     u64 rows = 0;
     for (const ShardNode& node : nodes) rows += rows_per_block(node);
-    const u64 item_rows = std::clamp<u64>(rows / (u64{growth_.histogram_item_goal} * growth_.tree_count) + 1,
-                                          growth_.min_histogram_rows, kMaxHistogramRows);
+    const u32 item_rows = histogram_item_rows(growth_.histogram_items_plan, parts_of(rows, growth_.tree_count));
     HostWave wave;
     for (u32 i = 0; i < nodes.size(); ++i) {
       wave.ranges.push_back(ranges_of(nodes[i]));

@@ -24,6 +24,8 @@ constexpr std::array kSettings = {
     Setting{"histogram_rows", &Tuning::histogram_rows, 1, 4, true},
     Setting{"histogram_groups", &Tuning::histogram_groups, 1, 16384, false},
     Setting{"min_histogram_rows", &Tuning::min_histogram_rows, 1, 65536, false},
+    Setting{"filling_groups", &Tuning::filling_groups, 1, 16384, false},
+    Setting{"large_histogram_rows", &Tuning::large_histogram_rows, 1, 65536, false},
     Setting{"search_groups", &Tuning::search_groups, 1, 4096, false},
     Setting{"select_threads", &Tuning::select_threads, 128, 512, true},
     Setting{"place_threads", &Tuning::place_threads, 128, 1024, true},
@@ -32,7 +34,6 @@ constexpr std::array kSettings = {
     Setting{"place_cache", &Tuning::place_cache, 2, 1024, true},
     Setting{"column_copy", &Tuning::column_copy, 0, 1, false},
     Setting{"max_slots", &Tuning::max_slots, 4, ~0U, false},
-    Setting{"mode", &Tuning::mode, 0, 64, false},
     Setting{"doubt_sixteenths", &Tuning::doubt_sixteenths, 0, 64, false},
     Setting{"doubt_bytes", &Tuning::doubt_bytes, 0, ~0U, false},
 };
@@ -73,7 +74,10 @@ Tuning tuning_for(const compute::DeviceInfo& device) {
     const u32 units = device.compute_units != 0 ? device.compute_units : 32;
     const u32 threads = std::min(512U, std::bit_floor(device.max_workgroup_size));
     tuning.partition_threads = threads;
-    tuning.histogram_threads = threads;
+    tuning.histogram_threads = std::min(1024U, std::bit_floor(device.max_workgroup_size));
+    tuning.histogram_rows = 1;
+    tuning.filling_groups = units * 3 / 4;
+    tuning.large_histogram_rows = 32768;
     tuning.histogram_groups = 4 * units;
     tuning.min_histogram_rows = 2048;
     tuning.select_threads = threads;

@@ -15,6 +15,8 @@ struct Tuning {
   u32 histogram_rows = 2;         // per invocation and step
   u32 histogram_groups = 16;      // workgroups to aim for in a wave
   u32 min_histogram_rows = 4096;  // per workgroup
+  u32 filling_groups = 16;        // workgroups that fill the device; past them, each takes more rows..
+  u32 large_histogram_rows = 1;   // ..up to these
   u32 search_groups = 512;        // workgroups per pair of nodes, beyond which each takes several features
   u32 select_threads = 128;       // twice the most expansions a tree has in one wave
   u32 place_threads = 256;
@@ -23,9 +25,8 @@ struct Tuning {
   u32 place_cache = 1024;  // branches and leaves kept in shared memory
   u32 column_copy = 1;     // keep the bins by column too, where memory allows
   u32 max_slots = ~0U;     // histograms per tree
-  u32 mode = 1;
   u32 doubt_sixteenths = 14;
-  u32 doubt_bytes = 1U << 20;  // bins of a node that is small enough to expand on a guess
+  u32 doubt_bytes = 1U << 17;  // bins of a node that is small enough to expand on a guess
 };
 
 // The defaults for a device, changed by the environment's TRAINER_VULKAN_TUNING.

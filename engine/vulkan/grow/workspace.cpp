@@ -168,8 +168,11 @@ void Workspace::reserve_waves(const Rows& rows, const Tuning& tuning) {
   const u64 block_rows = parts_of(rows.sets.front().data.row_count, growth.block_count);
   const u64 chunk_rows = u64{tuning.partition_threads} * tuning.partition_entries;
   growth.partition_rows = static_cast<u32>(chunk_rows * parts_of(block_rows * trees, chunk_rows * kMaxSharedItems));
-  growth.min_histogram_rows = tuning.min_histogram_rows;
-  growth.histogram_item_goal = std::max(1U, tuning.histogram_groups / (std::max(1U, tile_count) * growth.tree_count));
+  const auto items_for = [&](u32 groups) {
+    return std::max(1U, groups / (std::max(1U, tile_count) * growth.tree_count));
+  };
+  growth.histogram_items_plan = {tuning.min_histogram_rows, items_for(tuning.filling_groups),
+                                 tuning.large_histogram_rows, items_for(tuning.histogram_groups)};
   growth.node_capacity = growth.rules.max_leaves + 2 * growth.wave_size;
 
   growth.root_totals = reserve<Cell>(trees, "tree growth");
@@ -186,7 +189,8 @@ void Workspace::reserve_waves(const Rows& rows, const Tuning& tuning) {
 
   // Rounding up gives each child at most two items more than its rows do.
   const std::size_t children = trees * 2 * growth.wave_size;
-  const u64 shared_items = std::max<u64>(growth.histogram_item_goal, parts_of(block_rows, kMaxHistogramRows));
+  const u64 shared_items =
+      std::max<u64>(growth.histogram_items_plan.most_count, parts_of(block_rows, kMaxHistogramRows));
   growth.children = reserve<WaveChild>(2 * children, "tree growth");
   growth.partition_items =
       reserve<u64>(trees * parts_of(block_rows, growth.partition_rows) + 2 * children, "tree growth");
