@@ -19,11 +19,11 @@ void require_distinct_names(const Schema& schema, Fault fault) {
 
 Model import_by_format(std::string_view bytes) {
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  if (bytes.starts_with("tree\n") || bytes.starts_with("tree\r\n")) return import_lightgbm(bytes);
+  if (bytes.starts_with("tree\n") || bytes.starts_with("tree\r\n")) return lightgbm::read_model(bytes);
   if (bytes.starts_with("{L") || bytes.starts_with("binf")) {
     fail(Fault::kData, "it is in a binary format of XGBoost's; load it there and save it under a name ending in .json");
   }
-  if (bytes.starts_with('{')) return import_xgboost(bytes);
+  if (bytes.starts_with('{')) return xgboost::read_model(bytes);
   if (bytes.starts_with("\x89TRAINER")) fail(Fault::kData, "it is one of trainer's own files, and needs no import");
   fail(Fault::kData, "it is neither a LightGBM text model nor an XGBoost JSON model; save_model writes those");
 }

@@ -11,8 +11,12 @@
 
 namespace trainer {
 
-Model import_lightgbm(std::string_view text);
-Model import_xgboost(std::string_view text);
+namespace lightgbm {
+Model read_model(std::string_view text);
+}
+namespace xgboost {
+Model read_model(std::string_view text);
+}
 
 void require_sound(bool sound, std::string_view part);
 

@@ -10,7 +10,7 @@
 #include "engine/model/formats/import_support.h"
 #include "engine/model/formats/lightgbm.h"
 
-namespace trainer {
+namespace trainer::lightgbm {
 namespace {
 
 class Section {
@@ -69,8 +69,8 @@ Document read_document(std::string_view text) {
       (document.trees.empty() ? document.header : document.trees.back()).add_line(line);
     } else if (line == "parameters:" || line == "end of parameters") {
       in_parameters = line == "parameters:";
-    } else if (line.starts_with(lightgbm::kCategoriesKey)) {
-      document.category_lists = line.substr(lightgbm::kCategoriesKey.size());
+    } else if (line.starts_with(kCategoriesKey)) {
+      document.category_lists = line.substr(kCategoriesKey.size());
     } else if (const std::size_t colon = line.find(": "); in_parameters && colon > 0 && colon < line.size()) {
       const std::string_view value = line.substr(colon + 2, line.size() - colon - 3);  // of "[name: value]"
       if (!value.empty()) document.parameters.push_back({std::string(line.substr(1, colon - 1)), std::string(value)});
@@ -154,13 +154,13 @@ Tree read_tree(const Section& section, const Schema& schema) {
     node.gain = gains[place];
     node.value = values[place];
     node.row_count = row_counts[place];
-    if ((types[place] & lightgbm::kCategorical) != 0) {
+    if ((types[place] & kCategorical) != 0) {
       categorical.push_back(&node);
       continue;
     }
-    node.zero_is_missing = (types[place] & lightgbm::kMissingZero) != 0;
-    const bool has_default = (types[place] & (lightgbm::kMissingZero | lightgbm::kMissingNan)) != 0;
-    node.missing_left = has_default ? (types[place] & lightgbm::kDefaultLeft) != 0 : node.threshold >= 0;
+    node.zero_is_missing = (types[place] & kMissingZero) != 0;
+    const bool has_default = (types[place] & (kMissingZero | kMissingNan)) != 0;
+    node.missing_left = has_default ? (types[place] & kDefaultLeft) != 0 : node.threshold >= 0;
   }
   read_code_sets(section, categorical);
   return tree;
@@ -219,7 +219,7 @@ void adopt_categories(std::string_view lists, Model& model) {
 
 }  // namespace
 
-Model import_lightgbm(std::string_view text) {
+Model read_model(std::string_view text) {
   const Document document = read_document(text);
   Model model;
   model.imported_from = "lightgbm";
@@ -237,4 +237,4 @@ Model import_lightgbm(std::string_view text) {
   return model;
 }
 
-}  // namespace trainer
+}  // namespace trainer::lightgbm

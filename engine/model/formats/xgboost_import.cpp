@@ -13,7 +13,7 @@
 #include "engine/base/log.h"
 #include "engine/model/formats/import_support.h"
 
-namespace trainer {
+namespace trainer::xgboost {
 namespace {
 
 // Reading numbers straight into floats gives back the very ones that XGBoost wrote.
@@ -371,7 +371,7 @@ Model read_learner(const Json& learner, std::size_t file_bytes) {
 
 }  // namespace
 
-Model import_xgboost(std::string_view text) {
+Model read_model(std::string_view text) {
   try {
     const Json document = Json::parse(quote_bare_words(text));
     if (!document.contains("learner")) {
@@ -385,4 +385,4 @@ Model import_xgboost(std::string_view text) {
   }
 }
 
-}  // namespace trainer
+}  // namespace trainer::xgboost
