@@ -3,7 +3,8 @@ project(trainer VERSION 0.1.0 DESCRIPTION "Gradient-boosted trees on any GPU" LA
 
 option(TRAINER_WERROR "Treat compiler warnings as errors" OFF)
 option(TRAINER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(TRAINER_TESTS "Build the tests" ON)
+find_package(Catch2 QUIET)
+option(TRAINER_TESTS "Build the unit tests" ${Catch2_FOUND})
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)

@@ -26,8 +26,8 @@ Sampling plan_sampling(const TrainParams& params, const Objective& objective) {
   Sampling sampling;
   sampling.seed = static_cast<u64>(params.bagging_seed.value_or(params.seed));
   if (params.bagging_freq > 0) {
-    const bool by_class = objective.reads("pos_bagging_fraction") &&
-                          (params.pos_bagging_fraction < 1 || params.neg_bagging_fraction < 1);
+    const bool by_class =
+        objective.reads("pos_bagging_fraction") && (params.pos_bagging_fraction < 1 || params.neg_bagging_fraction < 1);
     sampling.period = static_cast<u32>(params.bagging_freq);
     sampling.negative_bound = bound_for(by_class ? params.neg_bagging_fraction : params.bagging_fraction);
     sampling.positive_bound = bound_for(by_class ? params.pos_bagging_fraction : params.bagging_fraction);

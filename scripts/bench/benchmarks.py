@@ -33,7 +33,7 @@ class Bench:
         prepare(workloads)
         return workloads
 
-    def peer_command(self, script: str = "peers.py", **request: object) -> list[str]:
+    def peer_command(self, script: str = "peers.py", /, **request: object) -> list[str]:
         keys = ("workloads", "setups", "scale", "cache", "rounds", "seconds")
         request = {key: getattr(self.options, key) for key in keys} | {"gpu": self.options.device == "gpu"} | request
         return [sys.executable, str(Path(__file__).with_name(script)), json.dumps(request, default=str)]
@@ -105,7 +105,7 @@ def file(bench: Bench) -> Iterator[Record]:
         request = {"workloads": ["tall"], "setups": [FILE_SETUP], "rounds": FILE_ROUNDS, "bin_on_gpu": place == "GPU"}
         watched: Record = {}
         with watch_device_memory(watched):
-            outcome = run(bench.peer_command(task="pipeline", **request))
+            outcome = run(bench.peer_command("peers.py", task="pipeline", **request))
         yield (
             {"tool": f"pyarrow and xgboost, bins on the {place}"} | outcome.cost | watched | json.loads(outcome.output)
         )

@@ -62,7 +62,13 @@ def test_killed_runs_resume_on_either_backend(trainer, backend):
 
 @pytest.mark.parametrize(
     ("more", "backend"),
-    [({}, "cpu"), (DART, "cpu"), (DART, "vulkan"), ({"boosting": "rf"}, "cpu"), ({"objective": "regression_l1"}, "cpu")],
+    [
+        ({}, "cpu"),
+        (DART, "cpu"),
+        (DART, "vulkan"),
+        ({"boosting": "rf"}, "cpu"),
+        ({"objective": "regression_l1"}, "cpu"),
+    ],
     ids=["gbdt", "dart", "dart-vulkan", "rf", "l1"],
     indirect=["backend"],
 )

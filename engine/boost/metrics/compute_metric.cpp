@@ -61,7 +61,9 @@ class Counted {
   double scale_ = 1;
 };
 
-double capped_softplus(double x) { return std::min(std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))), kLoglossCap); }
+double capped_softplus(double x) {
+  return std::min(std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))), kLoglossCap);
+}
 
 double error_loss(const Metric& metric, double prediction, double label) {
   const double size = std::abs(prediction - label);
@@ -117,7 +119,8 @@ double loss(const Metric& metric, const ScoredRows& rows, std::size_t row) {
   double score = rows.scores[row];
   if (code == kMetricBinaryError) return (score > 0) == (label > 0) ? 0 : 1;
   if (code == kMetricLogloss) {
-    return label * capped_softplus(-rows.sigmoid_slope * score) + (1 - label) * capped_softplus(rows.sigmoid_slope * score);
+    return label * capped_softplus(-rows.sigmoid_slope * score) +
+           (1 - label) * capped_softplus(rows.sigmoid_slope * score);
   }
   apply_transform(rows.transform, rows.sigmoid_slope, {&score, 1});
   if (code < kMetricPoisson) return error_loss(metric, score, label);
@@ -190,7 +193,8 @@ std::vector<KeyedRow> by_query(const ScoredRows& rows, const std::vector<KeyedRo
   std::vector<KeyedRow> grouped = map_rows(order.size(), [&](std::size_t place) {
     const u32 row = order[place].row;
     const auto& starts = rows.group_starts;
-    const auto query = rows.groups.empty() ? std::upper_bound(starts.begin(), starts.end(), row) - starts.begin() : rows.groups[row];
+    const auto query =
+        rows.groups.empty() ? std::upper_bound(starts.begin(), starts.end(), row) - starts.begin() : rows.groups[row];
     return KeyedRow{static_cast<u64>(query), static_cast<u32>(place)};
   });
   std::vector<KeyedRow> spare;
@@ -238,7 +242,8 @@ double label_variance(const ScoredRows& rows) {
 
 double compute_metric(const Metric& metric, const ScoredRows& rows) {
   const Counted counted(rows);
-  check_metric_labels(metric, rows.weights.empty() ? rows.labels : std::span<const double>(counted.labels()), "the label");
+  check_metric_labels(metric, rows.weights.empty() ? rows.labels : std::span<const double>(counted.labels()),
+                      "the label");
   const u32 code = metric.code();
   if (code >= kMetricNdcg) return mean_over_queries(metric, rows, counted);
   if (code >= kMetricAuc) return area_under_curve(code, rows, counted);

@@ -12,7 +12,8 @@ std::vector<double> gains_or_default(const std::vector<double>& label_gain) {
     return map_rows(32, [](std::size_t label) { return static_cast<double>((u64{1} << label) - 1); });
   }
   if (label_gain.front() < 0 || !std::is_sorted(label_gain.begin(), label_gain.end())) {
-    fail(Fault::kUsage, "label_gain falls or is negative; give each label from 0 a gain at least that of the one before");
+    fail(Fault::kUsage,
+         "label_gain falls or is negative; give each label from 0 a gain at least that of the one before");
   }
   return label_gain;
 }

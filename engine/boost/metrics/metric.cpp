@@ -32,7 +32,8 @@ constexpr auto kMetricTypes = std::to_array<MetricType>({
     {"binary_error", "error", "", kMetricBinaryError, kClass},
     {"auc", "", "", kMetricAuc, kClass, true},
     {"average_precision", "", "", kMetricAveragePrecision, kClass, true},
-    {"multi_logloss", "multiclass softmax multiclassova multiclass_ova ova ovr mlogloss", "", kMetricMultiLogloss, kClass},
+    {"multi_logloss", "multiclass softmax multiclassova multiclass_ova ova ovr mlogloss", "", kMetricMultiLogloss,
+     kClass},
     {"multi_error", "merror", "", kMetricMultiError, kClass},
     {"ndcg", "lambdarank rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart", "eval_at label_gain", kMetricNdcg,
      kRelevance, true},
@@ -107,7 +108,8 @@ void check_metric(const Metric& metric, const Objective& objective, bool has_gro
   const u32 code = metric.code();
   const bool by_class = code == kMetricMultiLogloss || code == kMetricMultiError;
   if (objective.task == Task::kMulticlass && !by_class) {
-    fail(Fault::kUsage, "metric {} judges one score a row, but objective {} has one for each class; use multi_logloss or multi_error",
+    fail(Fault::kUsage,
+         "metric {} judges one score a row, but objective {} has one for each class; use multi_logloss or multi_error",
          metric.name, objective.name);
   }
   const bool needs_probability = code == kMetricLogloss || code == kMetricBinaryError;

@@ -16,7 +16,10 @@ constexpr double kFullGain = 0x1p30;
 class MetricPlanner {
  public:
   MetricPlanner(const ScoringPlan& plan, u32 set)
-      : plan_(plan), setup_(*plan.setup), data_(setup_.sets[set].data), weights_(scale_weights(data_.weights).weights) {}
+      : plan_(plan),
+        setup_(*plan.setup),
+        data_(setup_.sets[set].data),
+        weights_(scale_weights(data_.weights).weights) {}
 
   SetMetrics plan() && {
     for (const Metric& metric : plan_.metrics) {
@@ -38,9 +41,12 @@ class MetricPlanner {
  private:
   void plan_loss(MetricSetup& metric) {
     std::vector<u32>& stored = result_.weights;
-    if (stored.empty()) stored = map_rows(weights_.size(), [&](std::size_t row) { return stored_weight(weights_[row]); });
+    if (stored.empty())
+      stored = map_rows(weights_.size(), [&](std::size_t row) { return stored_weight(weights_[row]); });
     metric.divisor = stored.empty() ? static_cast<double>(data_.row_count)
-                                    : sum_over_rows(stored.size(), [&](std::size_t row) -> double { return std::bit_cast<float>(stored[row]); });
+                                    : sum_over_rows(stored.size(), [&](std::size_t row) -> double {
+                                        return std::bit_cast<float>(stored[row]);
+                                      });
     metric.rules.shift = kTypicalTermBit - leading_exponent(typical_loss(metric));
     if (metric.code == kMetricR2) {
       ScoredRows rows;
@@ -68,7 +74,9 @@ class MetricPlanner {
     metric.rules.shift = kTypicalTermBit - exponent_of(metric.divisor);
   }
 
-  [[nodiscard]] std::size_t query_count() const { return data_.group_starts.empty() ? 0 : data_.group_starts.size() - 1; }
+  [[nodiscard]] std::size_t query_count() const {
+    return data_.group_starts.empty() ? 0 : data_.group_starts.size() - 1;
+  }
 
   [[nodiscard]] std::span<const double> labels_of(std::size_t query) const {
     return data_.labels.subspan(data_.group_starts[query], data_.group_starts[query + 1] - data_.group_starts[query]);
@@ -94,10 +102,12 @@ class MetricPlanner {
   void plan_queries(const Metric& metric, MetricSetup& result) const {
     result.at = std::min(metric.at, longest_query(data_.group_starts));
     const std::vector<double> discounts =
-        result.code == kMetricNdcg ? portable_discounts(result.at)
-                                   : map_rows(result.at, [](std::size_t place) { return 1 / static_cast<double>(place + 1); });
+        result.code == kMetricNdcg
+            ? portable_discounts(result.at)
+            : map_rows(result.at, [](std::size_t place) { return 1 / static_cast<double>(place + 1); });
     result.discounts = {0};
-    for (const double discount : discounts) result.discounts.push_back(result.discounts.back() + std::llrint(discount * 0x1p40));
+    for (const double discount : discounts)
+      result.discounts.push_back(result.discounts.back() + std::llrint(discount * 0x1p40));
 
     const std::vector<double> best =
         map_rows(query_count(), [&](std::size_t query) { return best_sum(metric, query, discounts); });

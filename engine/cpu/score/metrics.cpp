@@ -33,7 +33,8 @@ Real SetJudge::class_loss(const MetricSetup& metric, std::span<const i64> scores
   const std::size_t stride = set_.data.row_count;
   const std::size_t own = static_cast<std::size_t>(set_.label(row)) * stride + row;
   std::size_t best = row;
-  for (std::size_t index = row; index < scores.size(); index += stride) best = scores[index] > scores[best] ? index : best;
+  for (std::size_t index = row; index < scores.size(); index += stride)
+    best = scores[index] > scores[best] ? index : best;
   if (metric.code == kMetricMultiError) return best == own ? 0 : kRealOne;
   i64 odds = 0;
   for (std::size_t index = row; index < scores.size(); index += stride) {
@@ -46,8 +47,9 @@ Total SetJudge::sum_losses(const MetricSetup& metric, std::span<const i64> score
   return reduce_ranges<Total>(set_.data.row_count, std::plus<>(), [&](std::size_t begin, std::size_t end) {
     Total total;
     for (std::size_t row = begin; row < end; ++row) {
-      Real loss = metric.code >= kMetricMultiLogloss ? class_loss(metric, scores, row)
-                                                     : row_loss(metric.code, metric.rules, scores[row], set_.label(row));
+      Real loss = metric.code >= kMetricMultiLogloss
+                      ? class_loss(metric, scores, row)
+                      : row_loss(metric.code, metric.rules, scores[row], set_.label(row));
       if (!setup_.weights.empty()) loss = real_multiply(loss, real_from_stored(setup_.weights[row]));
       total.add(loss, metric.rules.shift);
     }

@@ -26,7 +26,8 @@ void order_by_counting(std::span<const i64> scores, std::span<KeyedRow> order) {
 #pragma GCC unroll 1
         for (u32 lane = 0; lane < kLanes; ++lane) places[lane] += keys[other] < (keys + first)[lane] ? 1 : 0;
       }
-      for (u32 row = first; row < min(count, first + kLanes); ++row) order[places[row - first]] = {order_key(scores[row]), row};
+      for (u32 row = first; row < min(count, first + kLanes); ++row)
+        order[places[row - first]] = {order_key(scores[row]), row};
     }
   });
 }
