@@ -34,9 +34,11 @@ struct Longs {
 };
 
 HWY_INLINE Longs load_longs(const void* values) {
-  Longs longs;
-  hn::LoadInterleaved2(kWord, static_cast<const u32*>(values), longs.low, longs.high);
-  return longs;
+  // Not a Longs: on Arm, GCC compiles an implicit constructor without this namespace's target options.
+  Words low;
+  Words high;
+  hn::LoadInterleaved2(kWord, static_cast<const u32*>(values), low, high);
+  return {low, high};
 }
 
 HWY_INLINE Longs minus(Longs a, Longs b) { return {a.low - b.low, a.high - b.high + ones_if(a.low < b.low)}; }
