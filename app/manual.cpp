@@ -21,7 +21,7 @@ constexpr std::string_view kStreams = "Results go to standard output, logs and p
 
 Rows exit_codes() {
   return {{"0", "Done"},
-          {"1", "An output could not be written, or an internal failure"},
+          {"1", "An output could not be written, host memory ran out, or an internal failure"},
           {"2", "A mistake on the command line or in the config"},
           {"3", "A fault in a data or model file"},
           {"4", "A fault of the device"},

@@ -5,6 +5,7 @@
 
 #include "engine/base/log.h"
 #include "engine/config/words.h"
+#include "engine/data/binned/dataset_file.h"
 #include "engine/model/model_file.h"
 
 namespace trainer {
@@ -25,10 +26,13 @@ void check_comparable(const Gate& gate, const Model& baseline, const Schema& sch
 
 void check_rereadable(const Gate& gate, const SetSource& source) {
   for (const std::string& path : source.request.paths) {
+    const auto refuse = [&](std::string_view reason) {
+      fail(Fault::kUsage, "{}: the baseline must read the set {} too, but {} {}", gate.origin, source.name,
+           path == "-" ? "standard input" : path, reason);
+    };
     std::error_code absent;
-    if (path != "-" && !std::filesystem::is_other(path, absent)) continue;
-    fail(Fault::kUsage, "{}: the baseline must read the set {} too, but {} can be read only once; save it to a file",
-         gate.origin, source.name, path == "-" ? "standard input" : path);
+    if (path == "-" || std::filesystem::is_other(path, absent)) refuse("can be read only once; save it to a file");
+    if (is_dataset_file(path)) refuse("holds only its bins; name a table in data.test, and set on = \"test\"");
   }
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tomllib
 from pathlib import Path
@@ -29,6 +30,17 @@ def test_pipeline_ships_a_good_model_and_holds_back_a_worse_one(trainer, root):
     assert run_pipeline("--set", "train.num_iterations=20") == 5
     assert {name: trainer.bytes(name) for name in shipped} == shipped
     assert b"rejected" in trainer.bytes("summary.md")
+
+
+def toml_blocks(root, page):
+    return re.findall(r"```toml\n(.*?)```", (root / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_configs_in_the_migration_guide_train(small_job, root):
+    whole, like_xgboost = toml_blocks(root, "migrating.md")
+    for text in (whole, whole[: whole.index("[train]")] + like_xgboost):
+        (small_job.folder / "config.toml").write_text(text)
+        small_job.run("train", "config.toml", "--strict", "--set", "data.label=y")
 
 
 def test_committed_reference_is_current(trainer, root):

@@ -102,6 +102,15 @@ def test_baseline_follows_rows_that_were_dropped_or_regrouped(trainer):
     assert again["baseline_value"] == again["value"] == pytest.approx(gate["value"], rel=1e-12)
 
 
+def test_baseline_needs_rows_that_it_can_read_again(small_job):
+    small_job.train(train=GOOD)
+    config = small_job.config(data={"valid_fraction": 0.3}, train=GOOD, gates=[AGAINST_LAST])
+    small_job.run("bin", config, "-o", "train.data")
+    assert "only its bins" in small_job.error("train", config, "--set", "data.train=train.data", code=2)
+    piped = small_job.bytes("train.csv").decode()
+    assert "only once" in small_job.error("train", config, "--set", "data.train=-", code=2, input=piped)
+
+
 def test_baseline_for_other_classes_is_refused(small_job):
     small_job.train(data={"positive": "0"}, train=GOOD)
     config = small_job.config(data=VALID, train=GOOD, gates=[AGAINST_LAST])
