@@ -53,6 +53,15 @@ def test_init_score_joins_the_raw_score_and_the_bias(trainer):
         assert distance(numbers(full, name) - numbers(bare, name), columns["a"]) < 1e-12
 
 
+@pytest.mark.usefixtures("vulkan")
+def test_device_without_float64_explains_in_float32_and_says_so(binary):
+    arguments = ("predict", "model.bin", "valid.csv", "--contrib", "--backend")
+    exact, narrow = (binary.run(*arguments, name, env={"TRAINER_VULKAN_BASELINE": "1"}) for name in ("cpu", "vulkan"))
+    assert "no float64" in narrow.stderr
+    found, expected = (np.loadtxt(run.stdout.splitlines()[1:], delimiter=",") for run in (narrow, exact))
+    assert 0 < distance(found, expected) < 1e-4
+
+
 def test_header_alone_gives_a_header(binary, backend):
     result = binary.run("predict", "model.bin", "-", "--raw", "--backend", backend, input="a,b,count,kind\n")
     assert result.stdout == "prediction,raw\n"
