@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char* kPurpose = "metrics";
 
-// The graph keeps alive the tensors that this makes.
+// The sequence keeps alive the tensors that this makes.
 class MetricSteps {
  public:
   MetricSteps(const compute::Device& device, const SetMetrics& setup, const ScoredSet& blocks, u32 tree_count)
@@ -20,13 +20,13 @@ class MetricSteps {
         steps_(device),
         totals_(device, setup.metrics.size(), kPurpose) {}
 
-  compute::Graph graph(const compute::Tensor<Total>& results) && {
+  Sequence sequence(const compute::Tensor<Total>& results) && {
     steps_.clear(kPurpose, totals_);
     for (const ScoredBlock& block : blocks_) add_losses(block);
     add_ordered(false);
     add_ordered(true);
     steps_.copy(kPurpose, totals_, results);
-    return steps_.graph();
+    return steps_.sequence();
   }
 
  private:
@@ -125,9 +125,9 @@ class MetricSteps {
 }  // namespace
 
 SetJudge::SetJudge(const compute::Device& device, const ScoringPlan& plan, u32 set, const ScoredSet& blocks)
-    : totals_(device, plan.metrics.size(), kPurpose, compute::Placement::kHostReads), graph_(device) {
+    : totals_(device, plan.metrics.size(), kPurpose, compute::Placement::kHostReads), sequence_(device) {
   SetMetrics setup = plan_metrics(plan, set);
-  graph_ = MetricSteps(device, setup, blocks, plan.tree_count).graph(totals_);
+  sequence_ = MetricSteps(device, setup, blocks, plan.tree_count).sequence(totals_);
   metrics_ = std::move(setup.metrics);
 }
 

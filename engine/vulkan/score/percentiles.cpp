@@ -28,6 +28,13 @@ void Percentiles::add_keys(Steps& steps, std::size_t block) const {
   steps.dispatch(name_, {"score/select_keys"}, params, {groups_for(scored.row_count)});
 }
 
+void Percentiles::add_team_sum(Steps& steps) const {
+  const compute::Tensor<u64> on_host(blocks_.front().device, counts_.size(), "percentiles", compute::Placement::kHostReads);
+  steps.copy(name_, counts_, on_host);
+  steps.on_host([team = plan_.team, on_host] { team->sum(on_host.host()); });
+  steps.copy(name_, on_host, counts_);
+}
+
 void Percentiles::add_digit(Steps& steps, u32 shift) const {
   const auto params_for = [&](u32 count) {
     SelectParams params{};
@@ -47,6 +54,7 @@ void Percentiles::add_digit(Steps& steps, u32 shift) const {
     params.weights = steps.reads(weights_[block]);
     steps.dispatch(name_, {"score/select_count"}, params, {groups_for(params.count, kSelectRows)});
   }
+  if (plan_.team->size() > 1) add_team_sum(steps);
   steps.dispatch(name_, {"score/select_digit"}, params_for(group_count_), {groups_for(group_count_)});
 }
 

@@ -25,6 +25,7 @@ class Percentiles {
 
  private:
   void add_keys(Steps& steps, std::size_t block) const;
+  void add_team_sum(Steps& steps) const;
   void add_digit(Steps& steps, u32 shift) const;
 
   const ScoringPlan& plan_;

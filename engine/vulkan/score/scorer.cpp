@@ -34,7 +34,7 @@ class VulkanScorer final : public Scorer {
       for (const Block& block : rows.sets[set].blocks) sets_[set].emplace_back(device_, plan_, setup_.sets[set], block);
     }
     for (const ScoredBlock& block : sets_.front()) gradients_.emplace_back(plan_, round_, block);
-    prepare_graphs();
+    prepare_sequences();
   }
 
   void compute_gradients(u32 round) override {
@@ -43,7 +43,7 @@ class VulkanScorer final : public Scorer {
 
   LeafValues leaf_percentiles(std::span<const u32> leaf_counts) override {
     settle();
-    refit_graph_.value().run();
+    device_.wait(refit_sequence_.value().submit());
     std::vector<i64> values;
     for (const Selection& leaf : refits_.host().first(leaf_counts.front()))
       values.push_back(residual_of_key(leaf.prefix));
@@ -88,11 +88,11 @@ class VulkanScorer final : public Scorer {
 
  private:
   // Makes now what every round will need, so that too little memory shows before training starts.
-  void prepare_graphs() {
-    graph(true, Gradients::kOfAll);
+  void prepare_sequences() {
+    sequence(true, Gradients::kOfAll);
     if (setup_.sampling.goss.first_round != kNone) {
       importances_.emplace(plan_, sets_.front(), Percentiles::Of::kImportances);
-      graph(true, Gradients::kOfGossSample);
+      sequence(true, Gradients::kOfGossSample);
     }
     for (u32 set = 1; set < sets_.size(); ++set) judge(set);
     if (!plan_.refits_leaves) return;
@@ -101,13 +101,13 @@ class VulkanScorer final : public Scorer {
     Steps steps(device_);
     residuals.add_steps(steps);
     steps.copy("percentiles", residuals.selections(), refits_);
-    refit_graph_ = steps.graph();
+    refit_sequence_ = steps.sequence();
   }
 
   SetJudge& judge(u32 set) { return judges_.try_emplace(set, device_, plan_, set, sets_[set]).first->second; }
 
-  compute::Graph& graph(bool adds, Gradients wanted) {
-    if (const auto found = graphs_.find({adds, wanted}); found != graphs_.end()) return found->second;
+  Sequence& sequence(bool adds, Gradients wanted) {
+    if (const auto found = sequences_.find({adds, wanted}); found != sequences_.end()) return found->second;
     Steps steps(device_);
     steps.copy("add leaves", staged_inputs_, inputs_);
     if (wanted != Gradients::kNone) {
@@ -118,7 +118,7 @@ class VulkanScorer final : public Scorer {
       for (const ScoredBlock& block : sets_[set]) add_leaves(steps, plan_, round_, block);
     }
     if (wanted == Gradients::kOfGossSample) add_goss(steps, importances_.value());
-    return graphs_.emplace(std::pair{adds, wanted}, steps.graph()).first->second;
+    return sequences_.emplace(std::pair{adds, wanted}, steps.sequence()).first->second;
   }
 
   void add_goss(Steps& steps, const Percentiles& importances) const {
@@ -134,7 +134,7 @@ class VulkanScorer final : public Scorer {
                              addition_count_};
     device_.wait(last_submission_);
     std::memcpy(staged_inputs_.host().data(), &inputs, sizeof(inputs));
-    last_submission_ = graph(std::exchange(pending_, false), wanted).submit();
+    last_submission_ = sequence(std::exchange(pending_, false), wanted).submit();
   }
 
   // Joins the blocks' arrays [tree][row].
@@ -159,8 +159,8 @@ class VulkanScorer final : public Scorer {
   std::vector<ScoredSet> sets_;
   std::vector<BlockGradients> gradients_;
   std::optional<Percentiles> importances_;
-  std::map<std::pair<bool, Gradients>, compute::Graph> graphs_;
-  std::optional<compute::Graph> refit_graph_;
+  std::map<std::pair<bool, Gradients>, Sequence> sequences_;
+  std::optional<Sequence> refit_sequence_;
   compute::Tensor<Selection> refits_;  // on the host
   std::map<u32, SetJudge> judges_;
 

@@ -6,6 +6,14 @@
 
 namespace trainer::vulkan {
 
+compute::Ticket Sequence::submit() {
+  for (std::size_t index = 0; index < host_work_.size(); ++index) {
+    graphs_[index].run();
+    host_work_[index]();
+  }
+  return graphs_.back().submit();
+}
+
 u64 Steps::reads(const compute::Buffer& buffer) { return next_access_.reads.emplace_back(buffer).address(); }
 
 u64 Steps::writes(const compute::Buffer& buffer) { return next_access_.writes.emplace_back(buffer).address(); }
@@ -24,24 +32,31 @@ void Steps::add_dispatch(const char* name, compute::KernelSpec kernel, compute::
     return other.shader == kernel.shader && other.constants == kernel.constants;
   };
   if (std::ranges::none_of(kernels_, is_same)) kernels_.push_back(kernel);
-  steps_.emplace_back([=, device = device_, access = std::exchange(next_access_, {})](compute::Graph& graph) {
-    graph.dispatch(name, device.kernel(kernel), bytes, groups, access);
+  steps_.emplace_back([=, device = device_, access = std::exchange(next_access_, {})](Sequence& sequence) {
+    sequence.graphs_.back().dispatch(name, device.kernel(kernel), bytes, groups, access);
   });
 }
 
 void Steps::clear(const char* name, const compute::Buffer& target) {
-  steps_.emplace_back([=](compute::Graph& graph) { graph.fill(name, target, 0); });
+  steps_.emplace_back([=](Sequence& sequence) { sequence.graphs_.back().fill(name, target, 0); });
 }
 
 void Steps::copy(const char* name, const compute::Buffer& source, const compute::Buffer& target) {
-  steps_.emplace_back([=](compute::Graph& graph) { graph.copy(name, source, target); });
+  steps_.emplace_back([=](Sequence& sequence) { sequence.graphs_.back().copy(name, source, target); });
 }
 
-compute::Graph Steps::graph() const {
+void Steps::on_host(std::function<void()> work) {
+  steps_.emplace_back([work = std::move(work), device = device_](Sequence& sequence) {
+    sequence.host_work_.push_back(work);
+    sequence.graphs_.emplace_back(device);
+  });
+}
+
+Sequence Steps::sequence() const {
   device_.compile(kernels_);
-  compute::Graph graph(device_);
-  for (const auto& add : steps_) add(graph);
-  return graph;
+  Sequence sequence(device_);
+  for (const auto& add : steps_) add(sequence);
+  return sequence;
 }
 
 }  // namespace trainer::vulkan

@@ -14,6 +14,21 @@ inline u32 groups_for(std::size_t count, u32 per_group = kScoreThreads) {
   return static_cast<u32>((count + per_group - 1) / per_group);
 }
 
+// Graphs, with work for the host between them.
+class Sequence {
+ public:
+  explicit Sequence(const compute::Device& device) { graphs_.emplace_back(device); }
+
+  // Waits for every graph but the last.
+  compute::Ticket submit();
+
+ private:
+  friend class Steps;
+
+  std::vector<compute::Graph> graphs_;
+  std::vector<std::function<void()>> host_work_;
+};
+
 class Steps {
  public:
   explicit Steps(compute::Device device) : device_(std::move(device)) {}
@@ -30,8 +45,9 @@ class Steps {
   }
   void clear(const char* name, const compute::Buffer& target);
   void copy(const char* name, const compute::Buffer& source, const compute::Buffer& target);
+  void on_host(std::function<void()> work);
 
-  [[nodiscard]] compute::Graph graph() const;
+  [[nodiscard]] Sequence sequence() const;
 
  private:
   void add_dispatch(const char* name, compute::KernelSpec kernel, compute::Params params, compute::Groups groups);
@@ -39,7 +55,7 @@ class Steps {
   compute::Device device_;
   compute::Access next_access_;
   std::vector<compute::KernelSpec> kernels_;
-  std::vector<std::function<void(compute::Graph&)>> steps_;
+  std::vector<std::function<void(Sequence&)>> steps_;
 };
 
 }  // namespace trainer::vulkan
