@@ -38,7 +38,7 @@ class Planner {
 
     const ScaledWeights scaled = training_weights(params_, objective_, request_);
     const std::vector<double> constants =
-        plan_.refits_leaves ? std::vector{plan_refit(scaled.weights)} : best_constants(plan_, train_, scaled.weights);
+        recipe_.robust ? std::vector{plan_percentile(scaled.weights)} : best_constants(plan_, train_, scaled.weights);
     choose_step(constants.front());
     choose_start(constants);
     for (std::size_t set = 0; set < request_.sets.size(); ++set) setup_.sets.push_back(encode_set(set));
@@ -75,9 +75,9 @@ class Planner {
     return objective_.transform == Transform::kIdentity ? kLabelSteps : kLabelReal;
   }
 
-  // Returns the labels' own percentile.
-  double plan_refit(const Weights& weights) {
-    setup_.refit_share = static_cast<u32>(tuning_.percentile * 0x1p32);
+  // Returns the labels' own percentile. Robust objectives start from it, since one wild label can carry off the mean.
+  double plan_percentile(const Weights& weights) {
+    setup_.refit_share = plan_.refits_leaves ? static_cast<u32>(tuning_.percentile * 0x1p32) : kHalfShare;
     Weights used = weights;
     if (recipe_.relative) {
       const auto relative = [&](std::size_t row) { return weights[row] / std::max(1.0, std::abs(train_.labels[row])); };

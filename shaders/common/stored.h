@@ -22,7 +22,13 @@ SHARED_FN u32 stored_exactly(u32 value) {
 }
 
 // The number of bits in `value`, which is below 2^24.
-SHARED_FN i32 bit_length(u32 value) { return max(i32(stored_exactly(value) >> 23) - 126, 0); }
+SHARED_FN i32 bit_length(u32 value) {
+#ifdef __cplusplus
+  return max(i32(stored_exactly(value) >> 23) - 126, 0);
+#else
+  return top_bit(value) + 1;
+#endif
+}
 
 // value * 2^exponent, for a value below 2^24.
 SHARED_FN u32 stored_from(u32 value, i32 exponent) {
@@ -51,10 +57,11 @@ SHARED_FN Real real_from_stored(u32 stored) {
 
 // `factor` must not be negative.
 SHARED_FN u32 stored_multiply(u32 value, u32 factor) {
-  u32 product = high_product(stored_mantissa(value), stored_mantissa(factor));
-  u32 dropped = 7u + (product >> 31);
-  i32 exponent = stored_exponent(value) + stored_exponent(factor) - 30 + i32(dropped);
-  return with_sign((value & kSignBit) != 0u, stored_from(product >> dropped, exponent));
+  u32 product = high_product((value << 8) | kSignBit, (factor << 8) | kSignBit);
+  u32 carry = product >> 31;
+  u32 size = value & ~kSignBit;
+  i32 field = min(size, factor) == 0u ? 0 : i32((size >> 23) + (factor >> 23) + carry) - 127;
+  return field <= 0 ? 0u : (value & kSignBit) | (u32(min(field, 240)) << 23) | ((product >> (7u + carry)) & 0x7fffffU);
 }
 
 // Neither may be negative.

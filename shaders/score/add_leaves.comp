@@ -1,4 +1,4 @@
-// Adds each row's leaf value to its score. The grid is tiles by trees.
+// Adds each row's leaf value to its score. One invocation per row and tree.
 // Twin: add_leaves in engine/cpu/score/gradients.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
@@ -9,14 +9,16 @@
 PARAMS(AddParams);
 
 void main() {
+  if (own_index() >= params.row_count) return;
   u32 tree = gl_WorkGroupID.y;
+  u32 index = tree * params.row_count + own_index();
   I64s scores = I64s(params.scores);
-  [[unroll]] for (u32 turn = 0u; turn < kRowsPerThread; ++turn) {
-    if (tile_row(turn) >= params.row_count) return;
-    u32 index = tree * params.row_count + tile_row(turn);
-    i64 value = leaf_value(params.addition, tree, index);
-    scores.at[index] = params.starts == 0UL ? saturated(scores.at[index] + value)
-                                            : next_mean(scores.at[index], ConstI64s(params.starts).at[index], value,
-                                                        u32(InputsAt(params.inputs).at[0].mean_count));
+  i64 score = scores.at[index];
+  i64 value = leaf_value(params.addition, tree, index);
+  if (params.starts == 0UL) {
+    scores.at[index] = saturated(score + value);
+  } else {
+    u32 count = u32(InputsAt(params.inputs).at[0].mean_count);
+    scores.at[index] = next_mean(score, ConstI64s(params.starts).at[index], value, count);
   }
 }

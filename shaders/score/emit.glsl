@@ -7,24 +7,33 @@ CONST_ARRAY(RulesAt, ObjectiveRules, 8);
 CONST_ARRAY(QueriesAt, QueryArrays, 8);
 
 // A workgroup gathers the maxima of this many trees at a time.
-const u32 kLargestTrees = kScoreThreads / 2u;
-shared u32 largest_so_far[2u * kLargestTrees];
+#ifndef LARGEST_TREES
+#define LARGEST_TREES 1u
+#endif
+// Neighbouring invocations note theirs in different copies, so that none waits for another.
+const u32 kLargestCopies = 32u;
+shared u32 largest_so_far[2u * LARGEST_TREES * kLargestCopies];
 
 void clear_largest() {
-  largest_so_far[THREAD] = 0u;
+  for (u32 word = THREAD; word < 2u * LARGEST_TREES * kLargestCopies; word += kScoreThreads) largest_so_far[word] = 0u;
   barrier();  // the zeros, before note_largest
 }
 
 void note_largest(u32 slot, GradientPair largest) {
-  if (largest.gradient > largest_so_far[2u * slot]) atomicMax(largest_so_far[2u * slot], largest.gradient);
-  if (largest.hessian > largest_so_far[2u * slot + 1u]) atomicMax(largest_so_far[2u * slot + 1u], largest.hessian);
+  u32 word = 2u * slot * kLargestCopies + THREAD % kLargestCopies;
+  atomicMax(largest_so_far[word], largest.gradient);
+  atomicMax(largest_so_far[word + kLargestCopies], largest.hessian);
 }
 
 // Slot 0 is `first_tree`. Slots that nothing was noted in are left alone.
 void publish_largest(u32 first_tree) {
-  barrier();  // every note_largest, before the read below
-  u32 found = largest_so_far[THREAD];
-  if (params.largest != 0UL && found != 0u) atomicMax(U32s(params.largest).at[2u * first_tree + THREAD], found);
+  barrier();  // every note_largest, before the reads below
+  if (THREAD >= 2u * LARGEST_TREES || params.largest == 0UL) return;
+  u32 found = 0u;
+  for (u32 copy = THREAD; copy < THREAD + kLargestCopies; ++copy) {
+    found = max(found, largest_so_far[THREAD * kLargestCopies + copy % kLargestCopies]);
+  }
+  if (found != 0u) atomicMax(U32s(params.largest).at[2u * first_tree + THREAD], found);
 }
 
 u32 row_number(u32 row) {
@@ -41,4 +50,9 @@ GradientPair emit(GradientPair pair, u32 tree, u32 row, bool positive) {
   if (params.weights != 0UL) pair = weighted(pair, ConstU32s(params.weights).at[tree * params.weight_stride + row]);
   if (kBags) pair = bagged(pair, InputsAt(params.inputs).at[0].bag, row_number(row), positive);
   return store_pair(pair, tree, row);
+}
+
+bool all_tied(QueryArrays queries, u32 query) {
+  ConstU32s starts = ConstU32s(queries.starts);
+  return ConstU64s(queries.keys).at[starts.at[query]] == ConstU64s(queries.keys).at[starts.at[query + 1u] - 1u];
 }

@@ -18,7 +18,9 @@ void main() {
   u32 end = ConstU32s(params.starts).at[query + 1u];
   i64 score = scores.at[row];
   u32 place = start;
-  for (u32 other = start; other < end; ++other) place += scores.at[other] > (other < row ? score - 1 : score) ? 1u : 0u;
+  // Both loops start at an end of the query, so that neighbouring invocations read the same word.
+  for (i32 other = i32(start); other < i32(row); ++other) place += scores.at[other] >= score ? 1u : 0u;
+  for (i32 other = i32(end) - 1; other > i32(row); --other) place += scores.at[other] > score ? 1u : 0u;
   U64s(params.keys).at[place] = order_key(score);
   U32s(params.rows).at[place] = row;
 }

@@ -1,77 +1,101 @@
 // Sums LambdaRank's pulls. One invocation per place, as the lower row of its pairs; along y, each workgroup takes
 // another kUpperPlaces of the upper rows.
 // Out: QueryArrays::gradients, hessians and sums, added to.
-// Twin: pull_from in engine/cpu/score/ranking.cpp
+// Twin: pull_pairs in engine/cpu/score/kernels.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"
 
 #include "shaders/score/emit.glsl"
 
-// The first kUpperPlaces slots are for the query that began before this workgroup, and the rest for its own places.
+// The first kUpperPlaces slots are for the upper rows of the workgroup's first query, which may have begun before it.
+// The rest are for its own places.
 const u32 kSlots = kUpperPlaces + kScoreThreads;
-shared u32 gradient_lows[kSlots];
-shared u32 gradient_highs[kSlots];
-shared u32 hessian_lows[kSlots];
-shared u32 hessian_highs[kSlots];
+shared u32 gains[kSlots];
+shared u32 discounts[kSlots];
+shared u32 depths[kSlots];
+shared u32 slot_pulls[3][kSlots];  // as from pull_words
+shared u32 size_lows[kSlots];      // parts of the query's sum of sizes
+shared u32 size_highs[kSlots];
 
-void add_to_slot(u32 slot, i64 gradient, i64 hessian) {
-  ADD_TO_SHARED(gradient_lows[slot], gradient_highs[slot], gradient);
-  ADD_TO_SHARED(hessian_lows[slot], hessian_highs[slot], hessian);
+// Up to 256 pulls add up in three words, with no carries: their gradients and hessians modulo 2^32, and 16 bits each
+// for the sums of their leading bits, which tell how often those wrapped.
+const i32 kTrailingBits = 23;
+
+uvec3 pull_words(Pull pull) {
+  return uvec3(pull.gradient, pull.hessian, u32((pull.gradient >> kTrailingBits) << 16) + (pull.hessian >> kTrailingBits));
 }
 
-Ranked ranked_at(QueryArrays queries, u32 start, u32 rank) {
-  uvec2 words = ConstUvec2s(queries.ranked).at[start + rank];
-  return Ranked(words.x, ConstU32s(queries.discounts).at[rank], words.y);
+i64 unwrapped(u32 wrapped, i32 leading) {
+  return i64(leading) * (i64(1) << kTrailingBits) + i64(wrapped - (u32(leading) << kTrailingBits));
 }
+i64 gradient_sum(uvec3 words) { return unwrapped(words.x, i32(words.z) >> 16); }
+i64 hessian_sum(uvec3 words) { return unwrapped(words.y, i32(words.z & 0xffffu)); }
 
-void pull_on(QueryArrays queries, u32 place, u32 first_place, u32 first_rank) {
-  u32 query = ConstU32s(queries.of_row).at[place];
-  u32 start = ConstU32s(queries.starts).at[query];
-  u32 end_rank = min(min(place - start, queries.truncation), first_rank + kUpperPlaces);
-  if (end_rank <= first_rank) return;
+void fill_slot(QueryArrays queries, u32 slot, u32 start, u32 place) {
   ConstU64s keys = ConstU64s(queries.keys);
-  bool all_tied = keys.at[ConstU32s(queries.starts).at[query + 1u] - 1u] == keys.at[start];
-  u32 softening = pull_softening(RulesAt(params.rules).at[0], all_tied);
-  Ranked lower = ranked_at(queries, start, place - start);
+  gains[slot] = ConstU32s(queries.grades).at[ConstU32s(queries.rows).at[place]];
+  discounts[slot] = ConstU32s(queries.discounts).at[place - start];
+  depths[slot] = halvings(RulesAt(params.rules).at[0], keys.at[place] - keys.at[start]);
+  slot_pulls[0][slot] = slot_pulls[1][slot] = slot_pulls[2][slot] = size_lows[slot] = size_highs[slot] = 0u;
+}
 
-  i64 gradient = i64(0);
-  i64 hessian = i64(0);
-  i64 total = i64(0);
+Ranked ranked_in(u32 slot) { return Ranked(gains[slot], discounts[slot], depths[slot]); }
+
+// Returns the sum of the pulls, which act on this invocation's row in the opposite direction.
+uvec3 pull_on_slots(u32 first, u32 count, u32 softening) {
+  Ranked lower = ranked_in(kUpperPlaces + THREAD);
+  uvec3 sum = uvec3(0u);
+  u64 sizes = 0UL;
   // Neighbours start at different upper rows, and so add to different slots.
-  u32 rank = first_rank + place % (end_rank - first_rank);
-  for (u32 done = first_rank; done < end_rank; ++done) {
-    Pull pull = pair_pull(ranked_at(queries, start, rank), lower, softening);
-    u32 slot = start + rank >= first_place ? kUpperPlaces + start + rank - first_place : rank - first_rank;
-    add_to_slot(slot, i64(pull.gradient), i64(pull.hessian));
-    gradient -= i64(pull.gradient);
-    hessian += i64(pull.hessian);
-    total += i64(abs(pull.gradient));
-    rank = rank + 1u == end_rank ? first_rank : rank + 1u;
+  u32 slot = first + THREAD % count;
+  for (u32 done = 0u; done < count; ++done) {
+    Pull pull = pair_pull(ranked_in(slot), lower, softening);
+    uvec3 words = pull_words(pull);
+    [[unroll]] for (u32 word = 0u; word < 3u; ++word) atomicAdd(slot_pulls[word][slot], words[word]);
+    sum += words;
+    sizes += u64(u32(abs(pull.gradient)));
+    slot = slot + 1u == first + count ? first : slot + 1u;
   }
-  add_to_slot(kUpperPlaces + THREAD, gradient, hessian);
-  atomic_add_64(queries.sums + 8UL * query, total);
+  ADD_TO_SHARED(size_lows[slot], size_highs[slot], sizes);
+  return sum;
+}
+
+void publish_slot(QueryArrays queries, u32 slot, u32 query, u32 place, uvec3 as_lower) {
+  uvec3 as_upper = uvec3(slot_pulls[0][slot], slot_pulls[1][slot], slot_pulls[2][slot]);
+  atomic_add_64(queries.gradients + 8UL * place, gradient_sum(as_upper) - gradient_sum(as_lower));
+  atomic_add_64(queries.hessians + 8UL * place, hessian_sum(as_upper) + hessian_sum(as_lower));
+  atomic_add_64(queries.sums + 8UL * query, joined(size_lows[slot], size_highs[slot]));
 }
 
 void main() {
   QueryArrays queries = QueriesAt(params.more).at[0];
+  ConstU32s starts = ConstU32s(queries.starts);
   u32 first_place = group_number() * kScoreThreads;
-  u32 first_rank = gl_WorkGroupID.y * kUpperPlaces;
   if (first_place >= params.row_count) return;
-  for (u32 slot = THREAD; slot < kSlots; slot += kScoreThreads) {
-    gradient_lows[slot] = gradient_highs[slot] = hessian_lows[slot] = hessian_highs[slot] = 0u;
-  }
-  barrier();  // the zeros, before the additions
-  if (own_index() < params.row_count) pull_on(queries, own_index(), first_place, first_rank);
-  barrier();  // the additions, before the slots are read
+  u32 first_rank = gl_WorkGroupID.y * kUpperPlaces;
+  u32 end_rank = min(first_rank + kUpperPlaces, queries.truncation);
 
-  // Slots that belong to no place hold 0.
-  u32 first_start = ConstU32s(queries.starts).at[ConstU32s(queries.of_row).at[first_place]];
-  for (u32 slot = THREAD; slot < kSlots; slot += kScoreThreads) {
-    u32 place = slot < kUpperPlaces ? first_start + first_rank + slot : first_place + slot - kUpperPlaces;
-    i64 gradient = joined(gradient_lows[slot], gradient_highs[slot]);
-    i64 hessian = joined(hessian_lows[slot], hessian_highs[slot]);
-    if (gradient != 0) atomic_add_64(queries.gradients + 8UL * place, gradient);
-    if (hessian != 0) atomic_add_64(queries.hessians + 8UL * place, hessian);
+  u32 first_query = ConstU32s(queries.of_row).at[first_place];
+  u32 first_start = starts.at[first_query];
+  u32 early_place = first_start + first_rank + THREAD;
+  bool has_early_place = early_place < min(first_start + end_rank, starts.at[first_query + 1u]);
+  if (has_early_place) fill_slot(queries, THREAD, first_start, early_place);
+
+  u32 place = min(own_index(), params.row_count - 1u);
+  u32 query = ConstU32s(queries.of_row).at[place];
+  u32 start = starts.at[query];
+  u32 softening = pull_softening(RulesAt(params.rules).at[0], all_tied(queries, query));
+  fill_slot(queries, kUpperPlaces + THREAD, start, place);
+  barrier();  // the slots, before the pulls
+
+  uvec3 as_lower = uvec3(0u);
+  if (own_index() < params.row_count && place - start > first_rank) {
+    u32 first_slot = query == first_query ? 0u : kUpperPlaces + start + first_rank - first_place;
+    as_lower = pull_on_slots(first_slot, min(place - start, end_rank) - first_rank, softening);
   }
+  barrier();  // the pulls, before their sums are read
+
+  if (has_early_place) publish_slot(queries, THREAD, first_query, early_place, uvec3(0u));
+  publish_slot(queries, kUpperPlaces + THREAD, query, place, as_lower);
 }

@@ -73,22 +73,20 @@ struct QueryArrays {
   u64 starts;     // u32 [query + 1]
   u64 of_row;     // u32 [row]; a place has the query of the row with its number
   u64 grades;     // u32 [row]
-  u64 sums;       // [query]: i64 for pairs, ListSums for lists
+  u64 sums;       // [query]: for pairs the sum of their sizes, and then pull_scale; ListSums for lists
   u64 keys;       // from here on pairs only. u64 [place]
   u64 rows;       // u32 [place]
   u64 discounts;  // u32 [place in the query]
-  u64 ranked;     // [place]: Ranked's gain and depth
-  u64 gradients;  // i64 [place]
+  u64 gradients;  // i64 [place]: sums of pulls, and zero between rounds
   u64 hessians;   // likewise
   u32 truncation;
-  u32 padding;
+  u32 count;
 };
 
 // A workgroup of pairs.comp takes this many of each query's top places.
 SHARED_CONST u32 kUpperPlaces = 128u;
-// The stages of pair_rows.comp.
-SHARED_CONST u32 kBeforePairs = 0u;
-SHARED_CONST u32 kAfterPairs = 1u;
+// softmax.comp keeps a row's scores in registers if it has no more than this.
+SHARED_CONST u32 kHeldClasses = 16u;
 // lists.comp runs once for each sum of ListSums that needs the ones before, and once more for the gradients.
 SHARED_CONST u32 kListStages = 5u;
 

@@ -4,44 +4,64 @@
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"
 
+#define LARGEST_TREES kHeldClasses
 #include "shaders/score/emit.glsl"
 
-// Returns the row's best score.
-i64 update_scores(u32 row) {
+// The number of classes, or 1 if there are too many to hold: each loop then reads the scores again.
+layout(constant_id = 1) const u32 kHeld = 1u;
+const bool kHolds = kHeld > 1u;
+i64 held[kHeld];  // first scores, and then odds
+
+u32 class_count() { return kHolds ? kHeld : params.tree_count; }
+
+i64 new_score(u32 tree, u32 row) {
+  u32 index = tree * params.row_count + row;
+  i64 score = I64s(params.scores).at[index];
+  return params.addition.values != 0UL ? saturated(score + leaf_value(params.addition, tree, index)) : score;
+}
+
+u64 odds_of(i64 score, i64 best) {
+  return softmax_odds(RulesAt(params.rules).at[0], score, best, softmax_bits(class_count()));
+}
+
+// Stores nothing, so that its loads are all in flight at once.
+i64 best_score(u32 row) {
   i64 best = -kScoreLimit;
-  for (u32 tree = 0u; tree < params.tree_count; ++tree) {
-    u32 index = tree * params.row_count + row;
-    i64 score = I64s(params.scores).at[index];
-    if (params.addition.values != 0UL) {
-      score = saturated(score + leaf_value(params.addition, tree, index));
-      I64s(params.scores).at[index] = score;
-    }
-    best = max(best, score);
+  [[unroll]] for (u32 tree = 0u; tree < class_count(); ++tree) {
+    held[tree % kHeld] = new_score(tree, row);
+    best = max(best, held[tree % kHeld]);
   }
   return best;
 }
 
-u64 odds_of(ObjectiveRules rules, u32 tree, u32 row, i64 best) {
-  return softmax_odds(rules, I64s(params.scores).at[tree * params.row_count + row], best,
-                      softmax_bits(params.tree_count));
+u64 store_scores_and_sum_odds(u32 row, i64 best) {
+  u64 sum = 0UL;
+  [[unroll]] for (u32 tree = 0u; tree < class_count(); ++tree) {
+    i64 score = kHolds ? held[tree] : new_score(tree, row);
+    if (params.addition.values != 0UL) I64s(params.scores).at[tree * params.row_count + row] = score;
+    held[tree % kHeld] = i64(odds_of(score, best));
+    sum += u64(held[tree % kHeld]);
+  }
+  return sum;
 }
 
 void main() {
-  ObjectiveRules rules = RulesAt(params.rules).at[0];
   u32 row = own_index();
-  u32 own_trees = row < params.row_count ? params.tree_count : 0u;
-  i64 best = own_trees != 0u ? update_scores(row) : i64(0);
-  u32 own_class = own_trees != 0u ? u32(label_at(params.labels, params.byte_labels, row)) : 0u;
-  u64 sum = 0UL;
-  for (u32 tree = 0u; tree < own_trees; ++tree) sum += odds_of(rules, tree, row, best);
+  bool has_row = row < params.row_count;
+  u32 own_class = has_row ? u32(label_at(params.labels, params.byte_labels, row)) : 0u;
+  i64 best = has_row ? best_score(row) : i64(0);
+  u64 sum = has_row ? store_scores_and_sum_odds(row, best) : 0UL;
   u32 scale = softmax_scale(sum);
+  u32 factor = RulesAt(params.rules).at[0].hessian_factor;
 
-  for (u32 first = 0u; first < params.tree_count; first += kLargestTrees) {
+  [[unroll]] for (u32 first = 0u; first < class_count(); first += kHeldClasses) {
+    if (first != 0u) barrier();  // the last turn's reads of the maxima, before they are cleared
     clear_largest();
-    for (u32 tree = first; tree < min(first + kLargestTrees, own_trees); ++tree) {
-      GradientPair pair =
-          softmax_gradient(odds_of(rules, tree, row, best), sum, scale, rules.hessian_factor, tree == own_class);
-      note_largest(tree - first, emit(pair, tree, row, false));
+    if (has_row) {
+      [[unroll]] for (u32 tree = first; tree < min(first + kHeldClasses, class_count()); ++tree) {
+        u64 odds = kHolds ? u64(held[tree]) : odds_of(I64s(params.scores).at[tree * params.row_count + row], best);
+        note_largest(tree - first, emit(softmax_gradient(odds, sum, scale, factor, tree == own_class), tree, row, false));
+      }
     }
     publish_largest(first);
   }

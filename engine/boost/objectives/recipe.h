@@ -23,7 +23,7 @@ struct Recipe {
   Shape shape = Shape::kPointwise;
   Tuning (*tune)(const TrainParams&) = [](const TrainParams&) { return Tuning{}; };
   bool constant_hessian = false;
-  bool robust = false;    // outlying labels barely move the model, so they must not coarsen the scores' step
+  bool robust = false;    // outlying labels barely move the model, so they must not set its start or its step
   bool relative = false;  // percentiles weigh a row by 1 / max(1, |label|)
 };
 

@@ -22,7 +22,7 @@ void add_leaves(Steps& steps, const ScoringPlan& plan, const RoundTensors& round
                          .addition = addition(steps, plan, round, block),
                          .row_count = block.row_count,
                          .padding = 0};
-  steps.dispatch("add leaves", {"score/add_leaves"}, params, {groups_for(block.row_count, kTileRows), plan.tree_count});
+  steps.dispatch("add leaves", {"score/add_leaves"}, params, {groups_for(block.row_count), plan.tree_count});
 }
 
 BlockGradients::BlockGradients(const ScoringPlan& plan, const RoundTensors& round, const ScoredBlock& block)
@@ -50,14 +50,17 @@ void BlockGradients::prepare_queries() {
   arrays.starts = read(block_.queries.starts);
   arrays.of_row = read(block_.queries.of_row);
   arrays.grades = read(block_.upload_rows(setup_.ranking.grades, purpose));
+  arrays.count = block_.queries.count;
   arrays.sums = written(query_sums_);
   if (pairs) {
     order_.emplace(block_, true);
     arrays.keys = read(order_->keys());
     arrays.rows = read(order_->rows());
     arrays.discounts = read(compute::upload(device, setup_.ranking.discounts, purpose));
-    for (u64* by_place : {&arrays.ranked, &arrays.gradients, &arrays.hessians}) {
-      *by_place = written(compute::Tensor<u64>(device, block_.row_count, purpose, compute::Placement::kRows));
+    for (u64* by_place : {&arrays.gradients, &arrays.hessians}) {
+      const compute::Tensor<i64> sums(device, block_.row_count, purpose, compute::Placement::kRows);
+      sums.fill(0);
+      *by_place = written(sums);
     }
     arrays.truncation = setup_.ranking.truncation;
   }
@@ -83,21 +86,28 @@ GradientParams BlockGradients::params(Steps& steps, bool finds_largest) const {
           .stage = 0};
 }
 
-void BlockGradients::add_query_stage(Steps& steps, const char* shader, u32 stage, bool finds_largest,
-                                     u32 groups_y) const {
+GradientParams BlockGradients::query_params(Steps& steps, bool finds_largest) const {
   GradientParams own = params(steps, finds_largest);
   own.more = steps.reads(query_arrays_);
-  own.stage = stage;
   steps.uses(query_access_);
-  steps.dispatch(kStage, {shader, {bags_}}, own, {groups_for(block_.row_count), groups_y});
+  return own;
 }
 
 void BlockGradients::add_pairs(Steps& steps, bool finds_largest) const {
   order_->add_steps(steps, "order queries", block_.fitted_scores());
-  add_query_stage(steps, "score/pair_rows", kBeforePairs, false);
+  const u32 groups = groups_for(block_.row_count);
   const u32 upper_places = min(setup_.ranking.truncation, block_.queries.longest);
-  add_query_stage(steps, "score/pairs", 0, false, groups_for(upper_places, kUpperPlaces));
-  add_query_stage(steps, "score/pair_rows", kAfterPairs, finds_largest);
+  steps.dispatch("pairs", {"score/pairs"}, query_params(steps, false), {groups, groups_for(upper_places, kUpperPlaces)});
+  steps.dispatch(kStage, {"score/pair_scales"}, query_params(steps, false), {groups_for(block_.queries.count)});
+  steps.dispatch(kStage, {"score/pair_gradients", {bags_}}, query_params(steps, finds_largest), {groups});
+}
+
+void BlockGradients::add_lists(Steps& steps, bool finds_largest) const {
+  for (u32 stage = 0; stage < kListStages; ++stage) {
+    GradientParams own = query_params(steps, finds_largest);
+    own.stage = stage;
+    steps.dispatch(kStage, {"score/lists", {bags_}}, own, {groups_for(block_.row_count)});
+  }
 }
 
 void BlockGradients::add_gradients(Steps& steps, bool adds, bool finds_largest) const {
@@ -105,14 +115,12 @@ void BlockGradients::add_gradients(Steps& steps, bool adds, bool finds_largest) 
   steps.clear(kStage, query_sums_);
   if (adds && !shares_pass) add_leaves(steps, plan_, round_, block_);
   if (setup_.shape == Shape::kPairs) return add_pairs(steps, finds_largest);
-  if (setup_.shape == Shape::kLists) {
-    for (u32 stage = 0; stage < kListStages; ++stage) add_query_stage(steps, "score/lists", stage, finds_largest);
-    return;
-  }
+  if (setup_.shape == Shape::kLists) return add_lists(steps, finds_largest);
   GradientParams own = params(steps, finds_largest);
   if (adds && shares_pass) own.addition = addition(steps, plan_, round_, block_);
   if (setup_.shape == Shape::kSoftmax) {
-    steps.dispatch(kStage, {"score/softmax", {bags_}}, own, {groups_for(block_.row_count)});
+    const u32 held = plan_.tree_count <= kHeldClasses ? plan_.tree_count : 1;
+    steps.dispatch(kStage, {"score/softmax", {bags_, held}}, own, {groups_for(block_.row_count)});
   } else {
     steps.dispatch(kStage, {"score/gradients", {bags_, setup_.code}}, own,
                    {groups_for(block_.row_count, kTileRows), plan_.tree_count});

@@ -34,7 +34,8 @@ class BlockGradients {
  private:
   void prepare_queries();
   [[nodiscard]] GradientParams params(Steps& steps, bool finds_largest) const;
-  void add_query_stage(Steps& steps, const char* shader, u32 stage, bool finds_largest, u32 groups_y = 1) const;
+  [[nodiscard]] GradientParams query_params(Steps& steps, bool finds_largest) const;
+  void add_lists(Steps& steps, bool finds_largest) const;
   void add_pairs(Steps& steps, bool finds_largest) const;
 
   const ScoringPlan& plan_;

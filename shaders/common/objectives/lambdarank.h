@@ -30,7 +30,7 @@ SHARED_FN u32 pull_softening(ObjectiveRules rules, bool all_tied) {
 // softening / (softening + distance) in Q31.
 SHARED_FN u32 pull_damping(u32 softening, u32 distance) {
   u32 total = softening + distance;
-  i32 spare = 24 - bit_length((total >> 8) | 1u);
+  i32 spare = 31 - top_bit(total | 256u);
   return high_product(softening << spare, reciprocal(total << spare)) << 1;
 }
 
