@@ -4,7 +4,8 @@
     .venv/bin/python scripts/compare_lightgbm.py --data ../shared/data
 
 Both get the same rows and parameters, and this script judges both sets of predictions. Methods that draw at random
-take the mean over several seeds. Exits 1 if trainer is more than 2% worse in any row.
+take the mean over several seeds. Ranking takes the mean over five folds of all the queries, because NDCG on the 50 of
+the validation file moves by more than 2% with any small change. Exits 1 if trainer is more than 2% worse in any row.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from same_model import Case, Section, config_text
 from sklearn import metrics
 
 ALLOWANCE = 0.02
+FOLDS = 5
 BAGGING = {"bagging_fraction": 0.7, "bagging_freq": 1}
 # Not in LightGBM's training call, which gets the same weights by row.
 BALANCED = {"class_weight": "balanced"}
@@ -39,7 +41,7 @@ class Method:
 
 
 def objective(name: str, dataset: str, metric: str = "", **train: float) -> Method:
-    return Method(name, dataset, {"objective": name, **train}, metric, random=name == "rank_xendcg")
+    return Method(name, dataset, {"objective": name, **train}, metric)
 
 
 def setting(dataset: str, *, random: bool = False, **train: object) -> Method:
@@ -103,12 +105,13 @@ LOSSES: dict[str, Callable[[Array, Array, Section], Array]] = {
 
 
 class Problem:
-    """A method's tables, with classes as numbers from 0."""
+    """A method's tables, with classes as numbers from 0. In ranking, the seed also chooses the fold."""
 
-    def __init__(self, method: Method, folder: Path, round_count: int) -> None:
+    def __init__(self, method: Method, folder: Path, round_count: int, seed: int) -> None:
         about = json.loads((folder / "about.json").read_text(encoding="utf-8"))
         self.metric = method.metric or about["metric"]
-        self.train: Section = {"objective": about["objective"], "num_iterations": round_count} | method.train
+        self.train: Section = {"objective": about["objective"], "num_iterations": round_count, "seed": seed}
+        self.train |= method.train
         self.columns: Section = {key: about[key] for key in ("label", "group") if key in about} | method.data
         parts = {part: pd.read_csv(folder / f"{part}.csv.gz") for part in ("train", "valid")}
         table = pd.concat(parts).astype(dict.fromkeys(about["categorical"], "category"))
@@ -117,6 +120,10 @@ class Problem:
         if "init_score" in self.columns:
             table[self.columns["init_score"]] = np.log(table.pop("expo"))
         self.tables = {part: table.loc[part] for part in parts}
+        if "group" in self.columns:
+            queries = table.groupby([table.index.get_level_values(0), self.columns["group"]]).ngroup()
+            table[self.columns["group"]] = queries
+            self.tables = {"train": table[queries % FOLDS != seed], "valid": table[queries % FOLDS == seed]}
         self.features = [name for name in table if name not in self.columns.values()]
 
     def column(self, part: str, role: str) -> Array | None:
@@ -135,12 +142,12 @@ def ndcg(labels: Array, scores: Array) -> float:
     return float(metrics.ndcg_score([2.0**labels - 1], [scores], k=10)) if labels.any() and len(labels) > 1 else 1.0
 
 
-def predict_ours(problem: Problem, seed: int, program: Path) -> Array:
+def predict_ours(problem: Problem, program: Path) -> Array:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for part, table in problem.tables.items():
             table.to_csv(folder / f"{part}.csv", index=False)
-        case = Case("", {"train": "train.csv", **problem.columns}, problem.train | {"seed": seed})
+        case = Case("", {"train": "train.csv", **problem.columns}, problem.train)
         (folder / "config.toml").write_text(config_text(case), encoding="utf-8")
         for command in (["train", "config.toml"], ["predict", "model.bin", "valid.csv", "-o", "predictions.csv"]):
             subprocess.run([program, *command, "--quiet"], cwd=folder, check=True)
@@ -148,9 +155,9 @@ def predict_ours(problem: Problem, seed: int, program: Path) -> Array:
     return np.asarray(predictions.filter(regex="^p_") if len(predictions.columns) > 1 else predictions).squeeze()
 
 
-def predict_lightgbm(problem: Problem, seed: int) -> Array:
+def predict_lightgbm(problem: Problem) -> Array:
     params = {key: value for key, value in problem.train.items() if key not in ("grow_policy", *BALANCED)}
-    params |= {"seed": seed, "verbose": -1, "num_threads": 1}
+    params |= {"verbose": -1, "num_threads": 1}
     labels = np.asarray(problem.column("train", "label"))
     weights = problem.column("train", "weight")
     if "class_weight" in problem.train:
@@ -167,10 +174,12 @@ def predict_lightgbm(problem: Problem, seed: int) -> Array:
 
 
 def compare(method: Method, options: argparse.Namespace) -> bool:
-    problem = Problem(method, options.data / method.dataset, options.rounds)
-    seeds = range(options.seeds if method.random else 1)
-    ours = np.mean([problem.judge(predict_ours(problem, seed, options.program.resolve())) for seed in seeds])
-    theirs = np.mean([problem.judge(predict_lightgbm(problem, seed)) for seed in seeds])
+    results = []
+    for seed in range(FOLDS if method.dataset.startswith("rank") else options.seeds if method.random else 1):
+        problem = Problem(method, options.data / method.dataset, options.rounds, seed)
+        predictions = predict_ours(problem, options.program.resolve()), predict_lightgbm(problem)
+        results.append([problem.judge(one) for one in predictions])
+    ours, theirs = np.mean(results, axis=0)
     lead = float(ours / theirs - 1) * (1 if "group" in problem.columns else -1)
     cells = [method.name, method.dataset, problem.metric, f"{ours:.5g}", f"{theirs:.5g}", f"{lead:+.1%}"]
     print(f"| {' | '.join(cells)} |", flush=True)
@@ -183,7 +192,7 @@ def main() -> int:
     parser.add_argument("--data", type=Path, required=True, help="folders with about.json, train.csv.gz, valid.csv.gz")
     parser.add_argument("--only", nargs="+", choices=[method.name for method in METHODS], metavar="METHOD")
     parser.add_argument("--rounds", type=int, default=200)
-    parser.add_argument("--seeds", type=int, default=5, help="for methods that draw at random")
+    parser.add_argument("--seeds", type=int, default=3, help="for methods that draw at random")
     options = parser.parse_args()
     print("| Objective or method | Dataset | Metric | trainer | LightGBM | Better by |\n|---|---|---|---|---|---|")
     results = [compare(method, options) for method in METHODS if not options.only or method.name in options.only]

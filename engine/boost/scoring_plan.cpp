@@ -138,7 +138,8 @@ class Planner {
         .hessian_factor = stored_from_real(real_of(plan_.tree_count / std::max(plan_.tree_count - 1.0, 1.0)), 0)};
     setup_.loss_rules = {.parameter = 0,
                          .centre = real_of(plan_.centre),
-                         .slope = real_of(plan_.sigmoid_slope),
+                         .slope = setup_.rules.slope,
+                         .halving_rate = setup_.rules.halving_rate,
                          .score_exponent = plan_.score_exponent,
                          .link = static_cast<u32>(objective_.transform),
                          .label_form = label_form(),

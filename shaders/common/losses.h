@@ -47,7 +47,8 @@ SHARED_CONST u32 kLabelReal = 2u;
 struct LossRules {
   Real parameter;
   Real centre;  // the raw score of 0 steps
-  Real slope;
+  u32 slope;  // these two as in ObjectiveRules
+  u32 halving_rate;
   i32 score_exponent;
   u32 link;
   u32 label_form;
@@ -56,7 +57,8 @@ struct LossRules {
 SHARED_SIZE(LossRules, 40)
 
 // -log(2^-52): scikit-learn clips probabilities there.
-SHARED_CONST Real kLargestLogloss = (i64(kRealBias - 26) << 32) | i64(0x902cb379U);
+SHARED_CONST u32 kLargestLoglossQ26 = 0x902cb379U;
+SHARED_CONST Real kLargestLogloss = (i64(kRealBias - 26) << 32) | i64(kLargestLoglossQ26);
 // 1e-10, where LightGBM clips predictions that should be positive.
 SHARED_CONST Real kLeastMean = (i64(kRealBias - 65) << 32) | i64(0xdbe6feceU);
 
@@ -93,27 +95,60 @@ SHARED_FN Real loss_of_mean(u32 metric, Real parameter, Real mean, Real log_mean
   return real_scale(real_add(real_multiply(label, log_ratio), -excess), 1);
 }
 
-SHARED_FN Real logloss(Real logit, Real label) {
-  Real of_likely = real_log1p(real_exp(-real_abs(logit)));
-  Real of_unlikely = min(real_add(of_likely, real_abs(logit)), kLargestLogloss);
-  if (label == 0 || label == kRealOne) return (logit > 0) == (label > 0) ? of_likely : of_unlikely;
-  Real unlikely_share = logit > 0 ? real_add(kRealOne, -label) : label;
-  return real_add(of_likely, real_multiply(unlikely_share, real_add(of_unlikely, -of_likely)));
+// A distance in scores, in Q26 logits before their slope. Those beyond 64 count as 64.
+SHARED_FN u32 logit_distance(u64 steps) { return u32(steps >> 38) != 0u ? 0xffffffffU : u32(steps >> 6); }
+
+// value * 2^exponent.
+struct ClassLoss {
+  u32 value;
+  i32 exponent;
+};
+
+// The log loss of one of two classes: the one that the score favours if `right`. Relative error below 2^-23. It is in
+// 32-bit arithmetic, so that loops over it vectorise.
+SHARED_FN ClassLoss two_class_loss(LossRules rules, u32 distance, bool right) {
+  u32 halvings = high_product(distance, rules.halving_rate);  // Q24
+  u32 power = half_power(halvings << 8);
+  u32 shift = halvings >> 24;
+  u32 odds = (min(power, kOneQ31 - 1u) << 1) >> min(shift, 31u);
+  u32 of_right = high_product(power, log1p_ratio(odds));  // Q30 * 2^-shift
+  u32 logit = min(high_product(distance, rules.slope), kLargestLoglossQ26 / 2u + 1u) << 1;
+  u32 of_wrong = min(logit + 1u + (of_right >> min(shift + 4u, 31u)), kLargestLoglossQ26);
+  ClassLoss loss;
+  loss.value = right ? of_right : of_wrong;
+  loss.exponent = right ? -30 - i32(shift) : -26;
+  return loss;
 }
 
-SHARED_FN Real logit_of(LossRules rules, i64 score) {
-  return real_multiply(real_from(score, rules.score_exponent), rules.slope);
+SHARED_FN Real real_of_loss(ClassLoss loss) { return real_from_parts(false, u64(loss.value), loss.exponent); }
+
+SHARED_FN ClassLoss binary_logloss(LossRules rules, i64 score, bool positive) {
+  return two_class_loss(rules, logit_distance(magnitude(score)), (u32(u64(score) >> 63) == 0u) == positive);
+}
+
+SHARED_FN Real cross_entropy(LossRules rules, i64 score, Real label) {
+  return real_add(real_multiply(label, real_of_loss(binary_logloss(rules, score, true))),
+                  real_multiply(real_add(kRealOne, -label), real_of_loss(binary_logloss(rules, score, false))));
+}
+
+SHARED_FN Real squared_error(LossRules rules, i64 score, i64 label_steps) {
+  Real size = real_from_parts(false, magnitude(score - label_steps), rules.score_exponent);
+  return real_multiply(size, size);
 }
 
 // For the metrics below kMetricMultiLogloss.
 SHARED_FN Real row_loss(u32 metric, LossRules rules, i64 score, i64 stored_label) {
-  Real label = rules.label_form == kLabelWhole ? real_from(stored_label, 0) : stored_label;
-  if (metric == kMetricLogloss) return logloss(logit_of(rules, score), label);
-  if (metric == kMetricBinaryError) return (score > 0) == (label > 0) ? i64(0) : kRealOne;
+  if (metric == kMetricBinaryError) return (score > 0) == (stored_label > 0) ? i64(0) : kRealOne;
+  if (metric == kMetricLogloss) {
+    if (rules.label_form == kLabelReal) return cross_entropy(rules, score, stored_label);
+    return real_of_loss(binary_logloss(rules, score, stored_label != 0));
+  }
+  if (metric <= kMetricR2 && rules.label_form == kLabelSteps) return squared_error(rules, score, stored_label);
 
+  Real label = rules.label_form == kLabelWhole ? real_from(stored_label, 0) : stored_label;
   Real raw = real_add(real_from(score, rules.score_exponent), rules.centre);
   Real prediction = raw;
-  if (rules.link == kLinkSigmoid) prediction = real_sigmoid(logit_of(rules, score));
+  if (rules.link == kLinkSigmoid) prediction = real_sigmoid(real_multiply(real_from(score, -32), real_from(i64(rules.slope), -31)));
   if (rules.link == kLinkExp) prediction = real_exp(raw);
   bool in_steps = rules.label_form == kLabelSteps;
   if (in_steps) label = real_add(real_from(stored_label, rules.score_exponent), rules.centre);
@@ -128,12 +163,13 @@ SHARED_FN Real row_loss(u32 metric, LossRules rules, i64 score, i64 stored_label
 
 // A class's odds against the best class, in Q40.
 SHARED_FN i64 class_odds(LossRules rules, i64 score, i64 best) {
-  return real_to_fixed(real_exp(real_from(score - best, rules.score_exponent)), 40);
+  u32 halvings = high_product(logit_distance(u64(best - score)), rules.halving_rate);  // Q24
+  return i64((u64(half_power(halvings << 8)) << 9) >> min(halvings >> 24, 63u));
 }
 
 // `odds` is the sum of class_odds over the classes. One-against-all models do without it.
 SHARED_FN Real multi_logloss(LossRules rules, i64 own_score, i64 best, i64 odds) {
-  if (rules.link != kLinkSoftmax) return logloss(logit_of(rules, own_score), kRealOne);
+  if (rules.link != kLinkSoftmax) return real_of_loss(binary_logloss(rules, own_score, true));
   Real of_best = real_log1p(real_from(odds - (i64(1) << 40), -40));
   return min(real_add(of_best, real_from(best - own_score, rules.score_exponent)), kLargestLogloss);
 }

@@ -15,7 +15,8 @@ void main() {
   if (own_index() < params.row_count) {
     I64s gradients = I64s(queries.gradients);
     I64s hessians = I64s(queries.hessians);
-    GradientPair pair = lambdarank_gradient(RulesAt(params.rules).at[0], scale, gradients.at[place], hessians.at[place]);
+    GradientPair pair =
+        lambdarank_gradient(RulesAt(params.rules).at[0], scale, gradients.at[place], hessians.at[place]);
     gradients.at[place] = hessians.at[place] = i64(0);
     note_largest(0u, emit(pair, 0u, row, false));
   }

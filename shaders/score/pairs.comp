@@ -23,7 +23,8 @@ shared u32 size_highs[kSlots];
 const i32 kTrailingBits = 23;
 
 uvec3 pull_words(Pull pull) {
-  return uvec3(pull.gradient, pull.hessian, u32((pull.gradient >> kTrailingBits) << 16) + (pull.hessian >> kTrailingBits));
+  return uvec3(pull.gradient, pull.hessian,
+               u32((pull.gradient >> kTrailingBits) << 16) + (pull.hessian >> kTrailingBits));
 }
 
 i64 unwrapped(u32 wrapped, i32 leading) {

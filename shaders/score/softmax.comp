@@ -60,7 +60,8 @@ void main() {
     if (has_row) {
       [[unroll]] for (u32 tree = first; tree < min(first + kHeldClasses, class_count()); ++tree) {
         u64 odds = kHolds ? u64(held[tree]) : odds_of(I64s(params.scores).at[tree * params.row_count + row], best);
-        note_largest(tree - first, emit(softmax_gradient(odds, sum, scale, factor, tree == own_class), tree, row, false));
+        note_largest(tree - first,
+                     emit(softmax_gradient(odds, sum, scale, factor, tree == own_class), tree, row, false));
       }
     }
     publish_largest(first);

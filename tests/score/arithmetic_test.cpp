@@ -129,6 +129,18 @@ TEST_CASE("stored_values_are_within_their_stated_error") {
         -21);
 }
 
+TEST_CASE("the_log_loss_of_two_classes_is_within_its_stated_error") {
+  LossRules rules{};
+  rules.slope = kOneQ31;
+  rules.halving_rate = real_mantissa(kRealLog2E) / 2;
+  CHECK(worst([&](Inputs& inputs) {
+          const i64 score = real_to_fixed(inputs.any(-20, 4), 32);
+          const Exact expected = std::log1p(std::exp(-std::ldexp(Exact(score), -32)));
+          return relative(exact(real_of_loss(binary_logloss(rules, score, true))), expected);
+        }) < -23);
+  CHECK(real_of_loss(binary_logloss(rules, kScoreLimit, false)) == kLargestLogloss);
+}
+
 TEST_CASE("a_total_keeps_small_terms_beside_large_ones") {
   Total total;
   for (const Real term : {real_from(5, 30), real_from(3, -70), real_from(-5, 30)}) total.add(term, kTypicalTermBit);

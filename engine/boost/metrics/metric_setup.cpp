@@ -165,8 +165,14 @@ class MetricPlanner {
 
 double MetricSetup::value(const Total& total) const {
   if (!(std::abs(divisor) > 0)) return std::numeric_limits<double>::quiet_NaN();
+  // After the carries equal totals have equal limbs, and so round alike.
+  std::array limbs = total.limbs;
+  for (u32 limb = 0; limb + 1 < kLimbCount; ++limb) {
+    limbs[limb + 1] += limbs[limb] >> kLimbBits;
+    limbs[limb] &= kLimbMask;
+  }
   double sum = 0;
-  for (u32 limb = kLimbCount; limb-- > 0;) sum = std::ldexp(sum, kLimbBits) + static_cast<double>(total.limbs[limb]);
+  for (u32 limb = kLimbCount; limb-- > 0;) sum = std::ldexp(sum, kLimbBits) + static_cast<double>(limbs[limb]);
   const double mean = offset + std::ldexp(sum, -rules.shift) / divisor;
   return code == kMetricRmse ? std::sqrt(mean) : mean;
 }

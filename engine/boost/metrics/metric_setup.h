@@ -12,8 +12,14 @@ namespace trainer {
 struct Total {
   std::array<i64, kLimbCount> limbs{};
 
+  // Adds what limb_of would, but leaves a carry for MetricSetup::value to make.
   void add(Real term, i32 shift) {
-    for (u32 limb = 0; limb < kLimbCount; ++limb) limbs[limb] += limb_of(term, shift, limb);
+    const i32 lowest = min(real_exponent(term) + shift, kHighestTermBit);
+    const auto bit = static_cast<u32>(max(lowest, 0));
+    const u64 placed = (u64{real_mantissa(term)} >> std::clamp(-lowest, 0, 32)) << bit % kLimbBits;
+    const i64 sign = term < 0 ? -1 : 1;
+    limbs[bit / kLimbBits] += sign * static_cast<i64>(placed & kLimbMask);
+    limbs[bit / kLimbBits + 1] += sign * static_cast<i64>(placed >> kLimbBits);
   }
   friend Total operator+(Total a, const Total& b) {
     for (u32 limb = 0; limb < kLimbCount; ++limb) a.limbs[limb] += b.limbs[limb];

@@ -1,14 +1,35 @@
 #include "engine/cpu/score/metrics.h"
 
+#include <array>
 #include <utility>
 
 #include "engine/boost/over_rows.h"
 #include "engine/cpu/score/order.h"
+#include "engine/cpu/score/vectorized.h"
 
 namespace trainer::cpu {
 namespace {
 
 constexpr std::size_t kQueriesPerPiece = 64;
+constexpr std::size_t kLossesPerPiece = 2048;
+
+void binary_losses(const LossRules& shared_rules, const i64* scores, const u8* labels, std::span<Real> losses) {
+  vectorized([=, rules = shared_rules] {
+    std::array<u32, kLossesPerPiece> distances;
+    std::array<u32, kLossesPerPiece> values;
+    std::array<i32, kLossesPerPiece> exponents;
+    for (std::size_t row = 0; row < losses.size(); ++row) {
+      distances[row] = logit_distance(magnitude(scores[row]));
+      values[row] = static_cast<u32>(static_cast<u64>(scores[row]) >> 63) ^ labels[row];
+    }
+    for (std::size_t row = 0; row < losses.size(); ++row) {
+      const ClassLoss loss = two_class_loss(rules, distances[row], values[row] != 0);
+      values[row] = loss.value;
+      exponents[row] = loss.exponent;
+    }
+    for (std::size_t row = 0; row < losses.size(); ++row) losses[row] = real_of_loss({values[row], exponents[row]});
+  });
+}
 
 // Calls visit(tie) for each tie that begins above the place `at`.
 template <typename Visit>
@@ -43,18 +64,39 @@ Real SetJudge::class_loss(const MetricSetup& metric, std::span<const i64> scores
   return multi_logloss(metric.rules, scores[own], scores[best], odds);
 }
 
+// The two commonest losses have loops of their own.
+void SetJudge::find_losses(const MetricSetup& metric, std::span<const i64> scores, std::size_t first, std::span<Real> losses) const {
+  const auto fill = [&](const auto& loss_of) {
+    vectorized([=] {
+      for (std::size_t index = 0; index < losses.size(); ++index) losses[index] = loss_of(first + index);
+    });
+  };
+  const LossRules rules = metric.rules;
+  if (metric.code == kMetricLogloss && rules.label_form == kLabelWhole) {
+    binary_losses(rules, &scores[first], &set_.byte_labels[first], losses);
+  } else if (metric.code <= kMetricR2 && rules.label_form == kLabelSteps) {
+    fill([rules, scores, labels = set_.labels.data()](std::size_t row) { return squared_error(rules, scores[row], labels[row]); });
+  } else if (metric.code >= kMetricMultiLogloss) {
+    fill([&](std::size_t row) { return class_loss(metric, scores, row); });
+  } else {
+    fill([&](std::size_t row) { return row_loss(metric.code, rules, scores[row], set_.label(row)); });
+  }
+}
+
 Total SetJudge::sum_losses(const MetricSetup& metric, std::span<const i64> scores) const {
-  return reduce_ranges<Total>(set_.data.row_count, std::plus<>(), [&](std::size_t begin, std::size_t end) {
-    Total total;
-    for (std::size_t row = begin; row < end; ++row) {
-      Real loss = metric.code >= kMetricMultiLogloss
-                      ? class_loss(metric, scores, row)
-                      : row_loss(metric.code, metric.rules, scores[row], set_.label(row));
-      if (!setup_.weights.empty()) loss = real_multiply(loss, real_from_stored(setup_.weights[row]));
-      total.add(loss, metric.rules.shift);
-    }
-    return total;
-  });
+  const auto sum_piece = [&](std::size_t begin, std::size_t end) {
+    std::array<Real, kLossesPerPiece> room;
+    const std::span losses = std::span(room).first(end - begin);
+    find_losses(metric, scores, begin, losses);
+    return vectorized([losses, shift = metric.rules.shift, weights = setup_.weights.empty() ? nullptr : &setup_.weights[begin]] {
+      Total total;
+      for (std::size_t row = 0; row < losses.size(); ++row) {
+        total.add(weights == nullptr ? losses[row] : real_multiply(losses[row], real_from_stored(weights[row])), shift);
+      }
+      return total;
+    });
+  };
+  return reduce_ranges<Total>(set_.data.row_count, std::plus<>(), sum_piece, kLossesPerPiece);
 }
 
 Total SetJudge::sum_curve(const MetricSetup& metric) const {

@@ -97,7 +97,8 @@ void BlockGradients::add_pairs(Steps& steps, bool finds_largest) const {
   order_->add_steps(steps, "order queries", block_.fitted_scores());
   const u32 groups = groups_for(block_.row_count);
   const u32 upper_places = min(setup_.ranking.truncation, block_.queries.longest);
-  steps.dispatch("pairs", {"score/pairs"}, query_params(steps, false), {groups, groups_for(upper_places, kUpperPlaces)});
+  steps.dispatch("pairs", {"score/pairs"}, query_params(steps, false),
+                 {groups, groups_for(upper_places, kUpperPlaces)});
   steps.dispatch(kStage, {"score/pair_scales"}, query_params(steps, false), {groups_for(block_.queries.count)});
   steps.dispatch(kStage, {"score/pair_gradients", {bags_}}, query_params(steps, finds_largest), {groups});
 }

@@ -29,7 +29,8 @@ void Percentiles::add_keys(Steps& steps, std::size_t block) const {
 }
 
 void Percentiles::add_team_sum(Steps& steps) const {
-  const compute::Tensor<u64> on_host(blocks_.front().device, counts_.size(), "percentiles", compute::Placement::kHostReads);
+  const compute::Tensor<u64> on_host(blocks_.front().device, counts_.size(), "percentiles",
+                                     compute::Placement::kHostReads);
   steps.copy(name_, counts_, on_host);
   steps.on_host([team = plan_.team, on_host] { team->sum(on_host.host()); });
   steps.copy(name_, on_host, counts_);

@@ -58,8 +58,10 @@ SHARED_FN Real pull_scale(ObjectiveRules rules, bool all_tied, i64 total) {
 }
 
 SHARED_FN GradientPair lambdarank_gradient(ObjectiveRules rules, Real scale, i64 gradient, i64 hessian) {
-  return make_pair_of(stored_from_real(real_multiply(scale, real_from(gradient, 0)), 0),
-                      stored_from_real(real_multiply(real_multiply(scale, real_from(i64(rules.slope), -31)), real_from(hessian, 0)), 0));
+  return make_pair_of(
+      stored_from_real(real_multiply(scale, real_from(gradient, 0)), 0),
+      stored_from_real(real_multiply(real_multiply(scale, real_from(i64(rules.slope), -31)), real_from(hessian, 0)),
+                       0));
 }
 
 #ifdef __cplusplus
