@@ -45,7 +45,10 @@ CASES = {
     "regression": (lambda level: 1 + 50 * level**2, REGRESSION),
     "poisson": (lambda level: (4 * level**2).astype(int), {"poisson_deviance": metrics.mean_poisson_deviance}),
     "binary": (lambda level: (level > 0.6).astype(int), BINARY),
-    "multiclass": (lambda level: (3 * level).astype(int), {"multi_logloss": metrics.log_loss, "multi_error": error_rate}),
+    "multiclass": (
+        lambda level: (3 * level).astype(int),
+        {"multi_logloss": metrics.log_loss, "multi_error": error_rate},
+    ),
     "lambdarank": (lambda level: (4 * level).astype(int), {f"ndcg@{at}": sklearn_ndcg(at) for at in (1, 5, 20)}),
 }
 

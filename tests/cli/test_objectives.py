@@ -2,6 +2,7 @@
 
 import json
 
+import lightgbm
 import numpy as np
 import pytest
 from sklearn.metrics import ndcg_score
@@ -153,3 +154,16 @@ def test_ndcg_of_tied_scores_ignores_the_order_of_rows(trainer, backend):
         assert result["history"][name]["ndcg@3"] == [expected]
         evaluated = json.loads(trainer.run("eval", "model.bin", f"{name}.csv", "--metric", "ndcg@3").stdout)
         assert evaluated["metrics"]["eval"]["ndcg@3"] == expected
+
+
+@pytest.mark.parametrize("setting", [{}, {"lambdarank_norm": False}, {"lambdarank_truncation_level": 4, "sigmoid": 2}])
+def test_lambdarank_grows_the_trees_that_lightgbm_does(trainer, setting):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 8, (2000, 2))
+    y = np.clip((x[:, 0] + x[:, 1] % 3 + rng.normal(0, 2, 2000)) // 3, 0, 4).astype(int)
+    trainer.table("train.csv", {"a": x[:, 0], "b": x[:, 1], "y": y, "query": np.arange(2000) // 50})
+    train = {"objective": "lambdarank", "num_iterations": 4, "num_leaves": 6, "min_data_in_leaf": 1, **setting}
+    trainer.train(data={"group": "query"}, train=train)
+    peer = lightgbm.train({**train, "verbose": -1, "num_threads": 1}, lightgbm.Dataset(x, y, group=[50] * 40))
+    # LightGBM reads its sigmoid from a table.
+    assert trainer.predictions("train.csv") == pytest.approx(peer.predict(x), abs=1e-3)
