@@ -47,7 +47,7 @@ SHARED_CONST u32 kLabelReal = 2u;
 struct LossRules {
   Real parameter;
   Real centre;  // the raw score of 0 steps
-  u32 slope;  // these two as in ObjectiveRules
+  u32 slope;    // these two as in ObjectiveRules
   u32 halving_rate;
   i32 score_exponent;
   u32 link;
@@ -72,7 +72,8 @@ SHARED_FN Real loss_of_error(u32 metric, Real parameter, Real error, Real label)
     return real_multiply(inner, real_add(size, -real_scale(inner, -1)));
   }
   if (metric == kMetricFair) {
-    return real_multiply(parameter, real_add(size, -real_multiply(parameter, real_log1p(real_divide(size, parameter)))));
+    return real_multiply(parameter,
+                         real_add(size, -real_multiply(parameter, real_log1p(real_divide(size, parameter)))));
   }
   return real_divide(size, max(kRealOne, real_abs(label)));
 }
@@ -148,7 +149,8 @@ SHARED_FN Real row_loss(u32 metric, LossRules rules, i64 score, i64 stored_label
   Real label = rules.label_form == kLabelWhole ? real_from(stored_label, 0) : stored_label;
   Real raw = real_add(real_from(score, rules.score_exponent), rules.centre);
   Real prediction = raw;
-  if (rules.link == kLinkSigmoid) prediction = real_sigmoid(real_multiply(real_from(score, -32), real_from(i64(rules.slope), -31)));
+  if (rules.link == kLinkSigmoid)
+    prediction = real_sigmoid(real_multiply(real_from(score, -32), real_from(i64(rules.slope), -31)));
   if (rules.link == kLinkExp) prediction = real_exp(raw);
   bool in_steps = rules.label_form == kLabelSteps;
   if (in_steps) label = real_add(real_from(stored_label, rules.score_exponent), rules.centre);

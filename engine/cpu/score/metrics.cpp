@@ -65,7 +65,8 @@ Real SetJudge::class_loss(const MetricSetup& metric, std::span<const i64> scores
 }
 
 // The two commonest losses have loops of their own.
-void SetJudge::find_losses(const MetricSetup& metric, std::span<const i64> scores, std::size_t first, std::span<Real> losses) const {
+void SetJudge::find_losses(const MetricSetup& metric, std::span<const i64> scores, std::size_t first,
+                           std::span<Real> losses) const {
   const auto fill = [&](const auto& loss_of) {
     vectorized([=] {
       for (std::size_t index = 0; index < losses.size(); ++index) losses[index] = loss_of(first + index);
@@ -75,7 +76,9 @@ void SetJudge::find_losses(const MetricSetup& metric, std::span<const i64> score
   if (metric.code == kMetricLogloss && rules.label_form == kLabelWhole) {
     binary_losses(rules, &scores[first], &set_.byte_labels[first], losses);
   } else if (metric.code <= kMetricR2 && rules.label_form == kLabelSteps) {
-    fill([rules, scores, labels = set_.labels.data()](std::size_t row) { return squared_error(rules, scores[row], labels[row]); });
+    fill([rules, scores, labels = set_.labels.data()](std::size_t row) {
+      return squared_error(rules, scores[row], labels[row]);
+    });
   } else if (metric.code >= kMetricMultiLogloss) {
     fill([&](std::size_t row) { return class_loss(metric, scores, row); });
   } else {
@@ -88,7 +91,8 @@ Total SetJudge::sum_losses(const MetricSetup& metric, std::span<const i64> score
     std::array<Real, kLossesPerPiece> room;
     const std::span losses = std::span(room).first(end - begin);
     find_losses(metric, scores, begin, losses);
-    return vectorized([losses, shift = metric.rules.shift, weights = setup_.weights.empty() ? nullptr : &setup_.weights[begin]] {
+    return vectorized([losses, shift = metric.rules.shift,
+                       weights = setup_.weights.empty() ? nullptr : &setup_.weights[begin]] {
       Total total;
       for (std::size_t row = 0; row < losses.size(); ++row) {
         total.add(weights == nullptr ? losses[row] : real_multiply(losses[row], real_from_stored(weights[row])), shift);

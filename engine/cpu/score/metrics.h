@@ -19,7 +19,8 @@ class SetJudge {
   std::vector<double> evaluate(std::span<const i64> scores);
 
  private:
-  void find_losses(const MetricSetup& metric, std::span<const i64> scores, std::size_t first, std::span<Real> losses) const;
+  void find_losses(const MetricSetup& metric, std::span<const i64> scores, std::size_t first,
+                   std::span<Real> losses) const;
   [[nodiscard]] Total sum_losses(const MetricSetup& metric, std::span<const i64> scores) const;
   [[nodiscard]] Real class_loss(const MetricSetup& metric, std::span<const i64> scores, std::size_t row) const;
   [[nodiscard]] Total sum_curve(const MetricSetup& metric) const;
