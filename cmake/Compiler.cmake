@@ -25,5 +25,7 @@ if(TRAINER_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  # Clang blames the caller for a deprecated call inside std::stable_sort.
+  add_compile_options(-Wno-deprecated-declarations)
   add_link_options(-fsanitize=address,undefined)
 endif()

@@ -49,6 +49,9 @@ std::string first_difference(const Outcome& expected, const Outcome& actual);
 std::string first_shard_difference(const GrowCase& input, const Outcome& expected, Shard& shard,
                                    const std::function<LeafNumbers()>& take_leaves);
 
+// `wanted`, or a twelfth of it where TRAINER_FEW_CASES is set, as it is for the much slower sanitizer build.
+u32 case_count(u32 wanted);
+
 using Runner = std::function<Outcome(const GrowCase&)>;
 
 // The first difference from the oracle over seeds [first_seed, first_seed + count), with its seed; or empty.

@@ -74,7 +74,8 @@ std::vector<Setup> all_setups() {
   return setups;
 }
 
-void check_cases(decltype(grower_difference) difference, u64 first_seed, u32 count, const CaseLimits& limits) {
+void check_cases(decltype(grower_difference) difference, u64 first_seed, u32 wanted, const CaseLimits& limits) {
+  const u32 count = case_count(wanted);
   std::vector<GrowCase> inputs;
   std::vector<Outcome> expected;
   for (u32 i = 0; i < count; ++i) {

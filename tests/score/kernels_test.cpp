@@ -37,7 +37,7 @@ void check_pairs(const std::vector<GradientPair>& pairs, const Expected& expecte
 TEST_CASE("vector_binary_gradients_equal_the_definition") {
   const cpu::ScoreKernels& kernels = kernels_for(GENERATE(16, 32, 64));
   ObjectiveRules rules{};
-  rules.slope = GENERATE(kOneQ31, 0xffffffffU);
+  rules.slope = GENERATE(u32{kOneQ31}, 0xffffffffU);
   rules.halving_rate = high_product(rules.slope, 0xb8aa3b29U);
   std::vector<i64> scores;
   std::vector<u8> labels;

@@ -58,21 +58,21 @@ std::vector<double> best_constants(const ScoringPlan& plan, const Dataset& train
 
 // Found digit by digit, as in shaders/common/selection.h.
 double weighted_percentile(std::span<const double> values, std::span<const u32> weights, u32 share, Team& team) {
-  constexpr u32 kDigitBits = 8;
+  constexpr u32 kPercentileDigitBits = 8;
   u64 prefix = 0;
   u64 rank = 0;
   for (u32 shift = 64; shift > 0;) {
-    shift -= kDigitBits;
+    shift -= kPercentileDigitBits;
     std::vector<u64> counts =
         reduce_ranges<std::vector<u64>>(values.size(), AddEach(), [&](std::size_t begin, std::size_t end) {
-          std::vector<u64> some(1U << kDigitBits);
+          std::vector<u64> some(1U << kPercentileDigitBits);
           for (std::size_t row = begin; row < end; ++row) {
             const u64 digit = (ascending_key(values[row]) ^ prefix) >> shift;
             if (digit < some.size()) some[digit] += weights.empty() ? 1 : weights[row];
           }
           return some;
         });
-    counts.resize(1U << kDigitBits);
+    counts.resize(1U << kPercentileDigitBits);
     team.sum(counts);
     if (rank == 0) rank = percentile_rank(std::accumulate(counts.begin(), counts.end(), u64{0}), share);
     u64 digit = 0;

@@ -17,7 +17,7 @@ namespace {
 
 // A label with up to this many whole numbers may as well be classes as amounts.
 constexpr std::size_t kFewValues = 20;
-constexpr std::size_t kGrain = std::size_t{1} << 16;
+constexpr std::size_t kLabelGrain = std::size_t{1} << 16;
 
 std::optional<double> as_number(const std::string& text) { return parse_number(text, Decimal::kPoint); }
 
@@ -39,7 +39,7 @@ std::vector<double> distinct_values(std::span<const double> values, std::size_t 
   };
   std::vector<double> all;
   std::mutex mutex;
-  parallel_ranges(values.size(), kGrain, [&](std::size_t begin, std::size_t end) {
+  parallel_ranges(values.size(), kLabelGrain, [&](std::size_t begin, std::size_t end) {
     std::vector<double> some;
     add(some, values.subspan(begin, end - begin));
     const std::lock_guard lock(mutex);
@@ -50,7 +50,7 @@ std::vector<double> distinct_values(std::span<const double> values, std::size_t 
 
 template <typename Map>
 void map_labels(std::span<double> labels, const Map& map) {
-  parallel_ranges(labels.size(), kGrain, [&](std::size_t begin, std::size_t end) {
+  parallel_ranges(labels.size(), kLabelGrain, [&](std::size_t begin, std::size_t end) {
     for (double& label : labels.subspan(begin, end - begin)) label = std::isnan(label) ? label : map(label);
   });
 }
