@@ -1,5 +1,4 @@
 find_package(spdlog REQUIRED)
-find_package(TBB REQUIRED)
 pkg_check_modules(nettle REQUIRED IMPORTED_TARGET nettle)
 trainer_module(base fmt::fmt Threads::Threads)
-target_link_libraries(trainer_base PRIVATE spdlog::spdlog TBB::tbb PkgConfig::xxhash PkgConfig::nettle)
+target_link_libraries(trainer_base PRIVATE spdlog::spdlog PkgConfig::xxhash PkgConfig::nettle)

@@ -1,12 +1,12 @@
 #include "engine/base/parallel.h"
 
-#include <tbb/global_control.h>
-#include <tbb/info.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
+#include <sched.h>
 
 #include <fstream>
 #include <memory>
+#include <thread>
+
+#include "engine/base/thread_pool.h"
 
 namespace trainer {
 namespace {
@@ -23,18 +23,21 @@ int quota_cores() {
 }
 
 int usable_cores() {
-  const int cores = tbb::info::default_concurrency();
+  cpu_set_t allowed;
+  const int cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
   const int quota = quota_cores();
   return quota > 0 ? std::min(cores, quota) : cores;
 }
 
+// The threads start with the first loop that needs them.
 struct Workers {
-  explicit Workers(int threads)
-      : count(threads), limit(tbb::global_control::max_allowed_parallelism, threads), arena(threads) {}
+  explicit Workers(int threads) : count(threads) {}
 
   int count;
-  tbb::global_control limit;
-  tbb::task_arena arena;
+  std::once_flag started;
+  std::unique_ptr<ThreadPool> pool;
 };
 
 std::unique_ptr<Workers>& workers() {
@@ -47,23 +50,21 @@ std::unique_ptr<Workers>& workers() {
 void set_thread_count(int count) {
   const int wanted = count > 0 ? count : usable_cores();
   if (wanted == thread_count()) return;
-  workers().reset();
   workers() = std::make_unique<Workers>(wanted);
 }
 
 int thread_count() { return workers()->count; }
 
-int thread_index() { return std::max(0, tbb::this_task_arena::current_thread_index()); }
+int thread_index() { return ThreadPool::own_index(); }
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {
   if (count <= 1 || thread_count() == 1) {
     for (std::size_t i = 0; i < count; ++i) task(i);
     return;
   }
-  workers()->arena.execute([&] {
-    // Isolation keeps a waiting thread from starting an outer task, which would share its thread_index.
-    tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, count, task, tbb::simple_partitioner()); });
-  });
+  Workers& current = *workers();
+  std::call_once(current.started, [&] { current.pool = std::make_unique<ThreadPool>(current.count); });
+  current.pool->run(count, task);
 }
 
 }  // namespace trainer

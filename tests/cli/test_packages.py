@@ -61,7 +61,7 @@ def test_the_archive_runs_from_any_folder_on_its_own_libraries(trainer):
 def test_the_debian_package_depends_on_its_libraries_and_on_no_build_package(trainer):
     package = pack(trainer, "DEB", "*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
-    assert "libtbb12" in depends
+    assert "libspdlog" in depends
     assert "-dev" not in depends and "vulkan" not in depends
     run("dpkg-deb", "--extract", package, trainer.folder / "root")
     assert not (trainer.folder / "root/usr/lib/trainer").exists()

@@ -1,0 +1,1 @@
+trainer_tests(base trainer_base)
