@@ -28,7 +28,9 @@ class CpuBackend final : public Backend {
     clock_.lap("arrange bins", 2 * bytes);
   }
 
-  std::unique_ptr<Scorer> make_scorer(const ScoringPlan& plan) override { return cpu::make_scorer(rows_, plan); }
+  std::unique_ptr<Scorer> make_scorer(const ScoringPlan& plan) override {
+    return cpu::make_scorer(rows_, clock_, plan);
+  }
 
   std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override {
     return cpu::make_grower(rows_, *bins_, clock_, plan);

@@ -13,10 +13,15 @@ namespace {
 
 // The steps of a pass take this many rows at a time, so that all but the first find them in the cache.
 constexpr std::size_t kRowsPerStep = 1024;
+constexpr std::size_t kRunsPerThread = 8;
+// Moved for each row and tree.
+constexpr std::size_t kScorePassBytes = sizeof(u16) + 2 * sizeof(i64);
+constexpr std::size_t kGradientPassBytes = kScorePassBytes + sizeof(GradientPair);
 
 class CpuScorer final : public Scorer {
  public:
-  CpuScorer(Rows& rows, ScoringPlan plan) : rows_(rows), plan_(std::move(plan)), setup_(*plan_.setup) {
+  CpuScorer(Rows& rows, StageClock& clock, ScoringPlan plan)
+      : rows_(rows), clock_(clock), plan_(std::move(plan)), setup_(*plan_.setup) {
     rows_.prepare(plan_.tree_count);
     for (const SetSetup& set : setup_.sets) scores_.push_back(starting_scores(set));
     if (setup_.averaged) starts_ = scores_;
@@ -24,6 +29,7 @@ class CpuScorer final : public Scorer {
   }
 
   void compute_gradients(u32 round) override {
+    clock_.start();
     const GradientPass pass{setup_, round, plan_.tree_count, (setup_.averaged ? starts_ : scores_).front(),
                             rows_.gradients};
     const bool goss = setup_.sampling.uses_goss(round);
@@ -35,6 +41,7 @@ class CpuScorer final : public Scorer {
       goss ? find_importances(pass, rows, keys_) : find_largest(pass, rows, largest);
     });
     pending_.clear();
+    clock_.lap("gradients", static_cast<double>(rows_.gradients.size() * kGradientPassBytes));
     if (!goss) return;
     const u32 threshold =
         select_percentiles({keys_, {}, {}, 1}, setup_.sampling.goss.threshold_share, *plan_.team).front();
@@ -42,10 +49,12 @@ class CpuScorer final : public Scorer {
       sample_minor_rows(pass, rows, keys_, threshold);
       find_largest(pass, rows, largest);
     });
+    clock_.lap("sample rows");
   }
 
   LeafValues leaf_percentiles(std::span<const u32> leaf_counts) override {
     settle();
+    clock_.start();
     const std::vector<i64>& scores = (setup_.averaged ? starts_ : scores_).front();
     const std::vector<i64>& labels = setup_.sets.front().labels;
     keys_.resize(scores.size());
@@ -56,6 +65,7 @@ class CpuScorer final : public Scorer {
     // As many groups as on a GPU, which may be in the same team.
     const std::vector<u32> found = select_percentiles(
         {keys_, rows_.sets.front().leaves, setup_.refit_weights, setup_.max_leaves}, setup_.refit_share, *plan_.team);
+    clock_.lap("percentiles");
     return {map_rows(leaf_counts.front(), [&](std::size_t leaf) { return residual_of_key(found[leaf]); })};
   }
 
@@ -75,7 +85,9 @@ class CpuScorer final : public Scorer {
     std::vector<std::vector<double>> values;
     for (const u32 set : sets) {
       if (set == 0) settle();
+      clock_.start();
       values.push_back(judges_.try_emplace(set, plan_, set).first->second.evaluate(scores_[set]));
+      clock_.lap("metrics");
     }
     return values;
   }
@@ -125,7 +137,8 @@ class CpuScorer final : public Scorer {
       for (std::size_t index = begin; index < end; ++index) step(steps_[index], largest);
       return largest;
     };
-    rows_.largest = reduce_ranges<Largest>(steps_.size(), combine, run, ranks() ? 1 : kRowsPerPiece / kRowsPerStep);
+    const std::size_t steps_per_task = max<std::size_t>(1, steps_.size() / (kRunsPerThread * thread_count()));
+    rows_.largest = reduce_ranges<Largest>(steps_.size(), combine, run, steps_per_task);
   }
 
   void objective_gradients(const GradientPass& pass, RowRange rows) const {
@@ -155,12 +168,15 @@ class CpuScorer final : public Scorer {
   }
 
   void add_values(u32 set, const LeafValues& values) {
+    clock_.start();
     parallel_ranges(row_count(set), kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
       add_values(set, {begin, end}, values);
     });
+    clock_.lap("add leaves", static_cast<double>(scores_[set].size() * kScorePassBytes));
   }
 
   Rows& rows_;
+  StageClock& clock_;
   ScoringPlan plan_;
   const ScoringSetup& setup_;
   std::vector<RowRange> steps_;
@@ -174,8 +190,8 @@ class CpuScorer final : public Scorer {
 
 }  // namespace
 
-std::unique_ptr<Scorer> make_scorer(Rows& rows, const ScoringPlan& plan) {
-  return std::make_unique<CpuScorer>(rows, plan);
+std::unique_ptr<Scorer> make_scorer(Rows& rows, StageClock& clock, const ScoringPlan& plan) {
+  return std::make_unique<CpuScorer>(rows, clock, plan);
 }
 
 }  // namespace trainer::cpu

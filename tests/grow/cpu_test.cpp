@@ -71,6 +71,7 @@ std::vector<Setup> all_setups() {
   setups.push_back({"no histogram kept", 1, {.histogram_budget_bytes = 1}});
   setups.push_back({"default", 3, {}});
   setups.push_back({"tiny tasks", 3, {.least_task_cost = 1, .least_block_rows = 1, .kept_cost_per_byte = 0}});
+  setups.push_back({"by column", 3, {.least_task_cost = 100, .always_sums_columns = true}});
   return setups;
 }
 

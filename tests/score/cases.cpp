@@ -157,9 +157,11 @@ std::vector<ScoredRound> play(const ScoreProblem& problem, Scorer& scorer, const
 std::vector<ScoredRound> play_on_cpu(const ScoreProblem& problem) {
   cpu::Rows rows;
   for (const Dataset& data : problem.sets) rows.sets.emplace_back().data = data;
-  return play(problem, *cpu::make_scorer(rows, problem.plan), [&](std::size_t set, const std::vector<u16>& leaves) {
-    std::ranges::copy(leaves, rows.sets[set].leaves.begin());
-  });
+  cpu::StageClock clock;
+  return play(problem, *cpu::make_scorer(rows, clock, problem.plan),
+              [&](std::size_t set, const std::vector<u16>& leaves) {
+                std::ranges::copy(leaves, rows.sets[set].leaves.begin());
+              });
 }
 
 std::string first_difference(const std::vector<ScoredRound>& expected, const std::vector<ScoredRound>& found) {

@@ -53,21 +53,25 @@ TEST_CASE("vector_binary_gradients_equal_the_definition") {
 
 TEST_CASE("vector_softmax_gradients_equal_the_definition") {
   const cpu::ScoreKernels& kernels = kernels_for(GENERATE(16, 32, 64));
-  constexpr u32 kFactor = 0x3fc00000;
-  std::vector<u64> odds;
-  std::vector<u64> sums;
-  std::vector<u32> scales;
-  std::vector<u32> classes;
-  for (u32 row = 0; row < kRows; ++row) {
-    odds.push_back(any_size(3, row, 47));
-    sums.push_back(max<u64>(1, odds.back() + any_size(4, row, 47)));
-    scales.push_back(softmax_scale(sums.back()));
-    classes.push_back(draw_below(5, row, 3));
+  const u32 class_count = GENERATE(2U, 9U);
+  ObjectiveRules rules{};
+  rules.halving_rate = 0x5c551d95U;
+  rules.hessian_factor = 0x3fc00000;
+  std::vector<i64> scores;
+  std::vector<i64> best(kRows, -kScoreLimit);
+  std::vector<u32> classes(kRows);
+  for (u32 index = 0; index < class_count * kRows; ++index) {
+    scores.push_back(static_cast<i64>(any_size(3, index, 52)) - static_cast<i64>(any_size(4, index, 40)));
+    best[index % kRows] = max(best[index % kRows], scores.back());
+    classes[index % kRows] = draw_below(5, index, class_count);
   }
-  std::vector<GradientPair> pairs(kRows);
-  kernels.softmax({odds.data(), sums.data(), scales.data(), classes.data(), 1, kFactor}, pairs);
-  check_pairs(pairs,
-              [&](u32 row) { return softmax_gradient(odds[row], sums[row], scales[row], kFactor, classes[row] == 1); });
+  std::vector<GradientPair> pairs(scores.size());
+  std::vector<GradientPair> expected(scores.size());
+  cpu::SoftmaxRows rows{kRows, class_count, kRows, scores.data(), best.data(), classes.data(), pairs.data()};
+  kernels.softmax(rules, rows);
+  rows.pairs = expected.data();
+  for (u32 row = 0; row < kRows; ++row) cpu::softmax_row(rules, rows, row);
+  check_pairs(pairs, [&](u32 index) { return expected[index]; });
 }
 
 TEST_CASE("vector_pulls_equal_the_definition") {

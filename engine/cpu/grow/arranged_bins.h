@@ -10,12 +10,15 @@
 namespace trainer::cpu {
 
 struct ArrangedBins {
-  explicit ArrangedBins(const Rows& rows) : panels(rows.sets.front().data) {
+  explicit ArrangedBins(const Rows& rows)
+      : tile_panels(rows.sets.front().data, PanelForm::kTiles),
+        column_panels(rows.sets.front().data, PanelForm::kColumns) {
     for (const SetRows& set : rows.sets) columns.emplace_back(set.data);
   }
 
   std::vector<Columns> columns;  // by set
-  Panels panels;                 // of the training set
+  Panels tile_panels;            // of the training set
+  Panels column_panels;          // likewise; these read `columns`
 };
 
 }  // namespace trainer::cpu

@@ -123,10 +123,8 @@ SplitTest Columns::make_test(u32 feature, u32 choice, std::span<const u32> left_
 
 void Columns::mark(const SplitTest& test, std::span<const u32> rows, u8* flags) const {
   const FeatureLayout& place = layout_->features[test.feature];
-  if (place.column_count == 1) {
-    mark_dense(&bytes_[place.first_column * stride_], test.goes_left.data(), rows, flags);
-  } else if (place.column_count > 1) {
-    mark_dense(long_codes(test.feature), test.goes_left.data(), rows, flags);
+  if (place.column_count != 0) {
+    with_codes(test.feature, [&](const auto* codes) { mark_dense(codes, test.goes_left.data(), rows, flags); });
   } else {
     std::fill_n(flags, rows.size(), test.goes_left[0]);
     if (place.bin_count > 1) mark_sparse(test, rows, flags);

@@ -26,8 +26,12 @@ class Columns {
   // Sets each row's flag to 1 for left or 0 for right. `rows` must ascend.
   void mark(const SplitTest& test, std::span<const u32> rows, u8* flags) const;
 
-  // The codes [row] of a feature that has several columns.
-  [[nodiscard]] const u16* long_codes(u32 feature) const { return long_codes_[feature].data(); }
+  // Calls use(codes [row]) for a feature that is not sparse.
+  template <typename Use>
+  void with_codes(u32 feature, const Use& use) const {
+    const FeatureLayout& place = layout_->features[feature];
+    place.column_count == 1 ? use(&bytes_[place.first_column * stride_]) : use(long_codes_[feature].data());
+  }
 
  private:
   void copy_dense(const Dataset& set);

@@ -12,6 +12,20 @@ namespace {
 // In Tuning's units.
 constexpr double kNodeCost = 1500;
 
+// A small tree on a small table has too few tiles and nodes to occupy many threads, and sharing one tile's rows
+// among them costs as much as counting a few thousand rows.
+const Panels& choose_panels(const ArrangedBins& bins, const GrowthPlan& plan, const Tuning& tuning) {
+  constexpr double kLeavesPerThread = 4;
+  constexpr u32 kLeastLeaves = 32;  // so that it takes 8 threads
+  constexpr double kCodesPerThread = 250000;
+  const double trees_per_thread = static_cast<double>(plan.tree_count) / thread_count();
+  const auto panel_count = static_cast<double>(bins.tile_panels.list.size());
+  const double code_count = bins.tile_panels.codes_per_row * static_cast<double>(plan.rules.row_count);
+  const bool is_small = trees_per_thread * panel_count * max(plan.rules.max_leaves, kLeastLeaves) <= kLeavesPerThread &&
+                        trees_per_thread * code_count <= kCodesPerThread;
+  return is_small || tuning.always_sums_columns ? bins.column_panels : bins.tile_panels;
+}
+
 // The nodes that keep histograms have no row in common, so a least size bounds their number.
 double least_kept_rows(const Panels& panels, const GrowthPlan& plan, std::size_t row_count, const Tuning& tuning) {
   const auto bytes = static_cast<double>(panels.histogram_bytes);
@@ -26,15 +40,16 @@ class CpuGrower final : public Grower {
   CpuGrower(Rows& rows, const ArrangedBins& bins, StageClock& clock, const GrowthPlan& plan, const Tuning& tuning)
       : rows_(rows),
         columns_(bins.columns.front()),
+        panels_(choose_panels(bins, plan, tuning)),
         clock_(clock),
         plan_(plan),
         tuning_(tuning),
-        least_kept_rows_(least_kept_rows(bins.panels, plan, rows.sets.front().data.row_count, tuning)),
-        trees_(plan.tree_count, {SearchRules(*rows.sets.front().data.layout, bins.panels, plan_), {}, 0}),
+        least_kept_rows_(least_kept_rows(panels_, plan, rows.sets.front().data.row_count, tuning)),
+        trees_(plan.tree_count, {SearchRules(*rows.sets.front().data.layout, panels_, plan_), {}, 0}),
         waves_(plan.tree_count),
         round_rows_(rows, bins.columns, clock, plan.tree_count, tuning),
-        runner_(rows.sets.front().data, bins, clock, tuning),
-        pool_(bins.panels.histogram_bytes) {}
+        runner_(rows.sets.front().data, columns_, panels_, clock, tuning),
+        pool_(panels_.histogram_bytes) {}
 
   std::vector<GrownTree> grow(u32 round) override {
     clock_.start();
@@ -161,6 +176,7 @@ class CpuGrower final : public Grower {
 
   Rows& rows_;
   const Columns& columns_;
+  const Panels& panels_;
   StageClock& clock_;
   GrowthPlan plan_;
   Tuning tuning_;

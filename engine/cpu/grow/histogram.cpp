@@ -34,6 +34,16 @@ void for_each_run(const Task& task, const Use& use) {
   }
 }
 
+template <typename Code>
+void sum_column(const Code* codes, std::span<const u32> rows, std::span<const u32> narrow, Cell* __restrict cells) {
+  const std::size_t count = rows.size();
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    Cell& cell = cells[codes[rows[i]]];
+    cell = cell_plus(cell, cell_of_row(narrow[i]));
+  }
+}
+
 void sum_sparse(const Dataset& set, std::span<const u32> rows, std::span<const u32> narrow, Cell* cells) {
   constexpr std::size_t kAhead = 8;
   const u64* starts = set.sparse_starts.data();
@@ -178,10 +188,8 @@ void Histogrammer::sum_cells(const Task& task, const Panel& panel, Cell* cells) 
       sum_sparse(*set_, rows, narrow, cells);
       return;
     }
-    const u16* codes = columns_->long_codes(panel.members.front().feature);
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      cells[codes[rows[i]]] = cell_plus(cells[codes[rows[i]]], cell_of_row(narrow[i]));
-    }
+    columns_->with_codes(panel.members.front().feature,
+                         [&](const auto* codes) { sum_column(codes, rows, narrow, cells); });
   });
 }
 

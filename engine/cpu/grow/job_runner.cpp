@@ -11,13 +11,14 @@ void keep_better(Node* node, Finding& found) {
 
 }  // namespace
 
-JobRunner::JobRunner(const Dataset& set, const ArrangedBins& bins, StageClock& clock, const Tuning& tuning)
-    : codes_per_row_(bins.panels.codes_per_row),
+JobRunner::JobRunner(const Dataset& set, const Columns& columns, const Panels& panels, StageClock& clock,
+                     const Tuning& tuning)
+    : codes_per_row_(panels.codes_per_row),
       clock_(clock),
       tuning_(tuning),
-      schedule_(bins.panels, tuning),
-      histogrammers_([&set, &bins, kernels = tuning.kernels] {
-        return Histogrammer(*kernels, set, bins.columns.front(), bins.panels);
+      schedule_(panels, tuning),
+      histogrammers_([&set, &columns, &panels, kernels = tuning.kernels] {
+        return Histogrammer(*kernels, set, columns, panels);
       }) {}
 
 void JobRunner::run(std::span<const Job> jobs) {

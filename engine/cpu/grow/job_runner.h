@@ -3,7 +3,6 @@
 
 #include <span>
 
-#include "engine/cpu/grow/arranged_bins.h"
 #include "engine/cpu/grow/per_thread.h"
 #include "engine/cpu/grow/schedule.h"
 #include "engine/cpu/stage_clock.h"
@@ -12,7 +11,7 @@ namespace trainer::cpu {
 
 class JobRunner {
  public:
-  JobRunner(const Dataset& set, const ArrangedBins& bins, StageClock& clock, const Tuning& tuning);
+  JobRunner(const Dataset& set, const Columns& columns, const Panels& panels, StageClock& clock, const Tuning& tuning);
 
   // Afterwards each node that was searched holds its best split.
   void run(std::span<const Job> jobs);

@@ -63,18 +63,19 @@ Cell quantize(std::span<const GradientPair> pairs, const TreeRules& rules, const
 
 void sum_leaves(std::span<const GradientPair> pairs, Shifts wide, const u16* leaves, LeafSums* HWY_RESTRICT sums) {
   constexpr std::size_t kStep = 256;
-  HWY_ALIGN std::array<i64, kStep> gradients;
-  HWY_ALIGN std::array<i64, kStep> hessians;
+  using Pair = Vector<i64, sizeof(LeafSums)>;
+  HWY_ALIGN std::array<LeafSums, kStep> values;
   for (std::size_t begin = 0; begin < pairs.size(); begin += kStep) {
     const std::size_t count = min(kStep, pairs.size() - begin);
     for (std::size_t i = 0; i < count; ++i) {
       const u32 in_bag = pairs[begin + i].hessian == kOutOfBag ? 0U : ~0U;
-      gradients[i] = wide_value(pairs[begin + i].gradient & in_bag, wide.gradient);
-      hessians[i] = wide_value(pairs[begin + i].hessian & in_bag, wide.hessian);
+      values[i].gradient = wide_value(pairs[begin + i].gradient & in_bag, wide.gradient);
+      values[i].hessian = wide_value(pairs[begin + i].hessian & in_bag, wide.hessian);
     }
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < count; ++i) {
-      sums[leaves[begin + i]].gradient += gradients[i];
-      sums[leaves[begin + i]].hessian += hessians[i];
+      LeafSums& sum = sums[leaves[begin + i]];
+      sum = std::bit_cast<LeafSums>(std::bit_cast<Pair>(sum) + std::bit_cast<Pair>(values[i]));
     }
   }
 }
@@ -300,9 +301,10 @@ Leaders screen_lanes(const Source* source, std::size_t lane, std::size_t code_co
 }
 
 template <typename Source>
-void screen_from(const Source* source, u32 code_count, const ScreenRules& rules, const u32* upcoming,
+void screen_from(const Source* source, std::span<const u32> code_counts, const ScreenRules& rules, const u32* upcoming,
                  Finalists& finalists) {
-  for (std::size_t lane = 0; lane < kLanes; lane += kWidth) {
+  for (std::size_t lane = 0; lane < code_counts.size(); lane += kWidth) {
+    const u32 code_count = code_counts[lane];
     const bool is_plain = rules.lambda_l1 == 0 && hn::AllFalse(kInt, load_sums(source, 0, lane).count > hn::Zero(kInt));
     const Leaders leaders = is_plain ? screen_lanes<false>(source, lane, code_count, rules, upcoming)
                                      : screen_lanes<true>(source, lane, code_count, rules, upcoming);
@@ -313,11 +315,12 @@ void screen_from(const Source* source, u32 code_count, const ScreenRules& rules,
   }
 }
 
-void screen(const TileSums& sums, u32 code_count, const ScreenRules& rules, const u32* upcoming, Finalists& finalists) {
+void screen(const TileSums& sums, std::span<const u32> code_counts, const ScreenRules& rules, const u32* upcoming,
+            Finalists& finalists) {
   if (sums.counters != nullptr) {
-    screen_from(sums.counters, code_count, rules, upcoming, finalists);
+    screen_from(sums.counters, code_counts, rules, upcoming, finalists);
   } else {
-    screen_from(sums.planes, code_count, rules, upcoming, finalists);
+    screen_from(sums.planes, code_counts, rules, upcoming, finalists);
   }
 }
 

@@ -47,8 +47,9 @@ struct Kernels {
   void (*merge)(u32* planes, bool has_high, Merge how, const TileSums& other);
   // Merges counters and zeroes them.
   void (*drain)(u32* planes, bool has_high, Merge how, u64* counters, u32 code_count);
-  // Meanwhile fetches `upcoming`, the planes that will be needed next, unless that is null.
-  void (*screen)(const TileSums& sums, u32 code_count, const ScreenRules& rules, const u32* upcoming,
+  // Screens the first lanes, whose `code_counts` do not ascend. Meanwhile fetches `upcoming`, the planes that will be
+  // needed next, unless that is null.
+  void (*screen)(const TileSums& sums, std::span<const u32> code_counts, const ScreenRules& rules, const u32* upcoming,
                  Finalists& finalists);
 };
 

@@ -46,20 +46,21 @@ std::vector<Lane> sorted_lanes(const Layout& layout) {
   return lanes;
 }
 
+void add_members(const Layout& layout, const Lane& lane, u32 index, Panel& panel) {
+  for (const u32 number : lane.features) {
+    panel.members.push_back(
+        {number, index, 1 + layout.features[number].first_cell - layout.columns[lane.column].first_cell});
+  }
+}
+
 Panel make_tile(const Layout& layout, std::span<const Lane> lanes) {
   Panel tile;
   tile.codes_per_row = static_cast<double>(lanes.size());
   for (u32 index = 0; index < lanes.size(); ++index) {
     const Lane& lane = lanes[index];
     tile.code_count = max(tile.code_count, lane.code_count);
-    if (lane.is_plain) {
-      ++tile.plain_lane_count;
-      tile.plain_code_count = tile.code_count;
-    }
-    for (const u32 number : lane.features) {
-      tile.members.push_back(
-          {number, index, 1 + layout.features[number].first_cell - layout.columns[lane.column].first_cell});
-    }
+    if (lane.is_plain) tile.plain_code_counts.push_back(lane.code_count);
+    add_members(layout, lane, index, tile);
   }
   return tile;
 }
@@ -102,26 +103,33 @@ void add_tiles(const Dataset& set, Panels& panels) {
   }
 }
 
+Panel& add_alone(std::vector<Panel>& list, Panel::Kind kind, u32 code_count) {
+  Panel& panel = list.emplace_back();
+  panel.kind = kind;
+  panel.code_count = code_count;
+  panel.strip_end = list.size();
+  return panel;
+}
+
+void add_columns(const Layout& layout, std::vector<Panel>& list) {
+  for (const Lane& lane : sorted_lanes(layout)) {
+    add_members(layout, lane, 0, add_alone(list, Panel::Kind::kColumn, 1 + layout.columns[lane.column].cell_count));
+  }
+}
+
 void add_others(const Dataset& set, std::vector<Panel>& list) {
-  const auto add = [&](Panel::Kind kind, u32 code_count) -> Panel& {
-    Panel& panel = list.emplace_back();
-    panel.kind = kind;
-    panel.code_count = code_count;
-    panel.strip_end = list.size();
-    return panel;
-  };
   const Layout& layout = *set.layout;
   std::vector<Panel::Member> sparse;
   for (u32 number = 0; number < layout.features.size(); ++number) {
     const FeatureLayout& feature = layout.features[number];
     if (feature.column_count > 1) {
-      add(Panel::Kind::kLong, feature.bin_count).members = {{number, 0, 1}};
+      add_alone(list, Panel::Kind::kColumn, feature.bin_count).members = {{number, 0, 1}};
     } else if (feature.column_count == 0 && feature.bin_count > 1) {
       sparse.push_back({number, 0, feature.first_cell - layout.first_sparse_cell});
     }
   }
   if (sparse.empty()) return;
-  Panel& panel = add(Panel::Kind::kSparse, layout.cell_count - layout.first_sparse_cell);
+  Panel& panel = add_alone(list, Panel::Kind::kSparse, layout.cell_count - layout.first_sparse_cell);
   panel.members = std::move(sparse);
   panel.codes_per_row += static_cast<double>(set.sparse_starts.back() - set.sparse_starts.front()) /
                          static_cast<double>(max<std::size_t>(1, set.row_count));
@@ -129,8 +137,8 @@ void add_others(const Dataset& set, std::vector<Panel>& list) {
 
 }  // namespace
 
-Panels::Panels(const Dataset& set) {
-  add_tiles(set, *this);
+Panels::Panels(const Dataset& set, PanelForm form) {
+  form == PanelForm::kTiles ? add_tiles(set, *this) : add_columns(*set.layout, list);
   add_others(set, list);
   for (Panel& panel : list) {
     panel.offset_bytes = histogram_bytes;

@@ -1,5 +1,5 @@
 // The training bins, arranged for histograms. A *panel* is a group of features whose sums are made and searched
-// together: a tile (see tile_sums.h), a feature with several columns, or all sparse features. A node's histogram
+// together: a tile (see tile_sums.h), the features of one column of Columns, or all sparse features. A node's histogram
 // is its panels' sums, one after another.
 #pragma once
 
@@ -16,7 +16,7 @@ namespace trainer::cpu {
 constexpr std::size_t kStripTiles = kCacheLineBytes / kLanes;
 
 struct Panel {
-  enum class Kind { kTile, kLong, kSparse };
+  enum class Kind { kTile, kColumn, kSparse };
 
   struct Member {
     u32 feature;
@@ -35,16 +35,19 @@ struct Panel {
   // for its missing bin and b + 1 for its value bin b. Other lanes keep the bytes of their column.
   const u8* codes = nullptr;  // [row][stride]
   std::size_t stride = 0;
-  u32 plain_lane_count = 0;
-  u32 plain_code_count = 0;
+  std::vector<u32> plain_code_counts;  // by lane
 
+  [[nodiscard]] std::size_t plain_lane_count() const { return plain_code_counts.size(); }
   [[nodiscard]] std::size_t size_bytes() const {
     return round_up(code_count * sizeof(Cell) * (kind == Kind::kTile ? kLanes : 1), kCacheLineBytes);
   }
 };
 
+// Tiles take the least work. Columns take several times more, but make many small tasks with little to share.
+enum class PanelForm { kTiles, kColumns };
+
 struct Panels {
-  explicit Panels(const Dataset& set);
+  Panels(const Dataset& set, PanelForm form);
 
   std::vector<Panel> list;
   std::size_t histogram_bytes = 0;

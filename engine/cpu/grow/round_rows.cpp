@@ -18,8 +18,11 @@ std::size_t run_count(std::size_t row_count, std::size_t tree_count, const Tunin
   const std::size_t threads = thread_count();
   const std::size_t least = divide_up(row_count, kMaxBlockRows);
   if (threads == 1) return least;
-  const std::size_t in_all = round_up(max(least * tree_count, threads * kBlocksPerThread), threads);
-  return max(least, min(divide_up(in_all, tree_count), row_count / tuning.least_block_rows));
+  const auto wanted = [&](std::size_t per_thread) {
+    return divide_up(round_up(max(least * tree_count, threads * per_thread), threads), tree_count);
+  };
+  const bool has_plenty = row_count / wanted(kBlocksPerThread) >= kBlocksPerThread * 2 * tuning.least_block_rows;
+  return max(least, min(wanted(has_plenty ? kBlocksPerThread : 1), row_count / tuning.least_block_rows));
 }
 
 }  // namespace

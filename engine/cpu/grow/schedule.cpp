@@ -9,11 +9,13 @@ namespace trainer::cpu {
 namespace {
 
 constexpr double kTasksPerThread = 4;
+// Adding a row to a Cell.
+constexpr double kCellSumCost = 3;
 // Costs for each code of a panel.
-constexpr double kTileSearchCost = 12;
-constexpr double kCellSearchCost = 10;
-// Each piece of a node's rows adds its sums to the shared ones, so it must be this many searches' worth.
-constexpr double kLeastPieceSearches = 8;
+constexpr double kTileSearchCost = 36;
+constexpr double kCellSearchCost = 20;
+// Adding a piece's sums to those that another core wrote costs this many searches.
+constexpr double kMeetingSearches = 2;
 
 }  // namespace
 
@@ -38,10 +40,11 @@ Schedule::Cost Schedule::cost_of(const Job& job, std::size_t first_panel, std::s
   for (std::size_t index = first_panel; index < end_panel; ++index) {
     if (job.lanes(index) == 0) continue;
     const Panel& panel = panels_[index];
-    cost.summing += panel.codes_per_row;
-    cost.searching += panel.code_count * (panel.kind == Panel::Kind::kTile ? kTileSearchCost : kCellSearchCost);
+    const bool is_tile = panel.kind == Panel::Kind::kTile;
+    cost.summing += panel.codes_per_row * (is_tile ? 1 : kCellSumCost);
+    cost.searching += panel.code_count * (is_tile ? kTileSearchCost : kCellSearchCost);
   }
-  return {cost.summing * job.node->row_count(), cost.searching * (job.sibling != nullptr ? 2 : 1)};
+  return {cost.summing * job.node->row_count(), cost.searching, job.sibling != nullptr ? cost.searching : 0};
 }
 
 void Schedule::cut_job(const Job& job, double grain) {
@@ -68,7 +71,9 @@ void Schedule::cut_job(const Job& job, double grain) {
 void Schedule::cut_strip(const Job& job, std::size_t first_panel, std::size_t end_panel, double grain) {
   const auto piece_count = [&](Cost cost) {
     if (job.node->histogram == nullptr) return 1U;
-    const double most = min<double>(job.node->row_count(), cost.summing / (kLeastPieceSearches * cost.searching));
+    // Pieces meet one at a time, so past this number they would wait longer than they work.
+    const double most =
+        min<double>(job.node->row_count(), std::sqrt(cost.summing / (kMeetingSearches * cost.searching)));
     return static_cast<u32>(max(1.0, min(most, std::ceil(cost.summing / grain))));
   };
   const Cost cost = cost_of(job, first_panel, end_panel);

@@ -22,8 +22,9 @@ class Schedule {
   struct Cost {
     double summing = 0;
     double searching = 0;
+    double sibling = 0;
 
-    [[nodiscard]] double total() const { return summing + searching; }
+    [[nodiscard]] double total() const { return summing + searching + sibling; }
   };
 
   [[nodiscard]] Cost cost_of(const Job& job, std::size_t first_panel, std::size_t end_panel) const;

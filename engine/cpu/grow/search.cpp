@@ -38,11 +38,11 @@ void Searcher::aim(const SearchRules& rules, Node& node, Finding& found) {
 }
 
 void Searcher::search_tile(const Panel& tile, const TileSums& sums, const u32* upcoming) {
-  const bool screens = tile.plain_lane_count != 0 && total_.count < kHighRows && rules_->plan->rules.extra_trees == 0;
+  const bool screens = tile.plain_lane_count() != 0 && total_.count < kHighRows && rules_->plan->rules.extra_trees == 0;
   if (screens) screen_plain_lanes(tile, sums, upcoming);
-  for (const Panel::Member& member : std::span(tile.members).subspan(screens ? tile.plain_lane_count : 0)) {
+  for (const Panel::Member& member : std::span(tile.members).subspan(screens ? tile.plain_lane_count() : 0)) {
     if (!may_use(member.feature)) continue;
-    if (member.lane < tile.plain_lane_count) {
+    if (member.lane < tile.plain_lane_count()) {
       search_plain_lane(member, sums);
       continue;
     }
@@ -81,9 +81,9 @@ ScreenRules Searcher::screen_rules() const {
 
 void Searcher::screen_plain_lanes(const Panel& tile, const TileSums& sums, const u32* upcoming) {
   Finalists finalists;
-  kernels_->screen(sums, tile.plain_code_count, screen_rules(), upcoming, finalists);
+  kernels_->screen(sums, tile.plain_code_counts, screen_rules(), upcoming, finalists);
   const auto could_win = [&](float score) { return double{score} * kScreenMargin >= least_score_; };
-  const std::span<float> scores(finalists.first.data(), tile.plain_lane_count);
+  const std::span<float> scores(finalists.first.data(), tile.plain_lane_count());
   // The best lane goes first, as its score usually rules out all others.
   for (auto top = std::ranges::max_element(scores); could_win(*top); top = std::ranges::max_element(scores)) {
     *top = -1;

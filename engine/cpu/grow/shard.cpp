@@ -20,7 +20,7 @@ void copy_cells(const Layout& layout, const Panel& panel, const Node& node, std:
     const std::span<Cell> own = cells.subspan(feature.first_cell, feature.bin_count - 1);
     if (panel.kind != Panel::Kind::kTile) {
       std::copy_n(reinterpret_cast<const Cell*>(memory) + member.first_code, own.size(), own.begin());
-    } else if (member.lane >= panel.plain_lane_count) {
+    } else if (member.lane >= panel.plain_lane_count()) {
       read_codes(sums, member.lane, member.first_code, own);
     } else {
       read_codes(sums, member.lane, 1, own.first(feature.default_bin));
@@ -41,10 +41,10 @@ class CpuShard final : public Shard {
         clock_(clock),
         plan_(plan),
         tuning_(tuning),
-        rules_(plan.tree_count, SearchRules(layout_, bins.panels, plan_)),
+        rules_(plan.tree_count, SearchRules(layout_, bins.tile_panels, plan_)),
         round_rows_(rows, bins.columns, clock, plan.tree_count, tuning),
-        runner_(rows.sets.front().data, bins, clock, tuning),
-        pool_(bins.panels.histogram_bytes) {}
+        runner_(rows.sets.front().data, bins.columns.front(), bins.tile_panels, clock, tuning),
+        pool_(bins.tile_panels.histogram_bytes) {}
 
   std::vector<GradientPair> largest() override { return rows_.largest; }
 
@@ -105,7 +105,7 @@ class CpuShard final : public Shard {
     std::ranges::fill(cells, empty_cell());
     if (node.histogram == nullptr) return;
     for (std::size_t panel = 0; panel < rules.lane_masks.size(); ++panel) {
-      if (rules.lane_masks[panel] != 0) copy_cells(layout_, bins_.panels.list[panel], node, cells);
+      if (rules.lane_masks[panel] != 0) copy_cells(layout_, bins_.tile_panels.list[panel], node, cells);
     }
   }
 

@@ -57,37 +57,6 @@ const u32* row_numbers(const Dataset& data, RowRange rows) {
   return numbers.data();
 }
 
-struct SoftmaxScratch {
-  std::vector<i64> best;
-  std::vector<u64> odds;  // [class][row]
-  std::vector<u64> sums;
-  std::vector<u32> scales;
-  std::vector<u32> classes;
-};
-
-void sum_odds(const GradientPass& pass, RowRange rows, SoftmaxScratch& scratch) {
-  const std::size_t count = rows.size();
-  scratch.best.assign(count, -kScoreLimit);
-  scratch.sums.assign(count, 0);
-  scratch.odds.resize(count * pass.tree_count);
-  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    vectorized([count, scores = &pass.scores[pass.at(tree, rows.begin)], best = scratch.best.data()] {
-      for (std::size_t row = 0; row < count; ++row) best[row] = max(i64{best[row]}, i64{scores[row]});
-    });
-  }
-  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    vectorized([count, rules = pass.setup.rules, bits = softmax_bits(pass.tree_count),
-                scores = &pass.scores[pass.at(tree, rows.begin)], best = scratch.best.data(),
-                odds = &scratch.odds[tree * count], sums = scratch.sums.data()] {
-      for (std::size_t row = 0; row < count; ++row) {
-        const u64 own = softmax_odds(rules, scores[row], best[row], bits);
-        odds[row] = own;
-        sums[row] += own;
-      }
-    });
-  }
-}
-
 }  // namespace
 
 void add_leaves(std::span<i64> scores, const u16* leaves, const i64* leaf_values) {
@@ -108,21 +77,19 @@ void pointwise_gradients(const GradientPass& pass, RowRange rows) {
 }
 
 void softmax_gradients(const GradientPass& pass, RowRange rows) {
-  thread_local SoftmaxScratch scratch;
-  sum_odds(pass, rows, scratch);
+  thread_local std::vector<i64> best;
+  thread_local std::vector<u32> classes;
   const std::size_t count = rows.size();
-  scratch.scales.resize(count);
-  scratch.classes.resize(count);
-  for (std::size_t row = 0; row < count; ++row)
-    scratch.classes[row] = static_cast<u32>(pass.train().label(rows.begin + row));
-  vectorized([count, sums = scratch.sums.data(), scales = scratch.scales.data()] {
-    for (std::size_t row = 0; row < count; ++row) scales[row] = softmax_scale(sums[row]);
-  });
+  best.assign(count, -kScoreLimit);
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    score_kernels().softmax({&scratch.odds[tree * count], scratch.sums.data(), scratch.scales.data(),
-                             scratch.classes.data(), tree, pass.setup.rules.hessian_factor},
-                            pass.gradients.subspan(pass.at(tree, rows.begin), count));
+    vectorized([count, scores = &pass.scores[pass.at(tree, rows.begin)], most = best.data()] {
+      for (std::size_t row = 0; row < count; ++row) most[row] = max(i64{most[row]}, i64{scores[row]});
+    });
   }
+  classes.resize(count);
+  for (std::size_t row = 0; row < count; ++row) classes[row] = static_cast<u32>(pass.train().label(rows.begin + row));
+  score_kernels().softmax(pass.setup.rules, {count, pass.tree_count, pass.at(1, 0), &pass.scores[rows.begin],
+                                             best.data(), classes.data(), &pass.gradients[rows.begin]});
 }
 
 void weigh_and_bag(const GradientPass& pass, RowRange rows) {

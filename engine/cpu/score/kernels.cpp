@@ -41,6 +41,7 @@ HWY_INLINE Longs load_longs(const void* values) {
   return {low, high};
 }
 
+HWY_INLINE Longs plus(Longs a, Longs b) { return {a.low + b.low, a.high + b.high - ones_if(a.low + b.low < b.low)}; }
 HWY_INLINE Longs minus(Longs a, Longs b) { return {a.low - b.low, a.high - b.high + ones_if(a.low < b.low)}; }
 
 HWY_INLINE void store_pairs(Words gradient, Words hessian, GradientPair* pairs) {
@@ -112,7 +113,17 @@ HWY_INLINE Words stored_multiply(Words value, Words factor) {
   return stored_from(product >> dropped, fields + dropped - all(2 * 127 + 30));
 }
 
+HWY_INLINE Words stored_reciprocal(Words value) {
+  return stored_from(hn::ShiftRight<7>(reciprocal(hn::ShiftLeft<8>(value) | all(kSignBit))),
+                     all(127 - 24) - hn::ShiftRight<23>(value));
+}
+
 // ---- Twins of objectives/
+
+HWY_INLINE Words halvings(const ObjectiveRules& rules, Longs steps) {
+  const Words middle = hn::ShiftLeft<24>(steps.high) | hn::ShiftRight<8>(steps.low);
+  return high_product(middle | ones_if(is_positive(hn::ShiftRight<8>(steps.high))), all(rules.halving_rate));
+}
 
 struct Chances {
   Words likely;
@@ -138,9 +149,7 @@ void binary_step(const ObjectiveRules rules, const i64* scores, const u8* labels
     const Longs score = load_longs(scores + row);
     const Words sign = hn::BitCast(kWord, hn::BroadcastSignBit(as_ints(score.high)));
     const Longs size = minus({score.low ^ sign, score.high ^ sign}, {sign, sign});
-    const Words steps = hn::ShiftLeft<24>(size.high) | hn::ShiftRight<8>(size.low);
-    const Words capped = steps | ones_if(is_positive(hn::ShiftRight<8>(size.high)));
-    hn::Store(high_product(capped, all(rules.halving_rate)), kWord, &halving_counts[row]);
+    hn::Store(halvings(rules, size), kWord, &halving_counts[row]);
     hn::Store(sign, kWord, &signs[row]);
   }
   for (std::size_t row = 0; row < pairs.size(); row += kWidth) {
@@ -168,22 +177,42 @@ void binary(const ObjectiveRules& rules, const i64* scores, const u8* labels, u3
   }
 }
 
-void softmax(const SoftmaxRows& shared_rows, std::span<GradientPair> pairs) {
-  const SoftmaxRows rows = shared_rows;
-  std::size_t row = 0;
-  for (; row + kWidth <= pairs.size(); row += kWidth) {
-    const Longs odds = load_longs(rows.odds + row);
-    const Words scale = hn::LoadU(kWord, rows.scales + row);
+HWY_INLINE Longs softmax_odds(Words halving_count, i32 bits) {
+  const Words power = half_power(hn::ShiftLeft<10>(halving_count));
+  const Words shift = all(62 - bits) + hn::ShiftRight<22>(halving_count);
+  const Words within = hn::Min(shift, all(31));
+  const Words low = (power << (all(31) - within)) >> hn::Min(shift - within, all(31));
+  return {hn::IfThenElseZero(shift < all(63), low), hn::ShiftRight<1>(power) >> within};
+}
+
+// Until their sum is known, the odds wait where the pairs will go.
+void softmax_vector(const ObjectiveRules& rules, const SoftmaxRows rows, std::size_t row) {
+  const auto place_of = [&](u32 tree) { return rows.pairs + tree * rows.stride + row; };
+  const Longs best = load_longs(rows.best + row);
+  Longs sum{all(0), all(0)};
+  for (u32 tree = 0; tree < rows.class_count; ++tree) {
+    const Longs steps = minus(best, load_longs(rows.scores + tree * rows.stride + row));
+    const Longs odds = softmax_odds(halvings(rules, steps), softmax_bits(rows.class_count));
+    hn::StoreU(odds.low, kWord, &place_of(tree)->gradient);
+    hn::StoreU(odds.high, kWord, &place_of(tree)->gradient + kWidth);
+    sum = plus(sum, odds);
+  }
+  const Words scale = stored_reciprocal(stored_from_wide(sum));
+  const Words classes = hn::LoadU(kWord, rows.classes + row);
+  for (u32 tree = 0; tree < rows.class_count; ++tree) {
+    const Longs odds{hn::LoadU(kWord, &place_of(tree)->gradient), hn::LoadU(kWord, &place_of(tree)->gradient + kWidth)};
     const Words chance = stored_multiply(stored_from_wide(odds), scale);
-    const Words rest = stored_multiply(stored_from_wide(minus(load_longs(rows.odds_sums + row), odds)), scale);
-    const Choice is_own = hn::LoadU(kWord, rows.classes + row) == all(rows.own_class);
+    const Words rest = stored_multiply(stored_from_wide(minus(sum, odds)), scale);
+    const Choice is_own = classes == all(tree);
     store_pairs(with_sign(is_own, hn::IfThenElse(is_own, rest, chance)),
-                stored_multiply(stored_multiply(chance, rest), all(rows.hessian_factor)), &pairs[row]);
+                stored_multiply(stored_multiply(chance, rest), all(rules.hessian_factor)), place_of(tree));
   }
-  for (; row < pairs.size(); ++row) {
-    pairs[row] = softmax_gradient(rows.odds[row], rows.odds_sums[row], rows.scales[row], rows.hessian_factor,
-                                  rows.classes[row] == rows.own_class);
-  }
+}
+
+void softmax(const ObjectiveRules& rules, const SoftmaxRows& rows) {
+  std::size_t row = 0;
+  for (; row + kWidth <= rows.count; row += kWidth) softmax_vector(rules, rows, row);
+  for (; row < rows.count; ++row) softmax_row(rules, rows, row);
 }
 
 HWY_INLINE Words pull_damping(u32 softening, Words distance) {
@@ -255,6 +284,19 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace trainer::cpu {
+
+void softmax_row(const ObjectiveRules& rules, const SoftmaxRows& rows, std::size_t row) {
+  const auto odds_of = [&](u32 tree) {
+    return softmax_odds(rules, rows.scores[tree * rows.stride + row], rows.best[row], softmax_bits(rows.class_count));
+  };
+  u64 sum = 0;
+  for (u32 tree = 0; tree < rows.class_count; ++tree) sum += odds_of(tree);
+  const u32 scale = softmax_scale(sum);
+  for (u32 tree = 0; tree < rows.class_count; ++tree) {
+    rows.pairs[tree * rows.stride + row] =
+        softmax_gradient(odds_of(tree), sum, scale, rules.hessian_factor, rows.classes[row] == tree);
+  }
+}
 
 const ScoreKernels& score_kernels() { return TRAINER_WIDEST_VERSION(kKernels); }
 

@@ -22,22 +22,25 @@ struct RankedRows {
   i64* hessians;
 };
 
-// One class's share of some rows.
 struct SoftmaxRows {
-  const u64* odds;
-  const u64* odds_sums;
-  const u32* scales;
-  const u32* classes;
-  u32 own_class;
-  u32 hessian_factor;
+  std::size_t count;
+  u32 class_count;
+  std::size_t stride;
+  const i64* scores;    // [class][stride]
+  const i64* best;      // each row's greatest score
+  const u32* classes;   // each row's label
+  GradientPair* pairs;  // [class][stride]
 };
+
+// Writes one row's pairs by the functions of multiclass.h.
+void softmax_row(const ObjectiveRules& rules, const SoftmaxRows& rows, std::size_t row);
 
 struct ScoreKernels {
   // binary_gradient, where the label is whether labels[row] is `positive`.
   void (*binary)(const ObjectiveRules& rules, const i64* scores, const u8* labels, u32 positive,
                  std::span<GradientPair> pairs);
-  // softmax_gradient.
-  void (*softmax)(const SoftmaxRows& rows, std::span<GradientPair> pairs);
+  // softmax_row, for every row.
+  void (*softmax)(const ObjectiveRules& rules, const SoftmaxRows& rows);
   // Adds the pair_pull of each of the first places on every place below it, and returns the sum of the gradients'
   // sizes.
   i64 (*pull_pairs)(const RankedRows& rows, std::size_t upper_count, u32 softening);
