@@ -129,6 +129,16 @@ def test_every_kind_of_model_exports_and_comes_back(trainer, name, parameters):
     assert distance(ours, outputs(trainer.predict(data.valid, model="again.bin"))) < 1e-9
 
 
+@pytest.mark.parametrize("values", [[5411, 7, 90], [0.5, 2.0, 3.25], [True, False], ["02134", "2134", "x"]], ids=str)
+def test_lightgbm_knows_categories_in_the_type_that_pandas_gives_them(trainer, values):
+    trainer.table("train.csv", {"kind": values * 200, "y": list(range(len(values))) * 200})
+    trainer.train(data={"categorical": ["kind"]}, train={"objective": "regression", "num_iterations": 3})
+    features = pd.read_csv(trainer.folder / "train.csv")[["kind"]].astype("category")
+    ours = outputs(trainer.predict("train.csv"))
+    assert len(np.unique(ours)) == len(values)
+    assert distance(ours, to_lightgbm(trainer).predict(features, num_threads=1)) < 1e-9
+
+
 def test_awkward_names_are_shown_and_exported_apart(trainer):
     names = ["fee, EUR", "t[0]", "k:v", "a b", "a_b"]
     features = pd.DataFrame(np.random.default_rng(1).random((500, 5)), columns=names)

@@ -141,6 +141,15 @@ def test_values_that_round_to_an_xgboost_threshold_go_where_they_do_there(traine
     assert distance(ours, booster.predict(xgboost.DMatrix(near[:, None]))) < 1e-5
 
 
+@pytest.mark.parametrize("values", [[" a", "b ", "e\u0301"], [0.5, 2.0, 1e-7], [True, False]], ids=ascii)
+def test_categories_are_matched_however_pandas_spelt_them(trainer, values):
+    frame = pd.DataFrame({"kind": pd.Categorical(values * 200)})
+    rows = lightgbm.Dataset(frame, list(range(len(values))) * 200)
+    booster = lightgbm.train({"verbose": -1, "num_threads": 1}, rows, 3)
+    booster.save_model(trainer.folder / "theirs")
+    assert distance(outputs(import_and_predict(trainer, frame)), booster.predict(frame)) < 1e-9
+
+
 def refusal(trainer):
     line = trainer.error("import", "theirs", "-o", "model.bin", code=3)
     assert not (trainer.folder / "model.bin").exists()

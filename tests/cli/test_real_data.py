@@ -3,14 +3,10 @@
 import json
 
 import pytest
-
-SETS = [
-    "adult", "ames", "bank", "bike", "california", "covertype_15k", "credit_default", "diamonds", "higgs_7k",
-    "insurance_be", "magic", "pendigits", "rank_lgbm", "rank_mq2008",
-]  # fmt: skip
+from model_sets import REAL_SETS
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("name", REAL_SETS)
 def test_validation_metric_is_within_its_limit(trainer, shared, name):
     folder = shared / "data" / name
     about = json.loads((folder / "about.json").read_text())

@@ -109,15 +109,17 @@ std::string tree_text(Tree tree, std::size_t number) {
   return text + category_lines + "is_linear=0\nshrinkage=1\n\n\n";
 }
 
-// pandas reads a column of numbers as numbers, and would then match none of them to text.
+// pandas reads a column of numbers or booleans as such, and would then match none of them to text.
 nlohmann::json category_list(const Feature& feature) {
-  nlohmann::json numbers = nlohmann::json::array();
+  nlohmann::json values = nlohmann::json::array();
   for (const std::string& category : feature.categories) {
-    const bool may_be_number = category.find_first_not_of("0123456789+-.e") == std::string::npos;
-    numbers.push_back(may_be_number ? nlohmann::json::parse(category, nullptr, false) : nlohmann::json());
-    if (!numbers.back().is_number()) return feature.categories;
+    const bool may_be_value =
+        category == "true" || category == "false" || category.find_first_not_of("0123456789+-.e") == std::string::npos;
+    if (!may_be_value || !nlohmann::json::accept(category)) return feature.categories;
+    values.push_back(nlohmann::json::parse(category));
+    if (values.back().is_boolean() != values.front().is_boolean()) return feature.categories;
   }
-  return numbers;
+  return values;
 }
 
 std::string categories_line(const Schema& schema) {
