@@ -5,6 +5,7 @@
 #include <new>
 
 #include "app/parser.h"
+#include "app/ranks.h"
 #include "app/shared.h"
 #include "engine/base/log.h"
 #include "engine/job/signals.h"
@@ -13,11 +14,15 @@ namespace trainer {
 namespace {
 
 int report(const char* prefix, const char* message, int exit_code) {
+  const cluster::Ranks* ranks = joined_ranks();
+  if (ranks != nullptr) ranks->tell_leader(exit_code, message);
   print_error_line(prefix, message);
+  if (ranks != nullptr) ranks->abort(exit_code);
   return exit_code;
 }
 
 int run(std::vector<std::string> words) {
+  if (!words.empty() && words.front() == "train") join_ranks();
   const Invocation invocation = parse_command_line(std::move(words));
   if (invocation.command == nullptr) {
     print_result(invocation.text);
@@ -39,7 +44,9 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   std::setvbuf(stderr, nullptr, _IOLBF, BUFSIZ);
   try {
-    return trainer::run({argv + 1, argv + argc});
+    const int exit_code = trainer::run({argv + 1, argv + argc});
+    if (trainer::joined_ranks() != nullptr) trainer::joined_ranks()->finish();
+    return exit_code;
   } catch (const trainer::Error& error) {
     return report("error: ", error.what(), static_cast<int>(error.fault()));
   } catch (const trainer::Interrupted& stop) {

@@ -163,11 +163,18 @@ def target_flags(target: str) -> list[str]:
     return ["--backend", backend, *(["--threads" if backend == "cpu" else "--device", number] if number else [])]
 
 
+def target_command(program: Path, target: str) -> list[str]:
+    train = [str(program), "train", "config.toml"]
+    if target.startswith("ranks:"):
+        return ["mpirun", "--oversubscribe", "-n", target.removeprefix("ranks:"), *train, *target_flags("cpu:1")]
+    return [*train, *target_flags(target)]
+
+
 def run_case(program: Path, case: Case, target: str) -> Outcome:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "config.toml").write_text(config_text(case), encoding="utf-8")
-        command = [str(program), "train", "config.toml", *target_flags(target)]
+        command = target_command(program, target)
         run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if run.returncode != 0:
             return Outcome("-", f"exit {run.returncode}: {run.stderr.strip().splitlines()[-1:]}", sound=False)
@@ -194,7 +201,9 @@ def report(case: Case, outcomes: dict[str, Outcome]) -> bool:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--program", type=Path, default=Path(__file__).resolve().parents[1] / "build" / "trainer")
-    parser.add_argument("--on", nargs="+", default=["cpu:1", "cpu", "vulkan"], help="cpu[:THREADS] or vulkan[:INDEX]")
+    parser.add_argument(
+        "--on", nargs="+", default=["cpu:1", "cpu", "vulkan"], help="cpu[:THREADS], vulkan[:INDEX,..] or ranks:COUNT"
+    )
     parser.add_argument("--data", type=Path, help="a folder of folders with about.json, train.csv.gz and valid.csv.gz")
     parser.add_argument("--sets", nargs="+", help="only these folders of --data")
     parser.add_argument("--rounds", type=int, default=200, help="for --data; limits are checked at 200")

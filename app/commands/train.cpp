@@ -5,6 +5,7 @@
 #include <list>
 
 #include "app/progress.h"
+#include "app/ranks.h"
 #include "app/shared.h"
 #include "app/verdict.h"
 #include "engine/base/atomic_file.h"
@@ -88,23 +89,40 @@ void log_metrics(const Report& report) {
   }
 }
 
+TrainOptions options_from(const Arguments& arguments) {
+  TrainOptions options;
+  options.resume = arguments.has("--resume");
+  options.profile = arguments.has("--profile");
+  options.ranks = joined_ranks();
+  return options;
+}
+
+// A rank that does not lead reads no baseline and writes nothing.
+int assist(const Config& config, TrainOptions options) {
+  options.on_loaded = [&](const LoadedData& data, const TrainParams& /*params*/) {
+    if (!config.output.report.empty()) measure_drift(data, *options.ranks);
+  };
+  run_training(config, options);
+  return 0;
+}
+
 int run_train(const Arguments& arguments) {
   const Stopwatch stopwatch;
   const Config config = config_from(arguments);
+  TrainOptions options = options_from(arguments);
+  Team& team = options.ranks != nullptr ? *options.ranks : Team::alone();
+  if (!team.leads()) return assist(config, options);
   check_train_outputs(config);
   Judge judge(config.gates);
 
   ProgressDisplay display;
-  TrainOptions options;
-  options.resume = arguments.has("--resume");
-  options.profile = arguments.has("--profile");
   if (!arguments.has("--quiet")) options.on_round = [&](const Progress& progress) { display.show(progress); };
   std::vector<Drift> drifts;
   options.on_loaded = [&](const LoadedData& data, const TrainParams& /*params*/) {
     std::vector<SetSource> sources;
     for (const Table& table : data.others) sources.push_back(source_of(table, config.data));
     judge.prepare(sources, data.schema);
-    if (!config.output.report.empty()) drifts = measure_drift(data);
+    if (!config.output.report.empty()) drifts = measure_drift(data, team);
   };
   const TrainResult result = run_training(config, options);
 

@@ -44,6 +44,10 @@ void set_strict(bool strict) {
 
 void set_quiet(bool quiet) { log_state().logger.set_level(quiet ? spdlog::level::warn : spdlog::level::info); }
 
+void set_silent(bool silent) {
+  log_state().logger.sinks().front()->set_level(silent ? spdlog::level::off : spdlog::level::trace);
+}
+
 std::vector<std::string> warnings() {
   const std::lock_guard lock(log_state().mutex);
   return log_state().warnings;

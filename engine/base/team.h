@@ -36,6 +36,7 @@ class Team {
   void sum(std::span<std::uint64_t> words);
   std::uint64_t total(std::uint64_t own);
   bool any(bool own) { return total(own ? 1 : 0) != 0; }
+  void wait_for_all() { gather({}); }
 
   // Every member's values, one member after another.
   template <typename T>

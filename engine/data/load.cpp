@@ -5,6 +5,7 @@
 #include <chrono>
 #include <utility>
 
+#include "engine/base/bytes.h"
 #include "engine/base/error.h"
 #include "engine/data/binned/dataset_file.h"
 #include "engine/data/bins/binner.h"
@@ -48,6 +49,8 @@ class Loader {
       read_training_set();
     }
     loaded_.train.name = "train";
+    loaded_.train_row_count = team().total(loaded_.train.data.row_count);
+    if (!team().leads()) return std::move(loaded_);
     if (request_.schema == nullptr) warn_of_constant_columns(loaded_.schema.features);
     warn_of_leaks(loaded_.schema, loaded_.train.data);
     for (const NamedPaths& set : data.valid) read_other_set(set, false);
@@ -59,6 +62,8 @@ class Loader {
  private:
   using Clock = std::chrono::steady_clock;
 
+  [[nodiscard]] Team& team() const { return *request_.division.team; }
+
   // Adds the time since the last charge.
   void charge(double& seconds) {
     const Clock::time_point before = std::exchange(charged_, Clock::now());
@@ -66,11 +71,11 @@ class Loader {
   }
 
   Source open(const Paths& paths, const std::vector<std::string>& names,
-              const std::function<void(SizeEstimate)>& on_estimate) {
+              const std::function<void(SizeEstimate)>& on_estimate = {}, const Division& division = {}) {
     ReadOptions options = request_.data.read;
     options.missing.insert(options.missing.end(), loaded_.schema.missing.begin(), loaded_.schema.missing.end());
     charge(loaded_.bin_seconds);
-    Source source(paths, options, names, on_estimate);
+    Source source(paths, options, names, on_estimate, division);
     charge(loaded_.read_seconds);
     return source;
   }
@@ -88,13 +93,13 @@ class Loader {
     Schema& schema = loaded_.schema;
     if (request_.schema != nullptr) schema = *request_.schema;
     Source source = open(data.train, request_.schema != nullptr ? expected_columns(schema) : named_columns(data),
-                         request_.on_estimate);
+                         request_.on_estimate, request_.division);
     bind_roles(source, data, schema);
 
-    const bool holds_out = data.valid_fraction > 0;
-    RoleReader roles(source, request_, schema, true, holds_out ? request_.slice_columns : std::vector<std::string>());
-    const auto bin = [&](const BinTask& task) { return learn_and_bin(task); };
-    if (!holds_out) {
+    if (request_.division.is_divided()) return read_divided(source);
+    RoleReader roles = training_roles(source);
+    const auto bin = [&](const BinTask& task) { return learn_and_bin(task, sample_of(task.rows)); };
+    if (data.valid_fraction == 0) {
       loaded_.train = read_table(source, roles, bin);
       return;
     }
@@ -104,10 +109,52 @@ class Loader {
     add_other_set(add_bins(source, std::move(held_out), bin_beside_train()), "valid", false);
   }
 
-  Dataset learn_and_bin(const BinTask& task) {
+  RoleReader training_roles(Source& source) {
+    return {source, request_, loaded_.schema, true,
+            request_.data.valid_fraction > 0 ? request_.slice_columns : std::vector<std::string>()};
+  }
+
+  // A row's fate may depend on all others, so the leader settles it, and then tells each member which rows to bin.
+  void read_divided(Source& source) {
+    auto [train, held_out] = settle_roles_on_leader(source);
+    ByteWriter settled;
+    settled.put_texts(loaded_.schema.classes);
+    const RowList leaders_sample = sample_of(rows_of(train));
+    settled.put(leaders_sample.count);
+    settled.put_array(leaders_sample.rows);
+    const std::string bytes = team().broadcast(settled.bytes());
+    ByteReader reader(bytes, "the leader's classes and sample");
+    loaded_.schema.classes = reader.get_texts();
+    RowList sample(reader.get<std::size_t>());
+    sample.rows = SharedArray<u32>(reader.get_array<u32>());
+    train = request_.division.deal(train);
+    charge(loaded_.read_seconds);
+
+    const SharedArray<u32> numbers = train.data.row_numbers;
+    train.data.row_numbers = SharedArray<u32>(places_in_order(numbers));
+    loaded_.train =
+        add_bins(source, std::move(train), [&](const BinTask& task) { return learn_and_bin(task, sample); });
+    loaded_.train.data.row_numbers = numbers;
+    if (held_out.data.row_count > 0)
+      add_other_set(add_bins(source, std::move(held_out), bin_beside_train()), "valid", false);
+  }
+
+  // The rows to train on, then those held out. Only the leader gets any.
+  std::array<Table, 2> settle_roles_on_leader(Source& source) {
+    RoleReader roles = training_roles(source);
+    source.scan_own(RowList(source.row_count()), [&](const Piece& piece) { roles.read(piece); });
+    roles.collect();
+    if (!team().leads()) return {};
+    if (request_.data.valid_fraction == 0) return {roles.finish(), Table()};
+    return hold_out(roles.finish(), source.name());
+  }
+
+  [[nodiscard]] RowList sample_of(const RowList& rows) const {
     const BinOptions& options = request_.bins;
-    const RowList sample =
-        choose_sample(task.rows, static_cast<std::size_t>(options.bin_construct_sample_cnt), options.data_random_seed);
+    return choose_sample(rows, static_cast<std::size_t>(options.bin_construct_sample_cnt), options.data_random_seed);
+  }
+
+  Dataset learn_and_bin(const BinTask& task, const RowList& sample) {
     Schema& schema = loaded_.schema;
     const std::vector<BinUsage> usage = request_.schema != nullptr
                                             ? measure_features(task.source, sample, schema.features)
@@ -116,7 +163,7 @@ class Loader {
   }
 
   void read_other_set(const NamedPaths& set, bool is_test) {
-    Source source = open(set.paths, expected_columns(loaded_.schema), {});
+    Source source = open(set.paths, expected_columns(loaded_.schema));
     RoleReader roles(source, request_, loaded_.schema, false, request_.slice_columns);
     add_other_set(read_table(source, roles, bin_beside_train()), set.name, is_test);
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/data/division.h"
 #include "engine/data/options.h"
 #include "engine/data/schema.h"
 #include "engine/data/table.h"
@@ -29,11 +30,14 @@ struct LoadRequest {
   std::string scratch_folder;
   // Called once, on the calling thread, as soon as the start of the training file has been seen.
   std::function<void(SizeEstimate)> on_estimate;
+  // Each member gets the same schema and its own training rows. The leader alone gets the other sets.
+  Division division;
 };
 
 struct LoadedData {
   Schema schema;
   Table train;
+  std::size_t train_row_count = 0;  // over all members of the division
   // Validation sets, then test sets. Their features have the training set's bins, but a set whose rows break
   // one of its bundles has a Layout of its own, with other cells and columns.
   std::vector<Table> others;

@@ -41,6 +41,14 @@ bool exists(const std::string& path) {
   return stat(path.c_str(), &status) == 0;
 }
 
+void require_regular_file(const std::string& path) {
+  struct stat status {};
+  if (path == "-" || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))) {
+    fail(Fault::kUsage, "{} is a stream, which several ranks cannot share; write the training rows to a file",
+         path == "-" ? "standard input" : path);
+  }
+}
+
 // Folders that exist as written are not patterns, even if named like "runs [old]".
 std::string escape_existing_folders(const std::string& pattern) {
   std::size_t literal = pattern.rfind('/');
@@ -74,9 +82,11 @@ std::vector<std::string> expand_paths(const Paths& paths) {
 }
 
 Source::Source(const Paths& paths, const ReadOptions& options, const std::vector<std::string>& expected_names,
-               const std::function<void(SizeEstimate)>& on_estimate) {
+               const std::function<void(SizeEstimate)>& on_estimate, Division division)
+    : options_(options), division_(std::move(division)) {
   const std::vector<std::string> files = expand_paths(paths);
   for (const std::string& path : files) {
+    if (division_.is_divided()) require_regular_file(path);
     Input input = open_input(path, options);
     TableFile file(input, options, expected_names);
     const Dialect& dialect = file.dialect();
@@ -88,14 +98,30 @@ Source::Source(const Paths& paths, const ReadOptions& options, const std::vector
       info("{}: {}", file.name(), dialect.description);
     }
     if (parts_.empty() && on_estimate) on_estimate(estimate_size(input, dialect, files.size()));
-    parts_.push_back({std::move(file), store(input)});
-    index(parts_.back());
+    add_part(path, input, std::move(file));
   }
+  if (division_.is_divided()) index_together();
   if (row_count_ == 0) fail(Fault::kData, "{}: there are no rows", parts_.size() == 1 ? name() : paths.front());
 }
 
-StoredText Source::store(Input& input) {
-  if (input.plain_file && parts_.size() < kOpenFiles) return {input.plain_file, 0, {}, input.stored_bytes};
+void Source::add_part(const std::string& path, Input& input, TableFile file) {
+  const bool splits = input.plain_file && parts_.size() < kOpenFiles;
+  parts_.push_back({std::move(file), path, input.stored_bytes, splits});
+  const Part& part = parts_.back();
+  if (splits) part.text = StoredText{input.plain_file, 0, {}, input.stored_bytes};
+  if (division_.is_divided()) return;
+  if (!splits) part.text = copy_text(input);
+  add_chunks(parts_.size() - 1, find_chunks(text_of(part), part.file));
+  end_own_chunk_ = chunks_.size();
+}
+
+const StoredText& Source::text_of(const Part& part) const {
+  if (part.text) return *part.text;
+  Input input = open_input(part.path, options_);
+  return part.text.emplace(copy_text(input));
+}
+
+StoredText Source::copy_text(Input& input) const {
   const std::size_t room = kMemoryBytes - memory_bytes_;
   if (const std::string_view whole = input.text->peek(room); whole.size() < room) {
     memory_bytes_ += whole.size();
@@ -109,11 +135,48 @@ StoredText Source::store(Input& input) {
   return {spool_, offset, {}, spool_->size_bytes() - offset};
 }
 
-void Source::index(const Part& part) {
-  for (const Chunk& chunk : find_chunks(part.text, part.file)) {
-    chunks_.push_back({chunk, static_cast<u32>(parts_.size() - 1), static_cast<u32>(row_count_)});
+// The members divide the stored bytes of all parts. A part that cannot be split goes to the member that has its middle.
+void Source::index_together() {
+  std::vector<std::size_t> starts = {0};
+  for (const Part& part : parts_) starts.push_back(starts.back() + part.stored_bytes);
+  division_.require_same(Team::bytes_of<std::size_t>(starts), "the sizes of the training files");
+  const auto [first, end] = division_.own_part(starts.back());
+  const auto place_of = [&](std::size_t part, std::size_t byte) {
+    return starts[part] + (parts_[part].splits ? byte : parts_[part].stored_bytes / 2);
+  };
+
+  std::vector<PartChunk> found;
+  for (u32 number = 0; number < parts_.size(); ++number) {
+    const Part& part = parts_[number];
+    const std::size_t start = place_of(number, 0);
+    if (start >= end || (!part.splits && start < first)) continue;
+    for (const Chunk& chunk : part.splits
+                                  ? guess_chunks(text_of(part), part.file, first - min(first, start), end - start)
+                                  : find_chunks(text_of(part), part.file)) {
+      found.push_back({chunk, number, 0});
+    }
+  }
+  found = team().concatenate(std::move(found));
+  for (u32 number = 0; number < parts_.size(); ++number) {
+    const Part& part = parts_[number];
+    const auto own = std::ranges::equal_range(found, number, {}, &PartChunk::part);
+    const std::vector<Chunk> chunks(own.begin(), own.end());
+    add_chunks(number, part.splits ? join_chunks(text_of(part), part.file, chunks) : chunks);
+  }
+  const auto chunks_before = [&](std::size_t byte) {
+    return std::ranges::count_if(chunks_,
+                                 [&](const PartChunk& chunk) { return place_of(chunk.part, chunk.begin) < byte; });
+  };
+  first_own_chunk_ = chunks_before(first);
+  end_own_chunk_ = chunks_before(end);
+}
+
+void Source::add_chunks(std::size_t part, std::span<const Chunk> chunks) {
+  for (const Chunk& chunk : chunks) {
+    chunks_.push_back({chunk, static_cast<u32>(part), static_cast<u32>(row_count_)});
     row_count_ += chunk.row_count;
-    if (row_count_ > kMaxRows) fail(Fault::kData, "{}: more than {} rows, the limit", part.file.name(), kMaxRows);
+    if (row_count_ > kMaxRows)
+      fail(Fault::kData, "{}: more than {} rows, the limit", parts_[part].file.name(), kMaxRows);
     indices_ = {min(indices_.lowest, chunk.indices.lowest), max(indices_.highest, chunk.indices.highest)};
   }
 }
@@ -147,14 +210,14 @@ void Source::settle_dates(const std::vector<SourceColumn>& columns) {
     if (!part.file.dialect().has_ambiguous_dates) continue;
     std::vector<u32> places(columns.size());
     std::ranges::transform(columns, places.begin(), [i](const SourceColumn& column) { return column.places[i]; });
-    const DateOrder order = find_date_order(*part.text.stream(), part.file, places);
+    const DateOrder order = find_date_order(*text_of(part).stream(), part.file, places);
     if (order != DateOrder::kUnknown) part.file.set_date_order(order);
   }
 }
 
 void Source::read(const PartChunk& chunk, std::span<const u32> wanted, Block& block) const {
   const Part& part = parts_[chunk.part];
-  part.text.read(chunk.begin, block.text().reset(chunk.end - chunk.begin));
+  text_of(part).read(chunk.begin, block.text().reset(chunk.end - chunk.begin));
   block.split(part.file, chunk.first_line, wanted, chunk.first_row);
   if (block.row_count() != (wanted.empty() ? chunk.row_count : wanted.size())) {
     fail(Fault::kData, "{}: the file changed while it was being read", part.file.name());
@@ -162,21 +225,39 @@ void Source::read(const PartChunk& chunk, std::span<const u32> wanted, Block& bl
 }
 
 void Source::scan(const RowList& rows, const std::function<void(const Piece&)>& visit) const {
+  scan_chunks(0, chunks_.size(), rows, visit);
+}
+
+void Source::scan_own(const RowList& rows, const std::function<void(const Piece&)>& visit) const {
+  scan_chunks(first_own_chunk_, end_own_chunk_, rows, visit);
+}
+
+std::pair<std::size_t, std::size_t> Source::own_rows() const {
+  const auto row_of = [&](std::size_t chunk) { return chunk < chunks_.size() ? chunks_[chunk].first_row : row_count_; };
+  return {row_of(first_own_chunk_), row_of(end_own_chunk_)};
+}
+
+void Source::scan_chunks(std::size_t first, std::size_t end, const RowList& rows,
+                         const std::function<void(const Piece&)>& visit) const {
   if (rows.count == 0) return;
+  const auto listed_in = [&](const PartChunk& chunk) {
+    return std::span<const u32>(std::ranges::lower_bound(rows.rows, chunk.first_row),
+                                std::ranges::lower_bound(rows.rows, chunk.first_row + chunk.row_count));
+  };
+  std::vector<std::size_t> numbers;
+  for (std::size_t number = first; number < end; ++number) {
+    if (!rows.rows.empty() && listed_in(chunks_[number]).empty()) continue;
+    numbers.push_back(number);
+    text_of(parts_[chunks_[number].part]);  // now, since only one thread may copy a part
+  }
   std::vector<Block> blocks(static_cast<std::size_t>(thread_count()));
-  parallel_in_order(chunks_.size(), [&](std::size_t number) {
-    const PartChunk& chunk = chunks_[number];
-    std::span<const u32> wanted;
-    std::size_t first = chunk.first_row;
-    if (!rows.rows.empty()) {
-      wanted = {std::ranges::lower_bound(rows.rows, chunk.first_row),
-                std::ranges::lower_bound(rows.rows, chunk.first_row + chunk.row_count)};
-      if (wanted.empty()) return;
-      first = static_cast<std::size_t>(wanted.data() - rows.rows.data());
-    }
+  parallel_in_order(numbers.size(), [&](std::size_t task) {
+    const PartChunk& chunk = chunks_[numbers[task]];
+    const std::span<const u32> wanted = listed_in(chunk);
     Block& block = blocks[static_cast<std::size_t>(thread_index())];
     read(chunk, wanted, block);
-    visit({block, chunk.part, number, first});
+    visit({block, chunk.part, numbers[task],
+           wanted.empty() ? chunk.first_row : static_cast<std::size_t>(wanted.data() - rows.rows.data())});
   });
 }
 

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/base/shared_array.h"
@@ -44,10 +46,12 @@ struct Piece {
 
 class Source {
  public:
+  // Each member of a division indexes only its *own* stretch of the files, and learns the rest from the others.
   // Logs each file's dialect. Text that cannot be read twice is kept: in memory if small, else in a temporary file.
   Source(const Paths& paths, const ReadOptions& options, const std::vector<std::string>& expected_names,
-         const std::function<void(SizeEstimate)>& on_estimate = {});
+         const std::function<void(SizeEstimate)>& on_estimate = {}, Division division = {});
 
+  [[nodiscard]] Team& team() const { return *division_.team; }
   [[nodiscard]] const TableFile& first_file() const { return parts_.front().file; }
   [[nodiscard]] const std::string& name() const { return first_file().name(); }
   [[nodiscard]] std::size_t row_count() const { return row_count_; }
@@ -62,29 +66,45 @@ class Source {
 
   // Calls `visit` from several threads. Of several faults, the first in the file is reported.
   void scan(const RowList& rows, const std::function<void(const Piece&)>& visit) const;
+  // The same for those of `rows` that lie in this member's own stretch.
+  void scan_own(const RowList& rows, const std::function<void(const Piece&)>& visit) const;
+  // That stretch's first row and end.
+  [[nodiscard]] std::pair<std::size_t, std::size_t> own_rows() const;
   // "FILE: line N"
   [[nodiscard]] std::string place(u32 row) const;
 
  private:
   struct Part {
     TableFile file;
-    StoredText text;
+    std::string path;
+    std::size_t stored_bytes = 0;
+    bool splits = false;                       // it can be read at any offset without a copy
+    mutable std::optional<StoredText> text{};  // a member of a division copies a part only when it needs it
   };
   struct PartChunk : Chunk {
     u32 part = 0;
     u32 first_row = 0;
   };
 
-  StoredText store(Input& input);
-  void index(const Part& part);
+  void add_part(const std::string& path, Input& input, TableFile file);
+  [[nodiscard]] StoredText copy_text(Input& input) const;
+  const StoredText& text_of(const Part& part) const;
+  void index_together();
+  void add_chunks(std::size_t part, std::span<const Chunk> chunks);
+  void scan_chunks(std::size_t first, std::size_t end, const RowList& rows,
+                   const std::function<void(const Piece&)>& visit) const;
   void read(const PartChunk& chunk, std::span<const u32> wanted, Block& block) const;
 
+  ReadOptions options_;
+  Division division_;
   std::deque<Part> parts_;
   std::vector<PartChunk> chunks_;
+  std::size_t first_own_chunk_ = 0;
+  std::size_t end_own_chunk_ = 0;
   std::size_t row_count_ = 0;
   IndexRange indices_;
-  std::size_t memory_bytes_ = 0;
-  std::shared_ptr<File> spool_;
+  mutable std::size_t memory_bytes_ = 0;
+  mutable std::shared_ptr<File> spool_;
 };
 
 }  // namespace trainer

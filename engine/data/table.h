@@ -42,7 +42,11 @@ std::vector<u32> assign_folds(const Table& table, u32 fold_count, bool stratifie
 // 1 for each row of the `share` that is held out, chosen as folds are: the latest rows, if there are times.
 std::vector<u8> choose_held_out(const Table& table, double share, bool stratified, i64 seed);
 
-// A hash of everything in `data` that shapes a model.
+// Each number's place among them all, which must differ.
+std::vector<u32> places_in_order(std::span<const u32> numbers);
+
+// A hash of everything in `data` that shapes a model. However the rows are divided and stored, the parts' hashes add
+// up to that of the whole.
 u64 fingerprint(const Dataset& data);
 
 }  // namespace trainer

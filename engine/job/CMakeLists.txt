@@ -1,1 +1,1 @@
-trainer_module(job trainer_config trainer_cpu trainer_vulkan)
+trainer_module(job trainer_config trainer_cluster trainer_vulkan)

@@ -43,7 +43,9 @@ std::vector<Parameter> describe_run(const JobData& job, const Problem& problem, 
   entries.push_back({"input_model", hash_text(job.earlier_model ? checksum(encode_model(*job.earlier_model)) : 0)});
 
   for (std::size_t set = 0; set < problem.sets.size(); ++set) {
-    entries.push_back({"the data of the set " + problem.set_names[set], hash_text(fingerprint(problem.sets[set]))});
+    const u64 hash = fingerprint(problem.sets[set]);
+    entries.push_back(
+        {"the data of the set " + problem.set_names[set], hash_text(set == 0 ? problem.team->total(hash) : hash)});
   }
   ByteWriter schema;
   write_schema(schema, *problem.schema);
@@ -69,7 +71,10 @@ void check_identity(std::span<const Parameter> saved, std::span<const Parameter>
 }  // namespace
 
 Checkpointer::Checkpointer(const JobData& job, const Problem& problem, Booster& booster)
-    : job_(job), problem_(problem), booster_(booster), path_(job.config.output.checkpoint()) {}
+    : job_(job), problem_(problem), booster_(booster), path_(job.config.output.checkpoint()) {
+  // It takes every member, and when one has failed it is too late.
+  if (problem.team->size() > 1) identity();
+}
 
 const std::vector<Parameter>& Checkpointer::identity() {
   if (identity_.empty()) identity_ = describe_run(job_, problem_, booster_.scoring());
@@ -77,12 +82,16 @@ const std::vector<Parameter>& Checkpointer::identity() {
 }
 
 void Checkpointer::resume() {
-  if (access(path_.c_str(), F_OK) != 0 && errno == ENOENT) {
+  Team& team = *problem_.team;
+  if (!team.any(team.leads() && (access(path_.c_str(), F_OK) == 0 || errno != ENOENT))) {
     info("there is no {}, so training starts afresh", path_);
     return;
   }
-  Checkpoint checkpoint = decode_checkpoint(read_file(path_), path_);
-  check_identity(checkpoint.identity, identity(), path_);
+  Checkpoint checkpoint = decode_checkpoint(team.broadcast(team.leads() ? read_file(path_) : ""), path_);
+  if (team.leads()) check_identity(checkpoint.identity, identity(), path_);
+  // The others wait for that verdict, and have no held-out set.
+  team.wait_for_all();
+  if (!team.leads()) checkpoint.state.history.clear();
   check_state_fits(checkpoint.state, booster_.state(), booster_.growth(), *problem_.sets.front().layout, path_);
   saved_rounds_ = static_cast<u32>(checkpoint.state.rounds.size());
   booster_.restore(std::move(checkpoint.state));

@@ -11,7 +11,7 @@ namespace trainer {
 
 class Checkpointer {
  public:
-  // All three must outlive it.
+  // All three must outlive it. Every member of the problem's team makes one and resumes; only the leader saves.
   Checkpointer(const JobData& job, const Problem& problem, Booster& booster);
 
   // Restores the booster, which must be fresh. Without a checkpoint it stays so.
@@ -26,6 +26,7 @@ class Checkpointer {
 
  private:
   const std::vector<Parameter>& identity();
+
   void start_saving();
   void finish_saving();
 

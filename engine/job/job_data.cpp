@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/base/bytes.h"
 #include "engine/base/log.h"
 #include "engine/data/binned/dataset_file.h"
 #include "engine/job/earlier_model.h"
@@ -34,11 +35,18 @@ LoadRequest load_request(const JobData& job) {
   return request;
 }
 
+void require_same_schema(const Schema& schema, const Division& division) {
+  if (!division.is_divided()) return;
+  ByteWriter writer;
+  write_schema(writer, schema);
+  division.require_same(writer.bytes(), "the features and bins that they found");
+}
+
 void settle_objective(JobData& job, bool was_named) {
   TrainParams& params = job.config.train;
   if (params.objective.empty()) {
     const Schema& schema = job.loaded.schema;
-    params.objective = infer_objective(schema.classes.size(), !job.loaded.train.data.group_starts.empty()).name;
+    params.objective = infer_objective(schema.classes.size(), !schema.group.empty()).name;
     info("objective: {}, inferred from the label \"{}\"", params.objective, schema.label);
   }
   if (!was_named) check_objective_settings(job.config);
@@ -58,9 +66,14 @@ JobData read_job_data(Config config, Runner& runner, int run_count) {
                     .trees_per_round = class_count > 2 ? static_cast<u32>(class_count) : 1});
   };
   LoadRequest request = load_request(job);
-  request.on_estimate = [&](SizeEstimate table) { foresee(table, params.num_class); };
+  request.division = runner.division();
+  request.on_estimate = [&](SizeEstimate table) {
+    const auto [first, end] = request.division.own_part(table.row_count);
+    foresee({end - first, table.feature_count}, params.num_class);
+  };
   job.loaded = load_data(request);
   const Schema& schema = job.loaded.schema;
+  require_same_schema(schema, request.division);
   foresee({.row_count = job.loaded.train.data.row_count, .feature_count = schema.features.size()},
           schema.classes.size());
   settle_objective(job, objective_named);

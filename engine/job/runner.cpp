@@ -5,6 +5,7 @@
 
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
+#include "engine/cluster/backends.h"
 #include "engine/compute/choice.h"
 #include "engine/cpu/backend.h"
 #include "engine/vulkan/backend.h"
@@ -21,6 +22,24 @@ constexpr double kCpuCellSeconds = 1.5e-9;
 // Fewer rows than this do not keep another thread busy.
 constexpr double kRowsPerThread = 20000;
 
+// One of several ranks takes a single device, by its place on its machine.
+std::vector<int> own_devices(const DeviceOptions& options, const cluster::Ranks* ranks) {
+  std::vector<int> indices = compute::choose_devices(options.index, options.backend == "auto");
+  if (ranks != nullptr) return {indices[ranks->local_rank() % indices.size()]};
+  if (options.index.empty()) indices.resize(1);
+  return indices;
+}
+
+std::vector<double> shares_of(const DeviceOptions& options, std::size_t count, const char* members) {
+  if (options.shares.size() == count) return options.shares;
+  if (!options.shares.empty()) {
+    fail(Fault::kUsage, "device.shares has {} entries, but there are {} {}; give one share for each",
+         options.shares.size(), count, members);
+  }
+  std::vector<double> equal(count, 1);
+  return equal;
+}
+
 }  // namespace
 
 bool repays_gpu(const JobSize& size, int thread_count) {
@@ -30,19 +49,28 @@ bool repays_gpu(const JobSize& size, int thread_count) {
   return size.round_count * (size.trees_per_round * tree_seconds / threads - kGpuRoundSeconds) > kGpuStartSeconds;
 }
 
-Runner::Runner(DeviceOptions options, bool profile) : options_(std::move(options)), profile_(profile) {
-  if (options_.index.size() > 1) {
-    fail(Fault::kUsage, "device.index lists {} devices, and training on several is not supported; give one index",
-         options_.index.size());
+Runner::Runner(DeviceOptions options, bool profile, cluster::Ranks* ranks)
+    : options_(std::move(options)), profile_(profile), ranks_(ranks) {
+  if (ranks_ != nullptr && options_.threads == 0)
+    set_thread_count(std::max(1, thread_count() / ranks_->core_sharer_count()));
+  if (ranks_ == nullptr && options_.shares.size() > 1 && options_.index.size() < 2) {
+    warn(Fault::kUsage, "device.shares has no effect without several devices in device.index, or MPI ranks");
   }
   if (options_.backend == "vulkan") open_in_background();
+}
+
+Division Runner::division() const {
+  return ranks_ == nullptr ? Division() : Division{ranks_, shares_of(options_, ranks_->size(), "ranks")};
 }
 
 void Runner::open_in_background() {
   opening_ = std::async(std::launch::async, [this] {
     const compute::DeviceOptions options{.memory_limit_bytes = options_.memory_limit, .profile = profile_};
-    const int index = compute::choose_device(options_.index, options_.backend == "auto");
-    return vulkan::make_backend(device_.emplace(index, options));
+    std::vector<std::unique_ptr<Backend>> backends;
+    for (const int index : own_devices(options_, ranks_))
+      backends.push_back(vulkan::make_backend(devices_.emplace_back(index, options)));
+    if (backends.size() == 1) return std::move(backends.front());
+    return cluster::join_devices(std::move(backends), shares_of(options_, devices_.size(), "devices"), profile_);
   });
 }
 
@@ -57,7 +85,7 @@ void Runner::foresee(const JobSize& size) {
 
 void Runner::use_cpu(const std::string& reason) {
   backend_ = cpu::make_backend(profile_);
-  device_.reset();
+  devices_.clear();
   loaded_ = false;
   info("training on {}{}", backend_->name(), options_.backend == "auto" ? ": " + reason : "");
 }
@@ -75,6 +103,7 @@ void Runner::choose() {
 
 void Runner::load(Problem problem) {
   problem_ = std::move(problem);
+  problem_.team = &team();
   loaded_ = false;
 }
 
@@ -85,11 +114,16 @@ std::unique_ptr<Booster> Runner::start_on_backend(const TrainParams& params) {
 }
 
 std::unique_ptr<Booster> Runner::start(const TrainParams& params) {
-  if (!backend_) choose();
+  if (!backend_) {
+    choose();
+    if (team().size() > 1) backend_ = cluster::join_team(std::move(backend_), team(), profile_);
+  }
+  // The other ranks would not start again with this one.
+  if (team().size() > 1) return start_on_backend(params);
   try {
     return start_on_backend(params);
   } catch (const Error& error) {
-    if (options_.backend != "auto" || !device_ || error.fault() != Fault::kDevice) throw;
+    if (options_.backend != "auto" || devices_.empty() || error.fault() != Fault::kDevice) throw;
     warn(Fault::kDevice, "{} cannot take the job: {}", backend_->name(), error.what());
   }
   use_cpu("the GPU cannot take the job");

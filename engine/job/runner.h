@@ -1,12 +1,14 @@
 // Chooses a job's backend, opens it while the data is still being read, and starts runs on it.
 #pragma once
 
+#include <algorithm>
 #include <future>
 #include <memory>
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/boost/booster.h"
+#include "engine/cluster/ranks.h"
 #include "engine/compute/device.h"
 #include "engine/config/config.h"
 #include "engine/data/load.h"
@@ -24,8 +26,8 @@ bool repays_gpu(const JobSize& size, int thread_count);
 
 class Runner {
  public:
-  // With backend = "vulkan" the device starts to open at once.
-  Runner(DeviceOptions options, bool profile);
+  // With backend = "vulkan" the devices start to open at once. `ranks` must outlive the runner.
+  Runner(DeviceOptions options, bool profile, cluster::Ranks* ranks = nullptr);
 
   // Under "auto", starts to open a GPU if the job repays it. Call it again when the size is better known.
   void foresee(const JobSize& size);
@@ -36,10 +38,14 @@ class Runner {
   std::unique_ptr<Booster> start(const TrainParams& params);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
-  // After the first start.
+  [[nodiscard]] Team& team() const { return ranks_ != nullptr ? *ranks_ : Team::alone(); }
+  // Of the training rows among the ranks.
+  [[nodiscard]] Division division() const;
+  // These three after the first start. The CPU counts as a device.
+  [[nodiscard]] std::size_t device_count() const { return std::max<std::size_t>(devices_.size(), 1); }
   [[nodiscard]] const Backend& backend() const { return *backend_; }
   // Bytes per second; 0 on the CPU.
-  [[nodiscard]] double measure_bandwidth() const { return device_ ? device_->measure_bandwidth() : 0; }
+  [[nodiscard]] double measure_bandwidth() const { return devices_.empty() ? 0 : devices_.front().measure_bandwidth(); }
 
  private:
   void open_in_background();
@@ -49,9 +55,10 @@ class Runner {
 
   DeviceOptions options_;
   bool profile_;
+  cluster::Ranks* ranks_;
   std::string cpu_reason_ = "the job is too small to repay starting a GPU";
   Problem problem_;
-  std::optional<compute::Device> device_;  // belongs to the opening thread until it has ended
+  std::vector<compute::Device> devices_;  // these belong to the opening thread until it has ended
   std::unique_ptr<Backend> backend_;
   bool loaded_ = false;
   std::future<std::unique_ptr<Backend>> opening_;  // last, so that its thread ends first

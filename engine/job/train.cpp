@@ -8,6 +8,7 @@
 #include "engine/base/stopwatch.h"
 #include "engine/job/checkpointer.h"
 #include "engine/job/signals.h"
+#include "engine/job/teamwork.h"
 
 namespace trainer {
 namespace {
@@ -27,12 +28,13 @@ std::string save_and_say(Checkpointer& checkpointer, const Booster& booster) {
 // Ends early on a signal, and when the job's time is up, though not before the first round.
 void run_rounds(Booster& booster, Checkpointer& checkpointer, const Config& config, const TrainOptions& options,
                 const Stopwatch& job_time) {
-  while (!booster.finished() && SignalWatch::caught() == 0) {
+  Team& team = *booster.scoring().team;
+  for (bool has_time = true; SignalWatch::caught() == 0 && team.any(has_time && !booster.finished());) {
     booster.add_round();
     checkpointer.save_if_due();
     const auto round = static_cast<int>(booster.round_count());
     if (options.on_round) options.on_round({round, config.train.num_iterations, booster.state().history});
-    if (job_time.exceeds(config.train.max_seconds)) return;
+    has_time = !job_time.exceeds(config.train.max_seconds);
   }
 }
 
@@ -41,10 +43,15 @@ void boost(Booster& booster, Checkpointer& checkpointer, const Config& config, c
   std::string saved;
   {
     const SignalWatch watch;
-    run_rounds(booster, checkpointer, config, options, job_time);
+    try {
+      run_rounds(booster, checkpointer, config, options, job_time);
+    } catch (const Interrupted&) {
+      // The signal cut short a wait for other ranks.
+      saved = save_and_say(checkpointer, booster);
+    }
     const bool wanted = options.resume || config.output.checkpoint_every > 0 || !booster.finished();
     if (wanted && SignalWatch::caught() == 0) checkpointer.save();
-    if (SignalWatch::caught() != 0) saved = save_and_say(checkpointer, booster);
+    if (SignalWatch::caught() != 0 && saved.empty()) saved = save_and_say(checkpointer, booster);
   }
   // Read after the watch has ended, so that no signal is lost.
   if (const int signal = SignalWatch::caught(); signal != 0) {
@@ -78,7 +85,7 @@ void explain_ending(const Booster& booster, const TrainParams& params, const Pro
     warn(Fault::kData,
          "no tree found a split in the {} training rows; check the label, or lower min_data_in_leaf ({}), "
          "min_sum_hessian_in_leaf ({}) or min_gain_to_split ({})",
-         problem.sets.front().row_count, params.min_data_in_leaf, params.min_sum_hessian_in_leaf,
+         booster.scoring().row_count, params.min_data_in_leaf, params.min_sum_hessian_in_leaf,
          params.min_gain_to_split);
   }
 }
@@ -95,7 +102,7 @@ void collect(TrainResult& result, Booster& booster, const JobData& job) {
     result.model.parameters.push_back({std::move(setting.name), std::move(setting.json)});
   }
   std::vector<std::vector<double>> scores = booster.final_scores(booster.best_round());
-  result.sets.push_back({"train", job.loaded.train.data.row_count});
+  result.sets.push_back({"train", job.loaded.train_row_count});
   for (std::size_t set = 0; set < job.loaded.others.size(); ++set) {
     const Table& table = job.loaded.others[set];
     result.sets.push_back({table.name, table.data.row_count});
@@ -103,13 +110,31 @@ void collect(TrainResult& result, Booster& booster, const JobData& job) {
   }
 }
 
+// The part of a rank that does not lead: it has no held-out set, so the leader says whether there is another round.
+TrainResult follow(const JobData& job, Runner& runner, bool resume) {
+  runner.load(make_problem(job, job.loaded.train, {}));
+  const std::unique_ptr<Booster> booster = runner.start(job.config.train);
+  Checkpointer checkpointer(job, runner.problem(), *booster);
+  if (resume) checkpointer.resume();
+  while (runner.team().any(false)) booster->add_round();
+  TrainResult result;
+  describe_devices(runner, result);
+  return result;
+}
+
 }  // namespace
 
 TrainResult run_training(const Config& config, const TrainOptions& options) {
   const Stopwatch job_time;
-  Runner runner(config.device, options.profile);
+  Runner runner(config.device, options.profile, options.ranks);
+  require_same_job(config, options, runner.division());
   const JobData job = read_job_data(config, runner, 1);
   if (options.on_loaded) options.on_loaded(job.loaded, job.config.train);
+  const std::size_t rank_count = runner.team().size();
+  const bool has_rows = job.loaded.train.data.row_count > 0;
+  if (options.ranks != nullptr) options.ranks->regroup(has_rows);
+  if (!runner.team().leads()) return has_rows ? follow(job, runner, options.resume) : TrainResult();
+
   Problem problem = make_problem(job, job.loaded.train, job.loaded.others);
   problem.watched_set = watched_set(job);
   if (problem.watched_set == 0 && config.train.early_stopping_round > 0) {
@@ -123,19 +148,21 @@ TrainResult run_training(const Config& config, const TrainOptions& options) {
   TrainResult result;
   result.resumed_from = static_cast<int>(booster->round_count());
   try {
+    if (options.ranks != nullptr) options.ranks->take_traffic();
     const Stopwatch boost_time;
     boost(*booster, checkpointer, job.config, options, job_time);
     result.seconds = {.read = job.loaded.read_seconds, .bin = job.loaded.bin_seconds, .boost = boost_time.seconds()};
+    if (options.ranks != nullptr) result.traffic = options.ranks->take_traffic();
     result.profile = runner.backend().profile();
+    describe_devices(runner, result);
     collect(result, *booster, job);
   } catch (const Error& error) {
-    if (error.fault() != Fault::kDevice) throw;
-    fail(Fault::kDevice, "{}; {}", error.what(), save_and_say(checkpointer, *booster));
+    if (error.fault() != Fault::kDevice && rank_count == 1) throw;
+    fail(error.fault(), "{}; {}", error.what(), save_and_say(checkpointer, *booster));
   }
   explain_ending(*booster, job.config.train, runner.problem());
-  result.device = runner.backend().name();
-  result.streamed = runner.backend().streamed();
-  result.peak_device_bytes = runner.backend().peak_device_bytes();
+  result.rank_count = static_cast<int>(rank_count);
+
   if (options.profile) result.bandwidth = runner.measure_bandwidth();
   return result;
 }

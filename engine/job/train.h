@@ -9,6 +9,7 @@
 #include "engine/boost/backend.h"
 #include "engine/boost/history.h"
 #include "engine/boost/params.h"
+#include "engine/cluster/ranks.h"
 #include "engine/data/load.h"
 #include "engine/model/model.h"
 
@@ -19,6 +20,7 @@ struct Config;
 struct TrainOptions {
   bool resume = false;
   bool profile = false;
+  cluster::Ranks* ranks = nullptr;  // if the job has several
   // Optional; called before boosting, with the objective inferred.
   std::function<void(const LoadedData&, const TrainParams&)> on_loaded;
   ProgressCallback on_round;  // optional; called on the caller's thread after every round
@@ -54,6 +56,7 @@ struct TrainResult {
   std::string device;
   int device_count = 1;
   int rank_count = 1;
+  cluster::Traffic traffic;  // the leader's, during the rounds
   bool streamed = false;
   u64 peak_device_bytes = 0;
   double bandwidth = 0;  // of the device, in bytes per second; measured only for a profile
@@ -61,6 +64,7 @@ struct TrainResult {
   Seconds seconds;
 };
 
+// On a rank that does not lead, the result is of no use.
 // SIGINT or SIGTERM during boosting saves a checkpoint and throws Interrupted (engine/job/signals.h).
 TrainResult run_training(const Config& config, const TrainOptions& options);
 

@@ -34,6 +34,19 @@ std::vector<double> bin_shares(const Dataset& data, u32 feature, u32 bin_count) 
   return shares;
 }
 
+// [feature][bin], over the training rows of all members.
+std::vector<std::vector<double>> training_shares(const LoadedData& data, Team& team) {
+  const std::vector<Feature>& features = data.schema.features;
+  const double own_share = static_cast<double>(data.train.data.row_count) / static_cast<double>(data.train_row_count);
+  std::vector<std::vector<double>> shares(features.size());
+  parallel_for(features.size(), [&](u32 number) {
+    shares[number] = bin_shares(data.train.data, number, features[number].bin_count());
+    for (double& share : shares[number]) share *= own_share;
+  });
+  for (std::vector<double>& of_feature : shares) of_feature = team.combine(of_feature, std::plus<>());
+  return shares;
+}
+
 std::string interval(const std::vector<double>& edges, u32 first_bin, u32 last_bin) {
   if (first_bin == 0) return last_bin == edges.size() ? "any number" : fmt::format("up to {:.4g}", edges[last_bin]);
   if (last_bin == edges.size()) return fmt::format("above {:.4g}", edges[first_bin - 1]);
@@ -88,13 +101,14 @@ void compare(const std::vector<Band>& bands, const std::vector<double>& train, c
 
 }  // namespace
 
-std::vector<Drift> measure_drift(const LoadedData& data) {
+std::vector<Drift> measure_drift(const LoadedData& data, Team& team) {
   const std::vector<Feature>& features = data.schema.features;
   std::vector<Drift> drifts(features.size() * data.others.size());
-  if (drifts.empty()) return drifts;
+  if (!team.any(!drifts.empty())) return drifts;
+  const std::vector<std::vector<double>> train_shares = training_shares(data, team);
   parallel_for(features.size(), [&](u32 number) {
     const Feature& feature = features[number];
-    const std::vector<double> train = bin_shares(data.train.data, number, feature.bin_count());
+    const std::vector<double>& train = train_shares[number];
     const auto bands = feature.categorical() ? category_bands(feature, train) : numeric_bands(feature, train);
     for (std::size_t set = 0; set < data.others.size(); ++set) {
       Drift& drift = drifts[set * features.size() + number];

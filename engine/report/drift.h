@@ -8,6 +8,7 @@
 
 namespace trainer {
 
+class Team;
 struct LoadedData;
 
 // About a tenth of the training rows, or one frequent category.
@@ -25,6 +26,6 @@ struct Drift {
 };
 
 // For every feature and every validation or test set, largest first. Large sets are sampled.
-std::vector<Drift> measure_drift(const LoadedData& data);
+std::vector<Drift> measure_drift(const LoadedData& data, Team& team);
 
 }  // namespace trainer

@@ -44,6 +44,9 @@ void add_training(Json& json, const TrainResult& training, double total_seconds)
   json["device"] = training.device;
   json["devices"] = training.device_count;
   json["ranks"] = training.rank_count;
+  if (training.rank_count > 1) {
+    json["traffic"] = {{"exchanges", training.traffic.exchange_count}, {"sent_bytes", training.traffic.sent_bytes}};
+  }
   json["streamed"] = training.streamed;
   json["peak_device_bytes"] = training.peak_device_bytes;
   Json& seconds = json["seconds"];

@@ -53,6 +53,7 @@ def parse_options() -> argparse.Namespace:
     add("--tools", type=list_of(TOOLS), help=",".join(TOOLS))
     add("--rounds", type=int, default=100)
     add("--copies", type=int, default=20, help="how often `large` and `streaming` repeat the rows of `tall`")
+    add("--ranks", type=int, nargs="+", default=[1, 2, 4, 8], help="the rank counts of `ranks`")
     add("--seconds", type=float, default=4.0, help="stops LightGBM and Falcata after this much boosting in a cell")
     add("--profile", action="store_true", help="prints trainer's time per stage, which slows its rounds")
     add("--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="passed to trainer")

@@ -180,6 +180,31 @@ def streaming(bench: Bench) -> Iterator[Record]:
         yield {"tool": "xgboost", "rows": rows, "whole_ms": whole_ms} | json.loads(outcome.output) | watched
 
 
+def our_ranks(bench: Bench, tall: Workload, setup: str) -> Iterator[Record]:
+    data = text_data(tall) if bench.options.from_text else bench.trainer.binned_data(tall)
+    models = set()
+    for count in bench.options.ranks:
+        trainer = replace(bench.trainer, backend="cpu", launcher=["mpirun", "--oversubscribe", "-n", count])
+        trained = replace(bench, trainer=trainer).train(data, parameters(tall, setup, bench.options.rounds), threads=1)
+        models.add(trained.metrics["model_sha256"])
+        if len(models) > 1:
+            raise CommandError(f"{count} ranks gave another model")
+        record = {"tool": "trainer", "setup": setup, "ranks": count, "ms_per_round": trained.ms_per_round}
+        traffic = {key: total / bench.options.rounds for key, total in trained.metrics.get("traffic", {}).items()}
+        yield record | traffic | trained.outcome.cost
+
+
+def ranks(bench: Bench) -> Iterator[Record]:
+    """MPI ranks of one CPU thread each on `tall`, beside LightGBM's data-parallel learner."""
+    (tall,) = bench.workloads("tall")
+    for setup in bench.options.setups:
+        if "trainer" in bench.options.tools:
+            yield from our_ranks(bench, tall, setup)
+        for count in bench.options.ranks if "lightgbm" in bench.options.tools else ():
+            outcome = run(bench.peer_command("lightgbm_ranks.py", setup=setup, ranks=count))
+            yield {"tool": "lightgbm", "setup": setup, "ranks": count} | json.loads(outcome.output.splitlines()[-1])
+
+
 def noting_failure(records: Iterator[Record]) -> Iterator[Record]:
     """One tool's failure must not cost the results of the others."""
     try:
@@ -196,4 +221,5 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Record]]] = {
     "predict": predict,
     "large": large,
     "streaming": streaming,
+    "ranks": ranks,
 }

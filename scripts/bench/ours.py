@@ -49,6 +49,7 @@ class Trainer:
     backend: str
     scratch: Path
     flags: Sequence[str] = ()  # for `train`
+    launcher: Sequence[object] = ()  # likewise, such as mpirun and its flags
 
     def write_config(self, data: Record, train: Record, **device: object) -> Path:
         config = Path(tempfile.mkdtemp(dir=self.scratch)) / "config.toml"
@@ -60,7 +61,7 @@ class Trainer:
 
     def train(self, data: Record, train: Record, **device: object) -> Trained:
         config = self.write_config(data, train, **device)
-        outcome = run([self.program, "train", config, *self.flags])
+        outcome = run([*self.launcher, self.program, "train", config, *self.flags])
         return Trained(config.parent, outcome, json.loads((config.parent / "metrics.json").read_text()))
 
     def binned_data(self, workload: Workload, *, valid: bool = False, copies: int = 1) -> Record:

@@ -133,6 +133,20 @@ def streaming(records: list[Record]) -> str:
     return markdown(["rows", "", "ms per round, in memory", "streamed", "slowdown", "device MiB, streamed"], rows)
 
 
+def ranks(records: list[Record]) -> str:
+    runs, rows = {(record["tool"], record["setup"], record["ranks"]): record for record in records}, []
+    for (tool, setup, count), record in runs.items():
+        one = runs.get((tool, setup, 1))
+        efficiency = f"{one['ms_per_round'] / record['ms_per_round'] / count:.0%}" if one else ""
+        traffic = (
+            [f"{record['sent_bytes'] / 1e6:.2f}", f"{record['exchanges']:.0f}"] if "exchanges" in record else ["", ""]
+        )
+        times = [f"{record['ms_per_round']:.1f}", efficiency]
+        rows.append([tool, setup, str(count), *times, mebibytes(record, "peak_host_bytes"), *traffic])
+    header = ["", "trees", "ranks", "ms per round", "efficiency", "MiB, largest rank"]
+    return markdown([*header, "MB sent per rank and round", "exchanges per round"], rows)
+
+
 TABLES: dict[str, Callable[[list[Record]], str]] = {
     "rounds": rounds,
     "validation": validation,
@@ -141,6 +155,7 @@ TABLES: dict[str, Callable[[list[Record]], str]] = {
     "predict": predict,
     "large": large,
     "streaming": streaming,
+    "ranks": ranks,
 }
 
 

@@ -47,6 +47,7 @@ struct Panel {
 enum class PanelForm { kTiles, kColumns };
 
 struct Panels {
+  Panels() = default;
   Panels(const Dataset& set, PanelForm form);
 
   std::vector<Panel> list;

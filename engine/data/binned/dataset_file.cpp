@@ -135,8 +135,15 @@ Table read_table(ByteReader& reader, const SharedArray<char>& body, const Datase
     values = {{reinterpret_cast<const T*>(reader.get_raw(count * sizeof(T)).data()), count}, owner};
   });
   table.data.row_count = table.data.labels.size();
-  check_table(reader, file.schema, table);
+  check_shape(reader, table);
   return table;
+}
+
+u64 checksum_together(std::string_view bytes, const Division& division) {
+  const auto [first, end] = division.own_part((bytes.size() + kChecksumBlockBytes - 1) / kChecksumBlockBytes);
+  const std::string_view own =
+      bytes.substr(min(bytes.size(), first * kChecksumBlockBytes), (end - first) * kChecksumBlockBytes);
+  return checksum(bytes_of(division.team->concatenate(block_sums(own))));
 }
 
 void write_dataset_file(const std::string& path, const LoadRequest& request, const LoadedData& loaded) {
@@ -194,7 +201,7 @@ bool is_dataset_file(const std::string& path) {
   return start == kDatasetMagic;
 }
 
-DatasetFile parse_dataset_file(const SharedArray<char>& bytes, const std::string& name) {
+DatasetFile parse_dataset_file(const SharedArray<char>& bytes, const std::string& name, const Division& division) {
   const SharedArray<char> body = bytes.slice(0, bytes.size() - min(bytes.size(), sizeof(u64)));
   ByteReader reader(bytes_of(body), name);
   reader.require(reader.get_raw(kDatasetMagic.size()) == kDatasetMagic, "it is not a binned dataset");
@@ -202,7 +209,9 @@ DatasetFile parse_dataset_file(const SharedArray<char>& bytes, const std::string
     fail(Fault::kData, "{} has format version {}, but this program reads version {}; run `trainer bin` again", name,
          version, kDatasetVersion);
   }
-  reader.require(ByteReader(bytes_of(bytes).substr(body.size()), name).get<u64>() == block_checksum(bytes_of(body)),
+  const std::string_view seal = bytes_of(bytes).substr(body.size());
+  division.require_same(seal, "the binned dataset");
+  reader.require(ByteReader(seal, name).get<u64>() == checksum_together(bytes_of(body), division),
                  "its checksum does not match");
 
   DatasetFile file;
@@ -216,15 +225,18 @@ DatasetFile parse_dataset_file(const SharedArray<char>& bytes, const std::string
       !file.schema.features.empty() && !file.schema.label.empty() && file.schema.classes.size() <= kMaxClasses,
       "the schema");
   const bool holds_out = reader.get_flag();
-  file.train = read_table(reader, body, file);
+  file.train = division.own_rows(read_table(reader, body, file));
+  check_rows(reader, file.schema, file.train);
   if (holds_out) file.held_out = read_table(reader, body, file);
   reader.require(reader.bytes_left() == 0, "it goes on after its end");
+  if (!division.team->leads()) file.held_out = {};
+  if (file.held_out.data.row_count > 0) check_rows(reader, file.schema, file.held_out);
   return file;
 }
 
 DatasetFile map_dataset_file(const std::string& path, const LoadRequest& request) {
   const SharedArray<char> bytes = File(path).map();
-  DatasetFile file = parse_dataset_file(bytes, path);
+  DatasetFile file = parse_dataset_file(bytes, path, request.division);
   info("{}: binned dataset", path);
   check_agreement(file, request, path);
   return file;

@@ -33,8 +33,9 @@ void make_dataset_file(LoadRequest request, const std::string& path);
 
 bool is_dataset_file(const std::string& path);
 // Checks the checksum and every index that a backend will follow. The arrays share `bytes`, which must be
-// aligned to 8.
-DatasetFile parse_dataset_file(const SharedArray<char>& bytes, const std::string& name);
+// aligned to 8. The members of a division share the checking; each gets its own training rows, and the leader
+// those held out.
+DatasetFile parse_dataset_file(const SharedArray<char>& bytes, const std::string& name, const Division& division = {});
 
 // Also fails unless binning the original text under `request` would have given this file.
 DatasetFile map_dataset_file(const std::string& path, const LoadRequest& request);

@@ -62,13 +62,15 @@ bool wide_features_are_single(const Dataset& data, std::size_t begin, std::size_
   return true;
 }
 
+bool sparse_starts_are_sound(const Dataset& data) {
+  if (!data.layout->has_sparse()) return data.sparse_starts.empty() && data.sparse_cells.empty();
+  return data.sparse_starts.size() == data.row_count + 1 && data.sparse_starts.front() == 0 &&
+         data.sparse_starts.back() == data.sparse_cells.size() && std::ranges::is_sorted(data.sparse_starts);
+}
+
 bool sparse_cells_are_sound(const Dataset& data) {
   const Layout& layout = *data.layout;
-  if (!layout.has_sparse()) return data.sparse_starts.empty() && data.sparse_cells.empty();
-  if (data.sparse_starts.size() != data.row_count + 1 || data.sparse_starts.front() != 0 ||
-      data.sparse_starts.back() != data.sparse_cells.size() || !std::ranges::is_sorted(data.sparse_starts)) {
-    return false;
-  }
+  if (!layout.has_sparse()) return true;
   // For each sparse cell, the first of the next feature.
   std::vector<u32> ends;
   for (const FeatureLayout& feature : layout.features) {
@@ -105,7 +107,7 @@ bool is_permutation(std::span<const u32> numbers) {
 
 }  // namespace
 
-void check_table(const ByteReader& reader, const Schema& schema, const Table& table) {
+void check_shape(const ByteReader& reader, const Table& table) {
   const Dataset& data = table.data;
   const std::size_t rows = data.row_count;
   const auto fits = [rows](const auto& optional) { return optional.empty() || optional.size() == rows; };
@@ -113,7 +115,17 @@ void check_table(const ByteReader& reader, const Schema& schema, const Table& ta
                      fits(data.weights) && fits(data.init_scores) && fits(data.row_numbers) && fits(table.times) &&
                      fits(table.file_rows),
                  "the number of rows");
-  reader.require(all_pieces(rows,
+  reader.require(sparse_starts_are_sound(data), "sparse bins");
+  reader.require(groups_are_sound(data) && is_permutation(data.row_numbers), "groups");
+  for (const Slice& slice : table.slices) {
+    const auto is_value = [&](u32 place) { return place < slice.values.size(); };
+    reader.require(slice.value_of_row.size() == rows && all_values(slice.value_of_row, is_value), "slices");
+  }
+}
+
+void check_rows(const ByteReader& reader, const Schema& schema, const Table& table) {
+  const Dataset& data = table.data;
+  reader.require(all_pieces(data.row_count,
                             [&](std::size_t begin, std::size_t end) {
                               return bytes_are_cells(data, begin, end) && wide_features_are_single(data, begin, end);
                             }),
@@ -129,11 +141,6 @@ void check_table(const ByteReader& reader, const Schema& schema, const Table& ta
   reader.require(all_values(data.weights, [](double weight) { return weight > 0 && std::isfinite(weight); }),
                  "weights");
   reader.require(all_values(data.init_scores, is_finite) && all_values(table.times, is_finite), "scores or times");
-  reader.require(groups_are_sound(data) && is_permutation(data.row_numbers), "groups");
-  for (const Slice& slice : table.slices) {
-    const auto is_value = [&](u32 place) { return place < slice.values.size(); };
-    reader.require(slice.value_of_row.size() == rows && all_values(slice.value_of_row, is_value), "slices");
-  }
 }
 
 }  // namespace trainer

@@ -7,7 +7,9 @@
 
 namespace trainer {
 
-// `reader` reports the fault. The layout must be sound already.
-void check_table(const ByteReader& reader, const Schema& schema, const Table& table);
+// `reader` reports the fault. The layout must be sound already. The first makes it safe to take a part of the rows,
+// and the second checks such a part.
+void check_shape(const ByteReader& reader, const Table& table);
+void check_rows(const ByteReader& reader, const Schema& schema, const Table& table);
 
 }  // namespace trainer

@@ -98,12 +98,17 @@ Packer make_training_packer(const BinTask& task, const std::vector<Feature>& fea
 Dataset bin_training_rows(const BinTask& task, std::vector<Feature>& features, const std::vector<BinUsage>& usage) {
   const bool learns = task.request.schema == nullptr;
   Packer packer = make_training_packer(task, features, usage);
-  const std::vector<FeatureCounts> counts = fill(task, features, learns, packer);
+  Team& team = task.source.team();
+  const std::vector<FeatureCounts> counts =
+      team.combine(fill(task, features, learns, packer), [](FeatureCounts a, FeatureCounts b) {
+        return FeatureCounts{a.missing + b.missing, a.unseen + b.unseen};
+      });
+  const auto row_count = static_cast<double>(team.total(task.rows.count));
   bool fits = true;
   for (u32 number = 0; number < features.size() && learns; ++number) {
     Feature& feature = features[number];
-    feature.summary.missing_share = static_cast<double>(counts[number].missing) / static_cast<double>(task.rows.count);
-    feature.summary.rare_share = static_cast<double>(counts[number].unseen) / static_cast<double>(task.rows.count);
+    feature.summary.missing_share = static_cast<double>(counts[number].missing) / row_count;
+    feature.summary.rare_share = static_cast<double>(counts[number].unseen) / row_count;
     if (counts[number].missing == 0 || feature.missing_bin() != kNone) continue;
     feature.has_missing_bin = true;
     fits = packer.add_missing_bin(number) && fits;

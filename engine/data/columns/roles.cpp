@@ -1,11 +1,14 @@
 #include "engine/data/columns/roles.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numeric>
 
+#include "engine/base/bytes.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
 #include "engine/data/columns/dictionary.h"
@@ -38,6 +41,24 @@ void warn_of_totals(const Source& source, std::span<const double> labels, const 
   if (!(std::abs(sum - labels.back()) < 1e-4 * std::abs(sum))) return;
   warn(Fault::kData, "{}: the label {} is the sum of those above it; if this is a row of totals, remove it",
        source.place(static_cast<u32>(labels.size() - 1)), in_quotes(column));
+}
+
+// Each member's bytes on the leader, less its own; nothing on the others.
+std::vector<std::string_view> send_to_leader(Team& team, std::string_view bytes) {
+  std::vector<std::string_view> parts(team.size());
+  if (!team.leads()) parts.front() = bytes;
+  return team.exchange(parts);
+}
+
+template <typename T>
+void collect_rows(const Source& source, std::span<T> values) {
+  const auto [first, end] = source.own_rows();
+  T* next = values.data() + end;
+  for (const std::string_view bytes :
+       send_to_leader(source.team(), Team::bytes_of<T>(values.subspan(first, end - first)))) {
+    if (!bytes.empty()) std::memcpy(next, bytes.data(), bytes.size());
+    next += bytes.size() / sizeof(T);
+  }
 }
 
 Slice make_slice(const std::string& name, TextColumn<u32>& column) {
@@ -105,6 +126,25 @@ template <typename Code>
 void TextColumn<Code>::put(const Piece& piece, CodedTexts texts) {
   parts_[piece.number] = {codes.subspan(piece.first, texts.codes.size()), std::move(texts.values)};
   std::ranges::copy(texts.codes, parts_[piece.number].codes.begin());
+}
+
+template <typename Code>
+void TextColumn<Code>::collect(const Source& source) {
+  collect_rows<Code>(source, codes);
+  ByteWriter writer;
+  for (std::size_t piece = 0; piece < parts_.size(); ++piece) {
+    const Part& part = parts_[piece];
+    if (part.codes.empty()) continue;
+    writer.put(std::array<std::size_t, 3>{piece, static_cast<std::size_t>(part.codes.data() - codes.data()),
+                                          part.codes.size()});
+    writer.put_texts(part.texts);
+  }
+  for (const std::string_view bytes : send_to_leader(source.team(), writer.bytes())) {
+    for (ByteReader reader(bytes, "a rank's texts"); reader.bytes_left() > 0;) {
+      const auto [piece, first, count] = reader.get<std::array<std::size_t, 3>>();
+      parts_[piece] = {codes.subspan(first, count), reader.get_texts()};
+    }
+  }
 }
 
 template <typename Code>
@@ -184,6 +224,15 @@ void RoleReader::read(const Piece& piece) {
   }
   if (group_) group_->values.put(piece, read_groups(block, piece.column(group_->column)));
   for (Texts& slice : slices_) slice.values.put(piece, read_texts(block, piece.column(slice.column)));
+}
+
+void RoleReader::collect() {
+  class_names_ ? class_names_->collect(source_) : collect_rows<double>(source_, label_.values);
+  for (const std::optional<Numbers>* numbers : {&weight_, &init_score_, &time_}) {
+    if (*numbers) collect_rows<double>(source_, (*numbers)->values);
+  }
+  if (group_) group_->values.collect(source_);
+  for (Texts& slice : slices_) slice.values.collect(source_);
 }
 
 // The labels of dropped rows become NaN, so that they add no class.

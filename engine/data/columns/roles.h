@@ -24,6 +24,8 @@ class TextColumn {
       : codes(std::move(storage)), parts_(source.piece_count()) {}
 
   void put(const Piece& piece, CodedTexts texts);
+  // Gives the leader what every member has put.
+  void collect(const Source& source);
   // Returns the distinct texts, after which `codes` holds places among them, or `missing`.
   std::vector<std::string> merge(Code missing);
 
@@ -49,6 +51,8 @@ class RoleReader {
 
   // To be called with every piece of a scan of all rows.
   void read(const Piece& piece);
+  // Where each member of a team has read its own stretch: gives the leader all of them, so that it can finish.
+  void collect();
   // A table without bins.
   Table finish();
 

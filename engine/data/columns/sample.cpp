@@ -6,6 +6,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "engine/base/bytes.h"
 #include "engine/base/parallel.h"
 #include "engine/data/bins/edges.h"
 #include "engine/data/text/cells.h"
@@ -18,6 +19,8 @@ namespace {
 constexpr std::size_t kLeastBudgetBytes = std::size_t{512} << 20;
 // Fewer filled cells than this say too little about whether values repeat.
 constexpr std::size_t kLeastIdentifiers = 20;
+// A team shares its tallies some columns at a time, so that the messages stay small.
+constexpr std::size_t kMostExchanges = 64;
 
 bool nearly_all(std::size_t part, std::size_t whole) { return part > 0 && part * 100 >= whole * 99; }
 
@@ -53,6 +56,35 @@ void add_numbers(const Block& block, u32 column, std::vector<double>& values, Ta
   tally.sample.failed += failed;
   tally.sample.missing += not_numbers - failed;
   tally.sample.values.insert(tally.sample.values.end(), values.data(), values.data() + kept);
+}
+
+void add_other_members(Team& team, std::span<Tally* const> tallies) {
+  ByteWriter writer;
+  for (const Tally* tally : tallies) {
+    writer.put(tally->sample.missing);
+    writer.put(tally->sample.failed);
+    writer.put_array(tally->sample.values);
+    writer.put_count(tally->sample.texts.size());
+    for (const auto& [text, count] : tally->sample.texts) {
+      writer.put_text(text);
+      writer.put(count);
+    }
+  }
+  std::vector<std::string_view> others = team.gather(writer.bytes());
+  others.erase(others.begin() + static_cast<std::ptrdiff_t>(team.rank()));
+  for (const std::string_view bytes : others) {
+    ByteReader reader(bytes, "a rank's sample");
+    for (Tally* tally : tallies) {
+      ColumnSample& sample = tally->sample;
+      sample.missing += reader.get<std::size_t>();
+      sample.failed += reader.get<std::size_t>();
+      Team::append_values(reader.get_raw(reader.get_count(sizeof(double)) * sizeof(double)), sample.values);
+      for (std::size_t left = reader.get_count(1); left > 0; --left) {
+        std::size_t& count = sample.texts[reader.get_text()];
+        count += reader.get<std::size_t>();
+      }
+    }
+  }
 }
 
 // The type to try next, or the sample's own if that fits. Text that proves to be numbers or dates is final.
@@ -117,7 +149,7 @@ class Sampler {
       if (tally->sample.type == CellType::kDate) dates.push_back(columns_[tally->column].column);
     }
     source_.settle_dates(dates);
-    source_.scan(rows_, [&](const Piece& piece) {
+    source_.scan_own(rows_, [&](const Piece& piece) {
       std::vector<double> values;
       // Each piece starts at another column, so that threads seldom want the same lock.
       const std::size_t start = mix64(piece.number) % tallies.size();
@@ -131,6 +163,11 @@ class Sampler {
         }
       }
     });
+    if (source_.team().size() == 1) return;
+    const std::size_t step = (tallies.size() + kMostExchanges - 1) / kMostExchanges;
+    for (std::size_t first = 0; first < tallies.size(); first += step) {
+      add_other_members(source_.team(), std::span(tallies).subspan(first, min(step, tallies.size() - first)));
+    }
   }
 
   Source& source_;

@@ -35,7 +35,8 @@ struct SampledColumn {
 RowList choose_sample(const RowList& rows, std::size_t count, i64 seed);
 
 // Calls `visit` once for each column, from several threads. Wide tables are tallied some columns at a time,
-// so that the sample never takes much more memory than the bins will.
+// so that the sample never takes much more memory than the bins will. The members of a team each read their own
+// stretch of the source, and all get the same tallies.
 void sample_columns(Source& source, const RowList& sample, const std::vector<SampledColumn>& columns,
                     const std::function<void(std::size_t, const ColumnSample&)>& visit);
 

@@ -20,11 +20,13 @@ std::string_view bytes_of(const Array& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(values[0])};
 }
 
-inline std::uint64_t block_checksum(std::string_view bytes) {
+inline std::vector<std::uint64_t> block_sums(std::string_view bytes) {
   std::vector<std::uint64_t> sums((bytes.size() + kChecksumBlockBytes - 1) / kChecksumBlockBytes);
   parallel_for(sums.size(),
                [&](std::size_t i) { sums[i] = checksum(bytes.substr(i * kChecksumBlockBytes, kChecksumBlockBytes)); });
-  return checksum(bytes_of(sums));
+  return sums;
 }
+
+inline std::uint64_t block_checksum(std::string_view bytes) { return checksum(bytes_of(block_sums(bytes))); }
 
 }  // namespace trainer

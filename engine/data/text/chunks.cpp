@@ -63,7 +63,14 @@ class ChunkFinder {
     end_ -= trailing_line_ends(tail);
   }
 
-  [[nodiscard]] std::size_t end() const { return end_; }
+  // Guesses run from one boundary to the next.
+  [[nodiscard]] std::size_t boundary(std::size_t index) const {
+    return min(end_, file_.dialect().data_offset + index * file_.chunk_bytes());
+  }
+  [[nodiscard]] std::size_t boundaries_before(std::size_t byte) const {
+    const std::size_t start = file_.dialect().data_offset;
+    return (std::clamp(byte, start, end_) - start + file_.chunk_bytes() - 1) / file_.chunk_bytes();
+  }
 
   // With `guess`, the first row is taken to follow the first line end, which is wrong inside a quoted cell.
   // The result stops short of `until` if the last row runs on for more than `most_overhang`.
@@ -144,26 +151,34 @@ void StoredText::read(std::size_t offset, std::span<char> out) const {
 std::unique_ptr<ByteStream> StoredText::stream() const { return std::make_unique<StoredStream>(*this); }
 
 std::vector<Chunk> find_chunks(const StoredText& text, const TableFile& file) {
+  return join_chunks(text, file, guess_chunks(text, file, 0, text.size_bytes));
+}
+
+std::vector<Chunk> guess_chunks(const StoredText& text, const TableFile& file, std::size_t first_byte,
+                                std::size_t end_byte) {
   const ChunkFinder finder(text, file);
-  const std::size_t start = file.dialect().data_offset;
-  const std::size_t step = file.chunk_bytes();
-  const auto boundary = [&](std::size_t index) { return min(finder.end(), start + index * step); };
-  std::vector<Chunk> guesses((finder.end() - start + step - 1) / step);
+  const std::size_t first = finder.boundaries_before(first_byte);
+  std::vector<Chunk> guesses(finder.boundaries_before(end_byte) - first);
   std::vector<PaddedText> windows(static_cast<std::size_t>(thread_count()));
   parallel_for(guesses.size(), [&](std::size_t i) {
-    guesses[i] =
-        finder.find(windows[static_cast<std::size_t>(thread_index())], boundary(i), boundary(i + 1), i > 0, step);
+    guesses[i] = finder.find(windows[static_cast<std::size_t>(thread_index())], finder.boundary(first + i),
+                             finder.boundary(first + i + 1), first + i > 0, file.chunk_bytes());
   });
+  return guesses;
+}
 
+std::vector<Chunk> join_chunks(const StoredText& text, const TableFile& file, std::span<const Chunk> guesses) {
+  const ChunkFinder finder(text, file);
+  PaddedText window;
   // A guess stands if it begins where the chunk before it ends.
   std::vector<Chunk> chunks;
-  std::size_t at = start;
+  std::size_t at = file.dialect().data_offset;
   u64 line = file.dialect().first_line;
   for (std::size_t i = 0; i < guesses.size(); ++i) {
-    const std::size_t until = boundary(i + 1);
+    const std::size_t until = finder.boundary(i + 1);
     if (at >= until) continue;
     Chunk chunk = guesses[i];
-    if (chunk.begin != at || chunk.end < until) chunk = finder.find(windows[0], at, until, false, kMaxRowBytes);
+    if (chunk.begin != at || chunk.end < until) chunk = finder.find(window, at, until, false, kMaxRowBytes);
     if (chunk.end < until) fail_long_row(file, line + chunk.line_count);
     chunk.first_line = line;
     line += chunk.line_count;

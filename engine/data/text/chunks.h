@@ -52,4 +52,10 @@ struct StoredText {
 
 std::vector<Chunk> find_chunks(const StoredText& text, const TableFile& file);
 
+// The two halves of that, for several processes: each guesses the chunks that begin in its own bytes, and any can
+// then check and join the guesses of all.
+std::vector<Chunk> guess_chunks(const StoredText& text, const TableFile& file, std::size_t first_byte,
+                                std::size_t end_byte);
+std::vector<Chunk> join_chunks(const StoredText& text, const TableFile& file, std::span<const Chunk> guesses);
+
 }  // namespace trainer

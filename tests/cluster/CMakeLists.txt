@@ -1,0 +1,1 @@
+trainer_tests(cluster trainer_cluster grow_cases)
