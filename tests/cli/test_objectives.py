@@ -85,6 +85,14 @@ def test_one_wild_label_does_not_spoil_a_robust_fit(trainer, objective):
     assert trainer.predictions("new.csv") == pytest.approx([1, 2], abs=0.01)
 
 
+@pytest.mark.parametrize("objective", ["huber", "fair"])
+def test_errors_far_beyond_alpha_or_fair_c_are_fitted_without_overshooting(trainer, objective):
+    x = np.arange(1000) % 10
+    trainer.table("train.csv", {"x": x, "y": 100 * x**2 + np.random.default_rng(0).normal(0, 1, 1000)})
+    trainer.train(train={"objective": objective, **CONVERGED})
+    assert trainer.predictions("train.csv")[:10] == pytest.approx(100 * x[:10] ** 2, abs=0.5)
+
+
 @pytest.mark.parametrize("scale", [1e-100, 1e100])
 @pytest.mark.parametrize("objective", ["regression", "regression_l1", "gamma"])
 def test_the_labels_unit_does_not_matter(trainer, objective, scale):

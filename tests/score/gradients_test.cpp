@@ -32,8 +32,8 @@ Slopes pointwise(const TrainParams& params, double score, double label) {
   const std::map<std::string, Slopes> slopes = {
       {"regression", {error, 1}},
       {"regression_l1", {sign, 1}},
-      {"huber", {std::clamp(error, -params.alpha, params.alpha), 1}},
-      {"fair", {error * damping, damping * damping}},
+      {"huber", {std::clamp(error, -params.alpha, params.alpha), std::min(1.0, params.alpha / std::abs(error))}},
+      {"fair", {error * damping, damping}},
       {"quantile", {error >= 0 ? 1 - params.alpha : -params.alpha, 1}},
       {"mape", {sign / std::max(1.0, std::abs(label)), 1}},
       {"poisson", {std::exp(score) - label, std::exp(score + params.poisson_max_delta_step)}},

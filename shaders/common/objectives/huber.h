@@ -1,4 +1,5 @@
 // Squared error up to alpha, and absolute error beyond. The label is in steps.
+// The hessian is gradient / error, as in fair.h. With a hessian of 1, no leaf could move further than alpha.
 #ifndef SHADERS_COMMON_OBJECTIVES_HUBER_H
 #define SHADERS_COMMON_OBJECTIVES_HUBER_H
 
@@ -7,14 +8,15 @@
 SHARED_BEGIN
 
 SHARED_FN RealPair huber_gradient(ObjectiveRules rules, i64 score, i64 label) {
-  return real_pair(min(max(real_of_steps(rules, score - label), -rules.first), rules.first), kRealOne);
+  Real error = real_of_steps(rules, score - label);
+  Real damping = real_divide(rules.first, max(real_abs(error), rules.first));
+  return real_pair(min(max(error, -rules.first), rules.first), damping);
 }
 
 #ifdef __cplusplus
 inline constexpr Recipe huber_recipe = {
     .objective = {"huber", "", "huber", "alpha"},
     .tune = [](const TrainParams& params) { return Tuning{params.alpha}; },
-    .constant_hessian = true,
     .robust = true};
 #endif
 
