@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "engine/base/vectors.h"
 #include "engine/data/batch_reader.h"
 #include "engine/data/load.h"
 #include "engine/data/text/dates.h"
@@ -58,10 +59,12 @@ TEST_CASE("numbers_equal_strtod_bit_for_bit") {
     expected.push_back(std::strtod(number.c_str(), nullptr));
     text += number + '\n';
   }
-  const std::vector<double> found = read_all(ScratchFile(text), one_number()).features;
-  REQUIRE(found.size() == expected.size());
-  const auto [left, right] = std::ranges::mismatch(found, expected);
-  CHECK(left - found.begin() == std::ssize(found));
+  for (const std::size_t width : {16, 64}) {
+    limit_vector_bytes(width);
+    const std::vector<double> found = read_all(ScratchFile(text), one_number()).features;
+    REQUIRE(found.size() == expected.size());
+    CHECK(std::ranges::mismatch(found, expected).in1 - found.begin() == std::ssize(found));
+  }
 }
 
 TEST_CASE("near_numbers_are_refused") {

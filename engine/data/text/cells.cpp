@@ -1,12 +1,12 @@
 #include "engine/data/text/cells.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
 
 #include "engine/base/error.h"
+#include "engine/data/text/short_decimals.h"
 #include "engine/data/text/spellings.h"
 #include "engine/data/text/unicode.h"
 
@@ -46,35 +46,6 @@ std::string_view remedy(CellType type, Role role, std::string_view text) {
   return "correct it";
 }
 
-constexpr std::size_t kRunCells = 64;
-
-// Parses the short decimals among kRunCells cells, and returns a bit for each other cell. Dividing in a loop of its
-// own shortens each cell's chain of dependent instructions, so that the processor overlaps more cells.
-[[gnu::noinline]] u64 parse_short_run(const ColumnCells cells, std::size_t first, char mark, double* out) {
-  const std::size_t count = min(kRunCells, cells.count - first);
-  std::array<DigitHalves, kRunCells> digits;
-  std::array<double, kRunCells> numbers;
-  const auto set_aside = [&](std::size_t i) {
-    digits[i] = {};
-    numbers[i] = 1;
-  };
-  u64 others = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::string_view cell = cells[first + i];
-    if (split_short_decimal(cell.data(), cell.data() + cell.size(), mark, digits[i], numbers[i])) [[likely]]
-      continue;
-    set_aside(i);
-    others |= u64{1} << i;
-  }
-  constexpr std::size_t kLanes = 4;
-  for (std::size_t i = count; i % kLanes != 0; ++i) set_aside(i);
-  for (std::size_t i = 0; i < count; i += kLanes) {
-    for (std::size_t lane = 0; lane < kLanes; ++lane) numbers[i + lane] = digits[i + lane].over(numbers[i + lane]);
-  }
-  std::copy_n(numbers.begin(), count, out);
-  return others;
-}
-
 template <typename OnFailure>
 void parse_column(const Block& block, u32 column, CellType type, std::vector<double>& values, OnFailure on_failure) {
   const TableFile& file = block.file();
@@ -100,7 +71,7 @@ void parse_column(const Block& block, u32 column, CellType type, std::vector<dou
   // While the mark is unknown only whole numbers take the fast path: it is given a byte that text never holds.
   const char mark = decimal == Decimal::kPoint ? '.' : (decimal == Decimal::kComma ? ',' : '\xFF');
   for (std::size_t first = 0; first < cells.count; first += kRunCells) {
-    for (u64 left = parse_short_run(cells, first, mark, out + first); left != 0; left &= left - 1) {
+    for (u64 left = parse_short_decimals(cells, first, mark, out + first); left != 0; left &= left - 1) {
       const std::size_t i = first + static_cast<std::size_t>(std::countr_zero(left));
       const auto value = parse_plain_number(cells[i], mark);
       out[i] = value ? *value : (cells[i].empty() ? kMissingCell : parse_any(i));
