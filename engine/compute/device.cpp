@@ -3,6 +3,7 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 
 #include "engine/compute/driver/context.h"
@@ -65,13 +66,21 @@ double Device::measure_bandwidth() const {
   const Device device(info().index);
   // Several times the largest caches: a GPU's is 50 MiB or so, a processor's less.
   const std::uint64_t wanted = (info().software ? 32 : 512) << 20;
-  const std::size_t size_bytes = std::min({wanted, info().max_allocation_bytes, device.memory().limit_bytes / 4});
+  constexpr std::uint32_t kThreads = 256;
+  constexpr std::uint32_t kVectors = 4;
+  constexpr std::size_t kGroupBytes = std::size_t{16} * kThreads * kVectors;
+  const std::uint64_t room = std::min({wanted, info().max_allocation_bytes, device.memory().limit_bytes / 4});
+  const auto groups = static_cast<std::uint32_t>(std::max<std::uint64_t>(1, room / kGroupBytes));
+  const std::size_t size_bytes = groups * kGroupBytes;
   const Buffer source(device, size_bytes, "a bandwidth test");
   const Buffer target(device, size_bytes, "a bandwidth test");
   source.fill(1);
   constexpr int kCopies = 8;
   Graph graph(device);
-  for (int i = 0; i < kCopies; ++i) graph.copy("copy", source, target);
+  // A driver's own copies can be several times slower than a shader's.
+  const Kernel copy = device.kernel({"compute/copy", {kThreads, kVectors}});
+  const std::array addresses{source.address(), target.address()};
+  for (int i = 0; i < kCopies; ++i) graph.dispatch("copy", copy, addresses, {groups}, {{source}, {target}});
   graph.run();
   const auto start = std::chrono::steady_clock::now();
   graph.run();
