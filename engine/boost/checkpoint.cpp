@@ -88,11 +88,17 @@ BoostState read_state(ByteReader& reader) {
   return state;
 }
 
+// Bin 0 always goes right.
+bool holds_only_categories(std::span<const u32> words, u32 bin_count) {
+  if (words.size() != (bin_count + 31) / 32) return false;
+  return (words.front() & 1U) == 0 && (words.back() >> (bin_count - 1) % 32) <= 1;
+}
+
 bool branch_fits(const Branch& branch, const Layout& layout) {
   if (branch.feature >= layout.features.size()) return false;
   const FeatureLayout& feature = layout.features[branch.feature];
   if (feature.bin_count < 2) return false;
-  if (feature.categorical != 0) return branch.left_bins.size() == (feature.bin_count + 31) / 32;
+  if (feature.categorical != 0) return holds_only_categories(branch.left_bins, feature.bin_count);
   return branch.left_bins.empty() && (branch.choice >> 1) < value_bin_count(feature);
 }
 

@@ -230,6 +230,9 @@ TEST_CASE("a_checkpoint_with_a_good_checksum_and_a_bad_tree_is_refused") {
   CHECK_THROWS_AS(read_after([](FittedTree& tree) { tree.branches[0].feature = 2; }), Error);
   CHECK_THROWS_AS(read_after([](FittedTree& tree) { tree.branches[0].choice = 6; }), Error);
   CHECK_THROWS_AS(read_after([](FittedTree& tree) { tree.branches[1].left_bins.clear(); }), Error);
+  CHECK_NOTHROW(read_after([](FittedTree& tree) { tree.branches[1].left_bins = {1 << 8}; }));
+  CHECK_THROWS_AS(read_after([](FittedTree& tree) { tree.branches[1].left_bins = {1 << 9}; }), Error);
+  CHECK_THROWS_AS(read_after([](FittedTree& tree) { tree.branches[1].left_bins = {1}; }), Error);
   CHECK_THROWS_AS(read_after([](FittedTree& tree) { tree.leaves[2].output = HUGE_VAL; }), Error);
 }
 

@@ -65,8 +65,8 @@ Outcome grow_in_team(const GrowCase& input, const std::vector<double>& shares, c
 
 std::string team_failure(const std::vector<double>& shares, const cluster::Tuning& tuning, u64 first_seed, u32 count,
                          const CaseLimits& limits = {}) {
-  return first_failure([&](const GrowCase& input) { return grow_in_team(input, shares, tuning); }, first_seed, count,
-                       limits);
+  return first_failure([&](const GrowCase& input) { return grow_in_team(input, shares, tuning); }, first_seed,
+                       case_count(count), limits);
 }
 
 TEST_CASE("team_grows_the_oracle's_trees") {
