@@ -3,6 +3,7 @@ project(trainer VERSION 0.1.0 DESCRIPTION "Gradient-boosted trees on any GPU" LA
 
 option(TRAINER_WERROR "Treat compiler warnings as errors" OFF)
 option(TRAINER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TRAINER_FUZZ "Instrument for libFuzzer and add the program fuzz; needs Clang" OFF)
 find_package(Catch2 QUIET)
 option(TRAINER_TESTS "Build the unit tests" ${Catch2_FOUND})
 

@@ -29,3 +29,8 @@ if(TRAINER_SANITIZE)
   add_compile_options(-Wno-deprecated-declarations)
   add_link_options(-fsanitize=address,undefined)
 endif()
+
+if(TRAINER_FUZZ)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+  add_compile_options(-fsanitize=fuzzer-no-link -gline-tables-only)
+endif()

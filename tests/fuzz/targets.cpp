@@ -1,0 +1,228 @@
+#include "tests/fuzz/targets.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <stdexcept>
+
+#include "engine/base/read_file.h"
+#include "engine/boost/checkpoint.h"
+#include "engine/cpu/backend.h"
+#include "engine/data/batch_reader.h"
+#include "engine/data/binned/dataset_file.h"
+#include "engine/data/io/block_checksum.h"
+#include "engine/model/describe.h"
+#include "engine/model/explainer.h"
+#include "engine/model/formats/export.h"
+#include "engine/model/formats/import.h"
+#include "engine/model/model_file.h"
+#include "engine/model/predictor.h"
+#include "tests/data/support.h"
+#include "tests/model/random_model.h"
+
+namespace trainer {
+namespace {
+
+using Seeds = std::vector<std::string>;
+
+void expect(bool holds, const std::string& promise) {
+  if (!holds) throw std::logic_error("broken promise: " + promise);
+}
+
+std::string with_sum(std::string_view body, u64 sum) { return std::string(body).append(bytes_of(std::array{sum})); }
+std::string without_sum(const std::string& file) { return file.substr(0, file.size() - sizeof(u64)); }
+
+// A short run on the CPU.
+struct SmallRun {
+  SmallRun(const Schema& schema, const Dataset& data) {
+    problem.schema = &schema;
+    problem.sets = {data, data};
+    problem.set_names = {"train", "valid"};
+    backend->load(problem.sets);
+    TrainParams params;
+    params.objective = "regression";
+    params.metric = {"l2"};
+    params.num_iterations = 3;
+    params.num_leaves = 4;
+    params.min_data_in_leaf = params.min_data_per_group = 1;
+    booster = std::make_unique<Booster>(*backend, params, problem);
+  }
+
+  Model finish() const {
+    while (!booster->finished()) booster->add_round();
+    return booster->model(booster->round_count());
+  }
+
+  Problem problem;
+  std::unique_ptr<Backend> backend = cpu::make_backend(false);
+  std::unique_ptr<Booster> booster;
+};
+
+// Text
+
+LoadRequest text_request(const ScratchFile& file, const std::string& format) {
+  LoadRequest request;
+  request.data.train = {file.path()};
+  request.data.read.format = format;
+  request.data.label = "#1";
+  request.label_kind = LabelKind::kNumber;
+  request.bins.min_data_in_bin = 1;
+  return request;
+}
+
+// Training and prediction read a file by separate paths, which must give each row the same bins.
+void read_twice(std::string_view bytes, const std::string& format) {
+  const ScratchFile file(bytes);
+  const LoadRequest request = text_request(file, format);
+  const LoadedData loaded = load_data(request);
+  const Dataset& data = loaded.train.data;
+  const std::vector<Feature>& features = loaded.schema.features;
+
+  BatchRequest again;
+  again.paths = request.data.train;
+  again.read = request.data.read;
+  BatchReader reader(loaded.schema, again);
+  std::size_t row = 0;
+  for (Batch batch; reader.next(batch);) {
+    expect(row + batch.row_count <= data.row_count, "prediction reads no more rows than training");
+    for (std::size_t at = 0; at < batch.row_count && data.row_numbers.empty(); ++at) {
+      for (u32 feature = 0; feature < features.size(); ++feature) {
+        expect(features[feature].bin_of(batch.features[at * features.size() + feature]) == data.bin(row + at, feature),
+               "training and prediction read the same value");
+      }
+    }
+    row += batch.row_count;
+  }
+  expect(row == data.row_count, "prediction reads every row");
+}
+
+constexpr std::string_view kPlainTable =
+    "y,size,colour\n1,1.5,red\n2,-3e2,blue\n5,,red\n9,4,green\n3,2,blue\n7,8,red\n";
+
+Seeds delimited_seeds() {
+  std::string wide = "\xff\xfe";
+  for (const char letter : kPlainTable) wide += {letter, '\0'};
+  return {
+      std::string(kPlainTable),
+      wide,
+      "\xef\xbb\xbfsep=;\r\ny;\"a;b\";c\r\n1,5;1.234,5;\"x\r\ny\"\r\n2,5;7,25;\"\"\"\"\r\n;;\r\n3;NA;caf\xc3\xa9\r\n",
+      "Sales\r# by day\r\ry\twhen\tpaid\t\r1\t2024-02-29 10:00:00+01:00\tTRUE\t\r2\t2024-03-01T23:59:59Z\tfalse\t\r",
+      "y|day|town\n1 | 31/12/2020 | K\xf6ln\n2 | 01/02/2021 | Gen\xe8ve\n3 | 05/06/2021 | K\xf6ln\n",
+      "1,0.5,3\n2,0.25,inf\n3,-.5,1\n"};
+}
+
+Seeds libsvm_seeds() {
+  return {"1 1:0.5 3:2\n0 2:1e3\n2 1:-1 40:nan # remark\n", "2 qid:7 0:1 2:3\r\n0 qid:7 1:4\r\n1 qid:8 0:2\r\n"};
+}
+
+// Models
+
+constexpr std::size_t kModelHeaderBytes = 36;
+
+void use_model(const Model& model) {
+  const std::string bytes = encode_model(model);
+  expect(encode_model(decode_model(bytes, "copy")) == bytes, "a model survives its file");
+  expect(!describe_model(model).empty() && !export_json(model).empty(), "a model can be shown");
+  if (!model.trees.empty()) expect(!tree_as_graphviz(model, 0).empty(), "a tree can be shown");
+
+  const std::vector<double> row = random_rows(model, 1);
+  std::vector<double> scores(model.trees_per_round);
+  Predictor(model).raw_scores({row, 1}, scores);
+  expect(bytes_of(scores) == bytes_of(model.raw_scores(row)), "the predictor equals the plain walk");
+  std::vector<double> contributions(contribution_count(model));
+  Explainer(model).explain({row, 1}, contributions);
+  export_lightgbm(model);
+  export_onnx(model, OnnxOperators::kDouble);
+}
+
+Model seed_model(u32 class_count) {
+  return random_model({.feature_count = 3, .class_count = class_count, .round_count = 2, .leaf_count = 4});
+}
+
+Seeds model_seeds() {
+  Seeds seeds = {encode_model(seed_model(1)), encode_model(seed_model(3))};
+  for (std::string& seed : seeds) seed.erase(0, kModelHeaderBytes);
+  return seeds;
+}
+
+Seeds import_seeds() {
+  return {export_lightgbm(seed_model(1)), export_lightgbm(seed_model(3)),
+          read_file("tests/model/fixtures/xgboost.json")};
+}
+
+// Binned datasets
+
+void train_on_dataset(std::string_view body) {
+  const std::string bytes = with_sum(body, block_checksum(body));
+  const auto words = std::make_shared<std::vector<u64>>(bytes.size() / sizeof(u64) + 1);
+  std::memcpy(words->data(), bytes.data(), bytes.size());
+  const DatasetFile file = parse_dataset_file({{reinterpret_cast<char*>(words->data()), bytes.size()}, words}, "input");
+  for (const Table* table : {&file.train, &file.held_out}) {
+    if (table->data.row_count == 0) continue;
+    const std::string flaw = find_flaw(SmallRun(file.schema, table->data).finish());
+    expect(flaw.empty(), "training gives a sound model, but " + flaw);
+  }
+}
+
+Seeds dataset_seeds() {
+  std::string sparse;
+  for (int row = 0; row < 80; ++row) sparse += fmt::format("{} {}:1 {}:2\n", row % 3, row % 40, 40 + row % 7);
+  const ScratchFile text(sparse);
+  const ScratchFile binned("");
+  LoadRequest request = text_request(text, "libsvm");
+  request.bins.enable_bundle = false;
+  make_dataset_file(request, binned.path());
+  return {without_sum(read_file("tests/data/version1.dataset")), without_sum(read_file(binned.path()))};
+}
+
+// Checkpoints
+
+SmallRun plain_run() {
+  static const LoadedData loaded = load_data(text_request(ScratchFile(kPlainTable), "csv"));
+  return {loaded.schema, loaded.train.data};
+}
+
+void resume_from(std::string_view body) {
+  const Checkpoint checkpoint = decode_checkpoint(with_sum(body, checksum(body)), "input");
+  const SmallRun run = plain_run();
+  Booster& booster = *run.booster;
+  check_state_fits(checkpoint.state, booster.state(), booster.growth(), *run.problem.sets.front().layout, "input");
+  booster.restore(checkpoint.state);
+  const std::string flaw = find_flaw(run.finish());
+  expect(flaw.empty(), "a resumed run gives a sound model, but " + flaw);
+}
+
+Seeds checkpoint_seeds() {
+  const SmallRun run = plain_run();
+  run.booster->add_round();
+  run.booster->add_round();
+  return {without_sum(encode_checkpoint(std::array{Parameter{"num_leaves", "4"}}, run.booster->state()))};
+}
+
+}  // namespace
+
+bool FuzzTarget::accepts(std::string_view bytes) const {
+  set_silent(true);
+  clear_warnings();
+  try {
+    run(bytes);
+    return true;
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    expect(error.fault() == Fault::kData || error.fault() == Fault::kUsage, "the input is blamed: " + message);
+    return false;
+  }
+}
+
+const std::vector<FuzzTarget>& fuzz_targets() {
+  static const std::vector<FuzzTarget> targets = {
+      {"delimited", [](std::string_view bytes) { read_twice(bytes, "csv"); }, delimited_seeds},
+      {"libsvm", [](std::string_view bytes) { read_twice(bytes, "libsvm"); }, libsvm_seeds},
+      {"model", [](std::string_view body) { use_model(decode_model(seal_model_body(body), "input")); }, model_seeds},
+      {"import", [](std::string_view bytes) { use_model(import_model(bytes, "input")); }, import_seeds},
+      {"dataset", train_on_dataset, dataset_seeds},
+      {"checkpoint", resume_from, checkpoint_seeds}};
+  return targets;
+}
+
+}  // namespace trainer
