@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import one_hot
 from cache import Workload, prepare
 from ours import Trained, Trainer, parameters, text_data
 from peers import PEERS
@@ -125,6 +126,17 @@ def small(bench: Bench) -> Iterator[Record]:
         yield {"tool": "lightgbm, training call alone"} | json.loads(outcome.output)
 
 
+def sparse(bench: Bench) -> Iterator[Record]:
+    """From 1M rows of 10,000 one-hot columns in LibSVM text to a model, with default parameters, beside LightGBM."""
+    path = one_hot.table_file(bench.options.cache, bench.options.scale)
+    if "trainer" in bench.options.tools:
+        trained = bench.train({"train": path}, {"objective": "binary", "num_iterations": bench.options.rounds})
+        yield {"tool": "trainer", "ms_per_round": trained.ms_per_round} | trained.outcome.cost
+    if "lightgbm" in bench.options.tools:
+        outcome = run(bench.peer_command("one_hot.py", path=path))
+        yield {"tool": "lightgbm, on the CPU"} | outcome.cost | json.loads(outcome.output.splitlines()[-1])
+
+
 def one_prediction(bench: Bench, tall: Workload, tool: str, explain: bool) -> Iterator[Record]:
     rows = min(len(tall.span("train")), PREDICTED_ROWS[bench.options.device][explain])
     record = {"tool": tool, "output": "contributions" if explain else "scores", "rows": rows}
@@ -218,6 +230,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Record]]] = {
     "validation": validation,
     "file": file,
     "small": small,
+    "sparse": sparse,
     "predict": predict,
     "large": large,
     "streaming": streaming,

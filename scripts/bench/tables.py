@@ -99,6 +99,14 @@ def small(records: list[Record]) -> str:
     return markdown(["", "seconds", "time / trainer's"], rows)
 
 
+def sparse(records: list[Record]) -> str:
+    tools, rows = by_tool(records), []
+    for tool, record in tools.items():
+        times = [f"{record['ms_per_round']:.1f}", f"{record['seconds']:.2f}", against_ours(tools, record)]
+        rows.append([tool, *times, mebibytes(record, "peak_host_bytes")])
+    return markdown(["", "ms per round", "total, s", "time / trainer's", "host MiB"], rows)
+
+
 def predict(records: list[Record]) -> str:
     """All tools run the same trees, so their mean scores should agree."""
     rows = []
@@ -152,6 +160,7 @@ TABLES: dict[str, Callable[[list[Record]], str]] = {
     "validation": validation,
     "file": file,
     "small": small,
+    "sparse": sparse,
     "predict": predict,
     "large": large,
     "streaming": streaming,
