@@ -1,6 +1,7 @@
 #include "tests/fuzz/targets.h"
 
-#include <algorithm>
+#include <unistd.h>
+
 #include <array>
 #include <cstring>
 #include <stdexcept>
@@ -168,11 +169,13 @@ Seeds dataset_seeds() {
   std::string sparse;
   for (int row = 0; row < 80; ++row) sparse += fmt::format("{} {}:1 {}:2\n", row % 3, row % 40, 40 + row % 7);
   const ScratchFile text(sparse);
-  const ScratchFile binned("");
+  const std::string path = fmt::format("{}/trainer-seed-{}", temporary_folder(), getpid());
   LoadRequest request = text_request(text, "libsvm");
   request.bins.enable_bundle = false;
-  make_dataset_file(request, binned.path());
-  return {without_sum(read_file("tests/data/version1.dataset")), without_sum(read_file(binned.path()))};
+  make_dataset_file(request, path);
+  const std::string binned = read_file(path);
+  unlink(path.c_str());
+  return {without_sum(read_file("tests/data/version1.dataset")), without_sum(binned)};
 }
 
 // Checkpoints
