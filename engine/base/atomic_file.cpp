@@ -19,8 +19,8 @@ constexpr int kMostLinks = 40;  // the kernel's own limit
 
 // The descriptor that `path` is a name for, or -1. Opening such a name anew would lose the shell's `>>`.
 int standard_stream(const std::string& path) {
-  if (path == "-" || path == "/dev/stdout" || path == "/dev/fd/1") return STDOUT_FILENO;
-  if (path == "/dev/stderr" || path == "/dev/fd/2") return STDERR_FILENO;
+  if (path == "-" || path == "/dev/stdout" || path == "/dev/fd/1" || path == "/proc/self/fd/1") return STDOUT_FILENO;
+  if (path == "/dev/stderr" || path == "/dev/fd/2" || path == "/proc/self/fd/2") return STDERR_FILENO;
   return -1;
 }
 

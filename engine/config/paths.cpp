@@ -17,8 +17,8 @@ bool stays(const std::string& path) { return path.empty() || path == "-" || path
 
 std::string config_folder(const std::string& path) {
   std::error_code absent;
-  const bool is_stream = path.starts_with("/dev/fd/") || path == "/dev/stdin" || !fs::is_regular_file(path, absent);
-  return is_stream ? "" : fs::path(path).parent_path().string();
+  const bool names_descriptor = path.starts_with("/dev/fd/") || path.starts_with("/proc/") || path == "/dev/stdin";
+  return names_descriptor || !fs::is_regular_file(path, absent) ? "" : fs::path(path).parent_path().string();
 }
 
 std::string resolve_path(const std::string& folder, const std::string& path) {
