@@ -16,7 +16,8 @@ inline constexpr std::size_t kRowsPerPiece = 8192;
 template <typename T, typename Combine, typename OfRange>
 T reduce_ranges(std::size_t count, const Combine& combine, const OfRange& of_range, std::size_t grain = kRowsPerPiece) {
   std::vector<T> parts((count + grain - 1) / grain);
-  parallel_ranges(count, grain, [&](std::size_t begin, std::size_t end) { parts[begin / grain] = of_range(begin, end); });
+  parallel_ranges(count, grain,
+                  [&](std::size_t begin, std::size_t end) { parts[begin / grain] = of_range(begin, end); });
   T result = parts.empty() ? T{} : std::move(parts.front());
   for (std::size_t part = 1; part < parts.size(); ++part) result = combine(std::move(result), parts[part]);
   return result;
@@ -47,7 +48,8 @@ double sum_over_rows(std::size_t count, const OfRow& of_row) {
 
 template <typename OfRow>
 double max_over_rows(std::size_t count, const OfRow& of_row) {
-  return reduce_rows(count, [](double a, double b) { return std::max(a, b); }, of_row);
+  return reduce_rows(
+      count, [](double a, double b) { return std::max(a, b); }, of_row);
 }
 
 template <typename OfRow>

@@ -115,7 +115,9 @@ def test_depthwise_growth_fills_each_level_before_the_next(trainer):
     trainer.table("train.csv", {"x": x, "y": x + 500 * (x < 16)})
 
     def leaves(**train):
-        trainer.train(train={"num_iterations": 1, "min_data_in_leaf": 1, "min_data_in_bin": 1, "num_leaves": 16} | train)
+        trainer.train(
+            train={"num_iterations": 1, "min_data_in_leaf": 1, "min_data_in_bin": 1, "num_leaves": 16} | train
+        )
         return trainer.predictions("train.csv")
 
     assert leaves(grow_policy="depthwise") == leaves(max_depth=4) != leaves()

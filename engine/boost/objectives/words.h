@@ -19,8 +19,9 @@ inline bool has_word(std::string_view words, std::string_view word) {
 
 template <typename Entry>
 const Entry* find_by_name_or_alias(std::span<const Entry> table, std::string_view name) {
-  const auto found = std::find_if(table.begin(), table.end(),
-                                  [&](const Entry& entry) { return entry.name == name || has_word(entry.aliases, name); });
+  const auto found = std::find_if(table.begin(), table.end(), [&](const Entry& entry) {
+    return entry.name == name || has_word(entry.aliases, name);
+  });
   return found == table.end() ? nullptr : &*found;
 }
 

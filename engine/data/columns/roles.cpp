@@ -53,11 +53,11 @@ std::vector<std::string_view> send_to_leader(Team& team, std::string_view bytes)
 template <typename T>
 void collect_rows(const Source& source, std::span<T> values) {
   const auto [first, end] = source.own_rows();
-  T* next = values.data() + end;
+  std::span<std::byte> rest = std::as_writable_bytes(values.subspan(end));
   for (const std::string_view bytes :
        send_to_leader(source.team(), Team::bytes_of<T>(values.subspan(first, end - first)))) {
-    if (!bytes.empty()) std::memcpy(next, bytes.data(), bytes.size());
-    next += bytes.size() / sizeof(T);
+    if (!bytes.empty()) std::memcpy(rest.data(), bytes.data(), bytes.size());
+    rest = rest.subspan(bytes.size());
   }
 }
 

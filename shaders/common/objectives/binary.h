@@ -15,7 +15,8 @@ SHARED_FN GradientPair binary_gradient(ObjectiveRules rules, i64 score, i64 labe
   bool positive = u32(label) != 0u;
   bool right = (u32(u64(score) >> 63) == 0u) == positive;
   u32 gradient = stored_from(right ? unlikely >> 6 : likely >> 7, right ? -23 - shift : -23);
-  return make_pair_of(with_sign(positive, gradient), stored_from(high_product(unlikely << 2, likely) >> 7, -22 - shift));
+  return make_pair_of(with_sign(positive, gradient),
+                      stored_from(high_product(unlikely << 2, likely) >> 7, -22 - shift));
 }
 
 #ifdef __cplusplus

@@ -14,9 +14,9 @@ SHARED_FN RealPair cross_entropy_gradient(ObjectiveRules rules, i64 score, Real 
 }
 
 #ifdef __cplusplus
-inline constexpr Recipe cross_entropy_recipe = {
-    .objective = {"cross_entropy", "xentropy reg:logistic", "cross_entropy", "", Task::kBinary,
-                  LabelRange::kProbability, Transform::kSigmoid}};
+inline constexpr Recipe cross_entropy_recipe = {.objective = {"cross_entropy", "xentropy reg:logistic", "cross_entropy",
+                                                              "", Task::kBinary, LabelRange::kProbability,
+                                                              Transform::kSigmoid}};
 #endif
 
 SHARED_END

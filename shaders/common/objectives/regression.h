@@ -16,8 +16,8 @@ SHARED_FN GradientPair regression_gradient(ObjectiveRules /*rules*/, i64 score, 
 #ifdef __cplusplus
 inline constexpr Recipe regression_recipe = {
     .objective = {"regression",
-                  "regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error rmse reg:squarederror",
-                  "l2", ""},
+                  "regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error rmse reg:squarederror", "l2",
+                  ""},
     .constant_hessian = true};
 #endif
 
