@@ -52,7 +52,7 @@ void read_train(const Value& table, Config& config) {
 void resolve_outputs(const Value* table, const std::string& folder, Config& config) {
   const Section section = output_section(config.output);
   for (const Key& key : section.keys) {
-    if (key.role != Role::kOutputPath) continue;
+    if (key.role != KeyRole::kOutputPath) continue;
     const Value* setting = table == nullptr ? nullptr : table->find(key.name);
     const std::string& own_folder = setting == nullptr ? folder : setting->folder;
     std::string& path = *std::get<std::string*>(key.field);
@@ -142,7 +142,7 @@ void make_relative(Value& value, const std::string& folder) {
 std::string write_setting(const Key& key, const Config& config, const std::string& folder) {
   Value value = current_value(key);
   if (is_path(key.role)) {
-    const bool in_dir = key.role == Role::kOutputPath && !config.output.dir.empty();
+    const bool in_dir = key.role == KeyRole::kOutputPath && !config.output.dir.empty();
     make_relative(value, in_dir ? config.output.dir : folder);
   }
   return value.kind == Value::Kind::kUnset ? "" : fmt::format("{} = {}\n", key.name, to_toml(value));

@@ -112,12 +112,12 @@ class Setter {
     if (value.kind == Value::Kind::kList || value.kind == Value::Kind::kTable) refuse();
     field = value.is_text() ? value.text : to_toml(value);
     if (field.find('\0') != std::string::npos) refuse();
-    if (key_.role == Role::kColumn && value.kind == Value::Kind::kWhole) field = "#" + field;
+    if (key_.role == KeyRole::kColumn && value.kind == Value::Kind::kWhole) field = "#" + field;
     if (!key_.choices.empty()) field = choose(lower_case(field));
     if (!is_path(key_.role)) return;
-    if (!value.is_text() || (field.empty() && key_.role == Role::kInputPattern)) refuse();
-    if (key_.role == Role::kInputPath) field = resolve_path(value.folder, field);
-    if (key_.role == Role::kInputPattern) field = resolve_pattern(value.folder, field);
+    if (!value.is_text() || (field.empty() && key_.role == KeyRole::kInputPattern)) refuse();
+    if (key_.role == KeyRole::kInputPath) field = resolve_path(value.folder, field);
+    if (key_.role == KeyRole::kInputPattern) field = resolve_pattern(value.folder, field);
   }
 
   [[nodiscard]] std::string choose(const std::string& word) const {
@@ -151,7 +151,7 @@ class Setter {
   template <typename T>
   void read(const Value& source, std::vector<T>& field) const {
     field.clear();
-    for (const Value& item : items_of(source, std::is_arithmetic_v<T> || key_.role == Role::kCommaList)) {
+    for (const Value& item : items_of(source, std::is_arithmetic_v<T> || key_.role == KeyRole::kCommaList)) {
       read(item, field.emplace_back());
     }
   }

@@ -75,7 +75,7 @@ struct Describer {
     std::vector<std::string> choices = choice_names(key);
     for (std::string& choice : choices) choice = to_toml(text_value(choice));
     if (!choices.empty()) return join_words(choices, "or");
-    if (key.role == Role::kColumn) return "a column";
+    if (key.role == KeyRole::kColumn) return "a column";
     return is_path(key.role) ? "a path" : "text";
   }
   template <typename T>

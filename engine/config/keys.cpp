@@ -13,12 +13,12 @@ constexpr Range kPositive{0, kNoLimit, true};
 constexpr Range kShare{0, 1};
 constexpr Range kPositiveShare{0, 1, true};
 
-Key with_role(Role role, Key key) {
+Key with_role(KeyRole role, Key key) {
   key.role = role;
   return key;
 }
 
-Key column(const Key& key) { return with_role(Role::kColumn, key); }
+Key column(const Key& key) { return with_role(KeyRole::kColumn, key); }
 
 // For a key in [train] that a model file does not record.
 Key unrecorded(Key key) {
@@ -33,11 +33,11 @@ std::vector<Key> boosting_keys(TrainParams& train) {
        "The loss to minimise. Inferred from the label when absent.",
        {},
        "objective_type app application loss"},
-      unrecorded(with_role(Role::kCommaList, {"metric",
-                                              &train.metric,
-                                              "What to measure on each set; by default the objective's own loss.",
-                                              {},
-                                              "metrics metric_types eval_metric"})),
+      unrecorded(with_role(KeyRole::kCommaList, {"metric",
+                                                 &train.metric,
+                                                 "What to measure on each set; by default the objective's own loss.",
+                                                 {},
+                                                 "metrics metric_types eval_metric"})),
       unrecorded({"eval_at",
                   &train.eval_at,
                   "The positions at which a bare `ndcg` or `map` is measured.",
@@ -70,7 +70,7 @@ std::vector<Key> boosting_keys(TrainParams& train) {
       unrecorded({"max_seconds", &train.max_seconds,
                   "Stop boosting after this long and save what there is. 0: no limit.", kNotNegative}),
       unrecorded(with_role(
-          Role::kInputPath,
+          KeyRole::kInputPath,
           {"input_model", &train.input_model, "A model to continue on this data.", {}, "model_input model_in"})),
   };
 }
@@ -217,12 +217,12 @@ Section data_section(DataOptions& data) {
       "place as `3` or `\"#3\"`, counted from 1.",
       {
           with_role(
-              Role::kInputPattern,
+              KeyRole::kInputPattern,
               {"train", &data.train,
                "The training table: a file, a glob, a list of parts, a binned dataset, or `-` for standard input."}),
-          with_role(Role::kInputPattern,
+          with_role(KeyRole::kInputPattern,
                     {"valid", &data.valid, "Validation sets. A path is named `valid`; a table gives names."}),
-          with_role(Role::kInputPattern,
+          with_role(KeyRole::kInputPattern,
                     {"test", &data.test, "Reported and gated like `valid`, but never steers training."}),
           {"valid_fraction",
            &data.valid_fraction,
@@ -293,23 +293,24 @@ Section device_section(DeviceOptions& device) {
 
 Section output_section(OutputOptions& output) {
   const auto path = [](std::string_view name, std::string& field, std::string_view help) {
-    return with_role(Role::kOutputPath, {name, &field, help});
+    return with_role(KeyRole::kOutputPath, {name, &field, help});
   };
-  return {"output",
-          "What is written. An empty path turns an output off, and `-` is standard output.",
-          {
-              with_role(Role::kInputPath, {"dir", &output.dir, "Where relative output paths go; created if absent."}),
-              path("model", output.model, "The model. After a failed gate it goes to `MODEL.rejected` instead."),
-              path("metrics", output.metrics, "Metrics, gates, history and timings, as JSON."),
-              path("report", output.report, "A self-contained HTML report."),
-              path("summary", output.summary, "A Markdown summary for a pull request or a job summary."),
-              path("junit", output.junit, "The gates as JUnit XML."),
-              path("predictions", output.predictions, "The out-of-fold predictions of `trainer cv`."),
-              path("trials", output.trials, "The trials of `trainer tune`."),
-              path("best_config", output.best_config, "The best config that `trainer tune` found."),
-              {"checkpoint_every", &output.checkpoint_every,
-               "Write `MODEL.checkpoint` every this many rounds. 0: only on a signal.", kNotNegative},
-          }};
+  return {
+      "output",
+      "What is written. An empty path turns an output off, and `-` is standard output.",
+      {
+          with_role(KeyRole::kInputPath, {"dir", &output.dir, "Where relative output paths go; created if absent."}),
+          path("model", output.model, "The model. After a failed gate it goes to `MODEL.rejected` instead."),
+          path("metrics", output.metrics, "Metrics, gates, history and timings, as JSON."),
+          path("report", output.report, "A self-contained HTML report."),
+          path("summary", output.summary, "A Markdown summary for a pull request or a job summary."),
+          path("junit", output.junit, "The gates as JUnit XML."),
+          path("predictions", output.predictions, "The out-of-fold predictions of `trainer cv`."),
+          path("trials", output.trials, "The trials of `trainer tune`."),
+          path("best_config", output.best_config, "The best config that `trainer tune` found."),
+          {"checkpoint_every", &output.checkpoint_every,
+           "Write `MODEL.checkpoint` every this many rounds. 0: only on a signal.", kNotNegative},
+      }};
 }
 
 Section gate_section(Gate& gate) {
@@ -323,7 +324,7 @@ Section gate_section(Gate& gate) {
           {"on", &gate.on, "The sets to check; by default every validation and test set."},
           column({"by", &gate.by, "A column: the gate is checked for each of its values."}),
           {"min_rows", &gate.min_rows, "Values of `by` with fewer rows are passed over.", {1}},
-          with_role(Role::kInputPath,
+          with_role(KeyRole::kInputPath,
                     {"baseline", &gate.baseline,
                      "A model to score on the same rows. It is read before training, so it may be `output.model`."}),
           {"max_regression", &gate.max_regression,

@@ -42,7 +42,7 @@ struct Range {
   bool high_excluded = false;
 };
 
-enum class Role : std::uint8_t {
+enum class KeyRole : std::uint8_t {
   kPlain,
   kColumn,  // a whole number is a position
   kInputPath,
@@ -51,8 +51,8 @@ enum class Role : std::uint8_t {
   kCommaList,     // text holds several items, as LightGBM allows
 };
 
-constexpr bool is_path(Role role) {
-  return role == Role::kInputPath || role == Role::kInputPattern || role == Role::kOutputPath;
+constexpr bool is_path(KeyRole role) {
+  return role == KeyRole::kInputPath || role == KeyRole::kInputPattern || role == KeyRole::kOutputPath;
 }
 
 struct Key {
@@ -62,7 +62,7 @@ struct Key {
   Range range = {};
   std::string_view aliases = {};  // separated by spaces
   std::string_view choices = {};  // separated by spaces; "gbdt=gbrt" accepts the second word for the first
-  Role role = Role::kPlain;
+  KeyRole role = KeyRole::kPlain;
   bool shapes_model = true;  // of keys in [train]
 };
 

@@ -21,7 +21,7 @@ class Words {
   Words(const PaddedText& text, u32 line_begin) : text_(text.data()), at_(line_begin) {}
 
   // Empty at the end.
-  Cell next() {
+  CellSpan next() {
     while (text_[at_] == ' ' || text_[at_] == '\t') ++at_;
     const u32 begin = at_;
     while (static_cast<unsigned char>(text_[at_]) > '#' || !ends_word(text_[at_])) ++at_;
@@ -29,7 +29,7 @@ class Words {
   }
 
   // Moves `word` past "INDEX:" and returns the index, or returns kNone.
-  u32 take_index(Cell& word) const {
+  u32 take_index(CellSpan& word) const {
     u32 index = 0;
     const char* const end = text_ + word.end;
     const auto [colon, error] = std::from_chars(text_ + word.begin, end, index);
@@ -38,7 +38,7 @@ class Words {
     return index;
   }
 
-  [[nodiscard]] std::string_view view(Cell word) const { return {text_ + word.begin, word.end - word.begin}; }
+  [[nodiscard]] std::string_view view(CellSpan word) const { return {text_ + word.begin, word.end - word.begin}; }
   [[nodiscard]] u32 position() const { return at_; }
 
  private:
@@ -96,7 +96,7 @@ RowEnd Block::split_delimited(u32 row_begin) {
     fail(Fault::kData, "{} has {} cell{}, but {} has {}{}", place(row), split.cell_count,
          split.cell_count == 1 ? "" : "s", dialect.has_header ? "the header" : "the first row", width, remedy);
   }
-  const auto too_long = [](Cell cell) { return cell.end - cell.begin > kMaxCellBytes; };
+  const auto too_long = [](CellSpan cell) { return cell.end - cell.begin > kMaxCellBytes; };
   if (too_long({row_begin, split.end.next}) && std::ranges::any_of(cells.first(width), too_long)) {
     fail(Fault::kData, "{} has a cell longer than the limit of {} MiB", place(row), kMaxCellBytes >> 20);
   }
@@ -108,7 +108,7 @@ RowEnd Block::split_libsvm(u32 row_begin) {
   const std::span cells = std::span(cells_).subspan(std::size_t{row} * kLibsvmFirstIndex);
   Words words(text_, row_begin);
   cells[kLibsvmLabel] = words.next();
-  Cell word = words.next();
+  CellSpan word = words.next();
   const bool has_query = words.view(word).starts_with("qid:");
   if (has_query != file_->dialect().has_queries) {
     fail(Fault::kData, "{}: either every row needs a qid or none may have one", place(row));
@@ -161,7 +161,7 @@ IndexRange find_index_range(const PaddedText& text, u32 begin, u32 end) {
   IndexRange range;
   while (begin < end) {
     Words words(text, begin);
-    for (Cell word = words.next(); word.begin < word.end; word = words.next()) {
+    for (CellSpan word = words.next(); word.begin < word.end; word = words.next()) {
       const u32 index = words.take_index(word);
       if (index <= kMaxColumns) range = {min(range.lowest, index), max(range.highest, index)};
     }

@@ -16,14 +16,14 @@ namespace trainer {
 // One column of a block. A sparse column has cells only for `rows`; the other rows hold 0.
 struct ColumnCells {
   const char* text = nullptr;
-  const Cell* first = nullptr;
+  const CellSpan* first = nullptr;
   std::size_t stride = 1;
   std::size_t count = 0;
   bool sparse = false;
   std::span<const u32> rows;
 
   [[nodiscard]] std::string_view operator[](std::size_t index) const {
-    const Cell cell = first[index * stride];
+    const CellSpan cell = first[index * stride];
     return {text + cell.begin, cell.end - cell.begin};
   }
   [[nodiscard]] std::size_t row(std::size_t index) const { return sparse ? rows[index] : index; }
@@ -48,7 +48,7 @@ class Block {
   struct Entry {
     u32 index;
     u32 row;
-    Cell value;
+    CellSpan value;
   };
 
   RowEnd split_delimited(u32 row_begin);
@@ -58,12 +58,12 @@ class Block {
   const TableFile* file_ = nullptr;
   PaddedText text_;
   std::vector<u64> lines_;
-  std::vector<Cell> cells_;  // [row][column of the dialect]
+  std::vector<CellSpan> cells_;  // [row][column of the dialect]
 
   // LibSVM's index:value entries, as read and then by index.
   std::vector<Entry> entries_;
   std::vector<u32> index_starts_;
-  std::vector<Cell> entry_cells_;
+  std::vector<CellSpan> entry_cells_;
   std::vector<u32> entry_rows_;
 };
 

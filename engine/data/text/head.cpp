@@ -25,7 +25,7 @@ using Names = std::unordered_set<std::string>;
 
 std::vector<HeadRow> split_head(const HeadText& head, char delimiter, std::size_t most_rows) {
   PaddedText text(head.text);
-  std::vector<Cell> cells(min(head.text.size() + 1, kMaxColumns) + kWindowBytes);
+  std::vector<CellSpan> cells(min(head.text.size() + 1, kMaxColumns) + kWindowBytes);
   std::vector<HeadRow> rows;
   std::size_t cell_total = 0;
   u64 line = 0;
@@ -40,7 +40,7 @@ std::vector<HeadRow> split_head(const HeadText& head, char delimiter, std::size_
     if (!blank) {
       HeadRow& row = rows.emplace_back(HeadRow{{}, at, split.end.next, line, split.end.line_count});
       row.cells.reserve(split.cell_count);
-      for (const Cell cell : std::span(cells).first(split.cell_count)) {
+      for (const CellSpan cell : std::span(cells).first(split.cell_count)) {
         const std::string_view raw(text.data() + cell.begin, min<std::size_t>(cell.end - cell.begin, kMaxCellBytes));
         row.cells.emplace_back(is_utf8(raw) ? trim(raw) : trim(from_windows_1252(raw)));
       }

@@ -53,7 +53,7 @@ Quoted find_closing_quote(const PaddedText& text, u32 open) {
   }
 }
 
-u32 unescape(char* bytes, Cell cell) {
+u32 unescape(char* bytes, CellSpan cell) {
   u32 end = cell.begin;
   for (u32 at = cell.begin; at < cell.end; at += bytes[at] == '"' ? 2 : 1) bytes[end++] = bytes[at];
   return end;
@@ -61,7 +61,7 @@ u32 unescape(char* bytes, Cell cell) {
 
 class RowSplitter {
  public:
-  RowSplitter(PaddedText& text, u32 row_begin, char delimiter, std::span<Cell> cells)
+  RowSplitter(PaddedText& text, u32 row_begin, char delimiter, std::span<CellSpan> cells)
       : text_(text), cells_(cells), delimiter_(delimiter), cell_begin_(row_begin) {}
 
   SplitRow split() {
@@ -72,7 +72,7 @@ class RowSplitter {
 
       const Quoted quoted = find_closing_quote(text_, at);
       line_count_ += quoted.line_ends;
-      Cell cell{at + 1, quoted.close};
+      CellSpan cell{at + 1, quoted.close};
       if (quoted.close == text_.size()) return finish(cell, quoted.close, RowFault::kOpenQuote);
       at = quoted.close + 1;
       while (text_.data()[at] == ' ' && delimiter_ != ' ') ++at;
@@ -101,8 +101,8 @@ class RowSplitter {
       const u64 stops = find_bytes(text_.data() + at, '\n', '\r', '"');
       u64 delimiters = find_bytes(text_.data() + at, delimiter_) & (stops - 1) & ~stops;
       // Cells past the room are counted, and written over the spare ones.
-      Cell* const first = &cells_[min(count_, cells_.size() - kWindowBytes)];
-      Cell* out = first;
+      CellSpan* const first = &cells_[min(count_, cells_.size() - kWindowBytes)];
+      CellSpan* out = first;
       for (; delimiters != 0; delimiters &= delimiters - 1) {
         const u32 end = at + static_cast<u32>(std::countr_zero(delimiters));
         *out++ = {begin, end};
@@ -115,15 +115,15 @@ class RowSplitter {
     }
   }
 
-  void add(Cell cell) { cells_[min(count_++, cells_.size() - 1)] = cell; }
+  void add(CellSpan cell) { cells_[min(count_++, cells_.size() - 1)] = cell; }
 
-  SplitRow finish(Cell last, u32 line_end, RowFault fault = RowFault::kNoFault) {
+  SplitRow finish(CellSpan last, u32 line_end, RowFault fault = RowFault::kNoFault) {
     add(last);
     return {end_row(text_, line_end, line_count_), count_, fault};
   }
 
   PaddedText& text_;
-  std::span<Cell> cells_;
+  std::span<CellSpan> cells_;
   char delimiter_;
   u32 cell_begin_;
   std::size_t count_ = 0;
@@ -168,7 +168,7 @@ bool is_blank_row(const PaddedText& text, u32 row_begin, RowSyntax syntax) {
   }
 }
 
-SplitRow split_row(PaddedText& text, u32 row_begin, char delimiter, std::span<Cell> cells) {
+SplitRow split_row(PaddedText& text, u32 row_begin, char delimiter, std::span<CellSpan> cells) {
   return RowSplitter(text, row_begin, delimiter, cells).split();
 }
 

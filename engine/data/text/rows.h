@@ -32,7 +32,7 @@ class PaddedText {
 };
 
 // Offsets into a PaddedText.
-struct Cell {
+struct CellSpan {
   u32 begin;
   u32 end;
 };
@@ -65,6 +65,6 @@ bool is_blank_row(const PaddedText& text, u32 row_begin, RowSyntax syntax);
 
 // Counts every cell but keeps only those that fit: `cells` needs kWindowBytes more room than is expected.
 // Quoted cells are unescaped in place, so a row can be split only once.
-SplitRow split_row(PaddedText& text, u32 row_begin, char delimiter, std::span<Cell> cells);
+SplitRow split_row(PaddedText& text, u32 row_begin, char delimiter, std::span<CellSpan> cells);
 
 }  // namespace trainer

@@ -71,8 +71,8 @@ struct CellQuad {
   std::array<u64, 4> shapes;
 };
 
-[[gnu::target("avx2"), gnu::always_inline]] inline void split_quad(const char* text, Cell a, Cell b, Cell c, Cell d,
-                                                                   __m256i mark, CellQuad& quad) {
+[[gnu::target("avx2"), gnu::always_inline]] inline void split_quad(const char* text, CellSpan a, CellSpan b, CellSpan c,
+                                                                   CellSpan d, __m256i mark, CellQuad& quad) {
   const __m256i bounds =
       _mm256_setr_epi64x(std::bit_cast<i64>(a), std::bit_cast<i64>(b), std::bit_cast<i64>(c), std::bit_cast<i64>(d));
   const __m256i sizes = _mm256_srli_epi64(bounds, 32) - (bounds & _mm256_set1_epi64x(0xFFFFFFFF));
@@ -109,11 +109,11 @@ struct CellQuad {
   const __m256i marks = _mm256_set1_epi8(mark);
   const char* const text = cells.text;
   const std::size_t stride = cells.stride;
-  const Cell* const run = cells.first + first * stride;
+  const CellSpan* const run = cells.first + first * stride;
   const std::size_t whole_quads = count / 4;
   std::array<CellQuad, kRunCells / 4> quads;
   for (std::size_t i = 0; i < whole_quads; ++i) {
-    const Cell* const at = run + 4 * i * stride;
+    const CellSpan* const at = run + 4 * i * stride;
     split_quad(text, at[0], at[stride], at[2 * stride], at[3 * stride], marks, quads[i]);
   }
   u64 left = 0;
@@ -121,7 +121,7 @@ struct CellQuad {
 
   const std::size_t done = 4 * whole_quads;
   if (done == count) return left;
-  const Cell last = run[(count - 1) * stride];
+  const CellSpan last = run[(count - 1) * stride];
   split_quad(text, run[done * stride], run[min(done + 1, count - 1) * stride], last, last, marks, quads[0]);
   std::array<double, 4> tail;
   left |= finish_quad(quads[0], tail.data()) << done;
