@@ -80,9 +80,12 @@ def validation(bench: Bench) -> Iterator[Record]:
     (tall,) = bench.workloads("tall")
     for setup in bench.options.setups:
         for metric in (None, "binary_logloss", "auc"):
-            data = bench.trainer.binned_data(tall, valid=metric is not None)
+            data = bench.trainer.binned_data(tall) | ({"valid": tall.csv("valid")} if metric else {})
             train = parameters(tall, setup, bench.options.rounds) | ({"metric": metric} if metric else {})
-            yield {"setup": setup, "metric": metric, "ms_per_round": bench.train(data, train).ms_per_round}
+            trained = bench.train(data, train)
+            if metric and len(trained.metrics["history"].get("valid", {}).get(metric, ())) != bench.options.rounds:
+                raise CommandError(f"trainer did not report {metric} in every round")
+            yield {"setup": setup, "metric": metric, "ms_per_round": trained.ms_per_round}
 
 
 def our_file(bench: Bench, workload: Workload, tool: str, data: Record) -> Record:

@@ -17,10 +17,8 @@ from workloads import SETUPS, quality
 COMMON = {"learning_rate": 0.1, "lambda_l2": 1, "min_data_in_leaf": 1, "min_sum_hessian_in_leaf": 1}
 
 
-def text_data(workload: Workload, *, valid: bool = False) -> Record:
+def text_data(workload: Workload) -> Record:
     data = {"train": workload.csv("train"), "label": "label"}
-    if valid:
-        data["valid"] = workload.csv("valid")
     return data | ({"group": "query"} if workload.shape.task == "lambdarank" else {})
 
 
@@ -64,11 +62,11 @@ class Trainer:
         outcome = run([*self.launcher, self.program, "train", config, *self.flags])
         return Trained(config.parent, outcome, json.loads((config.parent / "metrics.json").read_text()))
 
-    def binned_data(self, workload: Workload, *, valid: bool = False, copies: int = 1) -> Record:
+    def binned_data(self, workload: Workload, *, copies: int = 1) -> Record:
         """Bins the text, with its training rows `copies` times over, once for each build of the program."""
-        path = workload.folder / f"{'both' if valid else 'train'}-{copies}.bins"
+        path = workload.folder / f"train-{copies}.bins"
         if not path.exists() or path.stat().st_mtime < self.program.stat().st_mtime:
-            data = text_data(workload, valid=valid) | {"train": [workload.csv("train")] * copies}
+            data = text_data(workload) | {"train": [workload.csv("train")] * copies}
             config = self.write_config(data, {"objective": workload.shape.task})
             run([self.program, "bin", config, "-o", path])
         return text_data(workload) | {"train": path}
