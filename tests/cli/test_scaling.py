@@ -210,9 +210,13 @@ def test_a_killed_rank_leaves_no_hang_and_any_number_of_ranks_resumes(trainer, c
     ranks = ranks_of(launcher)
     assert len(ranks) == 3
     os.kill(ranks[-1], signal.SIGKILL)
-    log = finish(launcher, code=None)
-    saved = int(log.split(" rounds are saved")[0].split()[-1])
-    assert saved >= 5
+    finish(launcher, code=None)
+
+    # The launcher may end rank 0 before it reports how many rounds it saved, so a short run finds out.
+    configure("ranking", train=train | {"max_seconds": 0.05})
+    finish(launch(*[["--resume"]] * 4))
+    assert trainer.json("metrics.json")["resumed_from"] >= 5
+    saved = trainer.json("metrics.json")["iterations"]
 
     configure("ranking", train=train | {"num_iterations": saved + 5})
     finish(launch(["--resume"], ["--resume"]))
