@@ -124,6 +124,13 @@ def test_columns_of_a_file_without_a_header_go_by_number(trainer, clean):
     assert trainer.predictions("train.csv") == clean[1]
 
 
+def test_a_row_that_repeats_the_names_does_not_replace_a_half_empty_header(trainer):
+    trainer.table("train.csv", {"from": ["to", "a"] * 30, "to": ["from", "b", "c"] * 20, "y": range(60)})
+    trainer.train()
+    trainer.write("new.csv", "from,to,,\na,b,,\nto,from,x,\na,c,,\n")
+    assert len(trainer.predictions("new.csv")) == 3
+
+
 def test_what_was_detected_is_logged_in_one_line(trainer):
     trainer.write("train.csv", ("Sales\n" + saved(";", number=german, date="%d/%m/%Y")).encode("cp1252"))
     log = trainer.run("train", trainer.config(train=TRAIN)).stderr

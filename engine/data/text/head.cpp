@@ -75,7 +75,7 @@ struct NamedRow {
   std::size_t matches = 0;
 };
 
-// The row with the most expected names. A title may repeat a name, so a row as wide as the table wins a tie.
+// The first row with the most expected names. A title may repeat one name, so a row as wide as the table wins a tie.
 NamedRow find_named_row(Rows rows, const Names& names) {
   if (names.empty()) return {};
   const std::size_t width = usual_width(rows).first;
@@ -85,7 +85,7 @@ NamedRow find_named_row(Rows rows, const Names& names) {
     const HeadRow& row = rows[i];
     const auto matches = static_cast<std::size_t>(
         std::ranges::count_if(row.cells, [&](const std::string& cell) { return names.contains(folded_name(cell)); }));
-    const bool wide = row.cells.size() == width && filled_cells(row) * 2 > width;
+    const bool wide = row.cells.size() == width && (filled_cells(row) * 2 > width || matches > 1);
     const std::size_t score = 2 * min(matches, names.size()) + (wide ? 1 : 0);
     if (matches > 0 && score > best_score) {
       best = {i, matches};
