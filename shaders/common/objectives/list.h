@@ -20,10 +20,21 @@
 #include "shaders/common/objectives/tweedie.h"
 
 // The numbers only choose a shader's code; no file stores them.
-#define POINTWISE_OBJECTIVES(X)                                                                                        \
-  X(0u, regression)                                                                                                    \
-  X(1u, regression_l1) X(2u, huber) X(3u, fair) X(4u, quantile) X(5u, mape) X(6u, poisson) X(7u, gamma) X(8u, tweedie) \
-      X(9u, binary) X(10u, cross_entropy) X(11u, multiclassova)
+// clang-format off
+#define POINTWISE_OBJECTIVES(X) \
+  X(0u, regression) \
+  X(1u, regression_l1) \
+  X(2u, huber) \
+  X(3u, fair) \
+  X(4u, quantile) \
+  X(5u, mape) \
+  X(6u, poisson) \
+  X(7u, gamma) \
+  X(8u, tweedie) \
+  X(9u, binary) \
+  X(10u, cross_entropy) \
+  X(11u, multiclassova)
+// clang-format on
 
 // Each of these has its own Shape, and its own passes in each Scorer.
 #define OTHER_OBJECTIVES(X) X(multiclass) X(lambdarank) X(rank_xendcg)
