@@ -57,6 +57,36 @@ def test_a_bad_cell_in_a_column_with_a_role_is_named(trainer, key, cell, cause):
     assert "line 32" in error and '"c"' in error and cause in error
 
 
+PARTS = {
+    "numbers": "x,y\n" + "1,no\n2,yes\n" * 200,
+    "few numbers": "x,y\n" + "1,no\n2,yes\n" * 20,
+    "dates": "x,y\n" + "2024-01-01,no\n2024-02-01,yes\n" * 200,
+    "text": "x,y\n" + "a,no\nb,yes\n" * 20,
+    "a mark and quotes": '\ufeff"x","y"\n' + "a,no\nb,yes\n" * 20,
+    "an index and spaces": ", x, y\n" + "0, a, no\n1, b, yes\n" * 20,
+    "Windows-1252": ("Größe;y\n" + "a;no\nb;yes\n" * 20).encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("kind", PARTS)
+def test_the_header_between_joined_files_is_never_a_row(trainer, kind):
+    part = PARTS[kind]
+    cause = f"line {len(part.splitlines()) + 1} repeats the header"
+    assert cause in refusal(trainer, part + part, objective="multiclass")
+    trainer.write("train.csv", part)
+    trainer.train()
+    trainer.write("joined.csv", part + part)
+    assert cause in trainer.error("predict", "model.bin", "joined.csv", "-o", "out.csv", code=3)
+
+
+def test_a_cell_may_hold_the_name_of_its_column(trainer):
+    trainer.write("train.csv", "smoker,y\n" + "smoker,1.5\nnever,0.5\n" * 30)
+    trainer.train()
+    trainer.write("new.csv", "smoker\nnever\nsmoker\n")
+    never, smoker = trainer.predictions("new.csv")
+    assert never < smoker
+
+
 def test_the_first_of_several_faults_is_named_whatever_thread_finds_it(trainer):
     assert "line 60002," in refusal(trainer, "x,y\n" + ("1,0.5\n" * 60000 + "1x,2\n") * 4)
 

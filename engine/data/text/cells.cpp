@@ -19,6 +19,32 @@ std::string cell_place(const Block& block, std::size_t row, u32 column) {
   return fmt::format("{}, column {}", block.place(row), in_quotes(block.file().column_name(column)));
 }
 
+// Joined files keep their byte-order marks, and a mark hides the quotes of the cell after it.
+bool spells_name(std::string_view text, std::string_view name) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  if (!text.starts_with(kMark)) return text == name;
+  text.remove_prefix(kMark.size());
+  return text == name || text == fmt::format("\"{}\"", name);
+}
+
+// One name alone proves nothing, as a column "smoker" may well hold "smoker".
+void refuse_repeated_header(const Block& block, std::size_t row) {
+  const Dialect& dialect = block.file().dialect();
+  if (!dialect.has_header) return;
+  std::size_t matches = 0;
+  for (u32 column = 0; column < dialect.columns.size(); ++column) {
+    const std::string& name = dialect.columns[column].name;
+    if (name.empty()) continue;
+    const std::string_view cell = block.column(column)[row];
+    // Not decode_cell, which would refuse a bad cell in a column that nobody reads.
+    if (!spells_name(normal_form(is_utf8(cell) ? std::string(cell) : from_windows_1252(cell)), name)) return;
+    ++matches;
+  }
+  if (matches < 2) return;
+  fail(Fault::kData, "{} repeats the header, as when files are joined; remove it, or give the files one by one",
+       block.place(row));
+}
+
 // A cell that could be read in two ways is an error even while types are being tried.
 void refuse_ambiguous(const Block& block, std::size_t row, u32 column, CellType type, std::string_view text) {
   const TableFile& file = block.file();
@@ -84,6 +110,7 @@ void parse_column(const Block& block, u32 column, CellType type, std::vector<dou
 
 void parse_cells(const Block& block, u32 column, CellType type, Role role, std::vector<double>& values) {
   parse_column(block, column, type, values, [&](std::size_t row, std::string_view text) {
+    refuse_repeated_header(block, row);
     fail(Fault::kData, "{}: {} is not a {}; {}", cell_place(block, row, column), in_quotes(text),
          type == CellType::kDate ? "date" : "number", remedy(type, role, text));
   });
@@ -119,15 +146,19 @@ CodedTexts read_texts(const Block& block, u32 column) {
   texts.codes.resize(block.row_count());
   if (cells.sparse) texts.values.emplace_back("0");
   const auto first_code = static_cast<u32>(texts.values.size());
+  const std::string& name = file.column_style(column).name;
+  bool holds_name = false;
   Spellings spellings;
   for (std::size_t i = 0; i < cells.count; ++i) {
     const u32 code = texts.codes[cells.row(i)] = first_code + spellings.code_of(cells[i]);
     if (code < texts.values.size()) continue;
     std::string text = normal_form(decode_cell(block, cells.row(i), cells[i]));
+    holds_name = holds_name || spells_name(text, name);
     if (file.is_declared_missing(text)) text.clear();
     text = canonical_category(std::move(text), file.column_style(column).decimal);
     texts.values.push_back(file.is_declared_missing(text) ? std::string() : std::move(text));
   }
+  for (std::size_t row = 0; holds_name && row < block.row_count(); ++row) refuse_repeated_header(block, row);
   return texts;
 }
 
