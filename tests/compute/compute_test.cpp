@@ -226,7 +226,7 @@ TEST_CASE("rows_that_would_take_the_headroom_are_streamed_and_still_computed_on"
 
 TEST_CASE("faults_say_what_was_found_and_what_was_needed") {
   CHECK_THAT(device_error([] { return Device(99); }),
-             Contains("no Vulkan device 99; this machine has 0 (" + list_devices().devices.at(0).name));
+             Contains("no Vulkan device 99; this machine has device 0 (" + list_devices().devices.at(0).name));
   CHECK_THAT(device_error([] { return Buffer(open("TRAINER_MAX_ALLOCATION", "4096"), 5120, "bins"); }),
              Contains("5.0 KiB are needed for bins, but its largest allocation is 4.0 KiB"));
   CHECK_THAT(device_error([] { return Buffer(open("TRAINER_OUT_OF_MEMORY_AFTER", "0"), 1024, "bins"); }),

@@ -12,7 +12,7 @@ Adapter find_adapter(int index, const Overrides& overrides) {
   if (index >= 0 && index < count) return inspect_adapter(index, overrides);
   std::string found;
   for (int i = 0; i < count; ++i) {
-    found += fmt::format("{}{} ({})", i == 0 ? "" : ", ", i, inspect_adapter(i, overrides).info.name);
+    found += fmt::format("{}device {} ({})", i == 0 ? "" : ", ", i, inspect_adapter(i, overrides).info.name);
   }
   fail(Fault::kDevice, "there is no Vulkan device {}; this machine has {}", index, found);
 }
