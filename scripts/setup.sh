@@ -11,9 +11,12 @@ test=(catch2 chromium chromium-driver dpkg-dev file fonts-dejavu-core git graphv
 checks=(clang-22 clang-format clang-tidy-22 libclang-rt-22-dev llvm-22 shellcheck)
 
 install_packages() {
-  local missing=() package
+  local missing=() package states native
+  native=$(dpkg --print-architecture 2>/dev/null) || true
   for package in "$@"; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    # A machine that cross-builds lists a library once for each architecture.
+    states=$(dpkg-query -W -f '${Architecture} ${db:Status-Status}\n' "$package" 2>/dev/null) || true
+    grep -qxE "(all|$native) installed" <<<"$states" || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
   if ! command -v apt-get >/dev/null; then
