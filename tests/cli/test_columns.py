@@ -147,6 +147,17 @@ def test_classes_are_ordered_with_the_positive_one_last(trainer, labels, positiv
     assert bool(metrics["warnings"]) == warns
 
 
+@pytest.mark.parametrize(
+    ("third", "named"), [("Yes", '"Yes" and "yes"'), ("NA", 'class "NA"'), ("NULL", 'class "NULL"'), ("none", None)]
+)
+def test_a_class_that_may_be_a_slip_is_named_unless_the_label_is_declared(trainer, third, named):
+    trainer.table("train.csv", {"x": noise(0), "y": ["no", "yes", third] * 100})
+    warnings = trainer.train()["warnings"]
+    assert [named in warning for warning in warnings] == [True] if named else not warnings
+    assert not trainer.train(data={"categorical": ["y"]})["warnings"]
+    assert len(trainer.inspect()["classes"]) == 3
+
+
 def test_a_few_whole_numbers_need_an_objective_and_a_new_class_is_refused(trainer):
     trainer.table("train.csv", {"x": noise(0), "y": [1, 2, 3] * 100})
     assert "train.objective" in trainer.error("train", trainer.config(), code=2)

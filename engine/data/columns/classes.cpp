@@ -78,6 +78,27 @@ void check_class_count(const std::vector<std::string>& classes, const LabelReque
   }
 }
 
+// Either kind of slip adds a class, and can turn a binary task into a multiclass one.
+void warn_of_doubtful_classes(const std::vector<std::string>& classes, const LabelRequest& request) {
+  const auto doubt = [&](const std::string& cause, std::string_view remedy) {
+    warn(Fault::kData, "the label {} has {}; {}, or list the label in data.categorical to agree",
+         in_quotes(request.column), cause, remedy);
+  };
+  // "none" is too often a real class.
+  const auto missing = std::ranges::find_if(
+      classes, [](const std::string& name) { return is_missing_number(name) && !equals_ignoring_case(name, "none"); });
+  if (missing != classes.end()) {
+    doubt("the class " + in_quotes(*missing), "if that means no label, list it in data.missing");
+  }
+  std::unordered_map<std::string, std::string> by_folded_name;
+  for (const std::string& name : classes) {
+    const auto [first, added] = by_folded_name.emplace(folded_name(name), name);
+    if (added) continue;
+    doubt(fmt::format("the separate classes {} and {}", in_quotes(first->second), in_quotes(name)), "spell them alike");
+    return;
+  }
+}
+
 void put_positive_last(std::vector<std::string>& classes, bool numbers, const LabelRequest& request) {
   if (!request.positive.empty()) {
     const u32 positive = ClassFinder(classes).find(normal_form(request.positive));
@@ -104,6 +125,7 @@ void order_classes(std::vector<std::string>& classes, const LabelRequest& reques
       std::ranges::all_of(classes, [](const std::string& name) { return as_number(name).has_value(); });
   if (numbers) std::ranges::stable_sort(classes, {}, [](const std::string& name) { return *as_number(name); });
   check_class_count(classes, request);
+  if (!request.declared) warn_of_doubtful_classes(classes, request);
   if (classes.size() == 2) put_positive_last(classes, numbers, request);
 }
 

@@ -34,6 +34,7 @@ struct LabelRequest {
   std::string column;
   LabelKind kind = LabelKind::kInfer;
   std::string positive;
+  bool declared = false;  // in data.categorical, which vouches for every class
 };
 
 // Both turn `labels` into class numbers and return the classes. NaN stays and is not counted.
