@@ -2,6 +2,7 @@
 
 import gzip
 import resource
+import tarfile
 
 import pyarrow
 import pytest
@@ -35,6 +36,9 @@ DAMAGED = {
     "the compressed file is cut short": pyarrow.compress(GOOD.encode(), "zstd", asbytes=True)[:-3],
     "UTF-16 text is cut short": GOOD.encode("utf-16")[:-1],
     "spreadsheet workbook": b"PK\x03\x04" + bytes(50),
+    "tar archive": gzip.compress(tarfile.TarInfo("a.csv").tobuf(tarfile.GNU_FORMAT) + GOOD.encode()),
+    "is a tar archive": tarfile.TarInfo("a.csv").tobuf(tarfile.USTAR_FORMAT) + GOOD.encode(),
+    "begin the header with a delimiter": "x,y\n" + "".join(f"{row},1,0.5\n" for row in range(40)),
     "binary data": bytes(range(256)) * 4,
     'line 2: "3;1" is not index:value': "1 1:2\n0 3;1\n",
     "line 2: index 3 comes twice": "1 1:2\n0 3:1 3:2\n",

@@ -158,6 +158,19 @@ def test_a_class_that_may_be_a_slip_is_named_unless_the_label_is_declared(traine
     assert len(trainer.inspect()["classes"]) == 3
 
 
+def test_a_label_cut_short_by_the_end_of_the_file_is_named(trainer):
+    trainer.write("train.csv", "x,y\n" + "".join(f"{x},no\n{x},yes\n" for x in noise(0)) + "0.5,ye")
+    [warning] = trainer.train()["warnings"]
+    assert '"ye"' in warning and "cut short" in warning
+
+
+def test_the_indexes_of_a_table_that_pandas_saved_again_and_again_are_not_features(trainer):
+    indexes = dict.fromkeys(["", "Unnamed: 0.1", "Unnamed: 0"], range(ROWS))
+    trainer.table("train.csv", {**indexes, "x": noise(0), "y": noise(1)})
+    [warning] = trainer.train(train=FEW_ROUNDS)["warnings"]
+    assert '"Unnamed: 0.1", "Unnamed: 0"' in warning and list(features(trainer)) == ["x"]
+
+
 def test_a_few_whole_numbers_need_an_objective_and_a_new_class_is_refused(trainer):
     trainer.table("train.csv", {"x": noise(0), "y": [1, 2, 3] * 100})
     assert "train.objective" in trainer.error("train", trainer.config(), code=2)

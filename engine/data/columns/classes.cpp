@@ -99,6 +99,14 @@ void warn_of_doubtful_classes(const std::vector<std::string>& classes, const Lab
   }
 }
 
+// A file that is cut inside its last cell still has whole rows.
+void warn_of_cut_label(const std::vector<std::string>& classes, const std::string& last, const LabelRequest& request) {
+  const auto whole = std::ranges::find_if(classes, [&](const std::string& name) { return name.starts_with(last); });
+  if (whole == classes.end()) return;
+  warn(Fault::kData, "{}: only the last row has the class {}, the start of {}; the file may be cut short", request.file,
+       in_quotes(last), in_quotes(*whole));
+}
+
 void put_positive_last(std::vector<std::string>& classes, bool numbers, const LabelRequest& request) {
   if (!request.positive.empty()) {
     const u32 positive = ClassFinder(classes).find(normal_form(request.positive));
@@ -185,7 +193,9 @@ std::vector<std::string> learn_classes(std::span<double> labels, const std::vect
   for (std::size_t row = 0; row < labels.size() && classes.size() < min(names.size(), kMaxClasses + 1); ++row) {
     if (std::isnan(labels[row])) continue;
     const auto code = static_cast<std::size_t>(labels[row]);
-    if (std::exchange(used[code], 1) == 0) classes.push_back(names[code]);
+    if (std::exchange(used[code], 1) != 0) continue;
+    if (row + 1 == labels.size() && !request.declared) warn_of_cut_label(classes, names[code], request);
+    classes.push_back(names[code]);
   }
   order_classes(classes, request);
   const ClassFinder finder(classes);

@@ -181,6 +181,8 @@ bool is_identifier_name(const std::string& name) {
                                                              "rownumber", "row_number", "key"};
   const std::string folded = folded_name(name);
   if (std::ranges::find(kNames, folded) != kNames.end()) return true;
+  // An earlier row index, which pandas names so when it reads a file back.
+  if (name.starts_with("Unnamed: 0")) return true;
   if (!folded.ends_with("id") || name.size() < 3) return false;
   const char before = name[name.size() - 3];
   return std::string_view("_ .-").find(before) != std::string_view::npos ||

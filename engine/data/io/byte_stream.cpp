@@ -15,7 +15,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t kReadBytes = std::size_t{64} << 10;
-constexpr std::size_t kSniffBytes = 256;
+constexpr std::size_t kSniffBytes = 512;
 
 class FileStream : public ByteStream {
  public:
@@ -53,6 +53,11 @@ void refuse_other_formats(std::string_view start, const std::string& name) {
   }};
   for (const auto& [magic, what] : kFormats) {
     if (start.starts_with(magic)) fail(Fault::kData, "{} is {}", name, what);
+  }
+  constexpr std::size_t kTarMagicOffset = 257;
+  const std::string_view tar_magic = start.substr(std::min(start.size(), kTarMagicOffset));
+  if (tar_magic.starts_with("ustar\0"sv) || tar_magic.starts_with("ustar  \0"sv)) {
+    fail(Fault::kData, "{} is a tar archive; unpack it", name);
   }
 }
 
