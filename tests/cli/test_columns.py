@@ -155,6 +155,7 @@ def test_a_class_that_may_be_a_slip_is_named_unless_the_label_is_declared(traine
     warnings = trainer.train()["warnings"]
     assert [named in warning for warning in warnings] == [True] if named else not warnings
     assert not trainer.train(data={"categorical": ["y"]})["warnings"]
+    assert not trainer.train(data={"categorical": [2]})["warnings"]
     assert len(trainer.inspect()["classes"]) == 3
 
 

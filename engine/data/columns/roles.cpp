@@ -263,7 +263,7 @@ RowList RoleReader::choose_rows() {
 void RoleReader::settle_classes(const std::vector<std::string>& names) {
   if (!learns_classes_ || label_kind() == LabelKind::kNumber) return;
   const bool declared = std::ranges::any_of(request_.data.categorical, [&](const std::string& name) {
-    return folded_name(name) == folded_name(schema_.label);
+    return source_.bind(name, Role::kNamed).name == schema_.label;
   });
   const LabelRequest label{source_.name(), schema_.label, label_kind(), request_.data.positive, declared};
   schema_.classes = class_names_ ? learn_classes(label_.values, names, label) : infer_classes(label_.values, label);
