@@ -40,7 +40,7 @@ std::string as_toml_text(std::string bytes) {
     if (bytes[place] == '\r' && bytes[place + 1] != '\n') bytes[place] = '\n';
   }
   std::string text;
-  for (const std::string& line : split(bytes, '\n')) text += (is_utf8(line) ? line : from_windows_1252(line)) + '\n';
+  for (const std::string& line : split(bytes, '\n')) text += as_utf8(line) + '\n';
   return text;
 }
 

@@ -16,6 +16,7 @@
 #include "engine/data/io/block_checksum.h"
 #include "engine/data/limits.h"
 #include "engine/data/text/dialect.h"
+#include "engine/data/text/unicode.h"
 #include "engine/model/describe.h"
 #include "engine/model/explainer.h"
 #include "engine/model/formats/export.h"
@@ -129,8 +130,7 @@ void read_narrow_libsvm(std::string_view bytes) {
   std::size_t number = 0;
   for (const char letter : bytes) {
     if (letter == ':' && number > kMostFeatures && number <= kMaxColumns) return;
-    const bool is_digit = letter >= '0' && letter <= '9';
-    number = is_digit ? std::min<std::size_t>(number * 10 + (letter - '0'), kMaxColumns + 1) : 0;
+    number = is_digit(letter) ? std::min<std::size_t>(number * 10 + (letter - '0'), kMaxColumns + 1) : 0;
   }
   read_twice(bytes, "libsvm");
 }

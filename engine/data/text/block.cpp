@@ -89,16 +89,13 @@ RowEnd Block::split_delimited(u32 row_begin) {
     fail(Fault::kData, "{}: cell {} goes on after its closing quote; write a quote inside a quoted cell as \"\"",
          place(row), split.cell_count);
   }
-  if (split.cell_count == width + 1 && dialect.has_header && lines_[row] == dialect.first_line) {
-    fail(Fault::kData,
-         "{} has {} cells, but the header has {}; put a cell that holds the delimiter in quotes, or if the rows begin "
-         "with an index, begin the header with a delimiter",
-         place(row), split.cell_count, width);
-  }
   if (split.cell_count != width) {
-    const std::string_view remedy = split.cell_count > width ? "; put a cell that holds the delimiter in quotes"
-                                    : split.end.complete     ? ""
-                                                             : "; the file may be cut short";
+    std::string remedy = split.cell_count > width ? "; put a cell that holds the delimiter in quotes"
+                         : split.end.complete     ? ""
+                                                  : "; the file may be cut short";
+    if (split.cell_count == width + 1 && dialect.has_header && lines_[row] == dialect.first_line) {
+      remedy += ", or if the rows begin with an index, begin the header with a delimiter";
+    }
     fail(Fault::kData, "{} has {} cell{}, but {} has {}{}", place(row), split.cell_count,
          split.cell_count == 1 ? "" : "s", dialect.has_header ? "the header" : "the first row", width, remedy);
   }

@@ -21,9 +21,8 @@ std::string cell_place(const Block& block, std::size_t row, u32 column) {
 
 // Joined files keep their byte-order marks, and a mark hides the quotes of the cell after it.
 bool spells_name(std::string_view text, std::string_view name) {
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  if (!text.starts_with(kMark)) return text == name;
-  text.remove_prefix(kMark.size());
+  if (!text.starts_with(kByteOrderMark)) return text == name;
+  text.remove_prefix(kByteOrderMark.size());
   return text == name || text == fmt::format("\"{}\"", name);
 }
 
@@ -37,7 +36,7 @@ void refuse_repeated_header(const Block& block, std::size_t row) {
     if (name.empty()) continue;
     const std::string_view cell = block.column(column)[row];
     // Not decode_cell, which would refuse a bad cell in a column that nobody reads.
-    if (!spells_name(normal_form(is_utf8(cell) ? std::string(cell) : from_windows_1252(cell)), name)) return;
+    if (!spells_name(normal_form(as_utf8(cell)), name)) return;
     ++matches;
   }
   if (matches < 2) return;
@@ -147,18 +146,20 @@ CodedTexts read_texts(const Block& block, u32 column) {
   if (cells.sparse) texts.values.emplace_back("0");
   const auto first_code = static_cast<u32>(texts.values.size());
   const std::string& name = file.column_style(column).name;
-  bool holds_name = false;
+  std::vector<u32> name_codes;
   Spellings spellings;
   for (std::size_t i = 0; i < cells.count; ++i) {
     const u32 code = texts.codes[cells.row(i)] = first_code + spellings.code_of(cells[i]);
     if (code < texts.values.size()) continue;
     std::string text = normal_form(decode_cell(block, cells.row(i), cells[i]));
-    holds_name = holds_name || spells_name(text, name);
+    if (spells_name(text, name)) name_codes.push_back(code);
     if (file.is_declared_missing(text)) text.clear();
     text = canonical_category(std::move(text), file.column_style(column).decimal);
     texts.values.push_back(file.is_declared_missing(text) ? std::string() : std::move(text));
   }
-  for (std::size_t row = 0; holds_name && row < block.row_count(); ++row) refuse_repeated_header(block, row);
+  for (std::size_t row = 0; !name_codes.empty() && row < block.row_count(); ++row) {
+    if (std::ranges::binary_search(name_codes, texts.codes[row])) refuse_repeated_header(block, row);
+  }
   return texts;
 }
 

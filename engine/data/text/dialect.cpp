@@ -47,8 +47,7 @@ std::optional<char> given_delimiter(const std::string& delimiter) {
 
 // Passes over the byte-order mark, data.skip_lines and Excel's "sep=;" line, whose delimiter it returns.
 std::optional<char> skip_prologue(Input& input, const ReadOptions& options, Dialect& dialect) {
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  if (input.text->peek(kMark.size()).starts_with(kMark)) dialect.data_offset = kMark.size();
+  if (input.text->peek(kByteOrderMark.size()).starts_with(kByteOrderMark)) dialect.data_offset = kByteOrderMark.size();
   const auto skip = [&](std::string_view text) {
     dialect.data_offset += text.size() - after_first_line(text).size();
     ++dialect.first_line;

@@ -42,7 +42,7 @@ std::vector<HeadRow> split_head(const HeadText& head, char delimiter, std::size_
       row.cells.reserve(split.cell_count);
       for (const CellSpan cell : std::span(cells).first(split.cell_count)) {
         const std::string_view raw(text.data() + cell.begin, min<std::size_t>(cell.end - cell.begin, kMaxCellBytes));
-        row.cells.emplace_back(is_utf8(raw) ? trim(raw) : trim(from_windows_1252(raw)));
+        row.cells.emplace_back(trim(as_utf8(raw)));
       }
       cell_total += split.cell_count;
     }

@@ -83,6 +83,8 @@ std::string from_windows_1252(std::string_view text) {
   return result;
 }
 
+std::string as_utf8(std::string_view text) { return is_utf8(text) ? std::string(text) : from_windows_1252(text); }
+
 std::string normal_form(std::string_view text) {
   text = trim(text);
   std::string result = is_ascii(text) ? std::string(text) : replaced(mapped(text, 0), kNoBreakSpace, ' ');
@@ -104,7 +106,7 @@ std::string in_quotes(std::string_view text) {
   while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
   const std::string_view shown = text.substr(0, size);
   std::string result = "\"";
-  for (const char c : is_utf8(shown) ? std::string(shown) : from_windows_1252(shown)) {
+  for (const char c : as_utf8(shown)) {
     result += is_control(c) ? fmt::format("\\x{:02x}", static_cast<int>(c)) : std::string(1, c);
   }
   return result + (size < text.size() ? "...\"" : "\"");

@@ -7,6 +7,8 @@
 
 namespace trainer {
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // Drops spaces, tabs, no-break spaces and NUL padding from both ends.
@@ -17,6 +19,8 @@ bool equals_ignoring_case(std::string_view text, std::string_view lower);
 bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
 std::string from_windows_1252(std::string_view text);
+// Text that is not valid UTF-8 is taken as Windows-1252.
+std::string as_utf8(std::string_view text);
 
 // Of UTF-8 text: trimmed and composed (NFC), with no-break spaces as spaces and line ends as LF.
 std::string normal_form(std::string_view text);
