@@ -1,6 +1,7 @@
 """Damaged and oversized tables end in one line that names the cause, within a memory cap."""
 
 import gzip
+import json
 import resource
 import tarfile
 
@@ -81,6 +82,43 @@ def test_the_header_between_joined_files_is_never_a_row(trainer, kind):
     trainer.train()
     trainer.write("joined.csv", part + part)
     assert cause in trainer.error("predict", "model.bin", "joined.csv", "-o", "out.csv", code=3)
+
+
+RECORDS = [{"x": "ab"[row % 2], "y": row / 7} for row in range(500)]
+JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+DOCUMENTS = {
+    "lines": ("JSON", JSON_LINES),
+    "lines in UTF-16": ("JSON", JSON_LINES.replace("\n", "\r\n").encode("utf-16")),
+    "lines of lists": ("JSON", '["a", 1]\n["b", 2]\n' * 20),
+    "one long line": ("JSON", json.dumps(RECORDS)),
+    "indented, with a mark": ("JSON", "\ufeff" + json.dumps(RECORDS, indent=2)),
+    "a server's answer": ("JSON", '{"message": "Not Found", "status": 404}'),
+    "a sign-in page": ("HTML", "\n<!DOCTYPE html>\n<html>\n<body>Sign in, please</body>\n</html>\n"),
+    "an old page": ("HTML", '<HTML lang="en"><HEAD><TITLE>403</TITLE></HEAD></HTML>'),
+    "an object store's answer": ("XML", '<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code></Error>'),
+}
+
+
+@pytest.mark.parametrize("kind", DOCUMENTS)
+def test_a_document_is_never_read_as_a_table(trainer, kind):
+    name, content = DOCUMENTS[kind]
+    cause = f"is {name}, not a table"
+    assert cause in refusal(trainer, content)
+    # Columns that go by number would bind to any text.
+    trainer.write("train.csv", "a,1.5\nb,0.5\n" * 30)
+    trainer.train(data={"header": False, "label": 2})
+    trainer.write("new.csv", content)
+    assert cause in trainer.error("predict", "model.bin", "new.csv", code=3)
+
+
+@pytest.mark.parametrize(
+    "top", ["[x],y", "[1],y", "{x},y", "{},y", "[1e999],y", "<html>,y", '"<?xml x?>x",y', '{"rows": 60}\nx,y']
+)
+def test_a_table_may_begin_like_a_document(trainer, top):
+    trainer.write("train.csv", top + "\n" + "1,1.5\n2,0.5\n" * 30)
+    trainer.train()
+    high, low = trainer.predictions("train.csv")[:2]
+    assert low < high
 
 
 def test_a_cell_may_hold_the_name_of_its_column(trainer):

@@ -6,6 +6,7 @@
 
 #include "engine/base/error.h"
 #include "engine/data/limits.h"
+#include "engine/data/text/documents.h"
 #include "engine/data/text/head.h"
 #include "engine/data/text/unicode.h"
 
@@ -276,6 +277,7 @@ Dialect detect_dialect(Input& input, const ReadOptions& options, const std::vect
   if (!options.delimiter.empty()) delimiter = given_delimiter(options.delimiter);
   const HeadText text = peek_head(input, dialect.data_offset);
   dialect.encoding = detect_encoding(input, options.encoding, text);
+  refuse_documents(text);
   if (options.format != "csv" && detect_libsvm(text.text, options.format == "libsvm", dialect)) {
     dialect.syntax = {.delimiter = ' ', .libsvm = true};
     dialect.columns = {{.name = "label"}, {.name = dialect.has_queries ? "qid" : ""}};
