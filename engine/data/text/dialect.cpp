@@ -217,7 +217,7 @@ Encoding detect_encoding(const Input& input, const std::string& given, const Hea
 
 std::string delimiter_name(char delimiter) {
   static constexpr std::array<std::string_view, 4> kNames = {"commas", "semicolons", "tabs", "pipes"};
-  const std::size_t known = std::string_view(",;\t|").find(delimiter);
+  const std::size_t known = kDelimiters.find(delimiter);
   return known < kNames.size() ? std::string(kNames[known]) : in_quotes({&delimiter, 1}) + " as delimiter";
 }
 

@@ -36,7 +36,7 @@ bool is_json(std::string_view start) {
 bool opens_with_tag(std::string_view start, std::string_view tag) {
   if (!equals_ignoring_case(start.substr(0, tag.size()), tag)) return false;
   const std::size_t end = start.find('>');
-  return end != std::string_view::npos && start.find_first_of(",;\t|", end) != end + 1;
+  return end != std::string_view::npos && start.find_first_of(kDelimiters, end) != end + 1;
 }
 
 }  // namespace

@@ -15,7 +15,6 @@
 namespace trainer {
 namespace {
 
-constexpr std::string_view kDelimiters = ",;\t|";
 constexpr std::size_t kSearchRows = 100;
 constexpr std::size_t kHeadRows = 500;
 constexpr std::size_t kHeadCells = 100'000;

@@ -12,6 +12,9 @@
 
 namespace trainer {
 
+// The delimiters that are found without being named.
+inline constexpr std::string_view kDelimiters = ",;\t|";
+
 struct HeadRow {
   std::vector<std::string> cells;  // trimmed UTF-8
   std::size_t begin = 0;
