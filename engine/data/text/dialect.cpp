@@ -60,7 +60,7 @@ std::optional<char> skip_prologue(Input& input, const ReadOptions& options, Dial
   }
   const std::string_view line = first_line(text).substr(text.starts_with('"') ? 1 : 0);
   if (line.size() < 5 || !equals_ignoring_case(line.substr(0, 4), "sep=") || line[4] == '"') return std::nullopt;
-  if (line.find_first_not_of(",;\t|\" ", 5) != std::string_view::npos) return std::nullopt;
+  if (line.find_first_not_of(std::string(kDelimiters) + "\" ", 5) != std::string_view::npos) return std::nullopt;
   skip(text);
   return line[4];
 }
