@@ -9,7 +9,7 @@
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
 #include "engine/config/field.h"
-#include "engine/data/load.h"
+#include "engine/dataset/load.h"
 
 namespace trainer {
 namespace {

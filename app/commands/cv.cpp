@@ -5,7 +5,7 @@
 #include "engine/base/atomic_file.h"
 #include "engine/base/log.h"
 #include "engine/job/cross_validation.h"
-#include "engine/model/prediction_csv.h"
+#include "engine/job/prediction_csv.h"
 #include "engine/report/report.h"
 
 namespace trainer {

@@ -9,9 +9,9 @@
 #include "engine/base/read_file.h"
 #include "engine/config/checks.h"
 #include "engine/config/words.h"
-#include "engine/data/load.h"
+#include "engine/dataset/load.h"
+#include "engine/job/judge.h"
 #include "engine/model/model_file.h"
-#include "engine/report/judge.h"
 
 namespace trainer {
 namespace {

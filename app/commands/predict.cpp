@@ -2,9 +2,9 @@
 #include "app/shared.h"
 #include "engine/base/log.h"
 #include "engine/base/stopwatch.h"
-#include "engine/data/load.h"
-#include "engine/inference/choose_evaluator.h"
-#include "engine/inference/predict_table.h"
+#include "engine/dataset/load.h"
+#include "engine/job/choose_evaluator.h"
+#include "engine/job/predict_table.h"
 #include "engine/model/model_file.h"
 
 namespace trainer {

@@ -12,10 +12,10 @@
 #include "engine/base/checksum.h"
 #include "engine/base/log.h"
 #include "engine/base/stopwatch.h"
-#include "engine/data/load.h"
+#include "engine/dataset/load.h"
+#include "engine/job/judge.h"
 #include "engine/model/model_file.h"
 #include "engine/report/html/page.h"
-#include "engine/report/judge.h"
 
 namespace trainer {
 namespace {

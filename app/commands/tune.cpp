@@ -5,9 +5,9 @@
 #include "app/shared.h"
 #include "engine/base/atomic_file.h"
 #include "engine/base/log.h"
+#include "engine/job/prediction_csv.h"
 #include "engine/job/search.h"
 #include "engine/job/signals.h"
-#include "engine/model/prediction_csv.h"
 
 namespace trainer {
 namespace {

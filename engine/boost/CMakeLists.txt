@@ -1,1 +1,1 @@
-trainer_module(boost trainer_model)
+trainer_module(boost trainer_grow)

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/boost/grower.h"
-#include "engine/boost/shard.h"
-#include "engine/data/dataset.h"
+#include "engine/dataset/dataset.h"
+#include "engine/grow/grower.h"
+#include "engine/grow/shard.h"
 
 namespace trainer {
 

@@ -8,7 +8,7 @@
 #include "engine/boost/backend.h"
 #include "engine/boost/early_stopping.h"
 #include "engine/boost/history.h"
-#include "engine/boost/leaf_fitter.h"
+#include "engine/grow/leaf_fitter.h"
 #include "engine/model/model.h"
 
 namespace trainer {

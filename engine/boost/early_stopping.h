@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "engine/boost/params.h"
+#include "engine/params/train_params.h"
 #include "shaders/common/portable.h"
 
 namespace trainer {

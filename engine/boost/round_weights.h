@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/boost/params.h"
+#include "engine/params/train_params.h"
 #include "shaders/common/portable.h"
 
 namespace trainer {

@@ -1,3 +1,3 @@
 find_package(tomlplusplus REQUIRED)
-trainer_module(config trainer_boost)
+trainer_module(config trainer_objective)
 target_link_libraries(trainer_config PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "engine/base/log.h"
-#include "engine/boost/metrics/metric.h"
 #include "engine/config/field.h"
 #include "engine/config/words.h"
+#include "engine/objective/metrics/metric.h"
 
 namespace trainer {
 namespace {

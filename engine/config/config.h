@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/boost/params.h"
-#include "engine/data/options.h"
+#include "engine/params/data_options.h"
+#include "engine/params/train_params.h"
 
 namespace trainer {
 

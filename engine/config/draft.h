@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "engine/data/survey.h"
+#include "engine/dataset/survey.h"
 
 namespace trainer {
 

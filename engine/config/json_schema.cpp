@@ -2,11 +2,11 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "engine/boost/objectives/objective.h"
 #include "engine/config/field.h"
 #include "engine/config/foreign.h"
 #include "engine/config/reference.h"
 #include "engine/config/words.h"
+#include "engine/objective/objective.h"
 
 namespace trainer {
 namespace {

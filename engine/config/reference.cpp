@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "engine/boost/metrics/metric.h"
 #include "engine/config/field.h"
 #include "engine/config/foreign.h"
 #include "engine/config/words.h"
+#include "engine/objective/metrics/metric.h"
 
 namespace trainer {
 namespace {

@@ -11,8 +11,8 @@
 #include "engine/config/paths.h"
 #include "engine/config/value.h"
 #include "engine/config/words.h"
-#include "engine/data/io/byte_stream.h"
-#include "engine/data/text/unicode.h"
+#include "engine/read/io/byte_stream.h"
+#include "engine/read/text/unicode.h"
 
 namespace trainer {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/boost/objectives/words.h"
+#include "engine/base/words.h"
 
 namespace trainer {
 

@@ -5,9 +5,9 @@
 
 #include "engine/base/error.h"
 #include "engine/base/parallel.h"
-#include "engine/boost/objectives/objective.h"
 #include "engine/model/model_file.h"
-#include "engine/model/predictor.h"
+#include "engine/objective/objective.h"
+#include "engine/predict/cpu/predictor.h"
 
 namespace trainer {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/boost/params.h"
-#include "engine/data/dataset.h"
+#include "engine/dataset/dataset.h"
 #include "engine/model/model.h"
+#include "engine/params/train_params.h"
 
 namespace trainer {
 

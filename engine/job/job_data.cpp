@@ -5,7 +5,7 @@
 
 #include "engine/base/bytes.h"
 #include "engine/base/log.h"
-#include "engine/data/binned/dataset_file.h"
+#include "engine/dataset/binned/dataset_file.h"
 #include "engine/job/earlier_model.h"
 
 namespace trainer {

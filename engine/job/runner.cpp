@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/backend/cluster/backends.h"
+#include "engine/backend/cpu/backend.h"
+#include "engine/backend/vulkan/backend.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
-#include "engine/cluster/backends.h"
 #include "engine/compute/choice.h"
-#include "engine/cpu/backend.h"
-#include "engine/vulkan/backend.h"
 
 namespace trainer {
 namespace {

@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "engine/backend/cluster/ranks.h"
 #include "engine/boost/booster.h"
-#include "engine/cluster/ranks.h"
 #include "engine/compute/device.h"
 #include "engine/config/config.h"
-#include "engine/data/load.h"
+#include "engine/dataset/load.h"
 
 namespace trainer {
 

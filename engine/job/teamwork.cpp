@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/backend/cluster/backends.h"
 #include "engine/base/bytes.h"
 #include "engine/base/log.h"
-#include "engine/cluster/backends.h"
 #include "engine/job/runner.h"
 
 namespace trainer {

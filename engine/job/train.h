@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "engine/backend/cluster/ranks.h"
 #include "engine/boost/backend.h"
 #include "engine/boost/history.h"
-#include "engine/boost/params.h"
-#include "engine/cluster/ranks.h"
-#include "engine/data/load.h"
+#include "engine/dataset/load.h"
 #include "engine/model/model.h"
+#include "engine/params/train_params.h"
 
 namespace trainer {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/data/schema.h"
+#include "engine/columns/schema.h"
 #include "engine/model/transform.h"
 #include "engine/model/tree.h"
 

@@ -1,2 +1,2 @@
-trainer_module(report trainer_job trainer_inference trainer_config)
+trainer_module(report trainer_job)
 target_link_libraries(trainer_report PRIVATE nlohmann_json::nlohmann_json)

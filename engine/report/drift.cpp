@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "engine/base/parallel.h"
-#include "engine/data/load.h"
+#include "engine/dataset/load.h"
 
 namespace trainer {
 namespace {

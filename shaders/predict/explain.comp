@@ -2,7 +2,7 @@
 // In:  codes, steps, slice_starts, factors.
 // Out: the lane's credits, added to.
 // Invariant: a slice starts and ends above the roots. All rows run the same steps, so no branch diverges.
-// Twin: engine/model/explainer.cpp
+// Twin: engine/predict/cpu/explainer.cpp
 // variants: FLOAT64
 #version 460
 #extension GL_GOOGLE_include_directive : require

@@ -77,7 +77,7 @@ struct WalkParams {
 };
 
 // TreeSHAP runs a list of steps along the trees' edges, for kShapPoints points of the quadrature at a time.
-// engine/model/shap_paths.h has the method.
+// engine/predict/shap_paths.h has the method.
 SHARED_CONST u32 kShapPoints = 4u;
 SHARED_CONST u32 kStepDescend = 0u;  // down an edge that ends at a node
 SHARED_CONST u32 kStepClimb = 1u;    // back up that edge

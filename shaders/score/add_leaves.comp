@@ -1,5 +1,5 @@
 // Adds each row's leaf value to its score. One invocation per row and tree.
-// Twin: add_leaves in engine/cpu/score/gradients.cpp
+// Twin: add_leaves in engine/backend/cpu/score/gradients.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

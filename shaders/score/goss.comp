@@ -1,5 +1,5 @@
 // Samples and amplifies the rows below GOSS's threshold, and finds the largest magnitudes. The grid is tiles by trees.
-// Twin: sample_minor_rows in engine/cpu/score/gradients.cpp
+// Twin: sample_minor_rows in engine/backend/cpu/score/gradients.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

@@ -1,5 +1,5 @@
 // Completes a pending addition and writes the gradients of a pointwise objective. The grid is tiles by trees.
-// Twin: pointwise_gradients in engine/cpu/score/gradients.cpp
+// Twin: pointwise_gradients in engine/backend/cpu/score/gradients.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

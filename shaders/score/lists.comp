@@ -1,5 +1,5 @@
 // XE-NDCG. One invocation per row. Each stage but the last adds to the query's ListSums, which start at zero.
-// Twin: list_gradients in engine/cpu/score/ranking.cpp
+// Twin: list_gradients in engine/backend/cpu/score/ranking.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

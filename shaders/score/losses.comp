@@ -1,5 +1,5 @@
 // Adds each row's weighted loss to a metric's total. One workgroup per tile.
-// Twin: sum_losses in engine/cpu/score/metrics.cpp
+// Twin: sum_losses in engine/backend/cpu/score/metrics.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

@@ -1,6 +1,6 @@
 // Orders short queries by counting, for each row, the rows that come before it. One invocation per row.
 // Out: keys and rows, by place: highest score first, ties in row order.
-// Twin: engine/cpu/score/order.cpp
+// Twin: engine/backend/cpu/score/order.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

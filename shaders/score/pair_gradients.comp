@@ -1,5 +1,5 @@
 // Turns each place's sums of pulls into its row's gradient, and clears them. One invocation per place.
-// Twin: pair_gradients in engine/cpu/score/ranking.cpp
+// Twin: pair_gradients in engine/backend/cpu/score/ranking.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

@@ -1,5 +1,5 @@
 // Turns each query's sum of pulls into its pull_scale, in place. One invocation per query.
-// Twin: pair_gradients in engine/cpu/score/ranking.cpp
+// Twin: pair_gradients in engine/backend/cpu/score/ranking.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

@@ -1,7 +1,7 @@
 // Sums LambdaRank's pulls. One invocation per place, as the lower row of its pairs; along y, each workgroup takes
 // another kUpperPlaces of the upper rows.
 // Out: QueryArrays::gradients, hessians and sums, added to.
-// Twin: pull_pairs in engine/cpu/score/kernels.cpp
+// Twin: pull_pairs in engine/backend/cpu/score/kernels.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

@@ -1,5 +1,5 @@
 // Adds each candidate row's weight to its group's counter for the key's next digit. A workgroup takes kSelectRows.
-// Twin: count_digits in engine/cpu/score/percentiles.cpp
+// Twin: count_digits in engine/backend/cpu/score/percentiles.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

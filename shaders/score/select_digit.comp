@@ -1,5 +1,5 @@
 // Finds the next digit of each group's percentile from its counters. One invocation per group.
-// Twin: select_percentiles in engine/cpu/score/percentiles.cpp
+// Twin: select_percentiles in engine/backend/cpu/score/percentiles.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

@@ -1,5 +1,5 @@
 // The keys whose percentiles are wanted: residuals for the leaves, or importances for GOSS. One invocation per row.
-// Twins: leaf_percentiles in engine/cpu/scorer.cpp, find_importances in engine/cpu/score/gradients.cpp
+// Twins: leaf_percentiles in engine/backend/cpu/scorer.cpp, find_importances in engine/backend/cpu/score/gradients.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

@@ -1,5 +1,5 @@
 // Completes a pending addition and writes the softmax gradients. One invocation per row.
-// Twin: softmax_gradients in engine/cpu/score/gradients.cpp
+// Twin: softmax_gradients in engine/backend/cpu/score/gradients.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

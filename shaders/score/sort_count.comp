@@ -1,6 +1,6 @@
 // The first half of a radix sort's pass: counts the digits of each segment. One workgroup per segment.
 // Out: segment_counts, overwritten; band_counts, added to.
-// Twin: engine/boost/metrics/radix_sort.cpp
+// Twin: engine/objective/metrics/radix_sort.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

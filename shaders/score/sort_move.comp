@@ -1,6 +1,6 @@
 // The second half of a radix sort's pass: moves each segment's rows to their digits' places, keeping their order.
 // An invocation stands both for one digit and, in each turn, for one row.
-// Twin: engine/boost/metrics/radix_sort.cpp
+// Twin: engine/objective/metrics/radix_sort.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

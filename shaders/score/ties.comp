@@ -1,6 +1,6 @@
 // Adds a metric of order's term for each tie. The invocation at a tie's first place takes it; a tie that spans blocks
 // is taken in the first of them. One workgroup per tile.
-// Twin: engine/cpu/score/metrics.cpp
+// Twin: engine/backend/cpu/score/metrics.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"

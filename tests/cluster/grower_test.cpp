@@ -1,12 +1,12 @@
 // Trees grown by a team of CPU shards against the oracle's, with each way of dividing the work.
-#include "engine/cluster/grower.h"
+#include "engine/backend/cluster/grower.h"
 
 #include <algorithm>
 #include <catch2/catch.hpp>
 
-#include "engine/cluster/threads.h"
-#include "engine/cpu/grow/shard.h"
-#include "engine/data/division.h"
+#include "engine/backend/cluster/threads.h"
+#include "engine/backend/cpu/grow/shard.h"
+#include "engine/dataset/division.h"
 #include "tests/grow/cases.h"
 
 namespace trainer::test {

@@ -3,10 +3,10 @@
 #include <cstring>
 #include <numeric>
 
+#include "engine/backend/cluster/packed_cells.h"
+#include "engine/backend/cluster/threads.h"
 #include "engine/base/error.h"
-#include "engine/cluster/packed_cells.h"
-#include "engine/cluster/threads.h"
-#include "engine/data/division.h"
+#include "engine/dataset/division.h"
 
 namespace trainer::test {
 namespace {

@@ -1,1 +1,1 @@
-trainer_tests(data trainer_data)
+trainer_tests(data trainer_dataset trainer_read)

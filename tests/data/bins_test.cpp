@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "engine/base/read_file.h"
-#include "engine/data/binned/dataset_file.h"
-#include "engine/data/bins/edges.h"
-#include "engine/data/in_memory.h"
-#include "engine/data/io/block_checksum.h"
+#include "engine/dataset/binned/dataset_file.h"
+#include "engine/dataset/bins/edges.h"
+#include "engine/dataset/in_memory.h"
+#include "engine/read/io/block_checksum.h"
 #include "tests/data/support.h"
 
 namespace trainer {

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "engine/base/log.h"
-#include "engine/data/io/file.h"
+#include "engine/read/io/file.h"
 
 namespace trainer {
 

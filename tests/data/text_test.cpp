@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "engine/base/vectors.h"
-#include "engine/data/batch_reader.h"
-#include "engine/data/load.h"
-#include "engine/data/text/dates.h"
+#include "engine/dataset/load.h"
+#include "engine/read/batch_reader.h"
+#include "engine/read/text/dates.h"
 #include "tests/data/support.h"
 
 namespace trainer {

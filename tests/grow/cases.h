@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/boost/shard.h"
-#include "engine/data/dataset.h"
+#include "engine/dataset/dataset.h"
+#include "engine/grow/shard.h"
 
 namespace trainer::test {
 

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <catch2/catch.hpp>
 
+#include "engine/backend/cpu/grow/grower.h"
+#include "engine/backend/cpu/grow/shard.h"
 #include "engine/base/parallel.h"
 #include "engine/base/vectors.h"
-#include "engine/cpu/grow/grower.h"
-#include "engine/cpu/grow/shard.h"
 #include "tests/grow/cases.h"
 
 namespace trainer::test {

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <vector>
 
-#include "engine/data/dataset.h"
+#include "engine/dataset/dataset.h"
 #include "shaders/common/random.h"
 
 namespace trainer::test {

@@ -1,4 +1,4 @@
-#include "engine/vulkan/grow/grower.h"
+#include "engine/backend/vulkan/grow/grower.h"
 
 #include <catch2/catch.hpp>
 #include <cstdlib>

@@ -1,1 +1,1 @@
-trainer_tests(model trainer_inference)
+trainer_tests(model trainer_predict)

@@ -5,8 +5,8 @@
 
 #include <cmath>
 
-#include "engine/inference/evaluator.h"
-#include "engine/model/explainer.h"
+#include "engine/predict/cpu/explainer.h"
+#include "engine/predict/evaluator.h"
 #include "tests/model/random_model.h"
 
 namespace trainer {

@@ -6,9 +6,9 @@
 #include <numeric>
 
 #include "engine/base/vectors.h"
-#include "engine/inference/evaluator.h"
-#include "engine/model/explainer.h"
-#include "engine/model/prediction_csv.h"
+#include "engine/job/prediction_csv.h"
+#include "engine/predict/cpu/explainer.h"
+#include "engine/predict/evaluator.h"
 #include "tests/model/evaluator_checks.h"
 
 namespace trainer {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <random>
 
-#include "engine/boost/metrics/metric_setup.h"
+#include "engine/objective/metrics/metric_setup.h"
 #include "shaders/common/split.h"
 
 namespace trainer {

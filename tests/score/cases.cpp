@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/backend/cpu/scorer.h"
 #include "engine/base/error.h"
-#include "engine/cpu/scorer.h"
 #include "shaders/common/random.h"
 
 namespace trainer::test {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/boost/scorer.h"
+#include "engine/objective/scorer.h"
 
 namespace trainer::test {
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <numeric>
 
-#include "engine/boost/scoring_setup.h"
+#include "engine/objective/scoring_setup.h"
 #include "tests/score/cases.h"
 
 namespace trainer::test {

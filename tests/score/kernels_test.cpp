@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <catch2/catch.hpp>
 
+#include "engine/backend/cpu/score/kernels.h"
 #include "engine/base/vectors.h"
-#include "engine/cpu/score/kernels.h"
 #include "shaders/common/objectives/binary.h"
 #include "shaders/common/objectives/multiclass.h"
 #include "shaders/common/random.h"

@@ -1,5 +1,5 @@
 // The Vulkan scorer against the CPU's, bit for bit.
-#include "engine/vulkan/score/scorer.h"
+#include "engine/backend/vulkan/score/scorer.h"
 
 #include <catch2/catch.hpp>
 #include <cstdlib>

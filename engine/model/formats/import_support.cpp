@@ -7,8 +7,8 @@
 #include <set>
 #include <utility>
 
-#include "engine/data/text/numbers.h"
-#include "engine/data/text/unicode.h"
+#include "engine/read/text/numbers.h"
+#include "engine/read/text/unicode.h"
 
 namespace trainer {
 namespace {

@@ -7,7 +7,7 @@
 #include "shaders/common/stored.h"
 
 #ifdef __cplusplus
-#include "engine/boost/objectives/recipe.h"
+#include "engine/objective/recipe.h"
 #endif
 
 SHARED_BEGIN

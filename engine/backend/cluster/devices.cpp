@@ -1,0 +1,114 @@
+#include "engine/backend/cluster/devices.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "engine/dataset/division.h"
+#include "engine/objective/scoring_setup.h"
+
+namespace trainer::cluster {
+namespace {
+
+// Every member gets the same result, so the leader's stands for all.
+template <typename Member, typename Call>
+auto on_all(Threads& threads, const std::vector<std::unique_ptr<Member>>& members, const Call& call) {
+  std::vector<std::invoke_result_t<Call, Member&>> results(members.size());
+  threads.run([&](std::size_t rank) { results[rank] = call(*members[rank]); });
+  return std::move(results.front());
+}
+
+class JoinedScorer final : public Scorer {
+ public:
+  JoinedScorer(Threads& threads, std::vector<std::unique_ptr<Scorer>> scorers)
+      : threads_(threads), scorers_(std::move(scorers)) {}
+
+  void compute_gradients(u32 round) override {
+    threads_.run([&](std::size_t rank) { scorers_[rank]->compute_gradients(round); });
+  }
+
+  LeafValues leaf_percentiles(std::span<const u32> leaf_counts) override {
+    return on_all(threads_, scorers_, [&](Scorer& scorer) { return scorer.leaf_percentiles(leaf_counts); });
+  }
+
+  void add_leaf_values(const LeafValues& values) override {
+    for (const auto& scorer : scorers_) scorer->add_leaf_values(values);
+  }
+
+  void settle() override {
+    for (const auto& scorer : scorers_) scorer->settle();
+  }
+
+  std::vector<std::vector<double>> evaluate(std::span<const u32> sets) override {
+    return holder(std::ranges::count(sets, 0) != 0).evaluate(sets);
+  }
+
+  std::vector<i64> read_scores(u32 set) override { return holder(set == 0).read_scores(set); }
+  std::vector<GradientPair> read_gradients() override { return holder(true).read_gradients(); }
+
+ private:
+  // The scorer that has a whole set.
+  Scorer& holder(bool of_training_set) {
+    if (of_training_set && scorers_.size() > 1) throw std::logic_error("no device has the whole training set");
+    return *scorers_.front();
+  }
+
+  Threads& threads_;
+  std::vector<std::unique_ptr<Scorer>> scorers_;
+};
+
+class JoinedGrower final : public Grower {
+ public:
+  JoinedGrower(Threads& threads, std::vector<std::unique_ptr<Grower>> growers)
+      : threads_(threads), growers_(std::move(growers)) {}
+
+  std::vector<GrownTree> grow(u32 round) override {
+    return on_all(threads_, growers_, [&](Grower& grower) { return grower.grow(round); });
+  }
+
+  void place_rows(std::span<const BinnedTree> trees) override {
+    threads_.run([&](std::size_t rank) { growers_[rank]->place_rows(trees); });
+  }
+
+ private:
+  Threads& threads_;
+  std::vector<std::unique_ptr<Grower>> growers_;
+};
+
+}  // namespace
+
+ScoringPlan slice_plan(const ScoringPlan& plan, std::size_t first, std::size_t end, Team& team) {
+  auto setup = std::make_shared<ScoringSetup>(*plan.setup);
+  if (!team.leads()) setup->sets.resize(1);
+  SetSetup& train = setup->sets.front();
+  // Arrays are [row] or [tree][row], or absent.
+  const auto keep_rows = [&]<typename T>(std::vector<T>& values) {
+    std::vector<T> kept;
+    for (std::size_t tree = 0; tree < values.size(); tree += train.data.row_count) {
+      kept.insert(kept.end(), values.data() + tree + first, values.data() + tree + end);
+    }
+    values = std::move(kept);
+  };
+  keep_rows(train.byte_labels);
+  keep_rows(train.labels);
+  keep_rows(train.start_scores);
+  keep_rows(setup->weights);
+  keep_rows(setup->refit_weights);
+  keep_rows(setup->ranking.grades);
+  if (setup->weight_stride != 0) setup->weight_stride = end - first;
+  train.data = slice_rows(train.data, first, end);
+
+  ScoringPlan part = plan;
+  part.team = &team;
+  part.setup = std::move(setup);
+  return part;
+}
+
+std::unique_ptr<Scorer> join_scorers(Threads& threads, std::vector<std::unique_ptr<Scorer>> scorers) {
+  return std::make_unique<JoinedScorer>(threads, std::move(scorers));
+}
+
+std::unique_ptr<Grower> join_growers(Threads& threads, std::vector<std::unique_ptr<Grower>> growers) {
+  return std::make_unique<JoinedGrower>(threads, std::move(growers));
+}
+
+}  // namespace trainer::cluster

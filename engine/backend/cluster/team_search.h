@@ -1,0 +1,60 @@
+// Finds the best splits of a wave's nodes over the rows of a whole team.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/backend/cluster/reducer.h"
+#include "engine/backend/cluster/tuning.h"
+#include "engine/backend/cpu/grow/search.h"
+#include "engine/backend/cpu/stage_clock.h"
+#include "engine/grow/shard.h"
+
+namespace trainer::cluster {
+
+// A node to sum from its rows.
+struct Job {
+  const cpu::SearchRules* rules = nullptr;
+  ShardNode place;
+  cpu::Node* node = nullptr;     // its sums go to its histogram, if it has one
+  cpu::Node* sibling = nullptr;  // if any, its histogram holds the parent's sums, and it is searched too
+};
+
+class TeamSearch {
+ public:
+  // The first four must outlive it.
+  TeamSearch(Team& team, Shard& shard, const Layout& layout, cpu::StageClock& clock, const Tuning& tuning);
+
+  // Of a node's histogram, which holds the sums of this member's features.
+  [[nodiscard]] std::size_t histogram_bytes() const { return reducer_.histogram_bytes(); }
+
+  // Leaves the same best splits in the nodes of every member.
+  void run(std::span<const Job> jobs);
+
+ private:
+  struct Worker {
+    cpu::Searcher searcher{*cpu::Tuning().kernels};
+    std::vector<Cell> sums;
+  };
+  struct Findings {
+    cpu::Finding node;
+    cpu::Finding sibling;
+  };
+
+  void sum(std::span<const Job> jobs);
+  void search(std::span<const Job> jobs);
+  Findings search_piece(const Job& job, std::size_t index, std::size_t piece);
+  void agree(std::span<const Job> jobs);
+
+  Team& team_;
+  Shard& shard_;
+  const Layout& layout_;
+  cpu::StageClock& clock_;
+  Reducer reducer_;
+  std::size_t jobs_per_exchange_;
+  cpu::Tuning thread_tuning_;
+  std::vector<Worker> workers_;  // by thread
+  std::vector<Cell> cells_;      // the shard's sums
+};
+
+}  // namespace trainer::cluster

@@ -1,0 +1,50 @@
+// A set's bins by feature rather than by row, for sending rows left or right.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/backend/cpu/grow/buffer.h"
+#include "engine/dataset/dataset.h"
+#include "engine/grow/grower.h"
+
+namespace trainer::cpu {
+
+// A split in the terms of one set. A feature's codes are the bytes of its column; if it has several columns or none,
+// they are 1 + the cell's place among the feature's, and 0 for the default bin.
+struct SplitTest {
+  u32 feature = kNone;
+  std::vector<u8> goes_left;  // by code
+};
+
+class Columns {
+ public:
+  explicit Columns(const Dataset& set);
+
+  [[nodiscard]] SplitTest make_test(u32 feature, u32 choice, std::span<const u32> left_bins) const;
+
+  // Sets each row's flag to 1 for left or 0 for right. `rows` must ascend.
+  void mark(const SplitTest& test, std::span<const u32> rows, u8* flags) const;
+
+  // Calls use(codes [row]) for a feature that is not sparse.
+  template <typename Use>
+  void with_codes(u32 feature, const Use& use) const {
+    const FeatureLayout& place = layout_->features[feature];
+    place.column_count == 1 ? use(&bytes_[place.first_column * stride_]) : use(long_codes_[feature].data());
+  }
+
+ private:
+  void copy_dense(const Dataset& set);
+  void copy_sparse(const Dataset& set);
+  void mark_sparse(const SplitTest& test, std::span<const u32> rows, u8* flags) const;
+
+  std::shared_ptr<const Layout> layout_;
+  std::size_t stride_;
+  Buffer<u8> bytes_;                     // [column][stride_]; unused for features with several columns
+  std::vector<Buffer<u16>> long_codes_;  // by feature
+  std::vector<u64> entry_starts_;        // by feature: a sparse one's rows outside its default bin, ascending
+  Buffer<u32> entry_rows_;
+  Buffer<u16> entry_codes_;
+};
+
+}  // namespace trainer::cpu

@@ -1,0 +1,264 @@
+#include "engine/backend/cpu/grow/histogram.h"
+
+#include <algorithm>
+
+namespace trainer::cpu {
+namespace {
+
+constexpr std::size_t kChunkRoom = kCounterRows + 1;
+
+u32* as_planes(std::byte* memory) { return reinterpret_cast<u32*>(memory); }
+Cell* as_cells(std::byte* memory) { return reinterpret_cast<Cell*>(memory); }
+
+bool has_high(const Node& node) { return node.row_count() >= kHighRows; }
+
+TileSums plane_sums(const Panel& tile, std::byte* memory, const Node& node) {
+  return {nullptr, as_planes(memory), tile.code_count, has_high(node)};
+}
+
+Cell cell_of_row(u32 narrow) { return make_cell(narrow_gradient(narrow), narrow_hessian(narrow), 1); }
+
+// Calls use(rows, narrow) on the task's rows, block by block.
+template <typename Use>
+void for_each_run(const Task& task, const Use& use) {
+  std::size_t skipped = task.first_row;
+  std::size_t wanted = task.row_count;
+  for (const Block& block : task.job->blocks) {
+    const std::span<const u32> rows = block.rows(task.job->number);
+    const std::size_t first = min(skipped, rows.size());
+    const std::size_t count = min(wanted, rows.size() - first);
+    if (count != 0) use(rows.subspan(first, count), block.narrow(task.job->number).subspan(first, count));
+    skipped -= first;
+    wanted -= count;
+    if (wanted == 0) return;
+  }
+}
+
+template <typename Code>
+void sum_column(const Code* codes, std::span<const u32> rows, std::span<const u32> narrow, Cell* __restrict cells) {
+  const std::size_t count = rows.size();
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    Cell& cell = cells[codes[rows[i]]];
+    cell = cell_plus(cell, cell_of_row(narrow[i]));
+  }
+}
+
+void sum_sparse(const Dataset& set, std::span<const u32> rows, std::span<const u32> narrow, Cell* cells) {
+  constexpr std::size_t kAhead = 8;
+  const u64* starts = set.sparse_starts.data();
+  const u32* row_cells = set.sparse_cells.data();
+  const std::size_t first_cell = set.layout->first_sparse_cell;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i + 2 * kAhead < rows.size()) {
+      __builtin_prefetch(starts + rows[i + 2 * kAhead]);
+      __builtin_prefetch(row_cells + starts[rows[i + kAhead]]);
+      __builtin_prefetch(row_cells + starts[rows[i + kAhead] + 1]);
+    }
+    const Cell value = cell_of_row(narrow[i]);
+    for (const u32 cell : std::span(row_cells + starts[rows[i]], row_cells + starts[rows[i] + 1])) {
+      cells[cell - first_cell] = cell_plus(cells[cell - first_cell], value);
+    }
+  }
+}
+
+// Of `count` tiles in a row, the one at `index` fetches this share of the rows that come next.
+std::span<const u32> share(std::span<const u32> rows, std::size_t index, std::size_t count) {
+  return rows.first(rows.size() * (index + 1) / count).subspan(rows.size() * index / count);
+}
+
+std::size_t largest_strip_bytes(std::span<const Panel> panels) {
+  std::size_t largest = 0;
+  for (const Panel& panel : panels) {
+    const Panel& last = panels[panel.strip_end - 1];
+    largest = max(largest, last.offset_bytes + last.size_bytes() - panel.offset_bytes);
+  }
+  return largest;
+}
+
+}  // namespace
+
+Histogrammer::Histogrammer(const Kernels& kernels, const Dataset& set, const Columns& columns, const Panels& panels)
+    : kernels_(&kernels),
+      set_(&set),
+      columns_(&columns),
+      panels_(panels.list),
+      searcher_(kernels),
+      counters_(kCodes * kLanes),
+      chunk_rows_(2 * kChunkRoom),
+      chunk_values_(2 * kChunkRoom),
+      scratch_(largest_strip_bytes(panels_)) {
+  std::fill_n(counters_.data(), kCodes * kLanes, 0);
+}
+
+template <typename Use>
+void Histogrammer::for_each_chunk(const Task& task, const Use& use) {
+  Chunk full;
+  std::size_t start = 0;
+  std::size_t filled = 0;
+  const auto close_chunk = [&] {
+    const Chunk next{{&chunk_rows_[start], filled}, &chunk_values_[start]};
+    if (!full.rows.empty()) use(full, next.rows);
+    full = next;
+    start = kChunkRoom - start;
+    filled = 0;
+  };
+  for_each_run(task, [&](std::span<const u32> rows, std::span<const u32> narrow) {
+    for (std::size_t at = 0; at < rows.size();) {
+      const std::size_t count = min(rows.size() - at, kCounterRows - filled);
+      std::copy_n(&rows[at], count, &chunk_rows_[start + filled]);
+      kernels_->pack(narrow.subspan(at, count), &chunk_values_[start + filled]);
+      at += count;
+      filled += count;
+      if (filled == kCounterRows) close_chunk();
+    }
+  });
+  close_chunk();
+  close_chunk();
+}
+
+void Histogrammer::run(Task& task) {
+  std::size_t first = task.first_panel;
+  if (task.job->node->row_count() <= kCounterRows && task.meeting == nullptr) {
+    std::size_t end = first;
+    while (end < task.end_panel && panels_[end].kind == Panel::Kind::kTile) ++end;
+    if (end != first)
+      for_each_chunk(task, [&](Chunk chunk, auto /*next*/) { run_in_counters(task, first, end, chunk); });
+    first = end;
+  }
+  std::byte* histogram = task.job->node->histogram;
+  while (first < task.end_panel) {
+    const Panel& panel = panels_[first];
+    const bool is_in_place = histogram != nullptr && task.meeting == nullptr;
+    StripSums sums{first, min(task.end_panel, panel.strip_end),
+                   is_in_place ? histogram + panel.offset_bytes : scratch_.data()};
+    first = sums.end;
+    if (panel.kind == Panel::Kind::kTile) {
+      sum_tiles(task, sums);
+    } else if (task.job->lanes(sums.first) != 0) {
+      sum_cells(task, panel, as_cells(sums.memory));
+    }
+    if (task.meeting != nullptr) {
+      if (!meet(task, sums)) return;
+      sums.memory = histogram + panel.offset_bytes;
+    }
+    finish(task, sums);
+  }
+}
+
+// A node that fits the counters is searched there, and takes the form of planes only if it is kept.
+void Histogrammer::run_in_counters(Task& task, std::size_t first, std::size_t end, Chunk chunk) {
+  const Job& job = *task.job;
+  for (std::size_t index = first; index < end; ++index) {
+    if (job.lanes(index) == 0) continue;
+    const Panel& tile = panels_[index];
+    Upcoming upcoming;
+    if (tile.strip_end < end)
+      upcoming = {&panels_[tile.strip_end], share(chunk.rows, index % kStripTiles, kStripTiles)};
+    count_rows(tile, job.lanes(index), chunk, upcoming, counters_.data());
+    finish_tile(task, index, {counters_.data(), nullptr, tile.code_count, false});
+    if (job.node->histogram != nullptr) {
+      kernels_->drain(as_planes(job.node->histogram + tile.offset_bytes), false, Merge::kSet, counters_.data(),
+                      tile.code_count);
+    } else {
+      std::fill_n(counters_.data(), tile.code_count * kLanes, 0);
+    }
+  }
+}
+
+void Histogrammer::sum_tiles(const Task& task, const StripSums& sums) {
+  const Job& job = *task.job;
+  Merge how = Merge::kSet;
+  for_each_chunk(task, [&](Chunk chunk, std::span<const u32> next_rows) {
+    for (std::size_t index = sums.first; index < sums.end; ++index) {
+      if (job.lanes(index) == 0) continue;
+      const Panel& tile = panels_[index];
+      const Upcoming upcoming{&tile, share(next_rows, index - sums.first, sums.end - sums.first)};
+      count_rows(tile, job.lanes(index), chunk, upcoming, counters_.data());
+      kernels_->drain(as_planes(find(sums, index)), has_high(*job.node), how, counters_.data(), tile.code_count);
+    }
+    how = Merge::kAdd;
+  });
+}
+
+void Histogrammer::sum_cells(const Task& task, const Panel& panel, Cell* cells) const {
+  std::fill_n(cells, panel.code_count, empty_cell());
+  for_each_run(task, [&](std::span<const u32> rows, std::span<const u32> narrow) {
+    if (panel.kind == Panel::Kind::kSparse) {
+      sum_sparse(*set_, rows, narrow, cells);
+      return;
+    }
+    columns_->with_codes(panel.members.front().feature,
+                         [&](const auto* codes) { sum_column(codes, rows, narrow, cells); });
+  });
+}
+
+bool Histogrammer::meet(const Task& task, const StripSums& sums) const {
+  const Node& node = *task.job->node;
+  const std::lock_guard lock(task.meeting->mutex);
+  const bool is_first = task.meeting->arrived == 0;
+  for (std::size_t index = sums.first; index < sums.end; ++index) {
+    if (task.job->lanes(index) == 0) continue;
+    const Panel& panel = panels_[index];
+    std::byte* shared = node.histogram + panel.offset_bytes;
+    if (panel.kind == Panel::Kind::kTile) {
+      kernels_->merge(as_planes(shared), has_high(node), is_first ? Merge::kSet : Merge::kAdd,
+                      plane_sums(panel, find(sums, index), node));
+      continue;
+    }
+    const Cell* own = as_cells(find(sums, index));
+    Cell* cells = as_cells(shared);
+    for (u32 code = 0; code < panel.code_count; ++code)
+      cells[code] = is_first ? own[code] : cell_plus(cells[code], own[code]);
+  }
+  return ++task.meeting->arrived == task.meeting->piece_count;
+}
+
+void Histogrammer::finish(Task& task, const StripSums& sums) {
+  for (std::size_t index = sums.first; index < sums.end; ++index) {
+    if (task.job->lanes(index) == 0) continue;
+    const Panel& panel = panels_[index];
+    if (panel.kind == Panel::Kind::kTile) {
+      finish_tile(task, index, plane_sums(panel, find(sums, index), *task.job->node));
+    } else {
+      finish_cells(task, panel, as_cells(find(sums, index)));
+    }
+  }
+}
+
+void Histogrammer::finish_tile(Task& task, std::size_t index, const TileSums& sums) {
+  const Job& job = *task.job;
+  const Panel& tile = panels_[index];
+  const auto planes_of = [&](const Node* node) {
+    return node == nullptr || node->histogram == nullptr ? nullptr : as_planes(node->histogram + tile.offset_bytes);
+  };
+  u32* rest = planes_of(job.sibling);
+  u32* drained_to = sums.counters != nullptr ? planes_of(job.node) : nullptr;
+  if (job.is_searched) {
+    searcher_.aim(*job.rules, *job.node, task.found);
+    searcher_.search_tile(tile, sums, rest != nullptr ? rest : drained_to);
+  }
+  if (rest == nullptr) return;
+  kernels_->merge(rest, has_high(*job.sibling), Merge::kSubtract, sums);
+  searcher_.aim(*job.rules, *job.sibling, task.sibling_found);
+  searcher_.search_tile(tile, {nullptr, rest, tile.code_count, has_high(*job.sibling)}, drained_to);
+}
+
+void Histogrammer::finish_cells(Task& task, const Panel& panel, const Cell* cells) {
+  const Job& job = *task.job;
+  if (job.is_searched) {
+    searcher_.aim(*job.rules, *job.node, task.found);
+    searcher_.search_cells(panel, cells);
+  }
+  if (job.sibling == nullptr) return;
+  Cell* rest = as_cells(job.sibling->histogram + panel.offset_bytes);
+  for (u32 code = 0; code < panel.code_count; ++code) rest[code] = cell_minus(rest[code], cells[code]);
+  searcher_.aim(*job.rules, *job.sibling, task.sibling_found);
+  searcher_.search_cells(panel, rest);
+}
+
+std::byte* Histogrammer::find(const StripSums& sums, std::size_t panel) const {
+  return sums.memory + (panels_[panel].offset_bytes - panels_[sums.first].offset_bytes);
+}
+
+}  // namespace trainer::cpu

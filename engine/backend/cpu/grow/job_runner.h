@@ -1,0 +1,27 @@
+// Sums and searches a wave's nodes on all threads.
+#pragma once
+
+#include <span>
+
+#include "engine/backend/cpu/grow/per_thread.h"
+#include "engine/backend/cpu/grow/schedule.h"
+#include "engine/backend/cpu/stage_clock.h"
+
+namespace trainer::cpu {
+
+class JobRunner {
+ public:
+  JobRunner(const Dataset& set, const Columns& columns, const Panels& panels, StageClock& clock, const Tuning& tuning);
+
+  // Afterwards each node that was searched holds its best split.
+  void run(std::span<const Job> jobs);
+
+ private:
+  double codes_per_row_;
+  StageClock& clock_;
+  Tuning tuning_;
+  Schedule schedule_;
+  PerThread<Histogrammer> histogrammers_;
+};
+
+}  // namespace trainer::cpu

@@ -1,0 +1,80 @@
+// Which rows are in which node. Rows are cut into *blocks*, each with its own partition, so threads need not agree
+// on where rows go, and all that one block reads and writes fits a core's cache.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/backend/cpu/grow/columns.h"
+#include "engine/backend/cpu/grow/kernels.h"
+#include "engine/backend/cpu/grow/node.h"
+
+namespace trainer::cpu {
+
+constexpr std::size_t kMaxBlockRows = std::size_t{1} << 17;
+
+// One thread's means of partitioning up to `capacity` rows.
+class Sorter {
+ public:
+  Sorter(const Kernels& kernels, std::size_t capacity) : kernels_(&kernels), flags_(capacity), spare_(capacity) {}
+
+  [[nodiscard]] const Kernels& kernels() const { return *kernels_; }
+  [[nodiscard]] u8* flags() const { return flags_.data(); }
+  // Moves the values whose flag is 1 to the front, keeping order, and counts them.
+  u32 sort(std::span<u32> values) const {  // NOLINT(modernize-use-nodiscard)
+    return static_cast<u32>(kernels_->partition(values, flags_.data(), spare_.data()));
+  }
+
+ private:
+  const Kernels* kernels_;
+  Buffer<u8> flags_;
+  Buffer<u32> spare_;
+};
+
+// A tree in the terms of one set.
+struct Route {
+  Route() = default;
+  Route(const Columns& set_columns, const BinnedTree& tree);
+
+  [[nodiscard]] i32 root() const { return branches->empty() ? ~0 : 0; }
+  // Writes leaves[row] for rows that have reached `link`, and reorders them. They must ascend, unless it is a leaf.
+  void place(i32 link, std::span<u32> rows, const Sorter& sorter, u16* leaves) const;
+
+  const Columns* columns = nullptr;
+  const BinnedTree* branches = nullptr;
+  std::vector<SplitTest> tests;  // by branch
+};
+
+// One tree's partition of a run of training rows. A node's rows ascend and carry their narrow values with them.
+class alignas(kCacheLineBytes) Block {
+ public:
+  // `storage` has room for two words a row.
+  Block(u32 first_row, u32 row_count, u32* storage)
+      : first_row_(first_row), rows_(storage, row_count), narrow_(storage + row_count, row_count) {}
+
+  // Puts the rows of the bag in node 0 and returns their sum. `gradients` is by row of the whole set.
+  Cell reset(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules, const Sorter& sorter);
+
+  void split(u32 node, u32 left_child, const Columns& columns, const SplitTest& test, const Sorter& sorter);
+
+  // Writes the leaf of every row, in the bag or not, once `route` is the whole tree.
+  void place(std::span<const Start> starts, const Route& route, const Sorter& sorter, u16* leaves);
+
+  [[nodiscard]] std::span<u32> rows(u32 node) const { return rows_.subspan(ranges_[node].first, ranges_[node].count); }
+  [[nodiscard]] std::span<u32> narrow(u32 node) const {
+    return narrow_.subspan(ranges_[node].first, ranges_[node].count);
+  }
+
+ private:
+  struct Range {
+    u32 first;
+    u32 count;
+  };
+
+  u32 first_row_;
+  std::span<u32> rows_;  // those of the bag, by node, then the others
+  std::span<u32> narrow_;
+  std::vector<Range> ranges_;  // by node
+};
+
+}  // namespace trainer::cpu

@@ -1,0 +1,80 @@
+// The passes over rows that a round's trees need, on all threads: quantizing, partitioning and noting leaves.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/backend/cpu/grow/partition.h"
+#include "engine/backend/cpu/grow/per_thread.h"
+#include "engine/backend/cpu/grow/tuning.h"
+#include "engine/backend/cpu/rows.h"
+#include "engine/backend/cpu/stage_clock.h"
+
+namespace trainer::cpu {
+
+struct NodeSplit {
+  u32 node;
+  u32 left_child;
+  u32 row_count;  // an estimate will do
+  SplitTest test;
+};
+
+class RoundRows {
+ public:
+  RoundRows(Rows& rows, std::span<const Columns> columns, StageClock& clock, u32 tree_count, const Tuning& tuning);
+
+  // Quantizes under rules [tree] and puts the rows of the bag in each root. Returns their sums [tree].
+  std::vector<Cell> plant(std::span<const TreeRules> rules);
+  // Makes splits [tree], in order.
+  void split(std::span<const std::vector<NodeSplit>> splits);
+
+  // As Grower::place_rows.
+  void place(std::span<const BinnedTree> trees);
+  // Does the same for the trees just planted, and returns their wide sums [tree][leaf]. `starts` [tree] spares the
+  // rows the splits that were already made; without any, all rows start from the root.
+  std::vector<std::vector<LeafSums>> sum_leaves(std::span<const BinnedTree> trees,
+                                                std::span<const std::vector<Start>> starts);
+
+  [[nodiscard]] std::span<const Block> blocks(std::size_t tree) const {
+    return std::span(blocks_).subspan(tree * blocks_per_tree(), blocks_per_tree());
+  }
+  [[nodiscard]] u32 row_count(std::size_t tree, u32 node) const;
+
+ private:
+  // Rows of a set that one task sends through one tree.
+  struct Stretch {
+    u32 set;
+    u32 tree;
+    u32 first_row;
+    u32 row_count;
+  };
+
+  struct Worker {
+    Sorter sorter;
+    Buffer<u32> rows;
+  };
+
+  void cut_rows(u32 set);
+  [[nodiscard]] Worker make_worker() const;
+  [[nodiscard]] std::size_t blocks_per_tree() const { return blocks_.size() / rules_.size(); }
+  [[nodiscard]] double training_rows() const { return static_cast<double>(set_.row_count * rules_.size()); }
+  [[nodiscard]] std::span<const GradientPair> gradients(std::size_t tree) const;
+  [[nodiscard]] u16* leaves(const Stretch& stretch) const;
+  // [set][tree]
+  [[nodiscard]] std::vector<Route> make_routes(std::span<const BinnedTree> trees) const;
+  void place_from_root(const Stretch& stretch, std::span<const Route> routes);
+
+  Rows& rows_;
+  const Dataset& set_;
+  std::span<const Columns> columns_;  // by set
+  StageClock& clock_;
+  Tuning tuning_;
+  std::vector<TreeRules> rules_;    // by tree
+  std::vector<Stretch> stretches_;  // by set, tree and row
+  double all_rows_ = 0;             // of all stretches
+  Buffer<u32> block_storage_;
+  std::vector<Block> blocks_;  // one for each stretch of the training set
+  PerThread<Worker> workers_;
+};
+
+}  // namespace trainer::cpu

@@ -1,0 +1,238 @@
+#include "engine/backend/cpu/grow/search.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <limits>
+
+namespace trainer::cpu {
+namespace {
+
+constexpr double kPenaltyUnit = 1.0 / (1 << kPenaltyBits);
+// Exact scores cut toward zero, except for the hessian that they divide by, which lifts them by under 2^-31.
+constexpr double kBoundMargin = 1 + 0x1p-30;
+
+double to_double(Real value) {
+  const double size = std::ldexp(real_mantissa(value), real_exponent(value));
+  return value < 0 ? -size : size;
+}
+
+}  // namespace
+
+// Follows split_gain.
+double least_useful_score(const TreeRules& tree, NodeState node) {
+  node.lower = node.upper = node.value;
+  const double own = to_double(fit_leaf(tree, node, sums_of(node.total), tree.lambda_l2).score);
+  const double least = own + max(to_double(tree.min_gain), std::abs(own) * 0x1p-27);
+  // Bounds are never negative, and a score of 0 can win only where the node's own is below that.
+  return least < 0 ? 0 : max(least, std::numeric_limits<double>::min());
+}
+
+void Searcher::aim(const SearchRules& rules, Node& node, Finding& found) {
+  rules_ = &rules;
+  node_ = &node;
+  found_ = &found;
+  total_ = sums_of(node.state.total);
+  least_score_ = std::atomic_ref(node.least_score).load(std::memory_order_relaxed);
+  if (found.split.score != kNoScore) least_score_ = max(least_score_, to_double(found.split.score));
+}
+
+void Searcher::search_tile(const Panel& tile, const TileSums& sums, const u32* upcoming) {
+  const bool screens = tile.plain_lane_count() != 0 && total_.count < kHighRows && rules_->plan->rules.extra_trees == 0;
+  if (screens) screen_plain_lanes(tile, sums, upcoming);
+  for (const Panel::Member& member : std::span(tile.members).subspan(screens ? tile.plain_lane_count() : 0)) {
+    if (!may_use(member.feature)) continue;
+    if (member.lane < tile.plain_lane_count()) {
+      search_plain_lane(member, sums);
+      continue;
+    }
+    const u32 cell_count = rules_->layout->features[member.feature].bin_count - 1;
+    read_codes(sums, member.lane, member.first_code, {bins_.data(), cell_count});
+    search_with_default(member.feature);
+  }
+}
+
+void Searcher::search_cells(const Panel& panel, const Cell* cells) {
+  for (const Panel::Member& member : panel.members) {
+    const std::span<const Cell> own(cells + member.first_code, rules_->layout->features[member.feature].bin_count - 1);
+    if (std::ranges::all_of(own, is_empty) || !may_use(member.feature)) continue;
+    std::ranges::copy(own, bins_.begin());
+    search_with_default(member.feature);
+  }
+}
+
+bool Searcher::may_use(u32 feature) const {
+  const GrowthPlan& plan = *rules_->plan;
+  return (node_->state.groups & plan.features[feature].groups) != 0 &&
+         node_draws_feature(plan.rules, rules_->tree, node_->state.path, rules_->places[feature]);
+}
+
+ScreenRules Searcher::screen_rules() const {
+  const TreeRules& tree = rules_->tree;
+  return {.gradient = static_cast<i32>(total_.gradient),
+          .hessian = static_cast<i32>(total_.hessian),
+          .least_count = static_cast<i32>(tree.min_rows),
+          .most_count = static_cast<i32>(total_.count - tree.min_rows),
+          .least_hessian = static_cast<i32>(tree.min_hessian),
+          .most_hessian = static_cast<i32>(total_.hessian - tree.min_hessian),
+          .lambda_l1 = static_cast<i32>(min<i64>(tree.lambda_l1 >> kPenaltyBits, std::numeric_limits<i32>::max())),
+          .lambda_l2 = static_cast<float>(static_cast<double>(tree.lambda_l2) * kPenaltyUnit)};
+}
+
+void Searcher::screen_plain_lanes(const Panel& tile, const TileSums& sums, const u32* upcoming) {
+  Finalists finalists;
+  kernels_->screen(sums, tile.plain_code_counts, screen_rules(), upcoming, finalists);
+  const auto could_win = [&](float score) { return double{score} * kScreenMargin >= least_score_; };
+  const std::span<float> scores(finalists.first.data(), tile.plain_lane_count());
+  // The best lane goes first, as its score usually rules out all others.
+  for (auto top = std::ranges::max_element(scores); could_win(*top); top = std::ranges::max_element(scores)) {
+    *top = -1;
+    const Panel::Member& member = tile.members[top - scores.begin()];
+    if (!may_use(member.feature)) continue;
+    const auto candidate = static_cast<u32>(finalists.candidate[member.lane]);
+    const u32 threshold = candidate / 2 - 1;
+    const bool has_missing = !is_empty(sum_codes(sums, member.lane, 0, 1));
+    const u32 choice = has_missing ? candidate - 2 : plain_choice(rules_->layout->features[member.feature], threshold);
+    score(member.feature, {sum_codes(sums, member.lane, 1 - candidate % 2, threshold + 2), 0, choice});
+    if (could_win(finalists.second[member.lane])) search_plain_lane(member, sums);
+  }
+}
+
+void Searcher::search_plain_lane(const Panel::Member& member, const TileSums& sums) {
+  const u32 value_bins = value_bin_count(rules_->layout->features[member.feature]);
+  read_codes(sums, member.lane, 1, {bins_.data(), value_bins});
+  read_codes(sums, member.lane, 0, {&bins_[value_bins], 1});
+  search_feature(member.feature);
+}
+
+void Searcher::search_with_default(u32 feature) {
+  const FeatureLayout& place = rules_->layout->features[feature];
+  Cell rest = node_->state.total;
+  for (u32 cell = place.bin_count - 1; cell-- > 0;) {
+    rest = cell_minus(rest, bins_[cell]);
+    if (cell >= place.default_bin) bins_[cell + 1] = bins_[cell];
+  }
+  if (total_.count - count_of(rest) < rules_->tree.min_rows) return;
+  bins_[place.default_bin] = rest;
+  search_feature(feature);
+}
+
+void Searcher::search_feature(u32 feature) {
+  const FeatureLayout& place = rules_->layout->features[feature];
+  listed_.clear();
+  if (place.categorical == 0) {
+    list_thresholds(feature);
+  } else if (splits_by_subset(rules_->plan->rules, place)) {
+    list_subsets(feature);
+  } else {
+    list_single_bins(feature);
+  }
+  if (!listed_.empty()) score_listed(feature);
+}
+
+[[gnu::always_inline]] inline void Searcher::list(Cell left, u32 choice, i64 l2) {
+  const TreeRules& tree = rules_->tree;
+  const Sums sums = sums_of(left);
+  const Sums rest{total_.gradient - sums.gradient, total_.hessian - sums.hessian, total_.count - sums.count};
+  if (!is_large_enough(tree, sums) || !is_large_enough(tree, rest)) return;
+  const auto left_pull = static_cast<double>(shrunk_gradient(tree, sums));
+  const auto right_pull = static_cast<double>(shrunk_gradient(tree, rest));
+  const auto left_hessian = static_cast<double>(padded_hessian(sums, l2));
+  const auto right_hessian = static_cast<double>(padded_hessian(rest, l2));
+  const double bound = (left_pull * left_pull * right_hessian + right_pull * right_pull * left_hessian) /
+                       (left_hessian * right_hessian) * (kPenaltyUnit * kBoundMargin);
+  if (bound >= least_score_) listed_.push_back({left, bound, choice});
+}
+
+void Searcher::list_thresholds(u32 feature) {
+  const FeatureLayout place = rules_->layout->features[feature];
+  const Cell missing = place.missing_bin == kNone ? empty_cell() : bins_[place.missing_bin];
+  const i64 l2 = rules_->tree.lambda_l2;
+  const bool is_drawn = rules_->plan->rules.extra_trees != 0;
+  u32 first = 0;
+  u32 end = value_bin_count(place);
+  Cell left = empty_cell();
+  if (is_drawn) {
+    first = drawn_threshold(rules_->tree, node_->state.path, feature, max(1U, end - 1));
+    end = first + 1;
+    for (u32 bin = 0; bin < first; ++bin) left = cell_plus(left, bins_[bin]);
+  }
+  for (u32 threshold = first; threshold < end; ++threshold) {
+    if (is_empty(bins_[threshold]) && !is_drawn) continue;
+    left = cell_plus(left, bins_[threshold]);
+    list(left, is_empty(missing) ? plain_choice(place, threshold) : 2 * threshold, l2);
+    if (!is_empty(missing)) list(cell_plus(left, missing), 2 * threshold + 1, l2);
+  }
+}
+
+void Searcher::list_single_bins(u32 feature) {
+  u32 first = 1;
+  u32 end = rules_->layout->features[feature].bin_count;
+  if (rules_->plan->rules.extra_trees != 0) {
+    first += drawn_threshold(rules_->tree, node_->state.path, feature, end - 1);
+    end = first + 1;
+  }
+  for (u32 bin = first; bin < end; ++bin) list(bins_[bin], bin, rules_->tree.lambda_l2);
+}
+
+void Searcher::list_subsets(u32 feature) {
+  const GrowthRules& rules = rules_->plan->rules;
+  category_keys_.clear();
+  for (u32 bin = 1; bin < rules_->layout->features[feature].bin_count; ++bin) {
+    const Sums sums = sums_of(bins_[bin]);
+    if (sums.count >= rules.min_category_rows) category_keys_.push_back(category_key(rules_->tree, sums, bin));
+  }
+  std::sort(category_keys_.begin(), category_keys_.end());
+  const auto key_count = static_cast<u32>(category_keys_.size());
+  u32 shortest = 1;
+  u32 longest = max_subset_length(rules, key_count);
+  if (rules.extra_trees != 0 && longest != 0) {
+    shortest = longest = 1 + drawn_threshold(rules_->tree, node_->state.path, feature, longest);
+  }
+  for (u32 end = 0; end < 2; ++end) {
+    Cell left = empty_cell();
+    u32 last_rows = 0;
+    for (u32 length = 1; length <= longest; ++length) {
+      left = cell_plus(left, bins_[category_keys_[end == 0 ? length - 1 : key_count - length] & 0xffff]);
+      if (length < shortest || !ends_group(rules, rules_->tree, node_->state, left, last_rows)) continue;
+      last_rows = count_of(left);
+      list(left, subset_choice(end, length), rules_->tree.subset_l2);
+    }
+  }
+}
+
+void Searcher::score_listed(u32 feature) {
+  std::swap(listed_.front(), *std::ranges::max_element(listed_, {}, &Candidate::bound));
+  for (const Candidate& candidate : listed_) {
+    if (candidate.bound >= least_score_) score(feature, candidate);
+  }
+}
+
+void Searcher::score(u32 feature, const Candidate& candidate) {
+  const GrowthPlan& plan = *rules_->plan;
+  const i64 l2 = feature_l2(plan.rules, rules_->tree, rules_->layout->features[feature]);
+  const Real exact = split_score(rules_->tree, node_->state, candidate.left, l2, plan.features[feature].monotone);
+  const Split split{candidate.left, exact, feature, candidate.choice};
+  if (exact == kNoScore || !is_better(split, found_->split)) return;
+  *found_ = {split, left_bins(feature, candidate.choice)};
+  least_score_ = max(least_score_, to_double(exact));
+  // A lower value may overwrite a higher one, which costs only time.
+  std::atomic_ref(node_->least_score).store(least_score_, std::memory_order_relaxed);
+}
+
+std::vector<u32> Searcher::left_bins(u32 feature, u32 choice) const {
+  const FeatureLayout& place = rules_->layout->features[feature];
+  if (place.categorical == 0) return {};
+  std::vector<u32> words(divide_up(place.bin_count, 32));
+  const auto add = [&](u64 bin) { words[bin / 32] |= 1U << (bin % 32); };
+  if (splits_by_subset(rules_->plan->rules, place)) {
+    const std::span<const u64> keys(category_keys_);
+    const u32 length = choice & 0xffff;
+    for (const u64 key : choice == subset_choice(0, length) ? keys.first(length) : keys.last(length)) add(key & 0xffff);
+  } else {
+    add(choice);
+  }
+  return words;
+}
+
+}  // namespace trainer::cpu

@@ -1,0 +1,29 @@
+// What all sums and searches in one tree share.
+#pragma once
+
+#include <vector>
+
+#include "engine/backend/cpu/grow/panels.h"
+#include "engine/grow/grower.h"
+
+namespace trainer::cpu {
+
+struct SearchRules {
+  SearchRules(const Layout& set_layout, const Panels& set_panels, const GrowthPlan& growth_plan)
+      : layout(&set_layout), panels(&set_panels), plan(&growth_plan) {}
+
+  // Takes a new tree's rules and draws its features.
+  void start_tree(const TreeRules& rules);
+
+  // Whether a node with these sums could have two children.
+  [[nodiscard]] bool can_split(Cell total, u32 depth) const;
+
+  const Layout* layout;
+  const Panels* panels;
+  const GrowthPlan* plan;
+  TreeRules tree{};
+  std::vector<u32> places;      // feature_place, by feature
+  std::vector<u32> lane_masks;  // by panel: the lanes with a feature of this tree
+};
+
+}  // namespace trainer::cpu

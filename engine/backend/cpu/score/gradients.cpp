@@ -1,0 +1,152 @@
+#include "engine/backend/cpu/score/gradients.h"
+
+#include <numeric>
+#include <vector>
+
+#include "engine/backend/cpu/score/kernels.h"
+#include "engine/backend/cpu/score/vectorized.h"
+#include "shaders/common/objectives/list.h"
+
+namespace trainer::cpu {
+namespace {
+
+// With several trees, a tree's label is whether the row is of its class.
+template <auto gradient>
+void fill_pointwise(const GradientPass& pass, RowRange rows) {
+  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
+    vectorized([rules = pass.setup.rules, scores = &pass.scores[pass.at(tree, rows.begin)],
+                labels = &pass.train().labels[rows.begin], out = &pass.gradients[pass.at(tree, rows.begin)],
+                count = rows.size(), tree, by_class = pass.tree_count > 1] {
+      for (std::size_t row = 0; row < count; ++row) {
+        const i64 label = by_class ? i64{labels[row] == tree} : labels[row];
+        const GradientPair pair = stored_pair(rules, gradient(rules, scores[row], label));
+        out[row].gradient = pair.gradient;
+        out[row].hessian = pair.hessian;
+      }
+    });
+  }
+}
+
+// Labels are bytes only if they are classes, and every pointwise objective of classes is binary's.
+void fill_binary(const GradientPass& pass, RowRange rows) {
+  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
+    const std::size_t first = pass.at(tree, rows.begin);
+    score_kernels().binary(pass.setup.rules, &pass.scores[first], &pass.train().byte_labels[rows.begin],
+                           pass.tree_count > 1 ? tree : 1, pass.gradients.subspan(first, rows.size()));
+  }
+}
+
+// Replaces each tree's pairs with change(pair, index in the range).
+template <typename Change>
+void change_pairs(const GradientPass& pass, u32 tree, RowRange rows, Change change) {
+  vectorized([pairs = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size(), change] {
+    for (std::size_t row = 0; row < count; ++row) {
+      const GradientPair pair = change(make_pair_of(pairs[row].gradient, pairs[row].hessian), row);
+      pairs[row].gradient = pair.gradient;
+      pairs[row].hessian = pair.hessian;
+    }
+  });
+}
+
+// Valid until this thread's next call.
+const u32* row_numbers(const Dataset& data, RowRange rows) {
+  if (!data.row_numbers.empty()) return &data.row_numbers[rows.begin];
+  thread_local std::vector<u32> numbers;
+  numbers.resize(rows.size());
+  std::iota(numbers.begin(), numbers.end(), data.row_number(rows.begin));
+  return numbers.data();
+}
+
+}  // namespace
+
+void add_leaves(std::span<i64> scores, const u16* leaves, const i64* leaf_values) {
+  vectorized([=] {
+    for (std::size_t row = 0; row < scores.size(); ++row)
+      scores[row] = saturated(scores[row] + leaf_values[leaves[row]]);
+  });
+}
+
+void pointwise_gradients(const GradientPass& pass, RowRange rows) {
+  if (pass.train().labels.empty()) {
+    fill_binary(pass, rows);
+    return;
+  }
+#define FILL_POINTWISE(number, name) \
+  if (pass.setup.code == (number)) fill_pointwise<name##_gradient>(pass, rows);
+  POINTWISE_OBJECTIVES(FILL_POINTWISE)
+}
+
+void softmax_gradients(const GradientPass& pass, RowRange rows) {
+  thread_local std::vector<i64> best;
+  thread_local std::vector<u32> classes;
+  const std::size_t count = rows.size();
+  best.assign(count, -kScoreLimit);
+  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
+    vectorized([count, scores = &pass.scores[pass.at(tree, rows.begin)], most = best.data()] {
+      for (std::size_t row = 0; row < count; ++row) most[row] = max(i64{most[row]}, i64{scores[row]});
+    });
+  }
+  classes.resize(count);
+  for (std::size_t row = 0; row < count; ++row) classes[row] = static_cast<u32>(pass.train().label(rows.begin + row));
+  score_kernels().softmax(pass.setup.rules, {count, pass.tree_count, pass.at(1, 0), &pass.scores[rows.begin],
+                                             best.data(), classes.data(), &pass.gradients[rows.begin]});
+}
+
+void weigh_and_bag(const GradientPass& pass, RowRange rows) {
+  const ScoringSetup& setup = pass.setup;
+  for (u32 tree = 0; tree < pass.tree_count && !setup.weights.empty(); ++tree) {
+    const u32* weights = &setup.weights[tree * setup.weight_stride + rows.begin];
+    change_pairs(pass, tree, rows, [=](GradientPair pair, std::size_t row) { return weighted(pair, weights[row]); });
+  }
+  const Bag bag = setup.sampling.bag(pass.round);
+  if (keeps_all(bag)) return;
+  const u32* numbers = row_numbers(pass.train().data, rows);
+  if (is_balanced(bag)) {
+    const u8* labels = &pass.train().byte_labels[rows.begin];
+    change_pairs(pass, 0, rows,
+                 [=](GradientPair pair, std::size_t row) { return bagged(pair, bag, numbers[row], labels[row] != 0); });
+    return;
+  }
+  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
+    change_pairs(pass, tree, rows,
+                 [=](GradientPair pair, std::size_t row) { return bagged(pair, bag, numbers[row], false); });
+  }
+}
+
+void find_importances(const GradientPass& pass, RowRange rows, std::span<u32> importances) {
+  const std::span<u32> sums = importances.subspan(rows.begin, rows.size());
+  std::fill(sums.begin(), sums.end(), 0);
+  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
+    vectorized([sums, pairs = &pass.gradients[pass.at(tree, rows.begin)]] {
+      for (std::size_t row = 0; row < sums.size(); ++row) {
+        sums[row] = goss_importance(sums[row], make_pair_of(pairs[row].gradient, pairs[row].hessian));
+      }
+    });
+  }
+}
+
+void sample_minor_rows(const GradientPass& pass, RowRange rows, std::span<const u32> importances, u32 threshold) {
+  const Sampling& sampling = pass.setup.sampling;
+  const auto sample = [threshold, bag = sampling.goss_bag(pass.round), amplifier = sampling.goss.amplifier,
+                       numbers = row_numbers(pass.train().data, rows),
+                       importance = &importances[rows.begin]](GradientPair pair, std::size_t row) {
+    const GradientPair minor = goss_minor(pair, bag, numbers[row], amplifier);
+    const bool major = importance[row] >= threshold;
+    return make_pair_of(major ? pair.gradient : minor.gradient, major ? pair.hessian : minor.hessian);
+  };
+  for (u32 tree = 0; tree < pass.tree_count; ++tree) change_pairs(pass, tree, rows, sample);
+}
+
+void find_largest(const GradientPass& pass, RowRange rows, std::span<GradientPair> largest) {
+  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
+    largest[tree] =
+        vectorized([start = largest[tree], pairs = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size()] {
+          GradientPair so_far = start;
+          for (std::size_t row = 0; row < count; ++row)
+            so_far = widened(so_far, make_pair_of(pairs[row].gradient, pairs[row].hessian));
+          return so_far;
+        });
+  }
+}
+
+}  // namespace trainer::cpu

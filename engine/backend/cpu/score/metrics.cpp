@@ -1,0 +1,160 @@
+#include "engine/backend/cpu/score/metrics.h"
+
+#include <array>
+#include <utility>
+
+#include "engine/backend/cpu/score/order.h"
+#include "engine/backend/cpu/score/vectorized.h"
+#include "engine/objective/over_rows.h"
+
+namespace trainer::cpu {
+namespace {
+
+constexpr std::size_t kQueriesPerPiece = 64;
+constexpr std::size_t kLossesPerPiece = 2048;
+
+void binary_losses(const LossRules& shared_rules, const i64* scores, const u8* labels, std::span<Real> losses) {
+  vectorized([=, rules = shared_rules] {
+    std::array<u32, kLossesPerPiece> distances;
+    std::array<u32, kLossesPerPiece> values;
+    std::array<i32, kLossesPerPiece> exponents;
+    for (std::size_t row = 0; row < losses.size(); ++row) {
+      distances[row] = logit_distance(magnitude(scores[row]));
+      values[row] = static_cast<u32>(static_cast<u64>(scores[row]) >> 63) ^ labels[row];
+    }
+    for (std::size_t row = 0; row < losses.size(); ++row) {
+      const ClassLoss loss = two_class_loss(rules, distances[row], values[row] != 0);
+      values[row] = loss.value;
+      exponents[row] = loss.exponent;
+    }
+    for (std::size_t row = 0; row < losses.size(); ++row) losses[row] = real_of_loss({values[row], exponents[row]});
+  });
+}
+
+// Calls visit(tie) for each tie that begins above the place `at`.
+template <typename Visit>
+void for_each_tie(std::span<const KeyedRow> order, const Mark* marks, std::size_t at, const Visit& visit) {
+  Tie tie{};
+  for (; tie.begin < min(order.size(), at); tie.begin = tie.end) {
+    tie.above = {tie.above.hits + tie.within.hits, tie.above.misses + tie.within.misses};
+    tie.within = {};
+    for (; tie.end < order.size() && order[tie.end].key == order[tie.begin].key; ++tie.end) {
+      tie.within.hits += marks[order[tie.end].row].hit;
+      tie.within.misses += marks[order[tie.end].row].miss;
+    }
+    visit(tie);
+  }
+}
+
+}  // namespace
+
+SetJudge::SetJudge(const ScoringPlan& plan, u32 set) : set_(plan.setup->sets[set]), setup_(plan_metrics(plan, set)) {}
+
+Real SetJudge::class_loss(const MetricSetup& metric, std::span<const i64> scores, std::size_t row) const {
+  const std::size_t stride = set_.data.row_count;
+  const std::size_t own = static_cast<std::size_t>(set_.label(row)) * stride + row;
+  std::size_t best = row;
+  for (std::size_t index = row; index < scores.size(); index += stride)
+    best = scores[index] > scores[best] ? index : best;
+  if (metric.code == kMetricMultiError) return best == own ? 0 : kRealOne;
+  i64 odds = 0;
+  for (std::size_t index = row; index < scores.size(); index += stride) {
+    odds += class_odds(metric.rules, scores[index], scores[best]);
+  }
+  return multi_logloss(metric.rules, scores[own], scores[best], odds);
+}
+
+// The two commonest losses have loops of their own.
+void SetJudge::find_losses(const MetricSetup& metric, std::span<const i64> scores, std::size_t first,
+                           std::span<Real> losses) const {
+  const auto fill = [&](const auto& loss_of) {
+    vectorized([=] {
+      for (std::size_t index = 0; index < losses.size(); ++index) losses[index] = loss_of(first + index);
+    });
+  };
+  const LossRules rules = metric.rules;
+  if (metric.code == kMetricLogloss && rules.label_form == kLabelWhole) {
+    binary_losses(rules, &scores[first], &set_.byte_labels[first], losses);
+  } else if (metric.code <= kMetricR2 && rules.label_form == kLabelSteps) {
+    fill([rules, scores, labels = set_.labels.data()](std::size_t row) {
+      return squared_error(rules, scores[row], labels[row]);
+    });
+  } else if (metric.code >= kMetricMultiLogloss) {
+    fill([&](std::size_t row) { return class_loss(metric, scores, row); });
+  } else {
+    fill([&](std::size_t row) { return row_loss(metric.code, rules, scores[row], set_.label(row)); });
+  }
+}
+
+Total SetJudge::sum_losses(const MetricSetup& metric, std::span<const i64> scores) const {
+  const auto sum_piece = [&](std::size_t begin, std::size_t end) {
+    std::array<Real, kLossesPerPiece> room;
+    const std::span losses = std::span(room).first(end - begin);
+    find_losses(metric, scores, begin, losses);
+    return vectorized([losses, shift = metric.rules.shift,
+                       weights = setup_.weights.empty() ? nullptr : &setup_.weights[begin]] {
+      Total total;
+      for (std::size_t row = 0; row < losses.size(); ++row) {
+        total.add(weights == nullptr ? losses[row] : real_multiply(losses[row], real_from_stored(weights[row])), shift);
+      }
+      return total;
+    });
+  };
+  return reduce_ranges<Total>(set_.data.row_count, std::plus<>(), sum_piece, kLossesPerPiece);
+}
+
+Total SetJudge::sum_curve(const MetricSetup& metric) const {
+  Total total;
+  for_each_tie(order_, setup_.marks[metric.marks].data(), order_.size(), [&](const Tie& tie) {
+    total.add(metric.code == kMetricAuc ? auc_term(tie) : average_precision_term(tie), metric.rules.shift);
+  });
+  return total;
+}
+
+std::vector<Total> SetJudge::sum_queries(std::span<const i64> scores) const {
+  const std::span<const u32> starts = set_.data.group_starts;
+  const auto sum_piece = [&](std::size_t begin, std::size_t end) {
+    std::vector<Total> totals(setup_.metrics.size());
+    std::vector<KeyedRow> order;
+    for (std::size_t query = begin; query < end; ++query) {
+      order_query(scores.subspan(starts[query], starts[query + 1] - starts[query]), order);
+      for (std::size_t index = 0; index < totals.size(); ++index) {
+        const MetricSetup& metric = setup_.metrics[index];
+        if (!metric.is_by_query()) continue;
+        for_each_tie(order, setup_.marks[metric.marks].data() + starts[query], metric.at, [&](const Tie& tie) {
+          const i64 discounts = metric.discounts[min(tie.end, metric.at)] - metric.discounts[tie.begin];
+          const Real term = query_term(metric.code, tie, metric.at, discounts);
+          totals[index].add(real_multiply(term, metric.factors[query]), metric.rules.shift);
+        });
+      }
+    }
+    return totals;
+  };
+  return reduce_ranges<std::vector<Total>>(starts.size() - 1, AddEach(), sum_piece, kQueriesPerPiece);
+}
+
+std::vector<double> SetJudge::evaluate(std::span<const i64> scores) {
+  std::vector<double> values;
+  std::vector<Total> by_query;
+  bool ordered = false;
+  for (const MetricSetup& metric : setup_.metrics) {
+    Total total;
+    if (!metric.is_ordered()) {
+      total = sum_losses(metric, scores);
+    } else if (!metric.is_by_query()) {
+      if (!std::exchange(ordered, true)) {
+        order_.resize(scores.size());
+        for (u32 row = 0; row < scores.size(); ++row) order_[row] = {order_key(scores[row]), row};
+        radix_sort(order_, spare_);
+      }
+      total = sum_curve(metric);
+    } else if (!scores.empty()) {
+      if (by_query.empty()) by_query = sum_queries(scores);
+      total = by_query[values.size()];
+    }
+    values.push_back(metric.value(total));
+  }
+  return values;
+}
+
+}  // namespace trainer::cpu

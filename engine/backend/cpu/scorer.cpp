@@ -1,0 +1,197 @@
+#include "engine/backend/cpu/scorer.h"
+
+#include <map>
+
+#include "engine/backend/cpu/score/gradients.h"
+#include "engine/backend/cpu/score/metrics.h"
+#include "engine/backend/cpu/score/percentiles.h"
+#include "engine/objective/over_rows.h"
+#include "shaders/common/selection.h"
+
+namespace trainer::cpu {
+namespace {
+
+// The steps of a pass take this many rows at a time, so that all but the first find them in the cache.
+constexpr std::size_t kRowsPerStep = 1024;
+constexpr std::size_t kRunsPerThread = 8;
+// Moved for each row and tree.
+constexpr std::size_t kScorePassBytes = sizeof(u16) + 2 * sizeof(i64);
+constexpr std::size_t kGradientPassBytes = kScorePassBytes + sizeof(GradientPair);
+
+class CpuScorer final : public Scorer {
+ public:
+  CpuScorer(Rows& rows, StageClock& clock, ScoringPlan plan)
+      : rows_(rows), clock_(clock), plan_(std::move(plan)), setup_(*plan_.setup) {
+    rows_.prepare(plan_.tree_count);
+    for (const SetSetup& set : setup_.sets) scores_.push_back(starting_scores(set));
+    if (setup_.averaged) starts_ = scores_;
+    divide_rows();
+  }
+
+  void compute_gradients(u32 round) override {
+    clock_.start();
+    const GradientPass pass{setup_, round, plan_.tree_count, (setup_.averaged ? starts_ : scores_).front(),
+                            rows_.gradients};
+    const bool goss = setup_.sampling.uses_goss(round);
+    if (goss) keys_.resize(row_count(0));
+    for_each_step([&](RowRange rows, std::span<GradientPair> largest) {
+      add_values(0, rows, pending_);
+      objective_gradients(pass, rows);
+      weigh_and_bag(pass, rows);
+      goss ? find_importances(pass, rows, keys_) : find_largest(pass, rows, largest);
+    });
+    pending_.clear();
+    clock_.lap("gradients", static_cast<double>(rows_.gradients.size() * kGradientPassBytes));
+    if (!goss) return;
+    const u32 threshold =
+        select_percentiles({keys_, {}, {}, 1}, setup_.sampling.goss.threshold_share, *plan_.team).front();
+    for_each_step([&](RowRange rows, std::span<GradientPair> largest) {
+      sample_minor_rows(pass, rows, keys_, threshold);
+      find_largest(pass, rows, largest);
+    });
+    clock_.lap("sample rows");
+  }
+
+  LeafValues leaf_percentiles(std::span<const u32> leaf_counts) override {
+    settle();
+    clock_.start();
+    const std::vector<i64>& scores = (setup_.averaged ? starts_ : scores_).front();
+    const std::vector<i64>& labels = setup_.sets.front().labels;
+    keys_.resize(scores.size());
+    parallel_ranges(scores.size(), kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t row = begin; row < end; ++row)
+        keys_[row] = residual_key(rows_.gradients[row], labels[row] - scores[row]);
+    });
+    // As many groups as on a GPU, which may be in the same team.
+    const std::vector<u32> found = select_percentiles(
+        {keys_, rows_.sets.front().leaves, setup_.refit_weights, setup_.max_leaves}, setup_.refit_share, *plan_.team);
+    clock_.lap("percentiles");
+    return {map_rows(leaf_counts.front(), [&](std::size_t leaf) { return residual_of_key(found[leaf]); })};
+  }
+
+  void add_leaf_values(const LeafValues& values) override {
+    settle();
+    ++addition_count_;
+    for (u32 set = setup_.averaged ? 0 : 1; set < scores_.size(); ++set) add_values(set, values);
+    if (!setup_.averaged) pending_ = values;
+  }
+
+  void settle() override {
+    if (!pending_.empty()) add_values(0, pending_);
+    pending_.clear();
+  }
+
+  std::vector<std::vector<double>> evaluate(std::span<const u32> sets) override {
+    std::vector<std::vector<double>> values;
+    for (const u32 set : sets) {
+      if (set == 0) settle();
+      clock_.start();
+      values.push_back(judges_.try_emplace(set, plan_, set).first->second.evaluate(scores_[set]));
+      clock_.lap("metrics");
+    }
+    return values;
+  }
+
+  std::vector<i64> read_scores(u32 set) override {
+    settle();
+    return scores_[set];
+  }
+
+  std::vector<GradientPair> read_gradients() override {
+    std::vector<GradientPair> all = rows_.gradients;
+    all.insert(all.end(), rows_.largest.begin(), rows_.largest.end());
+    return all;
+  }
+
+ private:
+  [[nodiscard]] std::size_t row_count(u32 set) const { return setup_.sets[set].data.row_count; }
+  [[nodiscard]] bool ranks() const { return plan_.objective->task == trainer::Task::kRanking; }
+
+  [[nodiscard]] std::vector<i64> starting_scores(const SetSetup& set) const {
+    if (!set.start_scores.empty()) return set.start_scores;
+    std::vector<i64> scores;
+    scores.reserve(set.data.row_count * plan_.tree_count);
+    for (const i64 start : setup_.start_scores) scores.insert(scores.end(), set.data.row_count, start);
+    return scores;
+  }
+
+  // For ranking, a step ends where a query does.
+  void divide_rows() {
+    const std::span<const u32> starts = setup_.sets.front().data.group_starts;
+    for (std::size_t begin = 0; begin < row_count(0); begin = steps_.back().end) {
+      const std::size_t end = min(begin + kRowsPerStep, row_count(0));
+      steps_.push_back({begin, ranks() ? *std::lower_bound(starts.begin(), starts.end(), end) : end});
+    }
+  }
+
+  // Runs step(rows, largest) over the training rows, and leaves the greatest of what it finds in rows_.largest.
+  template <typename Step>
+  void for_each_step(const Step& step) {
+    using Largest = std::vector<GradientPair>;
+    const auto combine = [](Largest a, const Largest& b) {
+      std::transform(a.begin(), a.end(), b.begin(), a.begin(), widened);
+      return a;
+    };
+    const auto run = [&](std::size_t begin, std::size_t end) {
+      Largest largest(plan_.tree_count);
+      for (std::size_t index = begin; index < end; ++index) step(steps_[index], largest);
+      return largest;
+    };
+    const std::size_t steps_per_task = max<std::size_t>(1, steps_.size() / (kRunsPerThread * thread_count()));
+    rows_.largest = reduce_ranges<Largest>(steps_.size(), combine, run, steps_per_task);
+  }
+
+  void objective_gradients(const GradientPass& pass, RowRange rows) const {
+    if (setup_.shape == Shape::kPointwise) return pointwise_gradients(pass, rows);
+    if (setup_.shape == Shape::kSoftmax) return softmax_gradients(pass, rows);
+    const std::span<const u32> starts = pass.train().data.group_starts;
+    for (auto start = std::lower_bound(starts.begin(), starts.end(), rows.begin); *start < rows.end; ++start) {
+      const RowRange query{start[0], start[1]};
+      if (query.size() == 0) continue;
+      setup_.shape == Shape::kPairs ? pair_gradients(pass, query) : list_gradients(pass, query);
+    }
+  }
+
+  void add_values(u32 set, RowRange rows, const LeafValues& values) {
+    for (std::size_t tree = 0; tree < values.size(); ++tree) {
+      const std::size_t first = tree * row_count(set) + rows.begin;
+      const std::span<i64> scores = std::span(scores_[set]).subspan(first, rows.size());
+      const u16* leaves = &rows_.sets[set].leaves[first];
+      if (!setup_.averaged) {
+        add_leaves(scores, leaves, values[tree].data());
+        continue;
+      }
+      for (std::size_t row = 0; row < scores.size(); ++row) {
+        scores[row] = next_mean(scores[row], starts_[set][first + row], values[tree][leaves[row]], addition_count_);
+      }
+    }
+  }
+
+  void add_values(u32 set, const LeafValues& values) {
+    clock_.start();
+    parallel_ranges(row_count(set), kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
+      add_values(set, {begin, end}, values);
+    });
+    clock_.lap("add leaves", static_cast<double>(scores_[set].size() * kScorePassBytes));
+  }
+
+  Rows& rows_;
+  StageClock& clock_;
+  ScoringPlan plan_;
+  const ScoringSetup& setup_;
+  std::vector<RowRange> steps_;
+  std::vector<std::vector<i64>> scores_;  // [set][tree][row]
+  std::vector<std::vector<i64>> starts_;  // likewise; random forest mode only
+  LeafValues pending_;                    // not yet added to the training set's scores
+  u32 addition_count_ = 0;
+  std::vector<u32> keys_;  // [row]
+  std::map<u32, SetJudge> judges_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scorer> make_scorer(Rows& rows, StageClock& clock, const ScoringPlan& plan) {
+  return std::make_unique<CpuScorer>(rows, clock, plan);
+}
+
+}  // namespace trainer::cpu

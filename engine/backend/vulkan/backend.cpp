@@ -1,0 +1,75 @@
+#include "engine/backend/vulkan/backend.h"
+
+#include <utility>
+
+#include "engine/backend/vulkan/grow/grower.h"
+#include "engine/backend/vulkan/grow/kernels.h"
+#include "engine/backend/vulkan/grow/shard.h"
+#include "engine/backend/vulkan/score/scorer.h"
+#include "engine/base/log.h"
+#include "engine/objective/scorer.h"
+
+namespace trainer::vulkan {
+namespace {
+
+class VulkanBackend final : public Backend {
+ public:
+  explicit VulkanBackend(const compute::Device& device) : rows_(device), tuning_(tuning_for(device.info())) {
+    const GrowKernels usual(device, tuning_, {.hessian_bits = kNarrowBits});
+  }
+
+  void load(std::span<const Dataset> sets) override { rows_.load(sets); }
+
+  std::unique_ptr<Scorer> make_scorer(const ScoringPlan& plan) override { return vulkan::make_scorer(rows_, plan); }
+
+  std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override {
+    std::unique_ptr<Grower> grower = vulkan::make_grower(rows_, plan, tuning_, traffic_);
+    log_streaming_plan();
+    return grower;
+  }
+
+  std::unique_ptr<Shard> make_shard(const GrowthPlan& plan) override {
+    std::unique_ptr<Shard> shard = vulkan::make_shard(rows_, plan, tuning_);
+    log_streaming_plan();
+    return shard;
+  }
+
+  [[nodiscard]] std::string name() const override { return rows_.device.info().name + " (vulkan)"; }
+
+  [[nodiscard]] u64 peak_device_bytes() const override { return rows_.device.memory().peak_bytes; }
+
+  [[nodiscard]] bool streamed() const override { return rows_.device.memory().streamed; }
+
+  [[nodiscard]] std::vector<StageCost> profile() const override {
+    std::vector<StageCost> costs;
+    for (const compute::StepTime& step : rows_.device.profile()) {
+      costs.push_back({step.name, step.seconds, bytes_moved(step.name)});
+    }
+    return costs;
+  }
+
+ private:
+  void log_streaming_plan() {
+    const std::string earlier = std::exchange(streaming_plan_, rows_.device.streaming_plan());
+    if (!streaming_plan_.empty() && streaming_plan_ != earlier) log_line(streaming_plan_);
+  }
+
+  [[nodiscard]] double bytes_moved(std::string_view stage) const {
+    if (stage == "quantize") return traffic_.quantize;
+    if (stage == "partition") return traffic_.partition;
+    if (stage == "histogram") return traffic_.histogram;
+    if (stage == "search") return traffic_.search;
+    return stage == "place" ? traffic_.place : 0;
+  }
+
+  Rows rows_;
+  Tuning tuning_;
+  Traffic traffic_;
+  std::string streaming_plan_;  // as last logged
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const compute::Device& device) { return std::make_unique<VulkanBackend>(device); }
+
+}  // namespace trainer::vulkan

@@ -1,0 +1,34 @@
+// The growth kernels, in the variants and sizes that suit a device.
+#pragma once
+
+#include "engine/backend/vulkan/grow/tuning.h"
+#include "engine/compute/device.h"
+
+namespace trainer::vulkan {
+
+inline constexpr u32 kTransposeThreads = 256;
+
+// What a run's kernels depend on besides the device.
+struct KernelNeeds {
+  u32 hessian_bits = 0;   // as in GrowthRules
+  u32 category_bins = 0;  // of the largest categorical feature; 0 if there is none
+  bool sparse = false;
+};
+
+struct GrowKernels {
+  // Compiles in parallel those that the device does not have yet.
+  GrowKernels(const compute::Device& device, const Tuning& tuning, const KernelNeeds& needs);
+
+  compute::Kernel transpose = nullptr;
+  compute::Kernel quantize = nullptr;
+  compute::Kernel begin = nullptr;
+  compute::Kernel partition = nullptr;
+  compute::Kernel histogram = nullptr;
+  compute::Kernel sparse_histogram = nullptr;
+  compute::Kernel search = nullptr;
+  compute::Kernel search_categories = nullptr;
+  compute::Kernel select = nullptr;
+  compute::Kernel place = nullptr;
+};
+
+}  // namespace trainer::vulkan

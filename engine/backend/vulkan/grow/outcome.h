@@ -1,0 +1,43 @@
+// A round's finished trees: one buffer on the device, and its copy on the host.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/compute/tensor.h"
+#include "engine/dataset/dataset.h"
+#include "engine/grow/grower.h"
+#include "shaders/grow/state.h"
+
+namespace trainer::vulkan {
+
+class Outcome {
+ public:
+  // The arrays of the same names in Growth.
+  struct Arrays {
+    compute::Buffer all;
+    compute::Tensor<TreeState> trees;
+    compute::Tensor<DeviceBranch> branches;
+    compute::Tensor<LeafSums> leaf_sums;
+    compute::Tensor<u32> branch_bins;
+  };
+
+  Outcome() = default;
+  Outcome(const compute::Device& device, u32 tree_count, u32 max_leaves, u32 category_words);
+
+  [[nodiscard]] const Arrays& device() const { return device_; }
+  [[nodiscard]] const Arrays& host() const { return host_; }
+
+  // From the host's copy.
+  [[nodiscard]] std::vector<GrownTree> decode(const Layout& layout) const;
+  // Makes `trees` the device's finished trees. Their `rules` matter only to leaf sums.
+  void upload(std::span<const BinnedTree> trees, std::span<const TreeRules> rules = {}) const;
+
+ private:
+  u32 max_leaves_ = 0;
+  u32 category_words_ = 0;
+  Arrays device_;
+  Arrays host_;
+};
+
+}  // namespace trainer::vulkan

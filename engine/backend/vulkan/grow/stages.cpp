@@ -1,0 +1,112 @@
+#include "engine/backend/vulkan/grow/stages.h"
+
+#include <cstddef>
+
+namespace trainer::vulkan {
+namespace {
+
+GrowParams at_step(const BlockWork& block, u32 step) {
+  GrowParams params = block.params;
+  params.step = step;
+  return params;
+}
+
+}  // namespace
+
+Stages::Stages(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning)
+    : Stages(rows, plan, tuning, SearchPlan(*rows.sets.front().data.layout, tuning.search_groups)) {}
+
+Stages::Stages(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning, const SearchPlan& search)
+    : device_(rows.device),
+      layout_(rows.sets.front().data.layout),
+      tuning_(tuning),
+      kernels_(device_, tuning, {plan.rules.hessian_bits, search.category_bins, layout_->has_sparse()}),
+      work_(rows, plan, search, tuning) {
+  transpose_bins();
+}
+
+void Stages::transpose_bins() const {
+  compute::Graph graph(device_);
+  for (const BlockWork& block : training_blocks()) {
+    if (block.column_bins.empty()) continue;
+    const compute::Groups groups{parts_of(block.params.row_count, 4 * kTransposeThreads),
+                                 block.params.row_bytes / kTileColumns};
+    graph.dispatch("transpose", kernels_.transpose, block.params, groups, {block.inputs, {block.column_bins}});
+  }
+  graph.submit();
+}
+
+void Stages::add_quantize(compute::Graph& graph, u32 round) const {
+  const u32 chunk_rows = tuning_.partition_threads * tuning_.partition_entries;
+  for (const BlockWork& block : training_blocks()) {
+    graph.dispatch("quantize", kernels_.quantize, at_step(block, round),
+                   {parts_of(block.params.row_count, chunk_rows), work_.growth.tree_count},
+                   {block.inputs, work_.state});
+  }
+}
+
+void Stages::add_begin(compute::Graph& graph, u32 round) const {
+  const BlockWork& any = training_blocks().front();
+  graph.dispatch("select", kernels_.begin, at_step(any, round), {work_.growth.tree_count}, {any.inputs, work_.state});
+}
+
+void Stages::add_sized(compute::Graph& graph, const char* name, compute::Kernel kernel, const BlockWork& block,
+                       u32 parity, std::size_t size_offset) const {
+  const compute::Buffer groups = work_.wave_sizes.slice(parity, 1).slice_bytes(size_offset, sizeof(GroupCounts));
+  graph.dispatch_indirect(name, kernel, at_step(block, parity), groups, {block.inputs, work_.state});
+}
+
+void Stages::add_partition(compute::Graph& graph, u32 parity) const {
+  for (const BlockWork& block : training_blocks()) {
+    add_sized(graph, "partition", kernels_.partition, block, parity, offsetof(WaveSize, partition_groups));
+  }
+}
+
+void Stages::add_histograms(compute::Graph& graph, u32 parity) const {
+  for (const BlockWork& block : training_blocks()) {
+    if (block.params.row_bytes != 0) {
+      add_sized(graph, "histogram", kernels_.histogram, block, parity, offsetof(WaveSize, histogram_groups));
+    }
+    if (layout_->has_sparse()) {
+      add_sized(graph, "histogram", kernels_.sparse_histogram, block, parity, offsetof(WaveSize, sparse_groups));
+    }
+  }
+}
+
+void Stages::add_search(compute::Graph& graph, u32 parity) const {
+  const BlockWork& any = training_blocks().front();
+  if (work_.growth.numeric_groups != 0) {
+    add_sized(graph, "search", kernels_.search, any, parity, offsetof(WaveSize, search_groups));
+  }
+  if (work_.growth.category_count != 0) {
+    add_sized(graph, "search", kernels_.search_categories, any, parity, offsetof(WaveSize, category_groups));
+  }
+}
+
+void Stages::add_select(compute::Graph& graph, u32 parity) const {
+  graph.dispatch("select", kernels_.select, at_step(training_blocks().front(), parity), {work_.growth.tree_count},
+                 {{}, work_.state});
+}
+
+void Stages::add_places(compute::Graph& graph, bool sums_leaves) const {
+  const Outcome::Arrays& outcome = work_.outcome.device();
+  const u32 trees = work_.growth.tree_count;
+  const u32 step_rows = tuning_.place_threads * tuning_.place_rows;
+  if (sums_leaves) graph.fill("place", outcome.leaf_sums, 0);
+  for (const std::vector<BlockWork>& blocks : work_.sets) {
+    for (const BlockWork& block : blocks) {
+      GrowParams params = block.params;
+      if (!sums_leaves) params.gradients = 0;
+      const u32 steps = parts_of(params.row_count, step_rows);
+      const u32 group_steps = tuning_.place_groups == 0 ? 8 : parts_of(steps, parts_of(tuning_.place_groups, trees));
+      params.rows_per_group = group_steps * step_rows;
+      compute::Access access{block.inputs, {block.leaves}};
+      access.reads.insert(access.reads.end(), {outcome.trees, outcome.branches, outcome.branch_bins});
+      if (params.gradients != 0) access.writes.push_back(outcome.leaf_sums);
+      graph.dispatch("place", kernels_.place, params, {parts_of(steps, group_steps), trees}, std::move(access));
+    }
+  }
+  if (sums_leaves) graph.copy("read trees", outcome.all, work_.outcome.host().all);
+}
+
+}  // namespace trainer::vulkan

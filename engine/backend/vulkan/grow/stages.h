@@ -1,0 +1,47 @@
+// The stages of growth as steps of a graph, each over all blocks.
+#pragma once
+
+#include "engine/backend/vulkan/grow/kernels.h"
+#include "engine/backend/vulkan/grow/workspace.h"
+#include "engine/compute/graph.h"
+
+namespace trainer::vulkan {
+
+class Stages {
+ public:
+  // `rows` must be prepared for the plan's tree count.
+  Stages(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning);
+
+  [[nodiscard]] const compute::Device& device() const { return device_; }
+  [[nodiscard]] const Layout& layout() const { return *layout_; }
+  [[nodiscard]] const Workspace& work() const { return work_; }
+
+  void add_quantize(compute::Graph& graph, u32 round) const;
+  void add_begin(compute::Graph& graph, u32 round) const;
+
+  // These take their sizes from the wave of `parity`.
+  void add_partition(compute::Graph& graph, u32 parity) const;
+  void add_histograms(compute::Graph& graph, u32 parity) const;
+  void add_search(compute::Graph& graph, u32 parity) const;
+  void add_select(compute::Graph& graph, u32 parity) const;
+
+  // Notes the leaves of all sets' rows in the finished trees. With `sums_leaves`, the outcome gets their sums and
+  // is copied to the host.
+  void add_places(compute::Graph& graph, bool sums_leaves) const;
+
+ private:
+  Stages(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning, const SearchPlan& search);
+
+  [[nodiscard]] const std::vector<BlockWork>& training_blocks() const { return work_.sets.front(); }
+  void transpose_bins() const;
+  void add_sized(compute::Graph& graph, const char* name, compute::Kernel kernel, const BlockWork& block, u32 parity,
+                 std::size_t size_offset) const;
+
+  compute::Device device_;
+  std::shared_ptr<const Layout> layout_;
+  Tuning tuning_;
+  GrowKernels kernels_;
+  Workspace work_;
+};
+
+}  // namespace trainer::vulkan

@@ -1,0 +1,62 @@
+// The device memory in which a run's trees grow. shaders/grow/state.h describes the arrays.
+#pragma once
+
+#include <vector>
+
+#include "engine/backend/vulkan/grow/outcome.h"
+#include "engine/backend/vulkan/grow/search_plan.h"
+#include "engine/backend/vulkan/grow/tuning.h"
+#include "engine/backend/vulkan/rows.h"
+#include "engine/grow/grower.h"
+
+namespace trainer::vulkan {
+
+// How many parts of `size` cover `count`.
+inline u32 parts_of(u64 count, u64 size) { return static_cast<u32>((count + size - 1) / size); }
+
+// One block of one set, as the kernels see it.
+struct BlockWork {
+  GrowParams params{};
+  std::vector<compute::Buffer> inputs;
+  compute::Buffer leaves;
+  compute::Buffer column_bins;
+};
+
+class Workspace {
+ public:
+  // Histograms take what memory is left; with fewer of them, waves are smaller and subtract less often.
+  Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan& search, const Tuning& tuning);
+
+  // The array of `growth` that starts at `address`.
+  template <typename T>
+  [[nodiscard]] compute::Tensor<T> array(u64 address) const {
+    return compute::Tensor<T>(*std::ranges::find(state, address, &compute::Buffer::address));
+  }
+
+  Growth growth{};
+  std::vector<std::vector<BlockWork>> sets;
+  Outcome outcome;
+  compute::Tensor<WaveSize> wave_sizes;
+  std::vector<compute::Buffer> slots;
+  // Everything that waves write.
+  std::vector<compute::Buffer> state;
+
+ private:
+  template <typename T>
+  u64 reserve(std::size_t count, const char* purpose);
+  template <typename T>
+  u64 provide(const std::vector<T>& values);
+
+  void describe_blocks(const Rows& rows);
+  void share_entries(const Rows& rows);
+  void reserve_column_bins(const Rows& rows, u64 spare_bytes);
+  void reserve_slots(const Tuning& tuning);
+  void reserve_waves(const Rows& rows, const Tuning& tuning);
+  [[nodiscard]] u64 free_bytes() const;
+  [[nodiscard]] u64 slot_bytes() const;
+
+  compute::Device device_;
+  std::vector<compute::Buffer> constants_;
+};
+
+}  // namespace trainer::vulkan

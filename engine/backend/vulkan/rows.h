@@ -1,0 +1,52 @@
+// The rows of every set on the device, and the per-row state that the Vulkan scorer and grower share.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "engine/compute/tensor.h"
+#include "engine/dataset/dataset.h"
+#include "shaders/common/gradient.h"
+
+namespace trainer::vulkan {
+
+// Consecutive rows of a set, in whole groups: few enough that 8 bytes a row and tree fit one allocation and
+// stay below 2 GiB. Arrays count rows from the block's first.
+struct Block {
+  u32 first = 0;  // its first row's place in the set
+  u32 row_count = 0;
+
+  compute::Tensor<u8> bins;            // [row][row_bytes]
+  compute::Tensor<u32> sparse_starts;  // [row_count + 1], if the layout has sparse features
+  compute::Tensor<u32> sparse_cells;
+  compute::Tensor<u32> row_numbers;  // if empty, a row's number is first_number + row
+  u32 first_number = 0;
+
+  compute::Tensor<u16> leaves;                  // [tree][row]; the grower writes them
+  compute::Tensor<GradientPair> gradients;      // [tree][row]; training set only; the scorer writes them
+  std::array<compute::Tensor<u64>, 2> entries;  // likewise; the grower partitions them back and forth
+};
+
+struct SetRows {
+  Dataset data;
+  std::vector<Block> blocks;  // none if the set is empty
+};
+
+struct Rows {
+  explicit Rows(compute::Device on) : device(std::move(on)) {}
+
+  void load(std::span<const Dataset> datasets);
+  // Makes the blocks and `largest` of a run. The scorer calls it first. What the device has no room for is
+  // streamed, and the arrays that a tree reads most often get their place first.
+  void prepare(u32 tree_count);
+
+  compute::Device device;
+  std::vector<SetRows> sets;              // the first trains
+  compute::Tensor<GradientPair> largest;  // [tree]; the scorer clears and writes it
+
+ private:
+  void make_blocks(u32 tree_count);
+};
+
+}  // namespace trainer::vulkan

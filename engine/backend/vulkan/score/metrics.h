@@ -1,0 +1,27 @@
+// One set's metrics, as integer sums.
+// Twin: engine/backend/cpu/score/metrics.h
+#pragma once
+
+#include <vector>
+
+#include "engine/backend/vulkan/score/scored_block.h"
+#include "engine/backend/vulkan/score/steps.h"
+#include "engine/objective/metrics/metric_setup.h"
+
+namespace trainer::vulkan {
+
+class SetJudge {
+ public:
+  SetJudge(const compute::Device& device, const ScoringPlan& plan, u32 set, const ScoredSet& blocks);
+
+  compute::Ticket submit() { return sequence_.submit(); }
+  // By metric, once the submission is done.
+  [[nodiscard]] std::vector<double> values() const;
+
+ private:
+  std::vector<MetricSetup> metrics_;
+  compute::Tensor<Total> totals_;  // on the host
+  Sequence sequence_;
+};
+
+}  // namespace trainer::vulkan

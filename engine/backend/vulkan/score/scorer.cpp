@@ -1,0 +1,178 @@
+#include "engine/backend/vulkan/score/scorer.h"
+
+#include <array>
+#include <cstring>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+#include "engine/backend/vulkan/score/gradients.h"
+#include "engine/backend/vulkan/score/metrics.h"
+#include "engine/backend/vulkan/score/percentiles.h"
+
+namespace trainer::vulkan {
+namespace {
+
+constexpr std::size_t kInputWords = sizeof(RoundInputs) / sizeof(i64);
+
+enum class Gradients { kNone, kOfAll, kOfGossSample };
+
+class VulkanScorer final : public Scorer {
+ public:
+  VulkanScorer(Rows& rows, ScoringPlan plan)
+      : device_(rows.device),
+        plan_(std::move(plan)),
+        setup_(*plan_.setup),
+        inputs_(device_, kInputWords + std::size_t{plan_.tree_count} * setup_.max_leaves, "leaf values"),
+        staged_inputs_(device_, inputs_.size(), "leaf values", compute::Placement::kHostWrites) {
+    rows.prepare(plan_.tree_count);
+    round_ = {compute::upload(device_, std::array{setup_.rules}, "the objective"), inputs_.prefix(kInputWords),
+              inputs_.slice(kInputWords, inputs_.size() - kInputWords), rows.largest};
+    sets_.resize(rows.sets.size());
+    for (std::size_t set = 0; set < sets_.size(); ++set) {
+      for (const Block& block : rows.sets[set].blocks) sets_[set].emplace_back(device_, plan_, setup_.sets[set], block);
+    }
+    for (const ScoredBlock& block : sets_.front()) gradients_.emplace_back(plan_, round_, block);
+    prepare_sequences();
+  }
+
+  void compute_gradients(u32 round) override {
+    submit(setup_.sampling.uses_goss(round) ? Gradients::kOfGossSample : Gradients::kOfAll, round);
+  }
+
+  LeafValues leaf_percentiles(std::span<const u32> leaf_counts) override {
+    settle();
+    device_.wait(refit_sequence_.value().submit());
+    std::vector<i64> values;
+    for (const Selection& leaf : refits_.host().first(leaf_counts.front()))
+      values.push_back(residual_of_key(leaf.prefix));
+    return {values};
+  }
+
+  void add_leaf_values(const LeafValues& values) override {
+    settle();
+    device_.wait(last_submission_);
+    for (std::size_t tree = 0; tree < values.size(); ++tree) {
+      if (values[tree].size() > setup_.max_leaves) throw std::logic_error("a tree has more leaves than were planned");
+      std::ranges::copy(values[tree], &staged_inputs_.host()[kInputWords + tree * setup_.max_leaves]);
+    }
+    ++addition_count_;
+    pending_ = true;
+  }
+
+  void settle() override {
+    if (pending_) submit(Gradients::kNone, 0);
+  }
+
+  std::vector<std::vector<double>> evaluate(std::span<const u32> sets) override {
+    settle();
+    compute::Ticket last = 0;
+    for (const u32 set : sets) last = judge(set).submit();
+    device_.wait(last);
+    std::vector<std::vector<double>> values;
+    for (const u32 set : sets) values.push_back(judge(set).values());
+    return values;
+  }
+
+  std::vector<i64> read_scores(u32 set) override {
+    settle();
+    return read_rows<i64>(set, [](const ScoredBlock& block) { return block.scores; });
+  }
+
+  std::vector<GradientPair> read_gradients() override {
+    std::vector all = read_rows<GradientPair>(0, [](const ScoredBlock& block) { return block.rows.gradients; });
+    for (const GradientPair& largest : round_.largest.read()) all.push_back(largest);
+    return all;
+  }
+
+ private:
+  // Makes now what every round will need, so that too little memory shows before training starts.
+  void prepare_sequences() {
+    sequence(true, Gradients::kOfAll);
+    if (setup_.sampling.goss.first_round != kNone) {
+      importances_.emplace(plan_, sets_.front(), Percentiles::Of::kImportances);
+      sequence(true, Gradients::kOfGossSample);
+    }
+    for (u32 set = 1; set < sets_.size(); ++set) judge(set);
+    if (!plan_.refits_leaves) return;
+    const Percentiles residuals(plan_, sets_.front(), Percentiles::Of::kResidualsByLeaf);
+    refits_ = {device_, setup_.max_leaves, "percentiles", compute::Placement::kHostReads};
+    Steps steps(device_);
+    residuals.add_steps(steps);
+    steps.copy("percentiles", residuals.selections(), refits_);
+    refit_sequence_ = steps.sequence();
+  }
+
+  SetJudge& judge(u32 set) { return judges_.try_emplace(set, device_, plan_, set, sets_[set]).first->second; }
+
+  Sequence& sequence(bool adds, Gradients wanted) {
+    if (const auto found = sequences_.find({adds, wanted}); found != sequences_.end()) return found->second;
+    Steps steps(device_);
+    steps.copy("add leaves", staged_inputs_, inputs_);
+    if (wanted != Gradients::kNone) {
+      steps.clear("gradients", round_.largest);
+      for (const BlockGradients& block : gradients_) block.add_gradients(steps, adds, wanted == Gradients::kOfAll);
+    }
+    for (std::size_t set = wanted == Gradients::kNone ? 0 : 1; adds && set < sets_.size(); ++set) {
+      for (const ScoredBlock& block : sets_[set]) add_leaves(steps, plan_, round_, block);
+    }
+    if (wanted == Gradients::kOfGossSample) add_goss(steps, importances_.value());
+    return sequences_.emplace(std::pair{adds, wanted}, steps.sequence()).first->second;
+  }
+
+  void add_goss(Steps& steps, const Percentiles& importances) const {
+    importances.add_steps(steps);
+    for (std::size_t block = 0; block < gradients_.size(); ++block) {
+      gradients_[block].add_minor_sample(steps, importances.keys(block), importances.selections());
+    }
+  }
+
+  // In a run of rounds the Grower has waited for the last submission, so this does not.
+  void submit(Gradients wanted, u32 round) {
+    const RoundInputs inputs{setup_.sampling.bag(round), setup_.sampling.goss_bag(round), setup_.ranking.key(round),
+                             addition_count_};
+    device_.wait(last_submission_);
+    std::memcpy(staged_inputs_.host().data(), &inputs, sizeof(inputs));
+    last_submission_ = sequence(std::exchange(pending_, false), wanted).submit();
+  }
+
+  // Joins the blocks' arrays [tree][row].
+  template <typename T, typename OfBlock>
+  [[nodiscard]] std::vector<T> read_rows(u32 set, const OfBlock& of_block) const {
+    std::vector<T> values(setup_.sets[set].data.row_count * plan_.tree_count);
+    for (const ScoredBlock& block : sets_[set]) {
+      for (std::size_t tree = 0; tree < plan_.tree_count; ++tree) {
+        const auto target = std::span(values).subspan(tree * block.set_row_count + block.rows.first, block.row_count);
+        of_block(block).slice(tree * block.row_count, block.row_count).read(target);
+      }
+    }
+    return values;
+  }
+
+  compute::Device device_;
+  ScoringPlan plan_;
+  const ScoringSetup& setup_;
+  compute::Tensor<i64> inputs_;         // RoundInputs, then the leaf values
+  compute::Tensor<i64> staged_inputs_;  // the host's copy, which each submission fetches first
+  RoundTensors round_;
+  std::vector<ScoredSet> sets_;
+  std::vector<BlockGradients> gradients_;
+  std::optional<Percentiles> importances_;
+  std::map<std::pair<bool, Gradients>, Sequence> sequences_;
+  std::optional<Sequence> refit_sequence_;
+  compute::Tensor<Selection> refits_;  // on the host
+  std::map<u32, SetJudge> judges_;
+
+  compute::Ticket last_submission_ = 0;
+  u32 addition_count_ = 0;
+  bool pending_ = false;  // the staged leaf values are not in the scores yet
+};
+
+}  // namespace
+
+std::unique_ptr<Scorer> make_scorer(Rows& rows, const ScoringPlan& plan) {
+  return std::make_unique<VulkanScorer>(rows, plan);
+}
+
+}  // namespace trainer::vulkan

@@ -1,0 +1,1 @@
+trainer_module(columns trainer_base)

@@ -1,0 +1,90 @@
+#include "engine/columns/schema.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "engine/base/bytes.h"
+
+namespace trainer {
+namespace {
+
+constexpr std::size_t kLeastFeatureBytes = 4 * sizeof(u64) + 3 + sizeof(FeatureSummary);
+
+Feature read_feature(ByteReader& reader) {
+  Feature feature;
+  feature.name = reader.get_text();
+  feature.column = reader.get_text();
+  feature.kind = reader.get<FeatureKind>();
+  feature.date_part = reader.get<DatePart>();
+  feature.edges = reader.get_array<double>();
+  feature.has_missing_bin = reader.get_flag();
+  feature.categories = reader.get_texts();
+  feature.summary = reader.get<FeatureSummary>();
+
+  reader.require(feature.kind <= FeatureKind::kCategorical && feature.date_part <= DatePart::kHour, "feature type");
+  reader.require(feature.categorical() ? feature.edges.empty() && feature.date_part == DatePart::kNotDate
+                                       : feature.categories.empty(),
+                 "feature bins");
+  reader.require(std::ranges::all_of(feature.edges, [](double edge) { return std::isfinite(edge); }) &&
+                     std::ranges::adjacent_find(feature.edges, std::greater_equal()) == feature.edges.end(),
+                 "bin edges");
+  return feature;
+}
+
+}  // namespace
+
+u32 Feature::bin_count() const {
+  return static_cast<u32>(categorical() ? categories.size() + 1 : edges.size() + (has_missing_bin ? 2 : 1));
+}
+
+u32 Feature::missing_bin() const {
+  if (categorical()) return 0;
+  return has_missing_bin ? bin_count() - 1 : kNone;
+}
+
+u32 Feature::bin_of(double value) const {
+  if (std::isnan(value)) return missing_bin() == kNone ? bin_of(0) : missing_bin();
+  if (categorical()) return value >= 0 && value < bin_count() ? static_cast<u32>(value) : 0;
+  return static_cast<u32>(std::ranges::lower_bound(edges, value) - edges.begin());
+}
+
+std::optional<u32> Schema::find_feature(std::string_view name) const {
+  const auto found = std::ranges::find(features, name, &Feature::name);
+  if (found == features.end()) return std::nullopt;
+  return static_cast<u32>(found - features.begin());
+}
+
+void write_schema(ByteWriter& writer, const Schema& schema) {
+  writer.put_count(schema.features.size());
+  for (const Feature& feature : schema.features) {
+    writer.put_text(feature.name);
+    writer.put_text(feature.column);
+    writer.put(feature.kind);
+    writer.put(feature.date_part);
+    writer.put_array(feature.edges);
+    writer.put_flag(feature.has_missing_bin);
+    writer.put_texts(feature.categories);
+    writer.put(feature.summary);
+  }
+  for (const std::string* column : {&schema.label, &schema.weight, &schema.group, &schema.init_score, &schema.time}) {
+    writer.put_text(*column);
+  }
+  writer.put_texts(schema.classes);
+  writer.put_texts(schema.missing);
+}
+
+Schema read_schema(ByteReader& reader) {
+  Schema schema;
+  schema.features.resize(reader.get_count(kLeastFeatureBytes));
+  for (Feature& feature : schema.features) feature = read_feature(reader);
+  for (std::string* column : {&schema.label, &schema.weight, &schema.group, &schema.init_score, &schema.time}) {
+    *column = reader.get_text();
+  }
+  schema.classes = reader.get_texts();
+  schema.missing = reader.get_texts();
+  reader.require(schema.classes.size() != 1, "classes");
+  return schema;
+}
+
+}  // namespace trainer

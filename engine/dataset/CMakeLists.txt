@@ -1,0 +1,2 @@
+trainer_module(dataset trainer_columns trainer_read)
+target_link_libraries(trainer_dataset PRIVATE nlohmann_json::nlohmann_json)

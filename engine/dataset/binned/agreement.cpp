@@ -1,0 +1,100 @@
+#include "engine/dataset/binned/agreement.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "engine/base/log.h"
+#include "engine/read/text/unicode.h"
+
+namespace trainer {
+namespace {
+
+constexpr std::string_view kRemedy = "set it to match, or run `trainer bin` again";
+
+std::string shown(const std::string& text) { return text.empty() ? text : fmt::format("\"{}\"", text); }
+
+std::string shown(std::vector<std::string> texts) {
+  std::ranges::sort(texts);
+  return texts.empty() ? "" : fmt::format("[\"{}\"]", fmt::join(texts, "\", \""));
+}
+
+void check_settings(const DatasetFile& file, const LoadRequest& request, const std::string& name) {
+  const std::vector<BinSetting> wanted = bin_settings(request, kNone);
+  for (const BinSetting& stored : file.settings) {
+    const auto asked = std::ranges::find(wanted, stored.key, &BinSetting::key);
+    if (asked == wanted.end() || asked->value == stored.value) continue;
+    if (asked->value.empty()) {
+      info("{}: {} = {}", name, stored.key, stored.value);
+      continue;
+    }
+    fail(Fault::kUsage, "{} was binned with {} {}, but the config gives {}; {}", name, stored.key,
+         stored.value.empty() ? "unset" : "= " + stored.value, asked->value, kRemedy);
+  }
+}
+
+void check_label(const Schema& schema, LabelKind kind, const std::string& name) {
+  const std::size_t count = schema.classes.size();
+  if (kind == LabelKind::kInfer || (kind == LabelKind::kNumber && count == 0) ||
+      (kind == LabelKind::kBinary && count == 2) || (kind == LabelKind::kMulticlass && count >= 2)) {
+    return;
+  }
+  fail(Fault::kUsage, "{} holds the label {} as {}, which does not suit train.objective; {}", name,
+       in_quotes(schema.label), count == 0 ? "numbers" : fmt::format("{} classes", count), kRemedy);
+}
+
+bool same_bins(const Feature& left, const Feature& right) {
+  return left.name == right.name && left.kind == right.kind && left.edges == right.edges &&
+         left.has_missing_bin == right.has_missing_bin && left.categories == right.categories;
+}
+
+}  // namespace
+
+std::vector<BinSetting> bin_settings(const LoadRequest& request, std::size_t row_count) {
+  const DataOptions& data = request.data;
+  const BinOptions& bins = request.bins;
+  std::vector<BinSetting> settings = {
+      {"data.label", shown(data.label)},
+      {"data.weight", shown(data.weight)},
+      {"data.group", shown(data.group)},
+      {"data.init_score", shown(data.init_score)},
+      {"data.time", shown(data.time)},
+      {"data.positive", shown(data.positive)},
+      {"data.features", shown(data.features)},
+      {"data.ignore", shown(data.ignore)},
+      {"data.categorical", shown(data.categorical)},
+      {"data.numeric", shown(data.numeric)},
+      {"data.missing", shown(data.read.missing)},
+      {"data.valid_fraction", data.valid_fraction > 0 ? fmt::format("{}", data.valid_fraction) : ""},
+      {"train.max_bin", fmt::format("{}", bins.max_bin)},
+      {"train.min_data_in_bin", fmt::format("{}", bins.min_data_in_bin)},
+      {"train.bin_construct_sample_cnt", fmt::format("{}", bins.bin_construct_sample_cnt)},
+      {"train.enable_bundle", fmt::format("{}", bins.enable_bundle)},
+  };
+  if (data.valid_fraction > 0 || row_count > static_cast<std::size_t>(bins.bin_construct_sample_cnt)) {
+    settings.push_back({"train.data_random_seed (by default train.seed)", fmt::format("{}", bins.data_random_seed)});
+  }
+  return settings;
+}
+
+void check_agreement(const DatasetFile& file, const LoadRequest& request, const std::string& name) {
+  check_settings(file, request, name);
+  check_label(file.schema, request.label_kind, name);
+  if (request.schema != nullptr && (request.schema->classes != file.schema.classes ||
+                                    !std::ranges::equal(request.schema->features, file.schema.features, same_bins))) {
+    fail(Fault::kUsage, "{} has other bins or classes than train.input_model; run `trainer bin` with that key set",
+         name);
+  }
+  if (file.held_out.data.row_count == 0) return;
+  for (const std::string& column : request.slice_columns) {
+    if (std::ranges::count(file.held_out.slices, column, &Slice::column) > 0) continue;
+    fail(Fault::kUsage, "{} lacks the column {} that a gate is checked by; run `trainer bin` with that gate set", name,
+         in_quotes(column));
+  }
+  if (std::ranges::count(request.data.valid, "valid", &NamedPaths::name) > 0) {
+    fail(Fault::kUsage, "{} already holds out a set named \"valid\"; remove data.valid, or name its set otherwise",
+         name);
+  }
+}
+
+}  // namespace trainer

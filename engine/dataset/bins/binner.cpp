@@ -1,0 +1,129 @@
+#include "engine/dataset/bins/binner.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/parallel.h"
+#include "engine/dataset/bins/edges.h"
+#include "engine/dataset/bins/packer.h"
+#include "engine/dataset/ingest/feature_reader.h"
+
+namespace trainer {
+namespace {
+
+// A feature with fewer rows than this outside its default bin is tried in bundles. Listing such a row takes
+// eight bytes, so below this share the list is no larger than the column it may save.
+constexpr double kListedBelow = 0.125;
+constexpr double kSparseBelow = 0.05;
+// Sparse storage costs eight bytes a row and a second histogram pass, which a few columns do not repay.
+constexpr std::size_t kLeastSparseColumns = 2 * kTileColumns;
+
+StorageOptions storage_for(const BinOptions& options) {
+  return {options.enable_bundle, kSparseBelow, kLeastSparseColumns};
+}
+
+// [file][feature]
+std::vector<std::vector<u32>> bind_features(Source& source, const std::vector<Feature>& features) {
+  std::vector<std::vector<u32>> places;
+  std::vector<SourceColumn> dates;
+  for (const Feature& feature : features) {
+    const SourceColumn column = source.bind(feature.column, Role::kFeature);
+    places.resize(column.places.size());
+    for (std::size_t file = 0; file < places.size(); ++file) places[file].push_back(column.places[file]);
+    if (cell_type(feature) == CellType::kDate) dates.push_back(column);
+  }
+  source.settle_dates(dates);
+  return places;
+}
+
+// Where a feature has no missing bin, missing values take the bin after its last if it `may_grow`, else that of 0.
+std::vector<BinFinder> make_finders(const std::vector<Feature>& features, bool may_grow) {
+  std::vector<BinFinder> finders;
+  for (const Feature& feature : features) {
+    const bool has_bin = feature.has_missing_bin || may_grow;
+    finders.emplace_back(feature.edges, has_bin ? static_cast<u32>(feature.edges.size() + 1) : feature.bin_of(0));
+  }
+  return finders;
+}
+
+// Returns how many cells were missing.
+std::size_t find_bins(const Feature& feature, const BinFinder& finder, const FeatureValues& read, std::span<u16> bins) {
+  if (!feature.categorical()) return finder.find(read.values, bins);
+  std::ranges::transform(read.values, bins.begin(), [](double bin) { return static_cast<u16>(bin); });
+  return static_cast<std::size_t>(std::ranges::count(bins, 0)) - read.unseen;
+}
+
+std::vector<FeatureCounts> fill(const BinTask& task, const std::vector<Feature>& features, bool may_grow,
+                                Packer& packer) {
+  const std::vector<std::vector<u32>> places = bind_features(task.source, features);
+  const std::vector<BinFinder> finders = make_finders(features, may_grow);
+  const FeatureReader reader(features);
+  FeatureTally tally(features.size());
+  task.source.scan(task.rows, [&](const Piece& piece) {
+    if (task.also_read) task.also_read(piece);
+    const std::size_t row_count = piece.block.row_count();
+    std::vector<u16> room(row_count);
+    reader.read(piece.block, places[piece.file], [&](const FeatureValues& read) {
+      const std::span bins = std::span(room).first(read.values.size());
+      tally.add(read.feature, {find_bins(features[read.feature], finders[read.feature], read, bins), read.unseen});
+      if (read.sparse) {
+        packer.put(piece.number, piece.first, read.feature, bins, read.rows, row_count);
+      } else {
+        packer.put(piece.number, piece.first, read.feature, bins);
+      }
+    });
+    packer.end_piece(piece.number);
+  });
+  return tally.counts;
+}
+
+Packer make_packer(const BinTask& task, std::vector<FeatureLayout> shapes, std::vector<u32> direct) {
+  return {std::move(shapes), std::move(direct), task.rows.count, task.source.piece_count(),
+          task.request.scratch_folder};
+}
+
+Packer make_training_packer(const BinTask& task, const std::vector<Feature>& features,
+                            const std::vector<BinUsage>& usage) {
+  std::vector<FeatureLayout> shapes;
+  std::vector<u32> direct;
+  for (u32 number = 0; number < features.size(); ++number) {
+    shapes.push_back(shape_of(features[number], usage[number].default_bin));
+    if (usage[number].busy_share >= kListedBelow) direct.push_back(number);
+  }
+  return make_packer(task, std::move(shapes), std::move(direct));
+}
+
+}  // namespace
+
+Dataset bin_training_rows(const BinTask& task, std::vector<Feature>& features, const std::vector<BinUsage>& usage) {
+  const bool learns = task.request.schema == nullptr;
+  Packer packer = make_training_packer(task, features, usage);
+  Team& team = task.source.team();
+  const std::vector<FeatureCounts> counts =
+      team.combine(fill(task, features, learns, packer), [](FeatureCounts a, FeatureCounts b) {
+        return FeatureCounts{a.missing + b.missing, a.unseen + b.unseen};
+      });
+  const auto row_count = static_cast<double>(team.total(task.rows.count));
+  bool fits = true;
+  for (u32 number = 0; number < features.size() && learns; ++number) {
+    Feature& feature = features[number];
+    feature.summary.missing_share = static_cast<double>(counts[number].missing) / row_count;
+    feature.summary.rare_share = static_cast<double>(counts[number].unseen) / row_count;
+    if (counts[number].missing == 0 || feature.missing_bin() != kNone) continue;
+    feature.has_missing_bin = true;
+    fits = packer.add_missing_bin(number) && fits;
+  }
+  if (!fits) {
+    packer = make_training_packer(task, features, usage);
+    fill({task.source, task.rows, task.request, {}}, features, false, packer);
+  }
+  return packer.finish(storage_for(task.request.bins));
+}
+
+Dataset bin_other_rows(const BinTask& task, const std::vector<Feature>& features, const Dataset& train) {
+  Packer packer = make_packer(task, train.layout->features, Packer::direct_features(*train.layout));
+  fill(task, features, false, packer);
+  return packer.finish(storage_for(task.request.bins), train.layout);
+}
+
+}  // namespace trainer

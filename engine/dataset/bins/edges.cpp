@@ -1,0 +1,200 @@
+#include "engine/dataset/bins/edges.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace trainer {
+namespace {
+
+// Stands in for an infinite edge.
+constexpr double kHuge = 1e300;
+// With 255 bins of normal values, no slot then holds two edges.
+constexpr std::size_t kSlotsPerEdge = 4;
+
+// The high bits of a value, ordered as the values are.
+u32 sort_key(double value) {
+  const auto high = static_cast<u32>(std::bit_cast<u64>(value) >> 32);
+  return high ^ (static_cast<u32>(static_cast<i32>(high) >> 31) | 0x80000000U);
+}
+
+// A distinct value and the sample's rows that have it.
+struct Level {
+  double value;
+  std::size_t count;
+};
+
+std::vector<Level> distinct_levels(const ValueSample& sample) {
+  std::vector<Level> levels;
+  levels.reserve(sample.nonzero.size() + 1);
+  for (const double value : sample.nonzero) {
+    if (levels.empty() || levels.back().value != value) levels.push_back({value, 0});
+    ++levels.back().count;
+  }
+  if (sample.zeros > 0) levels.insert(std::ranges::lower_bound(levels, 0.0, {}, &Level::value), {0, sample.zeros});
+  return levels;
+}
+
+// Finite, at least `low` and below `high`.
+double edge_between(double low, double high) {
+  if (std::isinf(low)) return min(-kHuge, std::nextafter(high, low));
+  if (std::isinf(high)) return max(kHuge, low);
+  const double middle = low / 2 + high / 2;
+  return middle >= low && middle < high ? middle : low;
+}
+
+std::vector<double> cut_levels(const std::vector<Level>& levels, std::size_t row_count, std::size_t most_bins,
+                               std::size_t least_rows) {
+  const bool few = levels.size() <= most_bins;
+  const std::size_t bin_count = few ? most_bins : std::clamp<std::size_t>(row_count / least_rows, 2, most_bins);
+  const auto stands_alone = [&](const Level& level) {
+    return (level.value == 0 && bin_count > 3) || (!few && level.count * bin_count >= row_count);
+  };
+  // What the values that do not stand alone have yet to share out.
+  auto bins_left = static_cast<i64>(bin_count);
+  std::size_t rows_left = row_count;
+  for (const Level& level : levels) {
+    bins_left -= stands_alone(level) ? 1 : 0;
+    rows_left -= stands_alone(level) ? level.count : 0;
+  }
+
+  std::vector<double> edges;
+  std::size_t rows = 0;  // in the open bin
+  for (std::size_t i = 0; i + 1 < levels.size() && edges.size() + 1 < bin_count; ++i) {
+    const Level& next = levels[i + 1];
+    if (!stands_alone(levels[i])) {
+      rows += levels[i].count;
+      const std::size_t filled = rows * static_cast<std::size_t>(max<i64>(bins_left, 0));
+      const bool full = few ? rows >= least_rows : filled >= rows_left;
+      const bool makes_way = stands_alone(next) && (next.value == 0 || 2 * filled >= rows_left);
+      if (!full && !makes_way) continue;
+      --bins_left;
+    }
+    const double edge = edge_between(levels[i].value, next.value);
+    if (std::isfinite(edge)) edges.push_back(edge);
+    rows_left -= rows;
+    rows = 0;
+  }
+  return edges;
+}
+
+void summarise(std::span<const Level> levels, FeatureSummary& summary) {
+  if (!levels.empty() && std::isinf(levels.front().value)) levels = levels.subspan(1);
+  if (!levels.empty() && std::isinf(levels.back().value)) levels = levels.first(levels.size() - 1);
+  if (levels.empty()) return;
+  summary.min = levels.front().value;
+  summary.max = levels.back().value;
+  std::size_t row_count = 0;
+  for (const Level& level : levels) row_count += level.count;
+  const double row_share = 1 / static_cast<double>(row_count);
+  double mean = 0;
+  for (const Level& level : levels) mean += level.value * (static_cast<double>(level.count) * row_share);
+  summary.mean = std::clamp(mean, summary.min, summary.max);
+}
+
+}  // namespace
+
+// A radix sort on the high half of each value, which leaves only short runs for a comparison sort.
+void sort_values(std::vector<double>& values) {
+  constexpr u32 kDigitBits = 11;
+  constexpr u32 kDigits = 1U << kDigitBits;
+  if (std::ranges::is_sorted(values)) return;
+  if (values.size() < kDigits / 4) {
+    std::ranges::sort(values);
+    return;
+  }
+  std::vector<double> moved(values.size());
+  for (u32 shift = 0; shift < 32; shift += kDigitBits) {
+    const auto digit = [shift](double value) { return sort_key(value) >> shift & (kDigits - 1); };
+    std::array<u32, kDigits> starts{};
+    for (const double value : values) ++starts[digit(value)];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
+    for (const double value : values) moved[starts[digit(value)]++] = value;
+    values.swap(moved);
+  }
+  for (auto at = values.begin(); (at = std::is_sorted_until(at, values.end())) != values.end();) {
+    const auto in_run = [key = sort_key(*at)](double value) { return sort_key(value) == key; };
+    const auto first = std::find_if_not(std::reverse_iterator(at), values.rend(), in_run).base();
+    at = std::find_if_not(at, values.end(), in_run);
+    std::sort(first, at);
+  }
+}
+
+void choose_edges(const ValueSample& sample, const BinOptions& options, Feature& feature) {
+  feature.has_missing_bin = sample.missing > 0;
+  const auto most_bins = static_cast<std::size_t>(
+      std::clamp(options.max_bin - (feature.has_missing_bin ? 1 : 0), 2, static_cast<int>(kMaxBins) - 1));
+  const std::vector<Level> levels = distinct_levels(sample);
+  feature.edges = cut_levels(levels, sample.nonzero.size() + sample.zeros, most_bins,
+                             static_cast<std::size_t>(max(options.min_data_in_bin, 1)));
+  summarise(levels, feature.summary);
+}
+
+std::vector<std::size_t> count_bins(const ValueSample& sample, const Feature& feature) {
+  std::vector<std::size_t> counts(feature.bin_count());
+  auto at = sample.nonzero.begin();
+  for (std::size_t bin = 0; bin <= feature.edges.size(); ++bin) {
+    const auto end = bin < feature.edges.size() ? std::upper_bound(at, sample.nonzero.end(), feature.edges[bin])
+                                                : sample.nonzero.end();
+    counts[bin] = static_cast<std::size_t>(end - at);
+    at = end;
+  }
+  counts[feature.bin_of(0)] += sample.zeros;
+  counts[feature.bin_of(std::numeric_limits<double>::quiet_NaN())] += sample.missing;
+  return counts;
+}
+
+inline u32 BinFinder::Grid::slot_of(double value) const {
+  const double place = (value - start) * scale;
+#ifdef __SSE2__
+  // GCC would compile the portable form to branches.
+  const __m128d above_zero = _mm_max_sd(_mm_set1_pd(place), _mm_setzero_pd());
+  return static_cast<u32>(_mm_cvttsd_si32(_mm_min_sd(above_zero, _mm_set1_pd(last_slot))));
+#else
+  return static_cast<u32>(std::fmin(std::fmax(place, 0.0), last_slot));
+#endif
+}
+
+BinFinder::BinFinder(std::span<const double> edges, u32 missing_bin)
+    : edges_(edges.begin(), edges.end()), first_bins_(kSlotsPerEdge * edges.size() + 2), missing_bin_(missing_bin) {
+  if (!edges.empty()) {
+    grid_.last_slot = static_cast<double>(first_bins_.size() - 2);
+    grid_.start = edges.front();
+    grid_.scale = std::clamp(grid_.last_slot / (edges.back() - edges.front()), 1 / kHuge, kHuge);
+  }
+  for (const double edge : edges) ++first_bins_[grid_.slot_of(edge) + 1];
+  first_step_ = std::bit_floor(std::ranges::max(first_bins_));
+  std::partial_sum(first_bins_.begin(), first_bins_.end(), first_bins_.begin());
+  edges_.resize(edges.size() + 2 * first_step_, std::numeric_limits<double>::infinity());
+}
+
+// Each pass is short and free of branches, so that no value waits for another's loads. NaN stays in bin 0 until
+// the last.
+std::size_t BinFinder::find(std::span<const double> values, std::span<u16> bins) const {
+  const Grid grid = grid_;
+  const double* const edges = edges_.data();
+  const u16* const first_bins = first_bins_.data();
+  std::size_t missing = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    bins[i] = first_bins[grid.slot_of(values[i])];
+    missing += std::isnan(values[i]) ? 1 : 0;
+  }
+  for (u32 step = first_step_; step > 0; step /= 2) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      bins[i] = static_cast<u16>(bins[i] + step * static_cast<u32>(edges[bins[i] + step - 1] < values[i]));
+    }
+  }
+  for (std::size_t i = 0; missing > 0 && i < values.size(); ++i) {
+    bins[i] = static_cast<u16>(bins[i] + missing_bin_ * static_cast<u32>(std::isnan(values[i])));
+  }
+  return missing;
+}
+
+}  // namespace trainer

@@ -1,0 +1,55 @@
+// Chooses bin edges from a sample, and finds the bins of values. A value equal to an edge takes the lower bin.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "engine/columns/schema.h"
+#include "engine/params/data_options.h"
+
+namespace trainer {
+
+// `values` must hold no NaN.
+void sort_values(std::vector<double>& values);
+
+// A sample of one feature. Zeros are only counted, so that a sparse column stays small.
+struct ValueSample {
+  std::span<const double> nonzero;  // ascending
+  std::size_t zeros = 0;
+  std::size_t missing = 0;
+};
+
+// Sets the edges, the missing bin and the summary's range and mean. Bins hold about equally many rows,
+// except that 0 and every value that would fill a bin by itself have their own.
+void choose_edges(const ValueSample& sample, const BinOptions& options, Feature& feature);
+
+// The sample's rows in each of the feature's bins.
+std::vector<std::size_t> count_bins(const ValueSample& sample, const Feature& feature);
+
+// Looks a value up in an even grid over the edges, then searches the few edges in its slot.
+class BinFinder {
+ public:
+  BinFinder(std::span<const double> edges, u32 missing_bin);
+
+  // Returns how many of the values were missing.
+  std::size_t find(std::span<const double> values, std::span<u16> bins) const;
+
+ private:
+  struct Grid {
+    double start = 0;
+    double scale = 1;
+    double last_slot = 0;
+
+    // Never falls as the value rises; NaN takes slot 0.
+    [[nodiscard]] u32 slot_of(double value) const;
+  };
+
+  Grid grid_;
+  std::vector<double> edges_;    // followed by infinities
+  std::vector<u16> first_bins_;  // [slot]: the number of edges in lower slots
+  u32 first_step_ = 0;           // of the binary search within a slot
+  u32 missing_bin_;
+};
+
+}  // namespace trainer

@@ -1,0 +1,15 @@
+// Copies chosen rows, in any order, into new arrays.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "engine/dataset/table.h"
+
+namespace trainer {
+
+// The results have no groups and no row numbers. A dataset without a layout has no bins either.
+Dataset gather_rows(const Dataset& data, std::span<const u32> rows, const std::string& scratch_folder);
+Table gather_rows(const Table& table, std::span<const u32> rows, const std::string& scratch_folder);
+
+}  // namespace trainer

@@ -1,0 +1,25 @@
+// Decides which columns become features, and learns their bins from a sample of the training rows.
+#pragma once
+
+#include <vector>
+
+#include "engine/read/source.h"
+
+namespace trainer {
+
+// How the sample's rows fall in one feature's bins, which decides how the feature is stored.
+struct BinUsage {
+  u32 default_bin = 0;    // the most frequent
+  double busy_share = 0;  // of the rows, those outside it
+};
+
+// Sets schema.features from the columns that have no other role in `schema`.
+std::vector<BinUsage> learn_features(Source& source, const RowList& sample, const LoadRequest& request, Schema& schema);
+
+// For features whose bins are already fixed.
+std::vector<BinUsage> measure_features(Source& source, const RowList& sample, const std::vector<Feature>& features);
+
+// Names, in one warning, the columns that no tree can split. The summaries must be complete.
+void warn_of_constant_columns(const std::vector<Feature>& features);
+
+}  // namespace trainer

@@ -1,0 +1,296 @@
+#include "engine/dataset/ingest/roles.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numeric>
+
+#include "engine/base/bytes.h"
+#include "engine/base/log.h"
+#include "engine/base/parallel.h"
+#include "engine/dataset/gather.h"
+#include "engine/dataset/ingest/dictionary.h"
+#include "engine/read/text/unicode.h"
+
+namespace trainer {
+namespace {
+
+constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+
+bool has_missing(std::span<const double> values) {
+  std::atomic<bool> found = false;
+  parallel_ranges(values.size(), std::size_t{1} << 16, [&](std::size_t begin, std::size_t end) {
+    if (std::any_of(&values[begin], values.data() + end, [](double value) { return std::isnan(value); })) found = true;
+  });
+  return found;
+}
+
+// Spreadsheets often end in a row of totals, which would train as one huge label.
+void warn_of_totals(const Source& source, std::span<const double> labels, const std::string& column) {
+  constexpr std::size_t kLeastRowsWithTotal = 20;
+  if (labels.size() < kLeastRowsWithTotal) return;
+  double sum = 0;
+  for (const double label : labels.first(labels.size() - 1)) {
+    if (!(std::abs(label) < std::abs(labels.back())) && !std::isnan(label)) return;
+    sum += std::isnan(label) ? 0 : label;
+  }
+  // The total may have been rounded for display.
+  if (!(std::abs(sum - labels.back()) < 1e-4 * std::abs(sum))) return;
+  warn(Fault::kData, "{}: the label {} is the sum of those above it; if this is a row of totals, remove it",
+       source.place(static_cast<u32>(labels.size() - 1)), in_quotes(column));
+}
+
+// Each member's bytes on the leader, less its own; nothing on the others.
+std::vector<std::string_view> send_to_leader(Team& team, std::string_view bytes) {
+  std::vector<std::string_view> parts(team.size());
+  if (!team.leads()) parts.front() = bytes;
+  return team.exchange(parts);
+}
+
+template <typename T>
+void collect_rows(const Source& source, std::span<T> values) {
+  const auto [first, end] = source.own_rows();
+  std::span<std::byte> rest = std::as_writable_bytes(values.subspan(end));
+  for (const std::string_view bytes :
+       send_to_leader(source.team(), Team::bytes_of<T>(values.subspan(first, end - first)))) {
+    if (!bytes.empty()) std::memcpy(rest.data(), bytes.data(), bytes.size());
+    rest = rest.subspan(bytes.size());
+  }
+}
+
+Slice make_slice(const std::string& name, TextColumn<u32>& column) {
+  std::vector<std::string> texts = column.merge(kNone);
+  if (std::ranges::count(column.codes, kNone) > 0) texts.emplace_back();
+  std::vector<std::string> sorted = texts;
+  std::ranges::sort(sorted);
+  std::vector<u32> place_of_code;
+  for (const std::string& text : texts) {
+    place_of_code.push_back(static_cast<u32>(std::ranges::lower_bound(sorted, text) - sorted.begin()));
+  }
+  for (u32& code : column.codes) code = code == kNone ? 0 : place_of_code[code];
+  return {name, std::move(sorted), column.codes.share()};
+}
+
+// Groups come in the order of their first rows, and each keeps its rows in file order.
+Table order_by_group(const Table& all, const RowList& rows, std::span<const u32> codes, std::size_t code_count,
+                     const std::string& scratch_folder) {
+  std::vector<u32> group_of_code(code_count, kNone);
+  std::vector<u32> starts = {0};
+  for (std::size_t i = 0; i < rows.count; ++i) {
+    u32& group = group_of_code[codes[rows[i]]];
+    if (group == kNone) {
+      group = static_cast<u32>(starts.size() - 1);
+      starts.push_back(0);
+    }
+    ++starts[group + 1];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+
+  std::vector<u32> next = starts;
+  const LargeArray<u32> numbers(rows.count, scratch_folder);
+  for (u32 i = 0; i < rows.count; ++i) numbers[next[group_of_code[codes[rows[i]]]]++] = i;
+  const bool moved = !std::ranges::is_sorted(numbers);
+  Table table = all;
+  if (moved || !rows.rows.empty()) {
+    const LargeArray<u32> order(rows.count, scratch_folder);
+    std::ranges::transform(numbers, order.begin(), [&](u32 i) { return rows[i]; });
+    table = gather_rows(all, order, scratch_folder);
+  }
+  if (moved) table.data.row_numbers = numbers.share();
+  table.data.group_starts = SharedArray<u32>(std::move(starts));
+  return table;
+}
+
+}  // namespace
+
+void bind_roles(const Source& source, const DataOptions& data, Schema& schema) {
+  const auto bound = [&](const std::string& name, Role role) {
+    return name.empty() ? name : source.bind(name, role).name;
+  };
+  if (data.label.empty() && !source.first_file().is_libsvm()) {
+    fail(Fault::kUsage, "data.label is missing; add label = \"COLUMN\" under [data]");
+  }
+  schema.label = source.bind(data.label, Role::kLabel).name;
+  schema.weight = bound(data.weight, Role::kWeight);
+  schema.group =
+      bound(data.group.empty() && source.first_file().dialect().has_queries ? "qid" : data.group, Role::kGroup);
+  schema.init_score = bound(data.init_score, Role::kInitScore);
+  schema.time = bound(data.time, Role::kTime);
+  if (!data.read.missing.empty()) schema.missing = data.read.missing;
+}
+
+template <typename Code>
+void TextColumn<Code>::put(const Piece& piece, CodedTexts texts) {
+  parts_[piece.number] = {codes.subspan(piece.first, texts.codes.size()), std::move(texts.values)};
+  std::ranges::copy(texts.codes, parts_[piece.number].codes.begin());
+}
+
+template <typename Code>
+void TextColumn<Code>::collect(const Source& source) {
+  collect_rows<Code>(source, codes);
+  ByteWriter writer;
+  for (std::size_t piece = 0; piece < parts_.size(); ++piece) {
+    const Part& part = parts_[piece];
+    if (part.codes.empty()) continue;
+    writer.put(std::array<std::size_t, 3>{piece, static_cast<std::size_t>(part.codes.data() - codes.data()),
+                                          part.codes.size()});
+    writer.put_texts(part.texts);
+  }
+  for (const std::string_view bytes : send_to_leader(source.team(), writer.bytes())) {
+    for (ByteReader reader(bytes, "a rank's texts"); reader.bytes_left() > 0;) {
+      const auto [piece, first, count] = reader.get<std::array<std::size_t, 3>>();
+      parts_[piece] = {codes.subspan(first, count), reader.get_texts()};
+    }
+  }
+}
+
+template <typename Code>
+std::vector<std::string> TextColumn<Code>::merge(Code missing) {
+  Dictionary dictionary;
+  std::vector<std::vector<u32>> numbers;
+  for (Part& part : parts_) numbers.push_back(dictionary.add(std::exchange(part.texts, {})));
+  parallel_for(parts_.size(), [&](std::size_t i) {
+    for (Code& code : parts_[i].codes) {
+      const u32 number = numbers[i][static_cast<u32>(code)];
+      code = number == kNone ? missing : number;
+    }
+  });
+  return dictionary.texts();
+}
+
+RoleReader::RoleReader(Source& source, const LoadRequest& request, Schema& schema, bool is_training,
+                       const std::vector<std::string>& slice_columns)
+    : source_(source),
+      request_(request),
+      schema_(schema),
+      learns_classes_(is_training && request.schema == nullptr),
+      label_(open_numbers(schema.label, Role::kLabel).value()),
+      weight_(open_numbers(schema.weight, Role::kWeight)),
+      init_score_(open_numbers(schema.init_score, Role::kInitScore)),
+      // Only the training rows are split by time.
+      time_(open_numbers(is_training ? schema.time : "", Role::kTime)),
+      slice_names_(slice_columns) {
+  const auto open_texts = [&](const std::string& name, Role role) {
+    return Texts{source.bind(name, role), {source, LargeArray<u32>(source.row_count(), request.scratch_folder)}};
+  };
+  if (!schema.group.empty()) group_ = open_texts(schema.group, Role::kGroup);
+  for (const std::string& name : slice_columns) slices_.push_back(open_texts(name, Role::kNamed));
+
+  if (!learns_classes_) {
+    if (!schema.classes.empty()) known_classes_.emplace(schema.classes);
+    return;
+  }
+  const DialectColumn& style = source.style(label_.column);
+  const bool looks_like_classes =
+      style.likely_type != CellType::kNumber || style.has_booleans || !request.data.positive.empty();
+  if (label_kind() == LabelKind::kInfer ? looks_like_classes : label_kind() != LabelKind::kNumber) {
+    class_names_.emplace(source, label_.values);
+  }
+}
+
+LabelKind RoleReader::label_kind() const {
+  return request_.label_kind == LabelKind::kInfer && !schema_.group.empty() ? LabelKind::kNumber : request_.label_kind;
+}
+
+std::optional<RoleReader::Numbers> RoleReader::open_numbers(const std::string& name, Role role) {
+  if (name.empty()) return std::nullopt;
+  Numbers numbers{source_.bind(name, role), role, CellType::kNumber,
+                  LargeArray<double>(source_.row_count(), request_.scratch_folder)};
+  if (role == Role::kTime && source_.style(numbers.column).likely_type != CellType::kNumber) {
+    numbers.type = CellType::kDate;
+    source_.settle_dates({numbers.column});
+  }
+  return numbers;
+}
+
+void RoleReader::Numbers::read(const Piece& piece) const {
+  read_role(piece.block, piece.column(column), role, type, values.subspan(piece.first, piece.block.row_count()));
+}
+
+void RoleReader::read(const Piece& piece) {
+  const Block& block = piece.block;
+  if (class_names_) {
+    class_names_->put(piece, read_class_names(block, piece.column(label_.column)));
+  } else if (known_classes_) {
+    known_classes_->read(block, piece.column(label_.column), label_.values.subspan(piece.first, block.row_count()));
+  } else {
+    label_.read(piece);
+  }
+  for (const std::optional<Numbers>* numbers : {&weight_, &init_score_, &time_}) {
+    if (*numbers) (*numbers)->read(piece);
+  }
+  if (group_) group_->values.put(piece, read_groups(block, piece.column(group_->column)));
+  for (Texts& slice : slices_) slice.values.put(piece, read_texts(block, piece.column(slice.column)));
+}
+
+void RoleReader::collect() {
+  class_names_ ? class_names_->collect(source_) : collect_rows<double>(source_, label_.values);
+  for (const std::optional<Numbers>* numbers : {&weight_, &init_score_, &time_}) {
+    if (*numbers) collect_rows<double>(source_, (*numbers)->values);
+  }
+  if (group_) group_->values.collect(source_);
+  for (Texts& slice : slices_) slice.values.collect(source_);
+}
+
+// The labels of dropped rows become NaN, so that they add no class.
+RowList RoleReader::choose_rows() {
+  const std::span<double> labels = label_.values;
+  if (!weight_ && !has_missing(labels)) return RowList(labels.size());
+  const LargeArray<u32> rows(labels.size(), request_.scratch_folder);
+  std::size_t kept = 0;
+  std::size_t weightless = 0;
+  for (u32 row = 0; row < labels.size(); ++row) {
+    if (weight_ && weight_->values[row] == 0) {
+      labels[row] = kMissing;
+      ++weightless;
+    } else if (!std::isnan(labels[row])) {
+      rows[kept++] = row;
+    } else if (!request_.data.drop_unlabelled) {
+      fail_missing(source_.place(row), label_.column.name, Role::kLabel);
+    }
+  }
+  if (kept == 0) fail(Fault::kData, "{}: no row has both a label and a weight above 0", source_.name());
+  if (weightless > 0) info("{}: dropped {} rows of weight 0", source_.name(), weightless);
+  if (const std::size_t unlabelled = labels.size() - kept - weightless; unlabelled > 0) {
+    info("{}: dropped {} rows without a label", source_.name(), unlabelled);
+  }
+  return kept == labels.size() ? RowList(kept) : RowList(rows.share().slice(0, kept));
+}
+
+void RoleReader::settle_classes(const std::vector<std::string>& names) {
+  if (!learns_classes_ || label_kind() == LabelKind::kNumber) return;
+  const bool declared = std::ranges::any_of(request_.data.categorical, [&](const std::string& name) {
+    return source_.bind(name, Role::kNamed).name == schema_.label;
+  });
+  const LabelRequest label{source_.name(), schema_.label, label_kind(), request_.data.positive, declared};
+  schema_.classes = class_names_ ? learn_classes(label_.values, names, label) : infer_classes(label_.values, label);
+}
+
+Table RoleReader::all_rows() {
+  Table table;
+  table.data.row_count = source_.row_count();
+  table.data.labels = label_.values.share();
+  if (weight_) table.data.weights = weight_->values.share();
+  if (init_score_) table.data.init_scores = init_score_->values.share();
+  if (time_) table.times = time_->values.share();
+  for (std::size_t i = 0; i < slices_.size(); ++i)
+    table.slices.push_back(make_slice(slice_names_[i], slices_[i].values));
+  return table;
+}
+
+Table RoleReader::finish() {
+  const std::vector<std::string> names = class_names_ ? class_names_->merge(kMissing) : std::vector<std::string>();
+  const RowList rows = choose_rows();
+  settle_classes(names);
+  if (schema_.classes.empty()) warn_of_totals(source_, label_.values, label_.column.name);
+  if (group_) {
+    const std::size_t group_count = group_->values.merge(kNone).size();
+    return order_by_group(all_rows(), rows, group_->values.codes, group_count, request_.scratch_folder);
+  }
+  return rows.rows.empty() ? all_rows() : gather_rows(all_rows(), rows.rows, request_.scratch_folder);
+}
+
+}  // namespace trainer

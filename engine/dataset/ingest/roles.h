@@ -1,0 +1,94 @@
+// Reads the columns that are not features (label, weight, group, init_score, time and slices), and from them
+// decides which rows are kept and in what order.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/dataset/ingest/classes.h"
+#include "engine/read/source.h"
+
+namespace trainer {
+
+// Names the schema's columns of these roles, as `source` spells them.
+void bind_roles(const Source& source, const DataOptions& data, Schema& schema);
+
+// The texts of one column, given a piece at a time from several threads.
+template <typename Code>
+class TextColumn {
+ public:
+  TextColumn(const Source& source, LargeArray<Code> storage)
+      : codes(std::move(storage)), parts_(source.piece_count()) {}
+
+  void put(const Piece& piece, CodedTexts texts);
+  // Gives the leader what every member has put.
+  void collect(const Source& source);
+  // Returns the distinct texts, after which `codes` holds places among them, or `missing`.
+  std::vector<std::string> merge(Code missing);
+
+  LargeArray<Code> codes;  // [row]
+
+ private:
+  struct Part {
+    std::span<Code> codes;
+    std::vector<std::string> texts;
+  };
+  std::vector<Part> parts_;
+};
+
+class RoleReader {
+ public:
+  // For a training set, finish() sets schema.classes unless request.schema fixes them; other labels must fit them.
+  // `source`, `request` and `schema` must outlive the reader.
+  RoleReader(Source& source, const LoadRequest& request, Schema& schema, bool is_training,
+             const std::vector<std::string>& slice_columns);
+
+  // Whether finish() might keep fewer rows than the source has.
+  [[nodiscard]] bool may_drop_rows() const { return weight_ || request_.data.drop_unlabelled; }
+
+  // To be called with every piece of a scan of all rows.
+  void read(const Piece& piece);
+  // Where each member of a team has read its own stretch: gives the leader all of them, so that it can finish.
+  void collect();
+  // A table without bins.
+  Table finish();
+
+ private:
+  struct Numbers {
+    SourceColumn column;
+    Role role;
+    CellType type;
+    LargeArray<double> values;
+
+    void read(const Piece& piece) const;
+  };
+  struct Texts {
+    SourceColumn column;
+    TextColumn<u32> values;
+  };
+
+  [[nodiscard]] std::optional<Numbers> open_numbers(const std::string& name, Role role);
+  [[nodiscard]] LabelKind label_kind() const;
+  [[nodiscard]] RowList choose_rows();
+  void settle_classes(const std::vector<std::string>& names);
+  [[nodiscard]] Table all_rows();
+
+  Source& source_;
+  const LoadRequest& request_;
+  Schema& schema_;
+  bool learns_classes_;
+  Numbers label_;
+  std::optional<ClassFinder> known_classes_;
+  std::optional<TextColumn<double>> class_names_;  // shares label_.values
+  std::optional<Numbers> weight_;
+  std::optional<Numbers> init_score_;
+  std::optional<Numbers> time_;
+  std::optional<Texts> group_;
+  std::vector<Texts> slices_;
+  std::vector<std::string> slice_names_;
+};
+
+}  // namespace trainer

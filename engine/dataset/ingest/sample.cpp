@@ -1,0 +1,256 @@
+#include "engine/dataset/ingest/sample.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <mutex>
+#include <numeric>
+
+#include "engine/base/bytes.h"
+#include "engine/base/parallel.h"
+#include "engine/dataset/bins/edges.h"
+#include "engine/read/text/cells.h"
+#include "engine/read/text/unicode.h"
+#include "shaders/common/random.h"
+
+namespace trainer {
+namespace {
+
+constexpr std::size_t kLeastBudgetBytes = std::size_t{512} << 20;
+// Fewer filled cells than this say too little about whether values repeat.
+constexpr std::size_t kLeastIdentifiers = 20;
+// A team shares its tallies some columns at a time, so that the messages stay small.
+constexpr std::size_t kMostExchanges = 64;
+
+bool nearly_all(std::size_t part, std::size_t whole) { return part > 0 && part * 100 >= whole * 99; }
+
+struct Tally {
+  std::size_t column = 0;
+  bool settled = false;  // its type is final
+  ColumnSample sample;
+  std::mutex mutex;
+};
+
+void add_texts(const Block& block, u32 column, Tally& tally) {
+  const CodedTexts texts = read_texts(block, column);
+  std::vector<std::size_t> counts(texts.values.size());
+  for (const u32 code : texts.codes) ++counts[code];
+  const std::lock_guard lock(tally.mutex);
+  for (std::size_t code = 0; code < counts.size(); ++code) {
+    if (counts[code] == 0) continue;
+    (texts.values[code].empty() ? tally.sample.missing : tally.sample.texts[texts.values[code]]) += counts[code];
+  }
+}
+
+void add_numbers(const Block& block, u32 column, std::vector<double>& values, Tally& tally) {
+  const std::size_t failed = try_cells(block, column, tally.sample.type, values);
+  if (values.empty()) return;
+  std::size_t kept = 0;
+  std::size_t not_numbers = 0;
+  for (const double value : values) {
+    values[kept] = value;
+    kept += std::islessgreater(value, 0.0) ? 1 : 0;
+    not_numbers += std::isnan(value) ? 1 : 0;
+  }
+  const std::lock_guard lock(tally.mutex);
+  tally.sample.failed += failed;
+  tally.sample.missing += not_numbers - failed;
+  tally.sample.values.insert(tally.sample.values.end(), values.data(), values.data() + kept);
+}
+
+void add_other_members(Team& team, std::span<Tally* const> tallies) {
+  ByteWriter writer;
+  for (const Tally* tally : tallies) {
+    writer.put(tally->sample.missing);
+    writer.put(tally->sample.failed);
+    writer.put_array(tally->sample.values);
+    writer.put_count(tally->sample.texts.size());
+    for (const auto& [text, count] : tally->sample.texts) {
+      writer.put_text(text);
+      writer.put(count);
+    }
+  }
+  std::vector<std::string_view> others = team.gather(writer.bytes());
+  others.erase(others.begin() + static_cast<std::ptrdiff_t>(team.rank()));
+  for (const std::string_view bytes : others) {
+    ByteReader reader(bytes, "a rank's sample");
+    for (Tally* tally : tallies) {
+      ColumnSample& sample = tally->sample;
+      sample.missing += reader.get<std::size_t>();
+      sample.failed += reader.get<std::size_t>();
+      Team::append_values(reader.get_raw(reader.get_count(sizeof(double)) * sizeof(double)), sample.values);
+      for (std::size_t left = reader.get_count(1); left > 0; --left) {
+        std::size_t& count = sample.texts[reader.get_text()];
+        count += reader.get<std::size_t>();
+      }
+    }
+  }
+}
+
+// The type to try next, or the sample's own if that fits. Text that proves to be numbers or dates is final.
+CellType better_type(const ColumnSample& sample) {
+  if (sample.type != CellType::kText) {
+    return sample.failed == 0 || nearly_all(sample.filled() - sample.failed, sample.filled()) ? sample.type
+                                                                                              : CellType::kText;
+  }
+  const NumberShare share = count_numbers(sample);
+  if (share.others == 0 || nearly_all(share.numbers, share.numbers + share.others)) return CellType::kNumber;
+  const std::size_t filled = share.numbers + share.others;
+  std::size_t not_dates = 0;
+  for (const auto& [text, count] : sample.texts) {
+    not_dates += is_missing_number(text) || is_date(text) ? 0 : count;
+    if (!nearly_all(filled - not_dates, filled)) return CellType::kText;
+  }
+  return CellType::kDate;
+}
+
+class Sampler {
+ public:
+  Sampler(Source& source, const RowList& rows, const std::vector<SampledColumn>& columns)
+      : source_(source), rows_(rows), columns_(columns) {}
+
+  // A column is tallied again if the first rows gave the wrong idea of its type.
+  void run(std::size_t first, std::size_t end, const std::function<void(std::size_t, const ColumnSample&)>& visit) {
+    std::vector<Tally> tallies(end - first);
+    std::vector<Tally*> open;
+    for (Tally& tally : tallies) {
+      tally.column = first + open.size();
+      const SampledColumn& column = columns_[tally.column];
+      restart(tally, column.declared.value_or(source_.style(column.column).likely_type), column.declared.has_value());
+      open.push_back(&tally);
+    }
+    while (!open.empty()) {
+      fill(open);
+      parallel_for(open.size(), [&](std::size_t i) {
+        ColumnSample& sample = open[i]->sample;
+        const CellType type = open[i]->settled ? sample.type : better_type(sample);
+        if (type != sample.type) return restart(*open[i], type, sample.type == CellType::kText);
+        sort_values(sample.values);
+        visit(open[i]->column, sample);
+        sample = {};
+        open[i] = nullptr;
+      });
+      std::erase(open, nullptr);
+    }
+  }
+
+ private:
+  void restart(Tally& tally, CellType type, bool settled) const {
+    tally.settled = settled;
+    tally.sample = {};
+    tally.sample.type = type;
+    tally.sample.row_count = rows_.count;
+    if (type != CellType::kText && !source_.first_file().is_libsvm()) tally.sample.values.reserve(rows_.count);
+  }
+
+  void fill(const std::vector<Tally*>& tallies) {
+    std::vector<SourceColumn> dates;
+    for (const Tally* tally : tallies) {
+      if (tally->sample.type == CellType::kDate) dates.push_back(columns_[tally->column].column);
+    }
+    source_.settle_dates(dates);
+    source_.scan_own(rows_, [&](const Piece& piece) {
+      std::vector<double> values;
+      // Each piece starts at another column, so that threads seldom want the same lock.
+      const std::size_t start = mix64(piece.number) % tallies.size();
+      for (std::size_t i = 0; i < tallies.size(); ++i) {
+        Tally& tally = *tallies[(start + i) % tallies.size()];
+        const u32 column = piece.column(columns_[tally.column].column);
+        if (tally.sample.type == CellType::kText) {
+          add_texts(piece.block, column, tally);
+        } else {
+          add_numbers(piece.block, column, values, tally);
+        }
+      }
+    });
+    if (source_.team().size() == 1) return;
+    const std::size_t step = (tallies.size() + kMostExchanges - 1) / kMostExchanges;
+    for (std::size_t first = 0; first < tallies.size(); first += step) {
+      add_other_members(source_.team(), std::span(tallies).subspan(first, min(step, tallies.size() - first)));
+    }
+  }
+
+  Source& source_;
+  const RowList& rows_;
+  const std::vector<SampledColumn>& columns_;
+};
+
+// "id", "user_id", "Customer ID", "orderId", "index" and the like, but not "paid".
+bool is_identifier_name(const std::string& name) {
+  static constexpr std::array<std::string_view, 7> kNames = {"id",        "index",      "idx", "rowid",
+                                                             "rownumber", "row_number", "key"};
+  const std::string folded = folded_name(name);
+  if (std::ranges::find(kNames, folded) != kNames.end()) return true;
+  // An earlier row index, which pandas names so when it reads a file back.
+  if (name.starts_with("Unnamed: 0")) return true;
+  if (!folded.ends_with("id") || name.size() < 3) return false;
+  const char before = name[name.size() - 3];
+  return std::string_view("_ .-").find(before) != std::string_view::npos ||
+         (name[name.size() - 2] == 'I' && before >= 'a' && before <= 'z');
+}
+
+}  // namespace
+
+RowList choose_sample(const RowList& rows, std::size_t count, i64 seed) {
+  if (rows.count <= count) return rows;
+  constexpr std::size_t kGrain = std::size_t{1} << 18;
+  const u64 key = draw_key(static_cast<u64>(seed), kDrawBinSample, 0);
+  std::vector<u32> places;
+  for (u64 bound = (u64{count} << 32) / rows.count + 1; places.size() < count;) {
+    bound += bound / 16 + 1;
+    std::vector<std::vector<u32>> below((rows.count + kGrain - 1) / kGrain);
+    parallel_ranges(rows.count, kGrain, [&](std::size_t begin, std::size_t end) {
+      for (auto place = static_cast<u32>(begin); place < end; ++place) {
+        if (draw(key, place) < bound) below[begin / kGrain].push_back(place);
+      }
+    });
+    places.clear();
+    for (const std::vector<u32>& some : below) places.insert(places.end(), some.begin(), some.end());
+  }
+  std::vector<u32> hashes(places.size());
+  std::ranges::transform(places, hashes.begin(), [key](u32 place) { return draw(key, place); });
+  std::ranges::nth_element(hashes, hashes.begin() + static_cast<std::ptrdiff_t>(count) - 1);
+  std::erase_if(places, [&](u32 place) { return draw(key, place) > hashes[count - 1]; });
+  for (u32& place : places) place = rows[place];
+  return RowList(std::move(places));
+}
+
+void sample_columns(Source& source, const RowList& sample, const std::vector<SampledColumn>& columns,
+                    const std::function<void(std::size_t, const ColumnSample&)>& visit) {
+  const std::size_t budget = std::clamp(source.row_count() * columns.size(), kLeastBudgetBytes, 2 * kLeastBudgetBytes);
+  const std::size_t step =
+      source.first_file().is_libsvm() ? columns.size() : max<std::size_t>(1, budget / (sample.count * sizeof(double)));
+  Sampler sampler(source, sample, columns);
+  for (std::size_t first = 0; first < columns.size(); first += step) {
+    sampler.run(first, min(columns.size(), first + step), visit);
+  }
+}
+
+ColumnType classify(const std::string& name, const ColumnSample& sample) {
+  if (sample.filled() == 0) return ColumnType::kEmpty;
+  if (sample.type == CellType::kDate) return ColumnType::kDate;
+  const bool enough = sample.filled() >= kLeastIdentifiers;
+  if (sample.type == CellType::kText) {
+    return enough && sample.texts.size() * 2 > sample.filled() ? ColumnType::kIdentifier : ColumnType::kCategorical;
+  }
+  if (sample.failed > 0) return ColumnType::kMixed;
+  const bool numbers_rows = enough && sample.zeros() <= 1 && is_identifier_name(name) &&
+                            std::ranges::adjacent_find(sample.values) == sample.values.end() &&
+                            std::ranges::all_of(sample.values, [](double value) { return value == std::floor(value); });
+  return numbers_rows ? ColumnType::kIdentifier : ColumnType::kNumeric;
+}
+
+NumberShare count_numbers(const ColumnSample& sample) {
+  NumberShare share;
+  for (const auto& [text, count] : sample.texts) {
+    if (parse_number(text, Decimal::kPoint)) {
+      share.numbers += count;
+    } else if (!is_missing_number(text)) {
+      if (share.others == 0 || text < share.example) share.example = text;
+      share.others += count;
+    }
+  }
+  return share;
+}
+
+}  // namespace trainer

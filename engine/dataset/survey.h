@@ -1,0 +1,35 @@
+// Describes a table's format and columns without binning it.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "engine/params/data_options.h"
+
+namespace trainer {
+
+// Training leaves out kIdentifier columns (ids and free text) unless they are declared categorical, and
+// refuses kMixed ones: at least 99% numbers, but not all.
+enum class ColumnType : std::uint8_t { kNumeric, kCategorical, kDate, kIdentifier, kMixed, kEmpty };
+
+struct ColumnSurvey {
+  std::string name;
+  ColumnType type = ColumnType::kEmpty;
+  std::size_t missing_count = 0;
+  std::size_t distinct_count = 0;     // of the filled cells; counting stops at kSurveyDistinctLimit
+  bool whole_numbers = false;         // numeric, with no fraction in any cell
+  std::vector<std::string> examples;  // the first few distinct values
+};
+
+inline constexpr std::size_t kSurveyDistinctLimit = 2000;
+
+struct Survey {
+  std::string format;  // one line: encoding, delimiter, header and so on
+  std::size_t row_count = 0;
+  std::vector<ColumnSurvey> columns;
+};
+
+Survey survey_table(const Paths& paths, const ReadOptions& options);
+
+}  // namespace trainer

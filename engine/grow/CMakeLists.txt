@@ -1,0 +1,1 @@
+trainer_module(grow trainer_objective)

@@ -1,0 +1,130 @@
+#include "engine/grow/leaf_fitter.h"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "engine/objective/numbers.h"
+
+namespace trainer {
+namespace {
+
+constexpr double kLargest = std::numeric_limits<double>::max();
+
+double kept_finite(double value) { return std::clamp(value, -kLargest, kLargest); }
+
+}  // namespace
+
+LeafFitter::LeafFitter(const TrainParams& params, const ScoringPlan& scoring, const GrowthPlan& growth,
+                       const Layout& layout)
+    : rules_(leaf_rules(params, scoring)),
+      gradient_exponent_(scoring.gradient_exponent),
+      hessian_exponent_(scoring.hessian_exponent),
+      steps_per_output_(
+          scoring.refits_leaves ? 1 : power_of_two(gradient_exponent_ - hessian_exponent_ - scoring.score_exponent)),
+      refits_(scoring.refits_leaves),
+      depends_on_path_(rules_.path_smooth > 0) {
+  for (std::size_t feature = 0; feature < layout.features.size(); ++feature) {
+    const bool by_subset = splits_by_subset(growth.rules, layout.features[feature]);
+    split_l2_.push_back(rules_.lambda_l2 + (by_subset ? rules_.cat_l2 : 0));
+    monotone_.push_back(growth.features[feature].monotone);
+    depends_on_path_ = depends_on_path_ || monotone_.back() != 0;
+  }
+}
+
+// Row counts and penalties pass down from the root; sums are known at the leaves.
+void LeafFitter::gather(const GrownTree& grown) {
+  branch_count_ = grown.branches.size();
+  parts_.resize(2 * branch_count_ + 1);
+  parts_[0].row_count = count_of(grown.total);
+  parts_[0].l2 = rules_.lambda_l2;
+  for (std::size_t branch = 0; branch < branch_count_; ++branch) {
+    Part& left = parts_[place(grown.branches[branch].left)];
+    Part& right = parts_[place(grown.branches[branch].right)];
+    left.row_count = count_of(grown.facts[branch].left);
+    right.row_count = parts_[branch].row_count - left.row_count;
+    left.l2 = right.l2 = split_l2_[grown.branches[branch].feature];
+  }
+  const double gradient_step = power_of_two(-grown.rules.wide.gradient);
+  const double hessian_step = power_of_two(-grown.rules.wide.hessian);
+  for (std::size_t leaf = 0; leaf < grown.leaves.size(); ++leaf) {
+    parts_[branch_count_ + leaf].gradient = static_cast<double>(grown.leaves[leaf].gradient) * gradient_step;
+    parts_[branch_count_ + leaf].hessian = static_cast<double>(grown.leaves[leaf].hessian) * hessian_step;
+  }
+  // The search checked the minimum on narrow hessians, which are never below one narrow step. Wide ones can be 0.
+  hessian_floor_ = max(rules_.min_hessian, hessian_step);
+}
+
+double LeafFitter::newton_step(const Part& part) const {
+  const double pull = max(0.0, std::abs(part.gradient) - rules_.lambda_l1);
+  const double size = min(pull / (max(part.hessian, hessian_floor_) + part.l2), rules_.max_output);
+  return std::copysign(size, -part.gradient);
+}
+
+// A branch has no percentile, so the mean of its children's stands in.
+void LeafFitter::merge_children(const BinnedTree& branches) {
+  for (std::size_t branch = branch_count_; branch-- > 0;) {
+    const Part& left = parts_[place(branches[branch].left)];
+    const Part& right = parts_[place(branches[branch].right)];
+    Part& part = parts_[branch];
+    part.gradient = left.gradient + right.gradient;
+    part.hessian = left.hessian + right.hessian;
+    part.output =
+        refits_ ? (left.output * left.row_count + right.output * right.row_count) / part.row_count : newton_step(part);
+  }
+}
+
+double LeafFitter::child_output(const Part& child, const Part& parent) const {
+  if (rules_.path_smooth == 0) return child.output;
+  const double own_share = child.row_count / (child.row_count + rules_.path_smooth);
+  return child.output * own_share + parent.output * (1 - own_share);
+}
+
+// Smooths each output toward its parent's. At a constrained split, the midpoint of the two outputs bounds everything
+// below either side, and an output that the wide sums put on the wrong side of it is moved onto it.
+void LeafFitter::fit_by_path(const BinnedTree& branches) {
+  merge_children(branches);
+  bounds_.assign(parts_.size(), {.lower = -kLargest, .upper = kLargest});
+  const auto bounded = [](double output, Bounds bounds) { return std::clamp(output, bounds.lower, bounds.upper); };
+  for (std::size_t branch = 0; branch < branch_count_; ++branch) {
+    const i32 direction = monotone_[branches[branch].feature];
+    const std::size_t low = place(direction < 0 ? branches[branch].right : branches[branch].left);
+    const std::size_t high = place(direction < 0 ? branches[branch].left : branches[branch].right);
+    const double low_output = bounded(child_output(parts_[low], parts_[branch]), bounds_[branch]);
+    const double high_output = bounded(child_output(parts_[high], parts_[branch]), bounds_[branch]);
+    bounds_[low] = bounds_[high] = bounds_[branch];
+    if (direction != 0) {
+      bounds_[low].upper = bounds_[high].lower = bounded((low_output + high_output) / 2, bounds_[branch]);
+    }
+    parts_[low].output = bounded(low_output, bounds_[low]);
+    parts_[high].output = bounded(high_output, bounds_[high]);
+  }
+}
+
+FittedTree LeafFitter::fit(GrownTree grown, std::span<const i64> percentiles) {
+  gather(grown);
+  const std::span<Part> leaves = std::span(parts_).subspan(branch_count_);
+  for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
+    leaves[leaf].output = refits_ ? static_cast<double>(percentiles[leaf]) : newton_step(leaves[leaf]);
+  }
+  if (depends_on_path_) fit_by_path(grown.branches);
+
+  FittedTree tree{.branches = std::move(grown.branches),
+                  .gains = std::vector<double>(branch_count_),
+                  .leaves = std::vector<FittedLeaf>(leaves.size())};
+  const double hessian_unit = power_of_two(hessian_exponent_);
+  for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
+    tree.leaves[leaf] = {.output = kept_finite(leaves[leaf].output * steps_per_output_),
+                         .hessian = kept_finite(leaves[leaf].hessian * hessian_unit),
+                         .row_count = leaves[leaf].row_count};
+  }
+  const Shifts narrow = grown.rules.narrow;
+  const i32 gain_exponent = 2 * (gradient_exponent_ - narrow.gradient) - (hessian_exponent_ - narrow.hessian);
+  for (std::size_t branch = 0; branch < branch_count_; ++branch) {
+    const Real gain = grown.facts[branch].gain;
+    tree.gains[branch] = kept_finite(real_mantissa(gain) * power_of_two(real_exponent(gain) + gain_exponent));
+  }
+  return tree;
+}
+
+}  // namespace trainer

@@ -1,0 +1,55 @@
+// A backend's part in trees that grow over the rows of several backends. engine/backend/cluster adds up the shards' sums,
+// searches them and orders the splits, so a shard only moves and sums its own rows. It has at least one.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/grow/grower.h"
+
+namespace trainer {
+
+// A tree's nodes are numbered from 0, its root, and stay below this many times max_leaves.
+inline constexpr u32 kShardNodesPerLeaf = 5;
+
+struct ShardNode {
+  u32 tree = 0;
+  u32 number = 0;
+  u32 depth = 0;
+  u32 row_count = 0;  // over all shards; this one may have none of them
+};
+
+struct ShardSplit {
+  ShardNode node;
+  u32 left_child = 0;  // the right child is the next number
+  u32 feature = 0;     // these three as in Branch
+  u32 choice = 0;
+  std::span<const u32> left_bins;
+};
+
+// Takes a Grower's place in a run. GrowthRules::row_count counts the rows of all shards.
+class Shard {
+ public:
+  virtual ~Shard() = default;
+
+  // The largest magnitudes [tree] among this backend's gradients.
+  virtual std::vector<GradientPair> largest() = 0;
+
+  // Quantizes under tree_rules(rules, largest[tree], round, tree), with the largest of all shards, and puts the rows
+  // of the bag in each root. Returns their sums [tree].
+  virtual std::vector<Cell> plant(u32 round, std::span<const GradientPair> largest) = 0;
+
+  // Hands each node's rows to its children. A node is split at most once, and never summed afterwards.
+  virtual void split(std::span<const ShardSplit> splits) = 0;
+
+  // Overwrites cells [node][Layout::cell_count] with the nodes' histograms. The cells of features that a tree leaves
+  // out may hold anything.
+  virtual void sum(std::span<const ShardNode> nodes, std::span<Cell> cells) = 0;
+
+  // As Grower::place_rows. Given the trees just grown, which need not match the splits made, sum_leaves does the same
+  // and returns the wide sums [tree][leaf] of this shard's rows in the bag.
+  virtual void place_rows(std::span<const BinnedTree> trees) = 0;
+  virtual std::vector<std::vector<LeafSums>> sum_leaves(std::span<const BinnedTree> trees) = 0;
+};
+
+}  // namespace trainer

@@ -1,1 +1,0 @@
-trainer_module(inference trainer_model trainer_compute trainer_config)

@@ -1,0 +1,112 @@
+#include "engine/job/judge.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/log.h"
+#include "engine/config/words.h"
+
+namespace trainer {
+namespace {
+
+bool applies(const Gate& gate, const std::string& set) {
+  return gate.on.empty() || std::ranges::find(gate.on, set) != gate.on.end();
+}
+
+void check_set_names(const Gate& gate, std::span<const SetSource> sources) {
+  if (sources.empty()) {
+    fail(Fault::kUsage, "{}: the gate on {} has no set to check; add data.valid, data.valid_fraction or data.test",
+         gate.origin, gate.metric);
+  }
+  std::vector<std::string> names;
+  for (const SetSource& source : sources) names.push_back(source.name);
+  for (const std::string& name : gate.on) {
+    if (std::ranges::find(names, name) != names.end()) continue;
+    fail(Fault::kUsage, "{}: on is \"{}\", which is no validation or test set; use {}", gate.origin, name,
+         join_words(names, "or"));
+  }
+}
+
+struct Part {
+  std::optional<std::string> slice;
+  std::vector<u32> rows;
+};
+
+// The whole set, or each large enough slice of it.
+std::vector<Part> parts_to_check(const Gate& gate, const JudgedSet& set) {
+  if (gate.by.empty()) return {{std::nullopt, set.weighted_rows()}};
+  const auto slice = std::ranges::find(set.slices, gate.by, &Slice::column);
+  if (slice == set.slices.end()) fail(Fault::kData, "{}: the set {} has no column {}", gate.origin, set.name, gate.by);
+  std::vector<Part> parts;
+  for (const std::string& value : slice->values) parts.push_back({value, {}});
+  for (const u32 row : set.weighted_rows()) parts[slice->value_of_row[row]].rows.push_back(row);
+  std::erase_if(parts, [&](const Part& part) { return std::cmp_less(part.rows.size(), gate.min_rows); });
+  return parts;
+}
+
+void add_metric(SetReport& report, const Metric& metric, const Model& model, const JudgedSet& set) {
+  if (std::ranges::find(report.metrics, metric.name, &MetricValue::name) != report.metrics.end()) return;
+  check_metric(metric, objective_named(model.objective), !set.groups.empty() || set.labels.empty());
+  report.metrics.push_back({metric.name, measure(metric, model, set.scores, set, set.weighted_rows())});
+}
+
+}  // namespace
+
+Judge::Judge(std::vector<Gate> gates) : gates_(std::move(gates)), baselines_(gates_) {}
+
+void Judge::prepare(std::span<const SetSource> sources, const Schema& schema) {
+  for (const Gate& gate : gates_) {
+    check_set_names(gate, sources);
+    if (find_metric_type(gate.metric)->labels == LabelRange::kRelevance && schema.group.empty()) {
+      fail(Fault::kUsage, "{}: the metric {} ranks rows within queries; name their column in data.group", gate.origin,
+           gate.metric);
+    }
+    for (const SetSource& source : sources) {
+      if (applies(gate, source.name)) baselines_.score(gate, source, schema);
+    }
+  }
+}
+
+std::vector<GateResult> Judge::check(const Gate& gate, const Metric& metric, const Model& model,
+                                     const JudgedSet& set) const {
+  const GateResult blank{
+      .gate = gate, .metric = metric.name, .set = set.name, .higher_is_better = metric.higher_is_better()};
+  std::vector<GateResult> results;
+  for (const Part& part : parts_to_check(gate, set)) {
+    GateResult& result = results.emplace_back(blank);
+    result.slice = part.slice;
+    result.row_count = part.rows.size();
+    result.value = measure(metric, model, set.scores, set, part.rows);
+    if (const Model* baseline = baselines_.model(gate)) {
+      result.baseline_value = measure(metric, *baseline, baselines_.scores(gate, set.name), set, part.rows);
+    } else if (!gate.min && !gate.max && result.passed()) {
+      result.skipped = "the optional baseline does not exist";
+    }
+  }
+  if (results.empty()) {
+    results.emplace_back(blank).skipped = fmt::format("no value of {} has {} rows", gate.by, gate.min_rows);
+    warn(Fault::kData, "{}: the gate checks nothing on {}, as {}; lower min_rows", gate.origin, set.name,
+         results[0].skipped);
+  }
+  return results;
+}
+
+Report Judge::report(const Model& model, const TrainParams& params, std::span<const JudgedSet> sets) const {
+  const Objective& objective = objective_named(model.objective);
+  Report report;
+  for (const JudgedSet& set : sets) {
+    SetReport& entry = report.sets.emplace_back(SetReport{set.name, set.weighted_rows().size()});
+    for (const Metric& metric : parse_metrics(params.metric, objective, params)) add_metric(entry, metric, model, set);
+    for (const Gate& gate : gates_) {
+      if (!applies(gate, set.name)) continue;
+      for (const Metric& metric : parse_metrics({&gate.metric, 1}, objective, params)) {
+        add_metric(entry, metric, model, set);
+        std::ranges::move(check(gate, metric, model, set), std::back_inserter(report.gates));
+      }
+    }
+  }
+  report.warnings = warnings();
+  return report;
+}
+
+}  // namespace trainer

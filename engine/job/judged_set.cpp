@@ -1,0 +1,99 @@
+#include "engine/job/judged_set.h"
+
+#include <map>
+
+#include "engine/job/choose_evaluator.h"
+#include "engine/job/train.h"
+
+namespace trainer {
+namespace {
+
+template <typename T>
+void append(std::vector<T>& values, const std::vector<T>& more) {
+  values.insert(values.end(), more.begin(), more.end());
+}
+
+// Numbers a column's values as they come, and in byte order at the end.
+class SliceBuilder {
+ public:
+  void add(const std::string& value) { rows_.push_back(numbers_.try_emplace(value, numbers_.size()).first->second); }
+
+  Slice finish(const std::string& column) {
+    Slice slice{column, {}, {}};
+    std::vector<u32> places(numbers_.size());
+    for (const auto& [value, number] : numbers_) {
+      places[number] = static_cast<u32>(slice.values.size());
+      slice.values.push_back(value);
+    }
+    slice.value_of_row = SharedArray<u32>(pick_rows(places, rows_));
+    return slice;
+  }
+
+ private:
+  std::map<std::string, u32> numbers_;
+  std::vector<u32> rows_;
+};
+
+}  // namespace
+
+std::vector<u32> JudgedSet::weighted_rows() const {
+  std::vector<u32> rows;
+  for (u32 row = 0; row < labels.size(); ++row) {
+    if (weights.empty() || weights[row] > 0) rows.push_back(row);
+  }
+  return rows;
+}
+
+JudgedSet judged_set(const ScoredSet& scored) {
+  const Dataset& data = scored.table.data;
+  JudgedSet set{scored.table.name,
+                scored.scores,
+                {data.labels.begin(), data.labels.end()},
+                {data.weights.begin(), data.weights.end()},
+                {},
+                scored.table.slices};
+  for (u32 group = 0; group + 1 < data.group_starts.size(); ++group)
+    set.groups.resize(data.group_starts[group + 1], group);
+  return set;
+}
+
+JudgedSet score_files(const Model& model, const Schema& schema, const BatchRequest& request,
+                      const DeviceOptions& device) {
+  BatchReader reader(schema, request);
+  PredictRequest work;
+  work.paths = request.paths;
+  const std::unique_ptr<Evaluator> evaluator = choose_evaluator(model, work, device);
+  JudgedSet set;
+  std::vector<SliceBuilder> slices(request.keep.size());
+  std::vector<double> scores;
+  for (Batch batch; reader.next(batch);) {
+    scores.resize(batch.row_count * model.trees_per_round);
+    evaluator->raw_scores({batch.features, batch.row_count}, scores);
+    if (!batch.init_scores.empty()) {
+      for (std::size_t place = 0; place < scores.size(); ++place)
+        scores[place] += batch.init_scores[place / model.trees_per_round];
+    }
+    append(set.scores, scores);
+    append(set.labels, batch.labels);
+    append(set.weights, batch.weights);
+    append(set.groups, batch.groups);
+    for (std::size_t cell = 0; cell < batch.kept.size(); ++cell) slices[cell % slices.size()].add(batch.kept[cell]);
+  }
+  for (std::size_t place = 0; place < slices.size(); ++place)
+    set.slices.push_back(slices[place].finish(request.keep[place]));
+  return set;
+}
+
+double measure(const Metric& metric, const Model& model, const std::vector<double>& scores, const JudgedSet& set,
+               std::span<const u32> rows) {
+  return compute_metric(metric, {.transform = model.transform,
+                                 .sigmoid_slope = model.sigmoid_slope,
+                                 .scores_per_row = model.trees_per_round,
+                                 .scores = pick_rows(scores, rows, model.trees_per_round),
+                                 .labels = pick_rows(set.labels, rows),
+                                 .weights = pick_rows(set.weights, rows),
+                                 .group_starts = {},
+                                 .groups = pick_rows(set.groups, rows)});
+}
+
+}  // namespace trainer

@@ -1,0 +1,53 @@
+// A model's scores on one set, with all that metrics and gates need of its rows.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/config/config.h"
+#include "engine/dataset/table.h"
+#include "engine/model/model.h"
+#include "engine/objective/metrics/metric.h"
+#include "engine/read/batch_reader.h"
+
+namespace trainer {
+
+struct ScoredSet;
+
+// Optional arrays are empty when absent.
+struct JudgedSet {
+  std::string name;
+  std::vector<double> scores;  // [row][class], raw, with any init_score
+  std::vector<double> labels;
+  std::vector<double> weights;
+  std::vector<u32> groups;
+  std::vector<Slice> slices;
+
+  // The rows that count: those of weight 0 do not.
+  [[nodiscard]] std::vector<u32> weighted_rows() const;
+};
+
+JudgedSet judged_set(const ScoredSet& scored);
+
+// Reads the columns under `schema`, whose features must be the model's. The kept columns become slices.
+JudgedSet score_files(const Model& model, const Schema& schema, const BatchRequest& request,
+                      const DeviceOptions& device);
+
+// Rows of `width` values each, in the order given. An empty array stays empty.
+template <typename T>
+std::vector<T> pick_rows(const std::vector<T>& values, std::span<const u32> rows, std::size_t width = 1) {
+  std::vector<T> picked;
+  if (values.empty()) return picked;
+  picked.reserve(rows.size() * width);
+  for (const u32 row : rows) {
+    for (std::size_t place = 0; place < width; ++place) picked.push_back(values[row * width + place]);
+  }
+  return picked;
+}
+
+// The metric over `rows` of the set, had `model` given these scores [row][class]. NaN where undefined.
+double measure(const Metric& metric, const Model& model, const std::vector<double>& scores, const JudgedSet& set,
+               std::span<const u32> rows);
+
+}  // namespace trainer

@@ -1,0 +1,30 @@
+// From a table of any length to a CSV of predictions, in constant memory.
+#pragma once
+
+#include <string>
+
+#include "engine/job/prediction_csv.h"
+#include "engine/params/data_options.h"
+#include "engine/predict/evaluator.h"
+
+namespace trainer {
+
+struct PredictRequest {
+  Paths paths;
+  ReadOptions read;
+  PredictionColumns columns;
+  bool init_scores = true;  // add the model's init_score column, if it has one
+  std::string output = "-";
+};
+
+struct PredictTimes {
+  u64 row_count = 0;
+  double read_seconds = 0;
+  double score_seconds = 0;  // from rows in host memory to results there
+  double write_seconds = 0;
+};
+
+// A file named as the output is replaced only if every row was scored.
+PredictTimes predict_table(const Model& model, Evaluator& evaluator, const PredictRequest& request);
+
+}  // namespace trainer

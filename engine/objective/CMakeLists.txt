@@ -1,0 +1,1 @@
+trainer_module(objective trainer_dataset trainer_model)

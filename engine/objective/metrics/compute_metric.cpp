@@ -1,0 +1,258 @@
+// The metrics in double precision. Nothing here steers training, so it may use the C library's logarithms.
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "engine/base/error.h"
+#include "engine/objective/metrics/dcg.h"
+#include "engine/objective/metrics/metric.h"
+#include "engine/objective/metrics/radix_sort.h"
+#include "engine/objective/numbers.h"
+#include "engine/objective/over_rows.h"
+#include "shaders/common/losses.h"
+
+namespace trainer {
+namespace {
+
+constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
+constexpr double kLoglossCap = 52 * std::numbers::ln2;
+constexpr double kMeanFloor = 1e-10;
+
+// The rows that count, with weights whose sums and products cannot overflow.
+class Counted {
+ public:
+  explicit Counted(const ScoredRows& rows) : rows_(rows) {
+    if (rows.weights.empty()) return;
+    scale_ = power_of_two(-exponent_of(max_over_rows(size(), [&](std::size_t row) { return rows.weights[row]; })));
+  }
+
+  [[nodiscard]] std::size_t size() const { return rows_.labels.size(); }
+  [[nodiscard]] double weight(std::size_t row) const { return rows_.weights.empty() ? 1 : rows_.weights[row] * scale_; }
+
+  template <typename OfRow>
+  [[nodiscard]] double mean(const OfRow& of_row) const {
+    const double total = sum_over_rows(size(), [&](std::size_t row) { return weight(row); });
+    const auto term = [&](std::size_t row) { return weight(row) > 0 ? weight(row) * of_row(row) : 0; };
+    return total > 0 ? sum_over_rows(size(), term) / total : kUndefined;
+  }
+
+  [[nodiscard]] std::vector<double> labels() const {
+    std::vector<double> kept;
+    for (std::size_t row = 0; row < size(); ++row) {
+      if (weight(row) > 0) kept.push_back(rows_.labels[row]);
+    }
+    return kept;
+  }
+
+  // From the highest score.
+  [[nodiscard]] std::vector<KeyedRow> in_order() const {
+    std::vector<KeyedRow> order;
+    for (u32 row = 0; row < size(); ++row) {
+      const auto bits = std::bit_cast<u64>(rows_.scores[row] + 0.0);
+      if (weight(row) > 0) order.push_back({bits >> 63 != 0 ? bits : ~bits << 1 >> 1, row});
+    }
+    std::vector<KeyedRow> spare;
+    radix_sort(order, spare);
+    return order;
+  }
+
+ private:
+  const ScoredRows& rows_;
+  double scale_ = 1;
+};
+
+double capped_softplus(double x) {
+  return std::min(std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))), kLoglossCap);
+}
+
+double error_loss(const Metric& metric, double prediction, double label) {
+  const double size = std::abs(prediction - label);
+  const double parameter = metric.parameter;
+  switch (metric.code()) {
+    case kMetricL1:
+      return size;
+    case kMetricQuantile:
+      return size * (prediction > label ? 1 - parameter : parameter);
+    case kMetricHuber:
+      return size <= parameter ? size * size / 2 : parameter * (size - parameter / 2);
+    case kMetricFair:
+      return parameter * (size - parameter * std::log1p(size / parameter));
+    case kMetricMape:
+      return size / std::max(1.0, std::abs(label));
+    default:
+      return size * size;
+  }
+}
+
+double mean_loss(const Metric& metric, double mean, double label) {
+  const double power = metric.parameter;
+  switch (metric.code()) {
+    case kMetricPoisson:
+      return mean - label * std::log(mean);
+    case kMetricPoissonDeviance:
+      return 2 * ((label > 0 ? label * std::log(label / mean) : 0) - label + mean);
+    case kMetricGamma:
+      return label / mean + std::log(mean);
+    case kMetricGammaDeviance:
+      return 2 * (label / mean - std::log(label / mean) - 1);
+    default:
+      return std::pow(mean, 2 - power) / (2 - power) - label * std::pow(mean, 1 - power) / (1 - power);
+  }
+}
+
+double class_loss(const Metric& metric, const ScoredRows& rows, std::size_t row) {
+  const std::span<const double> scores = rows.scores.subspan(row * rows.scores_per_row, rows.scores_per_row);
+  const auto own = static_cast<std::size_t>(rows.labels[row]);
+  if (own >= scores.size()) fail(Fault::kData, "a label is class {}, but the model has {}", own, scores.size());
+  const auto best = std::max_element(scores.begin(), scores.end());
+  if (metric.code() == kMetricMultiError) return &*best == &scores[own] ? 0 : 1;
+  if (rows.transform != Transform::kSoftmax) return capped_softplus(-rows.sigmoid_slope * scores[own]);
+  double others = 0;
+  for (const double& score : scores) others += &score == &*best ? 0 : std::exp(score - *best);
+  return std::min(std::log1p(others) + (*best - scores[own]), kLoglossCap);
+}
+
+double loss(const Metric& metric, const ScoredRows& rows, std::size_t row) {
+  const u32 code = metric.code();
+  if (code >= kMetricMultiLogloss) return class_loss(metric, rows, row);
+  const double label = rows.labels[row];
+  double score = rows.scores[row];
+  if (code == kMetricBinaryError) return (score > 0) == (label > 0) ? 0 : 1;
+  if (code == kMetricLogloss) {
+    return label * capped_softplus(-rows.sigmoid_slope * score) +
+           (1 - label) * capped_softplus(rows.sigmoid_slope * score);
+  }
+  apply_transform(rows.transform, rows.sigmoid_slope, {&score, 1});
+  if (code < kMetricPoisson) return error_loss(metric, score, label);
+  return mean_loss(metric, rows.transform == Transform::kExp ? score : std::max(score, kMeanFloor), label);
+}
+
+// Calls visit(begin, end) for each run of equal keys.
+template <typename Visit>
+void for_each_run(std::span<const KeyedRow> order, const Visit& visit) {
+  for (std::size_t begin = 0, end = 0; begin < order.size(); begin = end) {
+    while (end < order.size() && order[end].key == order[begin].key) ++end;
+    visit(begin, end);
+  }
+}
+
+double area_under_curve(u32 code, const ScoredRows& rows, const Counted& counted) {
+  const std::vector<KeyedRow> order = counted.in_order();
+  long double hits = 0;
+  long double misses = 0;
+  long double area = 0;
+  for_each_run(order, [&](std::size_t begin, std::size_t end) {
+    long double new_hits = 0;
+    long double new_misses = 0;
+    for (std::size_t place = begin; place < end; ++place) {
+      (rows.labels[order[place].row] > 0 ? new_hits : new_misses) += counted.weight(order[place].row);
+    }
+    hits += new_hits;
+    misses += new_misses;
+    area += code == kMetricAuc ? new_misses * (hits - new_hits / 2) : new_hits * hits / (hits + misses);
+  });
+  const long double whole = code == kMetricAuc ? hits * misses : hits;
+  return whole > 0 ? static_cast<double>(area / whole) : kUndefined;
+}
+
+// In these two, `labels` are those of `order`, which holds one query.
+double ndcg(const Metric& metric, std::span<const KeyedRow> order, std::span<const double> labels,
+            std::span<const double> discounts) {
+  double dcg = 0;
+  for_each_run(order, [&](std::size_t begin, std::size_t end) {
+    double gain = 0;
+    double discount = 0;
+    for (std::size_t place = begin; place < end; ++place) {
+      gain += metric.label_gain[static_cast<std::size_t>(labels[place])];
+      if (place < metric.at) discount += discounts[place];
+    }
+    dcg += gain * discount / static_cast<double>(end - begin);
+  });
+  const double best = best_dcg(labels, metric.label_gain, discounts);
+  return best > 0 ? dcg / best : 1;
+}
+
+double average_precision_at(const Metric& metric, std::span<const KeyedRow> order, std::span<const double> labels) {
+  double above = 0;
+  double sum = 0;
+  for_each_run(order, [&](std::size_t begin, std::size_t end) {
+    const auto size = static_cast<double>(end - begin);
+    double hits = 0;
+    for (std::size_t place = begin; place < end; ++place) hits += labels[place] > 0 ? 1 : 0;
+    for (std::size_t place = begin; place < std::min<std::size_t>(end, metric.at); ++place) {
+      const double tied_above = place == begin ? 0 : static_cast<double>(place - begin) * (hits - 1) / (size - 1);
+      sum += hits / size * (above + tied_above + 1) / static_cast<double>(place + 1);
+    }
+    above += hits;
+  });
+  return above > 0 ? sum / std::min<double>(above, metric.at) : 1;
+}
+
+// Keys are query numbers, and each query's rows run from its highest score.
+std::vector<KeyedRow> by_query(const ScoredRows& rows, const std::vector<KeyedRow>& order) {
+  std::vector<KeyedRow> grouped = map_rows(order.size(), [&](std::size_t place) {
+    const u32 row = order[place].row;
+    const auto& starts = rows.group_starts;
+    const auto query =
+        rows.groups.empty() ? std::upper_bound(starts.begin(), starts.end(), row) - starts.begin() : rows.groups[row];
+    return KeyedRow{static_cast<u64>(query), static_cast<u32>(place)};
+  });
+  std::vector<KeyedRow> spare;
+  radix_sort(grouped, spare);
+  return grouped;
+}
+
+// A query weighs as much as its mean row.
+double mean_over_queries(const Metric& metric, const ScoredRows& rows, const Counted& counted) {
+  const std::vector<KeyedRow> order = counted.in_order();
+  const std::vector<KeyedRow> grouped = by_query(rows, order);
+  const std::vector<double> discounts =
+      map_rows(metric.at, [](std::size_t place) { return 1 / std::log2(static_cast<double>(place + 2)); });
+  double sum = 0;
+  double total = 0;
+  std::vector<KeyedRow> query;
+  std::vector<double> labels;
+  for_each_run(grouped, [&](std::size_t begin, std::size_t end) {
+    query.clear();
+    labels.clear();
+    double weight = 0;
+    for (std::size_t index = begin; index < end; ++index) {
+      query.push_back(order[grouped[index].row]);
+      labels.push_back(rows.labels[query.back().row]);
+      weight += counted.weight(query.back().row);
+    }
+    weight /= static_cast<double>(end - begin);
+    sum += weight * (metric.code() == kMetricNdcg ? ndcg(metric, query, labels, discounts)
+                                                  : average_precision_at(metric, query, labels));
+    total += weight;
+  });
+  return total > 0 ? sum / total : kUndefined;
+}
+
+}  // namespace
+
+double label_variance(const ScoredRows& rows) {
+  const Counted counted(rows);
+  std::size_t first = 0;
+  while (first < counted.size() && counted.weight(first) == 0) ++first;
+  const auto offset = [&](std::size_t row) { return rows.labels[row] - rows.labels[first]; };
+  const double mean = counted.mean(offset);
+  return counted.mean([&](std::size_t row) { return (offset(row) - mean) * (offset(row) - mean); });
+}
+
+double compute_metric(const Metric& metric, const ScoredRows& rows) {
+  const Counted counted(rows);
+  check_metric_labels(metric, rows.weights.empty() ? rows.labels : std::span<const double>(counted.labels()),
+                      "the label");
+  const u32 code = metric.code();
+  if (code >= kMetricNdcg) return mean_over_queries(metric, rows, counted);
+  if (code >= kMetricAuc) return area_under_curve(code, rows, counted);
+  const double mean = counted.mean([&](std::size_t row) { return loss(metric, rows, row); });
+  if (code == kMetricR2) {
+    const double variance = label_variance(rows);
+    return variance > 0 ? 1 - mean / variance : kUndefined;
+  }
+  return code == kMetricRmse ? std::sqrt(mean) : mean;
+}
+
+}  // namespace trainer

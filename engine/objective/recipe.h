@@ -1,0 +1,34 @@
+// How the host sets an objective up. Each file in shaders/common/objectives defines one Recipe.
+#pragma once
+
+#include <numbers>
+
+#include "engine/objective/objective.h"
+#include "engine/params/train_params.h"
+
+namespace trainer {
+
+// What a row's gradient depends on: its own score, its scores for every class, the pairs it forms in its query, or
+// sums over its query.
+enum class Shape : u8 { kPointwise, kSoftmax, kPairs, kLists };
+
+struct Tuning {
+  double first = 0;  // these two reach the gradient as ObjectiveRules
+  double second = 0;
+  double percentile = 0;  // if not 0, the base score and the leaves take this percentile
+};
+
+struct Recipe {
+  Objective objective;
+  Shape shape = Shape::kPointwise;
+  Tuning (*tune)(const TrainParams&) = [](const TrainParams&) { return Tuning{}; };
+  bool constant_hessian = false;
+  bool robust = false;    // outlying labels barely move the model, so they must not set its start or its step
+  bool relative = false;  // percentiles weigh a row by 1 / max(1, |label|)
+};
+
+// The objective's place in shaders/common/objectives/list.h.
+u32 objective_code(const Objective& objective);
+const Recipe& recipe_of(const Objective& objective);
+
+}  // namespace trainer

@@ -1,0 +1,94 @@
+// The half of a backend that turns scores into gradients and metrics.
+//
+// Scores and leaf values are integers that count *steps* of 2^ScoringPlan::score_exponent. Scores saturate at
+// kScoreLimit steps, so leaf values and their sums are exact in a double.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/base/team.h"
+#include "engine/dataset/dataset.h"
+#include "engine/objective/metrics/metric.h"
+#include "shaders/common/gradient.h"
+#include "shaders/common/score.h"
+
+namespace trainer {
+
+struct ScoringSetup;  // engine/objective/scoring_setup.h
+
+struct ScoringRequest {
+  std::span<const Dataset> sets;           // those the backend loaded; the first trains
+  std::span<const std::string> set_names;  // for messages; optional
+  std::string label_name;                  // likewise
+  std::span<const std::string> classes;    // as in the schema
+  // To continue a model: its raw scores [set][row][class], without the init_score column.
+  std::span<const std::vector<double>> earlier_scores;
+  Team* team = &Team::alone();  // each member has some of the training rows, and at least one
+};
+
+struct ScoringPlan {
+  const Objective* objective = nullptr;
+  std::vector<Metric> metrics;
+  u32 tree_count = 1;           // per round
+  u64 row_count = 0;            // training rows, over the whole team
+  Team* team = &Team::alone();  // percentiles, GOSS's among them, are over the training rows of all its members
+
+  // For the model. Base scores are zero with init_score, earlier_scores or boost_from_average off.
+  std::vector<double> base_scores;  // [tree]
+  double sigmoid_slope = 1;
+
+  // A leaf value is its steps * 2^score_exponent. A true gradient, weight included, is the stored one
+  // * 2^gradient_exponent, and likewise a hessian.
+  double centre = 0;  // the raw score of 0 steps
+  i32 score_exponent = 0;
+  i32 gradient_exponent = 0;
+  i32 hessian_exponent = 0;
+  bool constant_hessian = false;  // over the rows in the bag
+  bool refits_leaves = false;     // leaf values come from Scorer::leaf_percentiles, not from the sums
+
+  std::shared_ptr<const ScoringSetup> setup;  // for the Scorers
+};
+
+// Checks the labels, the metrics and the objective's parameters. params.objective must be set.
+ScoringPlan plan_scoring(const TrainParams& params, const ScoringRequest& request);
+
+// [tree][leaf], in steps, each within kScoreLimit.
+using LeafValues = std::vector<std::vector<i64>>;
+
+// Scores start at the plan's base scores. Only the calls that return something wait for the device.
+class Scorer {
+ public:
+  virtual ~Scorer() = default;
+
+  // Writes the backend's gradients, with rows sampled as the parameters say, and their largest magnitudes.
+  // With boosting = "rf" they are always those of the starting scores.
+  virtual void compute_gradients(u32 round) = 0;
+
+  // After Grower::grow: for each leaf, the objective's percentile of label - score over its rows in the bag.
+  // The learning rate is not applied.
+  virtual LeafValues leaf_percentiles(std::span<const u32> leaf_counts) = 0;
+
+  // Adds to each row of each set the value of the leaf that the Grower last noted for it. With boosting = "rf"
+  // scores follow the mean of all calls so far instead of their sum.
+  virtual void add_leaf_values(const LeafValues& values) = 0;
+
+  // An addition may be put off so as to share a pass with the next gradients. This completes it, and must
+  // come between add_leaf_values and Grower::place_rows. Every other call here settles by itself.
+  virtual void settle() = 0;
+
+  // The plan's metrics [set][metric] on the given sets, with one wait; NaN where undefined.
+  virtual std::vector<std::vector<double>> evaluate(std::span<const u32> sets) = 0;
+
+  // [tree][row]. raw_scores turns these into a model's terms.
+  virtual std::vector<i64> read_scores(u32 set) = 0;
+  // [tree][row], then the largest magnitudes [tree]. For tests.
+  virtual std::vector<GradientPair> read_gradients() = 0;
+};
+
+// From Scorer::read_scores to raw scores [row][class], init_score included, as compute_metric takes them.
+std::vector<double> raw_scores(const ScoringPlan& plan, std::span<const i64> scores);
+
+}  // namespace trainer

@@ -1,0 +1,244 @@
+// Chooses the units of scores and gradients, and puts the labels and starting scores into them.
+#include <type_traits>
+
+#include "engine/objective/base_score.h"
+#include "engine/objective/checks.h"
+#include "engine/objective/numbers.h"
+#include "engine/objective/over_team.h"
+#include "engine/objective/scoring_setup.h"
+#include "shaders/common/objectives/list.h"
+
+namespace trainer {
+namespace {
+
+// A regression's largest deviation takes this many bits, which leaves scores 12 more before they saturate.
+constexpr i32 kDeviationBits = 40;
+// A robust objective keeps at least kDeviationBits less this many for its median deviation.
+constexpr i32 kOutlierBits = 16;
+// A label less a score cannot overflow.
+constexpr i64 kLabelLimit = i64{1} << 60;
+constexpr u32 kHalfShare = 0x80000000U;
+
+class Planner {
+ public:
+  Planner(const TrainParams& params, const ScoringRequest& request)
+      : params_(params),
+        request_(request),
+        train_(request.sets.front()),
+        team_(*request.team),
+        objective_(objective_named(params.objective)),
+        recipe_(recipe_of(objective_)),
+        tuning_(recipe_.tune(params)) {}
+
+  ScoringPlan plan() && {
+    describe();
+    check_scoring(params_, request_, objective_, plan_.metrics);
+    setup_.sampling = plan_sampling(params_, objective_);
+    if (objective_.task == Task::kRanking) setup_.ranking = plan_ranking(params_, setup_.shape, train_, team_);
+
+    const ScaledWeights scaled = training_weights(params_, objective_, request_);
+    const std::vector<double> constants =
+        recipe_.robust ? std::vector{plan_percentile(scaled.weights)} : best_constants(plan_, train_, scaled.weights);
+    choose_step(constants.front());
+    choose_start(constants);
+    for (std::size_t set = 0; set < request_.sets.size(); ++set) setup_.sets.push_back(encode_set(set));
+    find_label_range();
+    choose_gradient_units();
+
+    const i32 weight_exponent = store_gradient_weights(params_, plan_, train_, scaled, setup_);
+    plan_.gradient_exponent = setup_.rules.gradient_exponent + weight_exponent;
+    plan_.hessian_exponent = setup_.rules.hessian_exponent + weight_exponent;
+    plan_.constant_hessian =
+        recipe_.constant_hessian && setup_.weights.empty() && setup_.sampling.goss.first_round == kNone;
+    plan_.setup = std::make_shared<ScoringSetup>(std::move(setup_));
+    return std::move(plan_);
+  }
+
+ private:
+  void describe() {
+    plan_.objective = &objective_;
+    plan_.row_count = team_.total(train_.row_count);
+    plan_.team = &team_;
+    plan_.metrics = parse_metrics(params_.metric, objective_, params_);
+    plan_.tree_count = objective_.task == Task::kMulticlass ? static_cast<u32>(request_.classes.size()) : 1;
+    plan_.sigmoid_slope = objective_.reads("sigmoid") ? params_.sigmoid : 1;
+    plan_.refits_leaves = tuning_.percentile > 0;
+    setup_.code = objective_code(objective_);
+    setup_.shape = recipe_.shape;
+    setup_.max_leaves = static_cast<u32>(std::clamp<u64>(plan_.row_count, 1, params_.num_leaves));
+    if (params_.max_depth > 0) setup_.max_leaves = std::min(setup_.max_leaves, 1U << std::min(params_.max_depth, 31));
+    setup_.averaged = params_.boosting == "rf";
+  }
+
+  [[nodiscard]] u32 label_form() const {
+    if (objective_.classifies() || objective_.task == Task::kRanking) return kLabelWhole;
+    return objective_.transform == Transform::kIdentity ? kLabelSteps : kLabelReal;
+  }
+
+  // Returns the labels' own percentile. Robust objectives start from it, since one wild label can carry off the mean.
+  double plan_percentile(const Weights& weights) {
+    setup_.refit_share = plan_.refits_leaves ? static_cast<u32>(tuning_.percentile * 0x1p32) : kHalfShare;
+    Weights used = weights;
+    if (recipe_.relative) {
+      const auto relative = [&](std::size_t row) { return weights[row] / std::max(1.0, std::abs(train_.labels[row])); };
+      used = scale_weights(map_rows(train_.row_count, relative), team_).weights;
+    }
+    setup_.refit_weights = map_rows(used.size(), [&](std::size_t row) { return whole_weight(used[row]); });
+    return weighted_percentile(train_.labels, setup_.refit_weights, setup_.refit_share, team_);
+  }
+
+  [[nodiscard]] bool has_offsets(std::size_t set) const {
+    return !request_.sets[set].init_scores.empty() || !request_.earlier_scores.empty();
+  }
+
+  [[nodiscard]] bool starts_from_constants() const { return params_.boost_from_average && !has_offsets(0); }
+
+  // What the init_score column and an earlier model add to a row's raw score.
+  [[nodiscard]] double offset(std::size_t set, std::size_t row, std::size_t tree) const {
+    const Dataset& data = request_.sets[set];
+    const double earlier =
+        request_.earlier_scores.empty() ? 0 : request_.earlier_scores[set][row * plan_.tree_count + tree];
+    return data.init_scores.empty() ? earlier : earlier + data.init_scores[row];
+  }
+
+  // How far from `centre` the training scores must be able to go.
+  [[nodiscard]] double deviation(double centre) const {
+    const auto of_label = [&](std::size_t row) { return std::abs(train_.labels[row] - centre); };
+    double largest = max_over_team(team_, train_.row_count, of_label);
+    if (recipe_.robust && largest > 0) {
+      std::vector<double> sizes = map_rows(train_.row_count, of_label);
+      std::erase(sizes, 0.0);
+      largest = std::min(largest, std::ldexp(weighted_percentile(sizes, {}, kHalfShare, team_), kOutlierBits));
+    }
+    if (!starts_from_constants()) {
+      const auto of_start = [&](std::size_t row) { return std::abs(offset(0, row, 0) - centre); };
+      largest = std::max(largest, max_over_team(team_, train_.row_count, of_start));
+    }
+    return largest > 0 ? largest : std::abs(centre);
+  }
+
+  void choose_step(double constant) {
+    if (label_form() == kLabelSteps) {
+      plan_.score_exponent = std::max(exponent_of(deviation(constant)) + 1 - kDeviationBits, -1000);
+      plan_.centre = on_a_step(constant);
+    } else {
+      plan_.score_exponent = -32 - exponent_of(plan_.sigmoid_slope);
+    }
+    steps_per_unit_ = power_of_two(-plan_.score_exponent);
+    const double slope = std::ldexp(plan_.sigmoid_slope, -exponent_of(plan_.sigmoid_slope));
+    setup_.rules = {
+        .first = real_of(tuning_.first),
+        .second = real_of(tuning_.second),
+        .centre = real_of(plan_.centre),
+        .score_exponent = plan_.score_exponent,
+        .gradient_exponent = 0,
+        .hessian_exponent = 0,
+        .slope = static_cast<u32>(slope * 0x1p31),
+        .halving_rate = static_cast<u32>(slope * std::numbers::log2e * 0x1p30),
+        .hessian_factor = stored_from_real(real_of(plan_.tree_count / std::max(plan_.tree_count - 1.0, 1.0)), 0)};
+    setup_.loss_rules = {.parameter = 0,
+                         .centre = real_of(plan_.centre),
+                         .slope = setup_.rules.slope,
+                         .halving_rate = setup_.rules.halving_rate,
+                         .score_exponent = plan_.score_exponent,
+                         .link = static_cast<u32>(objective_.transform),
+                         .label_form = label_form(),
+                         .shift = 0};
+  }
+
+  [[nodiscard]] double on_a_step(double raw) const {
+    return std::ldexp(std::floor(std::ldexp(raw, -plan_.score_exponent) + 0.5), plan_.score_exponent);
+  }
+
+  [[nodiscard]] i64 steps(double raw, i64 limit) const {
+    return rounded((raw - plan_.centre) * steps_per_unit_, limit);
+  }
+
+  void choose_start(const std::vector<double>& constants) {
+    setup_.typical_score = steps(on_a_step(constants.front()), kScoreLimit);
+    for (const double constant : constants) {
+      plan_.base_scores.push_back(starts_from_constants() ? on_a_step(constant) : 0);
+      setup_.start_scores.push_back(steps(plan_.base_scores.back(), kScoreLimit));
+    }
+  }
+
+  [[nodiscard]] i64 encode_label(double label) const {
+    if (label_form() == kLabelSteps) return steps(label, kLabelLimit);
+    return label_form() == kLabelReal ? real_of(label) : static_cast<i64>(label);
+  }
+
+  [[nodiscard]] SetSetup encode_set(std::size_t set) const {
+    SetSetup result;
+    result.data = request_.sets[set];
+    const std::size_t count = result.data.row_count;
+    const std::span<const double> labels = result.data.labels;
+    if (label_form() == kLabelWhole && max_over_rows(count, [&](std::size_t row) { return labels[row]; }) < 256) {
+      result.byte_labels = map_rows(count, [&](std::size_t row) { return static_cast<u8>(labels[row]); });
+    } else {
+      result.labels = map_rows(count, [&](std::size_t row) { return encode_label(labels[row]); });
+    }
+    if (has_offsets(set)) {
+      result.start_scores = map_rows(count * plan_.tree_count, [&](std::size_t index) {
+        return steps(plan_.base_scores[index / count] + offset(set, index % count, index / count), kScoreLimit);
+      });
+    }
+    return result;
+  }
+
+  void find_label_range() {
+    const std::size_t count = train_.row_count;
+    setup_.least_label =
+        encode_label(-max_over_team(team_, count, [&](std::size_t row) { return -train_.labels[row]; }));
+    setup_.greatest_label =
+        encode_label(max_over_team(team_, count, [&](std::size_t row) { return train_.labels[row]; }));
+  }
+
+  // Gradients in true units are scaled so that those of the extreme labels at the typical score are near 1.
+  template <typename Pair>
+  void fit_gradient_units(Pair (*gradient)(ObjectiveRules, i64, i64)) {
+    if constexpr (std::is_same_v<Pair, RealPair>) {
+      const RealPair low = gradient(setup_.rules, setup_.typical_score, setup_.least_label);
+      const RealPair high = gradient(setup_.rules, setup_.typical_score, setup_.greatest_label);
+      setup_.rules.gradient_exponent = leading_exponent(std::max(real_abs(low.gradient), real_abs(high.gradient)));
+      setup_.rules.hessian_exponent = leading_exponent(std::max(low.hessian, high.hessian));
+    }
+  }
+
+  // The objectives in 32-bit arithmetic measure errors, or logits, in units of 2^32 steps.
+  void choose_gradient_units() {
+    const i32 unit = plan_.score_exponent + 32;
+    setup_.rules.gradient_exponent = label_form() == kLabelSteps ? unit : -unit;
+    setup_.rules.hessian_exponent = label_form() == kLabelSteps ? 0 : -2 * unit;
+#define FIT_UNITS(number, name) \
+  if (setup_.code == (number)) fit_gradient_units(name##_gradient);
+    POINTWISE_OBJECTIVES(FIT_UNITS)
+  }
+
+  const TrainParams& params_;
+  const ScoringRequest& request_;
+  const Dataset& train_;
+  Team& team_;
+  const Objective& objective_;
+  const Recipe& recipe_;
+  Tuning tuning_;
+  double steps_per_unit_ = 0;
+  ScoringPlan plan_;
+  ScoringSetup setup_;
+};
+
+}  // namespace
+
+ScoringPlan plan_scoring(const TrainParams& params, const ScoringRequest& request) {
+  return Planner(params, request).plan();
+}
+
+std::vector<double> raw_scores(const ScoringPlan& plan, std::span<const i64> scores) {
+  const std::size_t row_count = scores.size() / plan.tree_count;
+  const double step = power_of_two(plan.score_exponent);
+  return map_rows(scores.size(), [&](std::size_t index) {
+    const i64 score = scores[index % plan.tree_count * row_count + index / plan.tree_count];
+    return plan.centre + static_cast<double>(score) * step;
+  });
+}
+
+}  // namespace trainer

@@ -1,0 +1,1 @@
+trainer_module(predict trainer_model trainer_compute)

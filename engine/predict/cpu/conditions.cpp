@@ -1,0 +1,161 @@
+#include "engine/predict/cpu/conditions.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+
+#include "engine/base/parallel.h"
+#include "engine/base/vectors.h"
+
+namespace trainer {
+namespace {
+
+// Searches run this many rows abreast, to hide the wait for each comparison.
+constexpr std::size_t kAbreast = 8;
+
+auto question_of(const Node& node) { return std::tie(node.threshold, node.missing_left, node.left_categories); }
+
+void add_row(RowSet& set, std::size_t row) {
+  reinterpret_cast<u8*>(set.words.data())[row / 8] |= static_cast<u8>(1U << (row % 8));
+}
+
+// For each value, how many thresholds lie below it; none lies below NaN.
+std::array<std::size_t, kAbreast> count_below(std::span<const double> thresholds, const double* values) {
+  std::array<std::size_t, kAbreast> counts{};
+  for (std::size_t length = thresholds.size(); length > 1; length -= length / 2) {
+    const double* probes = thresholds.data() + length / 2 - 1;
+#pragma GCC unroll 8
+    for (std::size_t lane = 0; lane < kAbreast; ++lane) {
+      counts[lane] += (length / 2) & -static_cast<std::size_t>(probes[counts[lane]] < values[lane]);
+    }
+  }
+#pragma GCC unroll 8
+  for (std::size_t lane = 0; lane < kAbreast; ++lane) {
+    counts[lane] += static_cast<std::size_t>(thresholds[counts[lane]] < values[lane]);
+  }
+  return counts;
+}
+
+}  // namespace
+
+Conditions::Conditions(const Model& model) : node_sets_(model.trees.size()) {
+  std::vector<std::vector<Use>> groups(2 * model.schema.features.size());  // [feature][zero_is_missing]
+  for (std::size_t tree = 0; tree < model.trees.size(); ++tree) {
+    const std::vector<Node>& nodes = model.trees[tree].nodes;
+    node_sets_[tree].resize(nodes.size());
+    for (std::size_t node = 0; node < nodes.size(); ++node) {
+      groups[2 * nodes[node].feature + (nodes[node].zero_is_missing ? 1 : 0)].push_back(
+          {&nodes[node], &node_sets_[tree][node]});
+    }
+  }
+  parallel_for(groups.size(), [&](std::size_t group) {
+    std::ranges::sort(groups[group], {}, [](const Use& use) { return question_of(*use.node); });
+  });
+  for (const std::vector<Use>& uses : groups) {
+    if (uses.empty()) continue;
+    if (uses.front().node->categorical()) {
+      add_categorical_group(uses);
+    } else {
+      add_numeric_group(uses);
+    }
+  }
+}
+
+void Conditions::add_numeric_group(std::span<const Use> uses) {
+  NumericGroup& group = numeric_.emplace_back();
+  group.feature = uses.front().node->feature;
+  group.zero_is_missing = uses.front().node->zero_is_missing;
+  group.first_set = set_count_;
+  const Node* previous = nullptr;
+  for (const auto& [node, set] : uses) {
+    if (previous == nullptr || question_of(*node) != question_of(*previous)) {
+      group.thresholds.push_back(node->threshold);
+      group.missing_left.push_back(node->missing_left ? 1 : 0);
+    }
+    *set = group.first_set + static_cast<u32>(group.thresholds.size());
+    previous = node;
+  }
+  set_count_ += static_cast<u32>(group.thresholds.size()) + 2;
+}
+
+void Conditions::add_categorical_group(std::span<const Use> uses) {
+  CategoricalGroup& group = categorical_.emplace_back();
+  group.feature = uses.front().node->feature;
+  group.first_set = set_count_;
+  for (const Use& use : uses) {
+    group.category_count = max(group.category_count, static_cast<u32>(32 * use.node->left_categories.size()));
+  }
+  set_count_ += group.category_count + 1;
+  const Node* previous = nullptr;
+  for (const auto& [node, set] : uses) {
+    if (previous == nullptr || question_of(*node) != question_of(*previous)) {
+      group.left_categories.push_back(node->list_left_categories());
+      ++set_count_;
+    }
+    *set = set_count_ - 1;
+    previous = node;
+  }
+}
+
+void Conditions::answer_group(const NumericGroup& group, const FeatureRows& rows, RowSet* sets) {
+  const std::size_t cut_count = group.thresholds.size();
+  const std::size_t width = rows.width();
+  std::fill_n(sets, cut_count + 2, RowSet{});
+
+  std::array<double, kBlockRows> values{};
+  for (std::size_t row = 0; row < rows.count; ++row) values[row] = rows.values[row * width + group.feature];
+  if (group.zero_is_missing) {
+    const auto is_zero = [](double value) { return std::abs(value) <= kLightGbmZero; };
+    std::ranges::replace_if(values, is_zero, std::numeric_limits<double>::quiet_NaN());
+  }
+  for (std::size_t first = 0; first < rows.count; first += kAbreast) {
+    const std::array<std::size_t, kAbreast> bins = count_below(group.thresholds, &values[first]);
+#pragma GCC unroll 8
+    for (std::size_t lane = 0; lane < kAbreast; ++lane) {
+      const std::size_t missing_offset = (cut_count + 1) & -static_cast<std::size_t>(std::isnan(values[first + lane]));
+      add_row(sets[bins[lane] + missing_offset], first + lane);
+    }
+  }
+
+  with_widest_vectors([&]<std::size_t kBytes>() {
+    for (std::size_t part = 0; part < sizeof(RowSet) / kBytes; ++part) {
+      const Vector<u64, kBytes> missing = vector_at<kBytes>(sets[cut_count + 1].words.data(), part);
+      Vector<u64, kBytes> above{};
+      for (std::size_t cut = cut_count; cut-- > 0;) {
+        Vector<u64, kBytes>& set = vector_at<kBytes>(sets[cut + 1].words.data(), part);
+        above |= set;
+        set = above | (missing & (u64{group.missing_left[cut]} - 1));
+      }
+    }
+  });
+}
+
+void Conditions::answer_group(const CategoricalGroup& group, const FeatureRows& rows, RowSet* sets) {
+  const std::size_t width = rows.width();
+  const double last = group.category_count;
+  std::fill_n(sets, group.category_count + 1, RowSet{});
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    const double value = rows.values[row * width + group.feature];
+    add_row(sets[value > 0 ? static_cast<u32>(std::min(value, last)) : 0], row);
+  }
+
+  with_widest_vectors([&]<std::size_t kBytes>() {
+    RowSet* answer = sets + group.category_count + 1;
+    for (const std::vector<u32>& categories : group.left_categories) {
+      for (std::size_t part = 0; part < sizeof(RowSet) / kBytes; ++part) {
+        Vector<u64, kBytes> left{};
+        for (const u32 category : categories) left |= vector_at<kBytes>(sets[category].words.data(), part);
+        vector_at<kBytes>(answer->words.data(), part) = ~left;
+      }
+      ++answer;
+    }
+  });
+}
+
+void Conditions::answer(const FeatureRows& rows, std::span<RowSet> sets) const {
+  for (const NumericGroup& group : numeric_) answer_group(group, rows, &sets[group.first_set]);
+  for (const CategoricalGroup& group : categorical_) answer_group(group, rows, &sets[group.first_set]);
+}
+
+}  // namespace trainer

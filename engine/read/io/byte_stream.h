@@ -1,0 +1,60 @@
+// Bytes read once, in order, and the decoders that wrap them. Compression, UTF-16 and Parquet end here:
+// what comes out of open_input is text in which every ASCII byte is an ASCII character.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "engine/params/data_options.h"
+#include "engine/read/io/file.h"
+
+namespace trainer {
+
+class ByteStream {
+ public:
+  ByteStream() = default;
+  ByteStream(const ByteStream&) = delete;
+  ByteStream& operator=(const ByteStream&) = delete;
+  virtual ~ByteStream() { std::free(buffer_); }
+
+  // The next `count` bytes, or all that are left, and perhaps more. They stay until they are skipped.
+  std::string_view peek(std::size_t count);
+  void skip(std::size_t count) { used_ += count; }
+
+ private:
+  // Writes at least one byte unless the stream has ended. `out` is never small.
+  virtual std::size_t produce(std::span<char> out) = 0;
+  void grow();
+
+  char* buffer_ = nullptr;
+  std::size_t capacity_ = 0;
+  std::size_t used_ = 0;
+  std::size_t filled_ = 0;
+  bool ended_ = false;
+};
+
+std::unique_ptr<ByteStream> stream_file(std::shared_ptr<File> file);
+std::unique_ptr<ByteStream> decode_gzip(std::unique_ptr<ByteStream> packed, const std::string& name);
+std::unique_ptr<ByteStream> decode_zstd(std::unique_ptr<ByteStream> packed, const std::string& name);
+std::unique_ptr<ByteStream> decode_utf16(std::unique_ptr<ByteStream> wide, bool big_endian, const std::string& name);
+// Starts the helper program, which prints the table as CSV. `file` must be seekable.
+std::unique_ptr<ByteStream> decode_parquet(const File& file, const std::string& name);
+
+struct Input {
+  std::string name;  // for messages
+  std::unique_ptr<ByteStream> text;
+  std::shared_ptr<File> plain_file;  // set if `text` is exactly the bytes of this seekable file
+  std::size_t stored_bytes = 0;      // the file's size; 0 for a pipe
+  std::string compression;
+  bool is_utf16 = false;
+  bool is_parquet = false;
+};
+
+// Formats are told by their first bytes, not by the file's name.
+Input open_input(const std::string& path, const ReadOptions& options);
+
+}  // namespace trainer

@@ -1,0 +1,294 @@
+#include "engine/read/text/dialect.h"
+
+#include <algorithm>
+#include <optional>
+#include <unordered_set>
+
+#include "engine/base/error.h"
+#include "engine/columns/limits.h"
+#include "engine/read/text/documents.h"
+#include "engine/read/text/head.h"
+#include "engine/read/text/unicode.h"
+
+namespace trainer {
+namespace {
+
+constexpr std::size_t kHeadBytes = std::size_t{64} << 10;
+constexpr std::size_t kHeadLines = 8;
+
+// Enough text for a few rows, however wide they are.
+HeadText peek_head(Input& input, std::size_t offset) {
+  for (std::size_t wanted = kHeadBytes;; wanted *= 4) {
+    const std::string_view text = input.text->peek(offset + wanted).substr(offset, wanted);
+    const auto lines = static_cast<std::size_t>(max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')));
+    if (lines == 0 && wanted >= kMaxRowBytes) {
+      fail(Fault::kData, "{}: the first line is longer than the limit of {} MiB", input.name, kMaxRowBytes >> 20);
+    }
+    if (text.size() < wanted || lines >= kHeadLines || wanted >= kMaxRowBytes) {
+      return {input.name, text, text.size() < wanted};
+    }
+  }
+}
+
+std::string_view first_line(std::string_view text) { return text.substr(0, text.find_first_of("\r\n")); }
+
+std::string_view after_first_line(std::string_view text) {
+  text.remove_prefix(first_line(text).size());
+  return text.substr(text.starts_with("\r\n") ? 2 : min<std::size_t>(1, text.size()));
+}
+
+std::optional<char> given_delimiter(const std::string& delimiter) {
+  if (delimiter.empty()) return std::nullopt;
+  if (delimiter == "tab" || delimiter == "\\t") return '\t';
+  if (delimiter.size() != 1 || !is_ascii(delimiter) || delimiter.find_first_of("\"\r\n") == 0) {
+    fail(Fault::kUsage, "data.delimiter is {}; use one character, or \"tab\"", in_quotes(delimiter));
+  }
+  return delimiter[0];
+}
+
+// Passes over the byte-order mark, data.skip_lines and Excel's "sep=;" line, whose delimiter it returns.
+std::optional<char> skip_prologue(Input& input, const ReadOptions& options, Dialect& dialect) {
+  if (input.text->peek(kByteOrderMark.size()).starts_with(kByteOrderMark)) dialect.data_offset = kByteOrderMark.size();
+  const auto skip = [&](std::string_view text) {
+    dialect.data_offset += text.size() - after_first_line(text).size();
+    ++dialect.first_line;
+  };
+  std::string_view text = peek_head(input, dialect.data_offset).text;
+  for (int line = 0; line < options.skip_lines.value_or(0) && !text.empty(); ++line) {
+    skip(text);
+    text = peek_head(input, dialect.data_offset).text;
+  }
+  const std::string_view line = first_line(text).substr(text.starts_with('"') ? 1 : 0);
+  if (line.size() < 5 || !equals_ignoring_case(line.substr(0, 4), "sep=") || line[4] == '"') return std::nullopt;
+  if (line.find_first_not_of(std::string(kDelimiters) + "\" ", 5) != std::string_view::npos) return std::nullopt;
+  skip(text);
+  return line[4];
+}
+
+// The first row with entries decides: a number, then index:value or qid:value.
+bool detect_libsvm(std::string_view text, bool declared, Dialect& dialect) {
+  for (; !text.empty(); text = after_first_line(text)) {
+    const std::string_view line = trim(first_line(text).substr(0, first_line(text).find('#')));
+    if (line.empty()) continue;
+    const std::size_t gap = min(line.find_first_of(" \t"), line.size());
+    const std::string_view rest = trim(line.substr(gap));
+    const std::string_view index = rest.substr(0, rest.find(':'));
+    const bool plausible =
+        parse_number(line.substr(0, gap), Decimal::kPoint) && line.find_first_of(",;|") > line.size();
+    if (plausible && rest.empty()) continue;
+    dialect.has_queries = index == "qid";
+    return declared || (plausible && index != rest && (dialect.has_queries || std::ranges::all_of(index, is_digit)));
+  }
+  return declared;
+}
+
+bool is_empty_column(const Head& head, std::size_t column) {
+  return std::ranges::all_of(
+      head.rows, [&](const HeadRow& row) { return column >= row.cells.size() || row.cells[column].empty(); });
+}
+
+// The header's cells, fitted to rows that all have a separator more or less at the end, or R's row names.
+std::vector<std::string> fitted_header(const Head& head, std::string_view text) {
+  std::vector<std::string> names = head.header->cells;
+  if (head.rows.empty()) return names;
+  const std::size_t width = head.rows[0].cells.size();
+  if (!std::ranges::all_of(head.rows, [&](const HeadRow& row) { return row.cells.size() == width; })) return names;
+  while (names.size() > width && names.back().empty()) names.pop_back();
+  if (names.size() + 1 != width) return names;
+  if (is_empty_column(head, width - 1)) {
+    names.emplace_back();
+  } else if (text[head.header->begin] == '"' && text[head.rows[0].begin] == '"' && head.rows.size() > 1) {
+    std::unordered_set<std::string_view> row_names;
+    for (const HeadRow& row : head.rows) row_names.insert(row.cells[0]);
+    if (row_names.size() == head.rows.size()) names.emplace(names.begin());
+  }
+  return names;
+}
+
+void name_columns(const Head& head, const HeadText& text, Dialect& dialect) {
+  std::vector<std::string> names(head.header ? 0 : head.rows[0].cells.size());
+  if (head.header) {
+    names = fitted_header(head, text.text);
+    // NumPy writes its header as a comment.
+    if (names[0].starts_with("# ") && text.text[head.header->begin] == '#' && names[0].find(' ', 2) > names[0].size()) {
+      names[0].erase(0, 2);
+    }
+  }
+  std::size_t used = names.size();
+  while (used > 1 && names[used - 1].empty() && is_empty_column(head, used - 1)) --used;
+  dialect.columns.resize(names.size());
+  std::unordered_set<std::string_view> seen;
+  for (std::size_t i = 0; i < used; ++i) {
+    if (i == 0 && head.header && (names[0].empty() || names[0] == "Unnamed: 0")) continue;
+    std::string& name = dialect.columns[i].name = names[i].empty() ? fmt::format("#{}", i + 1) : normal_form(names[i]);
+    if (!seen.insert(name).second) {
+      fail(Fault::kData,
+           "{}: two columns are named {}; rename one, or set data.header = false if this is a row of data", text.file,
+           in_quotes(name));
+    }
+  }
+}
+
+// What the first cells of a column say about it.
+struct Evidence {
+  std::size_t filled = 0;
+  std::size_t numbers = 0;
+  std::size_t dates = 0;
+  std::size_t only_point = 0;
+  std::size_t only_comma = 0;
+  bool booleans = false;
+  bool ambiguous_point = false;  // 1.234
+  bool ambiguous_dates = false;
+  DateOrder date_order = DateOrder::kUnknown;
+
+  void add(const std::string& cell) {
+    if (is_missing_number(cell)) return;
+    ++filled;
+    const auto with_point = parse_number(cell, Decimal::kPoint);
+    const auto with_comma = parse_number(cell, Decimal::kComma);
+    if (with_point || with_comma) {
+      ++numbers;
+      only_point += with_comma ? 0 : 1;
+      only_comma += with_point ? 0 : 1;
+      booleans = booleans || parse_boolean(cell);
+      ambiguous_point = ambiguous_point || (with_point != with_comma && cell.find('.') != std::string::npos);
+    } else if (is_date(cell)) {
+      ++dates;
+      ambiguous_dates = ambiguous_dates || !parse_date(cell, DateOrder::kUnknown);
+      if (date_order == DateOrder::kUnknown) date_order = date_order_shown(cell);
+    }
+  }
+
+  [[nodiscard]] bool numeric() const { return numbers * 10 >= filled * 9; }
+  [[nodiscard]] Decimal decimal() const {
+    if (only_point + only_comma == 0) return Decimal::kUnknown;
+    return only_comma > only_point ? Decimal::kComma : Decimal::kPoint;
+  }
+};
+
+// The mark for columns that do not show their own. Semicolons come with either, so they settle nothing.
+Decimal file_decimal(const std::vector<Evidence>& columns, char delimiter) {
+  Evidence all;
+  for (const Evidence& column : columns) {
+    if (!column.numeric()) continue;
+    all.only_point += column.only_point;
+    all.only_comma += column.only_comma;
+    all.ambiguous_point = all.ambiguous_point || column.ambiguous_point;
+  }
+  if (all.decimal() != Decimal::kUnknown) return all.decimal();
+  return delimiter == ',' || (delimiter != ';' && all.ambiguous_point) ? Decimal::kPoint : Decimal::kUnknown;
+}
+
+void detect_cell_styles(const Head& head, const ReadOptions& options, Dialect& dialect) {
+  std::vector<Evidence> evidence(dialect.columns.size());
+  for (const HeadRow& row : head.rows) {
+    for (std::size_t i = 0; i < min(row.cells.size(), evidence.size()); ++i) evidence[i].add(row.cells[i]);
+  }
+  const Decimal usual = file_decimal(evidence, dialect.syntax.delimiter);
+  for (std::size_t i = 0; i < evidence.size(); ++i) {
+    const Evidence& seen = evidence[i];
+    DialectColumn& column = dialect.columns[i];
+    const bool mostly_numbers = seen.numbers * 2 >= seen.filled;
+    const bool mostly_dates = seen.dates * 2 > seen.filled;
+    if (!mostly_numbers) column.likely_type = mostly_dates ? CellType::kDate : CellType::kText;
+    column.has_booleans = seen.booleans;
+    if (!options.decimal.empty()) {
+      column.decimal = options.decimal == "," ? Decimal::kComma : Decimal::kPoint;
+    } else if (mostly_numbers) {
+      column.decimal = seen.numeric() && seen.decimal() != Decimal::kUnknown ? seen.decimal() : usual;
+    }
+    if (!mostly_dates) continue;
+    if (dialect.date_order == DateOrder::kUnknown) dialect.date_order = seen.date_order;
+    dialect.has_ambiguous_dates = dialect.has_ambiguous_dates || seen.ambiguous_dates;
+  }
+  if (dialect.date_order != DateOrder::kUnknown) dialect.has_ambiguous_dates = false;
+}
+
+Encoding detect_encoding(const Input& input, const std::string& given, const HeadText& head) {
+  if (input.is_utf16 || input.is_parquet || given == "utf-8") return Encoding::kUtf8;
+  if (!given.empty()) return Encoding::kWindows1252;
+  const std::string_view start = head.text.substr(0, 1024);
+  const auto is_binary = [](char c) { return (c > 0 && c < '\b') || (c > '\r' && c < '\x1A'); };
+  if (static_cast<std::size_t>(std::ranges::count_if(start, is_binary)) * 50 > start.size()) {
+    fail(Fault::kData, "{} holds binary data, not a table; use CSV, LibSVM or Parquet", input.name);
+  }
+  return Encoding::kDetected;
+}
+
+std::string delimiter_name(char delimiter) {
+  static constexpr std::array<std::string_view, 4> kNames = {"commas", "semicolons", "tabs", "pipes"};
+  const std::size_t known = kDelimiters.find(delimiter);
+  return known < kNames.size() ? std::string(kNames[known]) : in_quotes({&delimiter, 1}) + " as delimiter";
+}
+
+std::string describe_table(const Dialect& dialect, u64 skipped_lines) {
+  std::string text = delimiter_name(dialect.syntax.delimiter);
+  if (std::ranges::count(dialect.columns, Decimal::kComma, &DialectColumn::decimal) > 0) text += ", decimal commas";
+  if (dialect.date_order == DateOrder::kDayFirst) text += ", day before month";
+  if (dialect.date_order == DateOrder::kMonthFirst) text += ", month before day";
+  if (skipped_lines > 0) text += fmt::format(", {} line{} skipped", skipped_lines, skipped_lines > 1 ? "s" : "");
+  text += dialect.has_header ? ", header" : ", no header";
+  if (dialect.columns.front().name.empty()) text += ", row index ignored";
+  return text;
+}
+
+std::string describe_encoding(const Input& input, const Dialect& dialect, std::string_view text) {
+  if (input.is_utf16) return "UTF-16";
+  const bool valid = is_utf8(text.substr(0, text.find_last_of("\r\n")));
+  return dialect.encoding == Encoding::kWindows1252 || !valid ? "Windows-1252" : "UTF-8";
+}
+
+void detect_table(const HeadText& text, const ReadOptions& options, std::optional<char> delimiter,
+                  const std::vector<std::string>& names, Dialect& dialect) {
+  const Head head = read_head(text, delimiter, options.header, names);
+  if (!head.header && head.rows.empty()) return;
+  dialect.syntax.delimiter = head.delimiter;
+  dialect.has_header = head.header.has_value();
+  name_columns(head, text, dialect);
+  detect_cell_styles(head, options, dialect);
+  dialect.syntax.every_line_is_row = dialect.columns.size() == 1;
+  if (!head.rows.empty()) dialect.row_bytes = (head.rows.back().end - head.rows[0].begin) / head.rows.size();
+
+  const HeadRow& top = head.header ? *head.header : head.rows[0];
+  if (top.end == text.text.size() && !text.whole) {
+    fail(Fault::kData, "{}: line {} opens a quote that is not closed", text.file, dialect.first_line + top.line);
+  }
+  dialect.description = describe_table(dialect, dialect.first_line - 1 + top.line);
+  dialect.data_offset += head.header ? top.end : top.begin;
+  dialect.first_line += top.line + (head.header ? top.line_count : 0);
+}
+
+}  // namespace
+
+Dialect detect_dialect(Input& input, const ReadOptions& options, const std::vector<std::string>& names) {
+  Dialect dialect;
+  dialect.date_order = parse_date_order(options.date_format);
+  if (input.is_parquet) {
+    ReadOptions as_printed;
+    as_printed.header = true;
+    as_printed.decimal = ".";
+    const HeadText text = peek_head(input, 0);
+    detect_table(text, as_printed, ',', {}, dialect);
+    dialect.syntax.every_line_is_row = true;
+    dialect.description = "Parquet";
+    return dialect;
+  }
+  std::optional<char> delimiter = skip_prologue(input, options, dialect);
+  if (!options.delimiter.empty()) delimiter = given_delimiter(options.delimiter);
+  const HeadText text = peek_head(input, dialect.data_offset);
+  dialect.encoding = detect_encoding(input, options.encoding, text);
+  refuse_documents(text);
+  if (options.format != "csv" && detect_libsvm(text.text, options.format == "libsvm", dialect)) {
+    dialect.syntax = {.delimiter = ' ', .libsvm = true};
+    dialect.columns = {{.name = "label"}, {.name = dialect.has_queries ? "qid" : ""}};
+    dialect.row_bytes = text.text.size() / static_cast<std::size_t>(std::ranges::count(text.text, '\n') + 1) + 1;
+    dialect.description = dialect.has_queries ? "LibSVM with qid" : "LibSVM";
+  } else {
+    detect_table(text, options, delimiter, names, dialect);
+    dialect.description = describe_encoding(input, dialect, text.text) + ", " + dialect.description;
+  }
+  if (!input.compression.empty()) dialect.description = input.compression + ", " + dialect.description;
+  return dialect;
+}
+
+}  // namespace trainer
