@@ -28,7 +28,7 @@ void apply_device_flags(const Arguments& arguments, DeviceOptions& device) {
     assign(*section.find(key), {.kind = Value::Kind::kArgument, .text = text, .name = flag, .origin = "command line"});
   }
   set_thread_count(device.threads);
-  if (device.backend == "cpu" && arguments.has("--device")) {
+  if (device.backend == BackendChoice::kCpu && arguments.has("--device")) {
     warn(Fault::kUsage, "--device has no effect; it needs the backend auto or vulkan");
   }
 }

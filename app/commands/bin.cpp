@@ -1,6 +1,6 @@
 // trainer bin: reads and bins the training table once, for later runs to map.
 #include "app/shared.h"
-#include "engine/job/job_data.h"
+#include "engine/job/prepared_job.h"
 
 namespace trainer {
 namespace {

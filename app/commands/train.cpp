@@ -34,7 +34,7 @@ void check_train_outputs(const Config& config) {
   check_outputs(reports, models);
 }
 
-SetSource source_of(const Table& table, const DataOptions& data) {
+SetSource source_of(const NamedSet& table, const DataOptions& data) {
   SetSource source{table.name, {}, std::vector<u32>(table.data.row_count)};
   for (std::size_t row = 0; row < source.file_rows.size(); ++row) source.file_rows[row] = table.file_row(row);
   const std::vector<NamedPaths>& sets = table.is_test ? data.test : data.valid;
@@ -99,7 +99,7 @@ TrainOptions options_from(const Arguments& arguments) {
 
 // A rank that does not lead reads no baseline and writes nothing.
 int assist(const Config& config, TrainOptions options) {
-  options.on_loaded = [&](const LoadedData& data, const TrainParams& /*params*/) {
+  options.on_loaded = [&](const JobSets& data, const TrainParams& /*params*/) {
     if (!config.output.report.empty()) measure_drift(data, *options.ranks);
   };
   run_training(config, options);
@@ -118,9 +118,9 @@ int run_train(const Arguments& arguments) {
   ProgressDisplay display;
   if (!arguments.has("--quiet")) options.on_round = [&](const Progress& progress) { display.show(progress); };
   std::vector<Drift> drifts;
-  options.on_loaded = [&](const LoadedData& data, const TrainParams& /*params*/) {
+  options.on_loaded = [&](const JobSets& data, const TrainParams& /*params*/) {
     std::vector<SetSource> sources;
-    for (const Table& table : data.others) sources.push_back(source_of(table, config.data));
+    for (const NamedSet& table : data.others) sources.push_back(source_of(table, config.data));
     judge.prepare(sources, data.schema);
     if (!config.output.report.empty()) drifts = measure_drift(data, team);
   };

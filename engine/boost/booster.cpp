@@ -8,7 +8,7 @@
 namespace trainer {
 namespace {
 
-ScoringRequest scoring_request(const Problem& problem) {
+ScoringRequest scoring_request(const BoostingInput& problem) {
   return {.sets = problem.sets,
           .set_names = problem.set_names,
           .label_name = problem.schema->label,
@@ -19,7 +19,7 @@ ScoringRequest scoring_request(const Problem& problem) {
 
 }  // namespace
 
-Booster::Booster(Backend& backend, TrainParams params, const Problem& problem)
+Booster::Booster(Backend& backend, TrainParams params, const BoostingInput& problem)
     : backend_(backend),
       params_(std::move(params)),
       problem_(problem),
@@ -74,7 +74,7 @@ void Booster::add_round() {
   for (const u32 earlier : dropped) reweight(earlier, weights_[earlier]);
 
   // Asked for now, the next gradients share a pass over the rows with the addition.
-  has_gradients_ = params_.boosting != "dart" && std::ssize(weights_) < params_.num_iterations;
+  has_gradients_ = params_.boosting != Boosting::kDart && std::ssize(weights_) < params_.num_iterations;
   if (has_gradients_) {
     scorer_->compute_gradients(number + 1);
     grower_->begin(number + 1);
@@ -121,7 +121,7 @@ void Booster::reweight(u32 round, double weight) {
 // Brings the scores to those of the first `round_count` rounds, touching only rounds whose weight changes.
 void Booster::replay(u32 round_count) {
   // A mean cannot be taken back.
-  if (params_.boosting == "rf" && round_count < applied_weights_.size()) start_backend();
+  if (params_.boosting == Boosting::kForest && round_count < applied_weights_.size()) start_backend();
   weights_ = round_weights(params_, round_count);
   applied_weights_.resize(max(applied_weights_.size(), weights_.size()));
   for (u32 round = 0; round < applied_weights_.size(); ++round) {
@@ -152,7 +152,7 @@ Model Booster::model(u32 round_count) const {
     model.transform = scoring_.objective->transform;
     model.sigmoid_slope = scoring_.sigmoid_slope;
     model.trees_per_round = scoring_.tree_count;
-    model.average = params_.boosting == "rf";
+    model.average = params_.boosting == Boosting::kForest;
     model.base_scores = scoring_.base_scores;
   }
   model.schema = *problem_.schema;

@@ -14,7 +14,7 @@
 namespace trainer {
 
 // What a run learns from. Everything that it points to must outlive the run.
-struct Problem {
+struct BoostingInput {
   const Schema* schema = nullptr;
   std::vector<Dataset> sets;  // the first trains
   std::vector<std::string> set_names;
@@ -36,7 +36,7 @@ struct BoostState {
 class Booster {
  public:
   // `backend` must have loaded problem.sets.
-  Booster(Backend& backend, TrainParams params, const Problem& problem);
+  Booster(Backend& backend, TrainParams params, const BoostingInput& problem);
 
   // In place of the first rounds: takes over the state of a run on the same problem, up to num_iterations.
   void restore(BoostState state);
@@ -69,7 +69,7 @@ class Booster {
 
   Backend& backend_;
   TrainParams params_;
-  const Problem& problem_;
+  const BoostingInput& problem_;
   ScoringPlan scoring_;
   GrowthPlan growth_;
   LeafFitter fitter_;

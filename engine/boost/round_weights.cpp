@@ -7,7 +7,7 @@
 namespace trainer {
 
 std::vector<u32> dropped_rounds(const TrainParams& params, std::span<const double> weights) {
-  if (params.boosting != "dart" || weights.empty()) return {};
+  if (params.boosting != Boosting::kDart || weights.empty()) return {};
   const auto count = static_cast<u32>(weights.size());
   const u64 key = draw_key(params.drop_seed.value_or(params.seed), kDrawDart, count);
   const auto happens = [&](u32 index, double chance) { return draw(key, index) * 0x1p-32 < chance; };
@@ -26,7 +26,7 @@ std::vector<u32> dropped_rounds(const TrainParams& params, std::span<const doubl
 
 void add_round_weight(const TrainParams& params, std::span<const u32> dropped, std::vector<double>& weights) {
   if (dropped.empty()) {
-    weights.push_back(params.boosting == "rf" ? 1 : params.learning_rate);
+    weights.push_back(params.boosting == Boosting::kForest ? 1 : params.learning_rate);
     return;
   }
   const auto count = static_cast<double>(dropped.size());

@@ -68,7 +68,7 @@ void check_sets(const Config& config) {
 
 void check_sampling(const Config& config) {
   const TrainParams& train = config.train;
-  const bool goss = train.data_sample_strategy == "goss";
+  const bool goss = train.data_sample_strategy == SampleStrategy::kGoss;
   const bool by_class = train.pos_bagging_fraction < 1 || train.neg_bagging_fraction < 1;
   const bool fraction = train.bagging_fraction < 1 || by_class;
   const bool bags = fraction && train.bagging_freq > 0;
@@ -76,7 +76,8 @@ void check_sampling(const Config& config) {
   refuse_if(goss && bags, config, "train.bagging_freq", "goss and bagging_fraction both sample rows; use one of them");
   refuse_if(goss && (train.top_rate <= 0 || train.other_rate <= 0 || train.top_rate + train.other_rate > 1), config,
             "train.top_rate", "goss needs top_rate and other_rate above 0, and their sum at most 1");
-  refuse_if(train.boosting == "rf" && !bags && !goss && !draws_features && !train.extra_trees, config, "train.boosting",
+  refuse_if(train.boosting == Boosting::kForest && !bags && !goss && !draws_features && !train.extra_trees, config,
+            "train.boosting",
             "boosting = \"rf\" would grow one tree again and again; set bagging_fraction with bagging_freq, or "
             "feature_fraction, below 1");
 
@@ -96,9 +97,9 @@ bool is_no_metric(const std::string& name) { return has_word("none None na null"
 
 void check_learner(const Config& config) {
   const TrainParams& train = config.train;
-  needs(train.boosting == "dart" || searches(config, "boosting"), config,
+  needs(train.boosting == Boosting::kDart || searches(config, "boosting"), config,
         "drop_rate max_drop skip_drop uniform_drop xgboost_dart_mode drop_seed", "boosting = \"dart\"");
-  needs(train.boosting != "rf", config, "learning_rate", "a boosting type other than \"rf\"");
+  needs(train.boosting != Boosting::kForest, config, "learning_rate", "a boosting type other than \"rf\"");
   needs(train.extra_trees || searches(config, "extra_trees"), config, "extra_seed", "extra_trees = true");
   needs(train.use_quantized_grad, config, "num_grad_quant_bins", "use_quantized_grad = true");
   needs(train.early_stopping_round > 0, config, "early_stopping_min_delta early_stopping_set",
@@ -107,7 +108,7 @@ void check_learner(const Config& config) {
         "num_leaves above it");
   const bool unmeasured = !train.metric.empty() && std::ranges::all_of(train.metric, is_no_metric);
   needs(!unmeasured, config, "early_stopping_round", "a metric to watch");
-  if (train.grow_policy == "depthwise" && !config.has("train.num_leaves") &&
+  if (train.grow_policy == GrowPolicy::kDepthwise && !config.has("train.num_leaves") &&
       std::cmp_greater_equal(train.max_depth, std::bit_width(static_cast<unsigned>(train.num_leaves)))) {
     info("trees stop at the default num_leaves of {}; raise it to fill max_depth = {}", train.num_leaves,
          train.max_depth);
@@ -188,9 +189,9 @@ void check_metric_name(const std::string& name, const std::string& place) {
 }
 
 void settle_boosting(Config& config) {
-  if (config.train.boosting != "goss") return;
-  config.train.boosting = "gbdt";
-  config.train.data_sample_strategy = "goss";
+  if (config.train.boosting != Boosting::kGoss) return;
+  config.train.boosting = Boosting::kGbdt;
+  config.train.data_sample_strategy = SampleStrategy::kGoss;
   config.origins["train.data_sample_strategy"] = origin(config, "train.boosting");
 }
 

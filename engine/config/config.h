@@ -13,8 +13,10 @@
 
 namespace trainer {
 
+enum class BackendChoice : std::uint8_t { kAuto, kVulkan, kCpu };
+
 struct DeviceOptions {
-  std::string backend = "auto";    // auto, vulkan or cpu
+  BackendChoice backend = BackendChoice::kAuto;
   std::vector<int> index;          // empty: the best device
   std::vector<double> shares;      // of the rows, one per index; empty: equal
   int threads = 0;                 // 0: the cores this process may use

@@ -50,6 +50,13 @@ class Setter {
     *size.bytes = static_cast<std::uint64_t>(bytes);
   }
 
+  void operator()(Mode mode) const {
+    std::string name;
+    read(given_, name);
+    const std::vector<std::string> names = choice_names(key_);
+    *mode.place = static_cast<unsigned char>(std::ranges::find(names, name) - names.begin());
+  }
+
   void operator()(ClassWeights weights) const {
     const Value value = parse_argument(given_);
     weights.params->class_weight.clear();

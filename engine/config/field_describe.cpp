@@ -42,6 +42,9 @@ Value value_of(const std::vector<NamedPaths>& sets) {
 }
 
 struct Getter {
+  const Key& key;
+
+  Value operator()(Mode mode) const { return text_value(choice_names(key)[*mode.place]); }
   template <typename T>
   Value operator()(const T* field) const {
     return value_of(*field);
@@ -95,13 +98,14 @@ struct Describer {
   std::string operator()(Interactions* /*field*/) const {
     return "a list of lists of feature names, or of positions from 0";
   }
+  std::string operator()(Mode /*field*/) const { return (*this)(static_cast<std::string*>(nullptr)); }
   std::string operator()(ByteSize /*field*/) const { return "a size such as \"8GiB\" or \"500MB\""; }
   std::string operator()(ClassWeights /*field*/) const { return "\"balanced\", or a table of class = weight above 0"; }
 };
 
 }  // namespace
 
-Value current_value(const Key& key) { return std::visit(Getter{}, key.field); }
+Value current_value(const Key& key) { return std::visit(Getter{key}, key.field); }
 
 std::string accepted_values(const Key& key) { return std::visit(Describer{key}, key.field); }
 

@@ -72,6 +72,7 @@ struct TypeSchema {
   Json operator()(std::int64_t* /*field*/) const { return number("integer"); }
   Json operator()(double* /*field*/) const { return number("number"); }
   Json operator()(std::string* /*field*/) const { return text(); }
+  Json operator()(Mode /*field*/) const { return text(); }
   template <typename T>
   Json operator()(std::optional<T>* /*field*/) const {
     return (*this)(static_cast<T*>(nullptr));

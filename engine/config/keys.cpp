@@ -44,7 +44,7 @@ std::vector<Key> boosting_keys(TrainParams& train) {
                   {1},
                   "ndcg_eval_at ndcg_at map_eval_at map_at"}),
       {"boosting",
-       &train.boosting,
+       Mode(train.boosting),
        "Plain boosting, boosting with dropped trees, or a random forest.",
        {},
        "boosting_type boost booster",
@@ -78,7 +78,7 @@ std::vector<Key> boosting_keys(TrainParams& train) {
 std::vector<Key> tree_keys(TrainParams& train) {
   return {
       {"grow_policy",
-       &train.grow_policy,
+       Mode(train.grow_policy),
        "Split the best leaf first, or level by level.",
        {},
        {},
@@ -126,7 +126,7 @@ std::vector<Key> tree_keys(TrainParams& train) {
 std::vector<Key> sampling_keys(TrainParams& train) {
   return {
       {"data_sample_strategy",
-       &train.data_sample_strategy,
+       Mode(train.data_sample_strategy),
        "Draw rows uniformly, or by the size of their gradient.",
        {},
        {},
@@ -272,7 +272,7 @@ Section device_section(DeviceOptions& device) {
       "Where training runs. Nothing here changes the model.",
       {
           {"backend",
-           &device.backend,
+           Mode(device.backend),
            "`auto` takes a hardware GPU if the job repays its start-up. `vulkan` also takes a software driver, and "
            "never falls back.",
            {},

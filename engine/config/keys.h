@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -27,11 +28,20 @@ struct ClassWeights {
   TrainParams* params;
 };
 
+// A field of an enum whose values are in the order of Key::choices.
+struct Mode {
+  template <typename Enum>
+  requires(std::is_enum_v<Enum> && sizeof(Enum) == 1) explicit Mode(Enum& field)
+      : place(reinterpret_cast<unsigned char*>(&field)) {}
+
+  unsigned char* place;
+};
+
 // Where a key's value goes. The alternative is the key's type.
-using Field =
-    std::variant<bool*, int*, std::int64_t*, double*, std::string*, std::optional<bool>*, std::optional<int>*,
-                 std::optional<std::int64_t>*, std::optional<double>*, std::vector<int>*, std::vector<double>*,
-                 std::vector<std::string>*, std::vector<NamedPaths>*, Monotone*, Interactions*, ByteSize, ClassWeights>;
+using Field = std::variant<bool*, int*, std::int64_t*, double*, std::string*, std::optional<bool>*, std::optional<int>*,
+                           std::optional<std::int64_t>*, std::optional<double>*, std::vector<int>*,
+                           std::vector<double>*, std::vector<std::string>*, std::vector<NamedPaths>*, Monotone*,
+                           Interactions*, ByteSize, ClassWeights, Mode>;
 
 struct Range {
   static constexpr double kNoLimit = std::numeric_limits<double>::infinity();

@@ -26,8 +26,8 @@ SharedArray<T> slice_of(const SharedArray<T>& values, std::size_t first, std::si
   return values.empty() ? values : values.slice(first, end - first);
 }
 
-Table slice_table(const Table& whole, std::size_t first, std::size_t end) {
-  Table part;
+NamedSet slice_table(const NamedSet& whole, std::size_t first, std::size_t end) {
+  NamedSet part;
   part.data = slice_rows(whole.data, first, end);
   part.times = slice_of(whole.times, first, end);
   part.file_rows = slice_of(whole.file_rows, first, end);
@@ -36,10 +36,11 @@ Table slice_table(const Table& whole, std::size_t first, std::size_t end) {
 
 // Gives each member the leader's array_of(parts[member]).
 template <typename ArrayOf>
-auto deal_array(Team& team, std::span<const Table> parts, const ArrayOf& array_of) {
-  using T = typename std::invoke_result_t<ArrayOf, const Table&>::value_type;
+auto deal_array(Team& team, std::span<const NamedSet> parts, const ArrayOf& array_of) {
+  using T = typename std::invoke_result_t<ArrayOf, const NamedSet&>::value_type;
   std::vector<std::string_view> outgoing(team.size());
-  std::ranges::transform(parts, outgoing.begin(), [&](const Table& part) { return Team::bytes_of<T>(array_of(part)); });
+  std::ranges::transform(parts, outgoing.begin(),
+                         [&](const NamedSet& part) { return Team::bytes_of<T>(array_of(part)); });
   std::vector<T> values;
   Team::append_values(team.exchange(outgoing).front(), values);
   return SharedArray<T>(std::move(values));
@@ -87,30 +88,30 @@ void Division::require_same(std::string_view bytes, std::string_view what) const
        other - sums.begin(), what);
 }
 
-Table Division::own_rows(const Table& whole) const {
+NamedSet Division::own_rows(const NamedSet& whole) const {
   if (!is_divided()) return whole;
   const std::vector<std::size_t> cuts = cut_rows(whole.data, shares);
   return slice_table(whole, cuts[team->rank()], cuts[team->rank() + 1]);
 }
 
-Table Division::deal(const Table& whole) const {
+NamedSet Division::deal(const NamedSet& whole) const {
   const std::vector<std::size_t> cuts =
       team->concatenate(team->leads() ? cut_rows(whole.data, shares) : std::vector<std::size_t>());
-  std::vector<Table> parts;
+  std::vector<NamedSet> parts;
   for (std::size_t member = 0; member < team->size() && team->leads(); ++member) {
     parts.push_back(slice_table(whole, cuts[member], cuts[member + 1]));
   }
-  Table own;
+  NamedSet own;
   Dataset& data = own.data;
   data.first_row = static_cast<u32>(cuts[team->rank()]);
   data.row_count = cuts[team->rank() + 1] - data.first_row;
   for (const auto array : {&Dataset::labels, &Dataset::weights, &Dataset::init_scores}) {
-    data.*array = deal_array(*team, parts, [&](const Table& part) { return part.data.*array; });
+    data.*array = deal_array(*team, parts, [&](const NamedSet& part) { return part.data.*array; });
   }
   for (const auto array : {&Dataset::group_starts, &Dataset::row_numbers}) {
-    data.*array = deal_array(*team, parts, [&](const Table& part) { return part.data.*array; });
+    data.*array = deal_array(*team, parts, [&](const NamedSet& part) { return part.data.*array; });
   }
-  own.file_rows = deal_array(*team, parts, [](const Table& part) { return part.file_rows; });
+  own.file_rows = deal_array(*team, parts, [](const NamedSet& part) { return part.file_rows; });
   if (own.file_rows.empty()) {
     std::vector<u32> rows(data.row_count);
     std::iota(rows.begin(), rows.end(), data.first_row);

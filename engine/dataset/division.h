@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/base/team.h"
-#include "engine/dataset/table.h"
+#include "engine/dataset/named_set.h"
 
 namespace trainer {
 
@@ -30,9 +30,9 @@ struct Division {
   void require_same(std::string_view bytes, std::string_view what) const;
 
   // This member's rows of a table that every member has.
-  [[nodiscard]] Table own_rows(const Table& whole) const;
+  [[nodiscard]] NamedSet own_rows(const NamedSet& whole) const;
   // This member's rows of a table without bins that only the leader has. They always have file_rows.
-  [[nodiscard]] Table deal(const Table& whole) const;
+  [[nodiscard]] NamedSet deal(const NamedSet& whole) const;
 };
 
 }  // namespace trainer

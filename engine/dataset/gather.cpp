@@ -68,8 +68,8 @@ Dataset gather_rows(const Dataset& data, std::span<const u32> rows, const std::s
   return out;
 }
 
-Table gather_rows(const Table& table, std::span<const u32> rows, const std::string& scratch_folder) {
-  Table out;
+NamedSet gather_rows(const NamedSet& table, std::span<const u32> rows, const std::string& scratch_folder) {
+  NamedSet out;
   out.name = table.name;
   out.is_test = table.is_test;
   out.data = gather_rows(table.data, rows, scratch_folder);

@@ -4,12 +4,12 @@
 #include <span>
 #include <string>
 
-#include "engine/dataset/table.h"
+#include "engine/dataset/named_set.h"
 
 namespace trainer {
 
 // The results have no groups and no row numbers. A dataset without a layout has no bins either.
 Dataset gather_rows(const Dataset& data, std::span<const u32> rows, const std::string& scratch_folder);
-Table gather_rows(const Table& table, std::span<const u32> rows, const std::string& scratch_folder);
+NamedSet gather_rows(const NamedSet& table, std::span<const u32> rows, const std::string& scratch_folder);
 
 }  // namespace trainer

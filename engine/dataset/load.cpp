@@ -28,7 +28,7 @@ std::vector<std::string> named_columns(const DataOptions& data) {
 }
 
 // The source's rows that `table` holds, in file order.
-RowList rows_of(const Table& table) {
+RowList rows_of(const NamedSet& table) {
   if (table.file_rows.empty()) return RowList(table.data.row_count);
   if (table.data.row_numbers.empty()) return RowList(table.file_rows);
   std::vector<u32> rows(table.data.row_count);
@@ -40,7 +40,7 @@ class Loader {
  public:
   explicit Loader(const LoadRequest& request) : request_(request) {}
 
-  LoadedData load() {
+  JobSets load() {
     const DataOptions& data = request_.data;
     const std::vector<std::string> files = expand_paths(data.train);
     if (files.size() == 1 && is_dataset_file(files.front())) {
@@ -140,12 +140,12 @@ class Loader {
   }
 
   // The rows to train on, then those held out. Only the leader gets any.
-  std::array<Table, 2> settle_roles_on_leader(Source& source) {
+  std::array<NamedSet, 2> settle_roles_on_leader(Source& source) {
     RoleReader roles = training_roles(source);
     source.scan_own(RowList(source.row_count()), [&](const Piece& piece) { roles.read(piece); });
     roles.collect();
     if (!team().leads()) return {};
-    if (request_.data.valid_fraction == 0) return {roles.finish(), Table()};
+    if (request_.data.valid_fraction == 0) return {roles.finish(), NamedSet()};
     return hold_out(roles.finish(), source.name());
   }
 
@@ -168,7 +168,7 @@ class Loader {
     add_other_set(read_table(source, roles, bin_beside_train()), set.name, is_test);
   }
 
-  void add_other_set(Table table, const std::string& name, bool is_test) {
+  void add_other_set(NamedSet table, const std::string& name, bool is_test) {
     table.name = name;
     table.is_test = is_test;
     loaded_.others.push_back(std::move(table));
@@ -180,28 +180,28 @@ class Loader {
     return [this](const BinTask& task) { return bin_other_rows(task, loaded_.schema.features, loaded_.train.data); };
   }
 
-  Table read_roles(const Source& source, RoleReader& roles) {
+  NamedSet read_roles(const Source& source, RoleReader& roles) {
     source.scan(RowList(source.row_count()), [&](const Piece& piece) { roles.read(piece); });
-    Table table = roles.finish();
+    NamedSet table = roles.finish();
     charge(loaded_.read_seconds);
     return table;
   }
 
   // If every row is sure to be kept, the roles are read in the same pass as the features.
-  Table read_table(Source& source, RoleReader& roles, const BinRows& bin) {
+  NamedSet read_table(Source& source, RoleReader& roles, const BinRows& bin) {
     if (roles.may_drop_rows()) return add_bins(source, read_roles(source, roles), bin);
     const Dataset bins =
         bin({source, RowList(source.row_count()), request_, [&](const Piece& piece) { roles.read(piece); }});
     return with_bins(roles.finish(), bins);
   }
 
-  Table add_bins(Source& source, Table table, const BinRows& bin) const {
+  NamedSet add_bins(Source& source, NamedSet table, const BinRows& bin) const {
     const Dataset bins = bin({source, rows_of(table), request_, {}});
     return with_bins(std::move(table), bins);
   }
 
   // `bins` has the table's rows in file order.
-  [[nodiscard]] Table with_bins(Table table, Dataset bins) const {
+  [[nodiscard]] NamedSet with_bins(NamedSet table, Dataset bins) const {
     Dataset& data = table.data;
     if (!data.row_numbers.empty()) bins = gather_rows(bins, data.row_numbers, request_.scratch_folder);
     data.layout = bins.layout;
@@ -212,11 +212,11 @@ class Loader {
   }
 
   // The rows to train on, then those held out.
-  [[nodiscard]] std::array<Table, 2> hold_out(const Table& all, const std::string& file) const {
+  [[nodiscard]] std::array<NamedSet, 2> hold_out(const NamedSet& all, const std::string& file) const {
     const double share = request_.data.valid_fraction;
     const std::vector<u8> held =
         choose_held_out(all, share, !loaded_.schema.classes.empty(), request_.bins.data_random_seed);
-    std::array<Table, 2> parts;
+    std::array<NamedSet, 2> parts;
     for (std::size_t part = 0; part < parts.size(); ++part) {
       const LargeArray<u32> rows(static_cast<std::size_t>(std::ranges::count(held, part)), request_.scratch_folder);
       if (rows.empty()) {
@@ -233,12 +233,12 @@ class Loader {
   }
 
   const LoadRequest& request_;
-  LoadedData loaded_;
+  JobSets loaded_;
   Clock::time_point charged_ = Clock::now();
 };
 
 }  // namespace
 
-LoadedData load_data(const LoadRequest& request) { return Loader(request).load(); }
+JobSets load_data(const LoadRequest& request) { return Loader(request).load(); }
 
 }  // namespace trainer

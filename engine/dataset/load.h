@@ -8,7 +8,7 @@
 
 #include "engine/columns/schema.h"
 #include "engine/dataset/division.h"
-#include "engine/dataset/table.h"
+#include "engine/dataset/named_set.h"
 #include "engine/params/data_options.h"
 
 namespace trainer {
@@ -24,7 +24,7 @@ struct LoadRequest {
   LabelKind label_kind = LabelKind::kInfer;
   // To continue a model: its features, bins and classes are used instead of new ones.
   const Schema* schema = nullptr;
-  // Kept as Table::slices in the validation and test sets.
+  // Kept as NamedSet::slices in the validation and test sets.
   std::vector<std::string> slice_columns;
   // If set, the bins are built in a temporary file in this folder, so they need not fit in memory.
   std::string scratch_folder;
@@ -34,19 +34,19 @@ struct LoadRequest {
   Division division;
 };
 
-struct LoadedData {
+struct JobSets {
   Schema schema;
-  Table train;
+  NamedSet train;
   std::size_t train_row_count = 0;  // over all members of the division
   // Validation sets, then test sets. Their features have the training set's bins, but a set whose rows break
   // one of its bundles has a Layout of its own, with other cells and columns.
-  std::vector<Table> others;
+  std::vector<NamedSet> others;
   double read_seconds = 0;
   double bin_seconds = 0;
 };
 
 // data.train names text, Parquet or a binned dataset file.
-LoadedData load_data(const LoadRequest& request);
+JobSets load_data(const LoadRequest& request);
 
 // The files that `paths` stands for: globs expand in byte order, and one that matches nothing is an error.
 std::vector<std::string> expand_paths(const Paths& paths);

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "engine/dataset/table.h"
+#include "engine/dataset/named_set.h"
 #include "shaders/common/random.h"
 
 namespace trainer {
@@ -53,7 +53,7 @@ std::vector<Part> deal_shuffled(const Dataset& data, bool stratified, i64 seed, 
 // Gives each row the number of `starts`, which are ascending places in time order, that its unit has reached.
 // A group's time is that of its latest row. Equal times stay together.
 template <typename Part>
-std::vector<Part> deal_by_time(const Table& table, const std::vector<std::size_t>& starts) {
+std::vector<Part> deal_by_time(const NamedSet& table, const std::vector<std::size_t>& starts) {
   const auto time_of = [&](u32 row, u32 end) { return std::ranges::max(table.times.subspan(row, end - row)); };
   std::vector<double> times;
   for_each_unit(table.data, [&](u32 row, u32 end) { times.push_back(time_of(row, end)); });
@@ -72,7 +72,7 @@ std::vector<Part> deal_by_time(const Table& table, const std::vector<std::size_t
 
 }  // namespace
 
-std::vector<u32> assign_folds(const Table& table, u32 fold_count, bool stratified, i64 seed) {
+std::vector<u32> assign_folds(const NamedSet& table, u32 fold_count, bool stratified, i64 seed) {
   if (table.times.empty()) {
     return deal_shuffled<u32>(table.data, stratified, seed,
                               [&](const Stratum& stratum, u32 place) { return (stratum.first + place) % fold_count; });
@@ -82,7 +82,7 @@ std::vector<u32> assign_folds(const Table& table, u32 fold_count, bool stratifie
   return deal_by_time<u32>(table, starts);
 }
 
-std::vector<u8> choose_held_out(const Table& table, double share, bool stratified, i64 seed) {
+std::vector<u8> choose_held_out(const NamedSet& table, double share, bool stratified, i64 seed) {
   const auto part_of = [share](std::size_t count) {
     return static_cast<std::size_t>(std::llround(share * static_cast<double>(count)));
   };

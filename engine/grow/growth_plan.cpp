@@ -27,7 +27,7 @@ void set_shape(const TrainParams& params, GrowthRules& rules) {
   rules.max_depth = params.max_depth > 0 ? min<u32>(params.max_depth, kMaxLeaves) : kMaxLeaves;
   const u64 possible = min(u64{1} << min(rules.max_depth, 32U), rules.row_count / rules.min_rows);
   rules.max_leaves = static_cast<u32>(std::clamp<u64>(possible, 2, min<u32>(params.num_leaves, kMaxLeaves)));
-  rules.depthwise = params.grow_policy == "depthwise" ? 1 : 0;
+  rules.depthwise = params.grow_policy == GrowPolicy::kDepthwise ? 1 : 0;
 }
 
 // As in LightGBM, num_grad_quant_bins levels span the hessians, and half as many each sign of the gradients.

@@ -66,7 +66,7 @@ void Baselines::score(const Gate& gate, const SetSource& source, const Schema& s
   request.weights = request.groups = false;
   request.keep.clear();
   DeviceOptions on_cpu;  // training needs the device
-  on_cpu.backend = "cpu";
+  on_cpu.backend = BackendChoice::kCpu;
   try {
     const std::vector<double> all = score_files(*baseline, columns, request, on_cpu).scores;
     scores_[{gate.baseline, source.name}] =

@@ -24,7 +24,7 @@ constexpr std::string_view kHashMark = "hash ";
 std::string hash_text(u64 hash) { return fmt::format("{}{:016x}", kHashMark, hash); }
 
 // Parameters come first: a changed max_bin changes the data's hashes too, and is the better thing to name.
-std::vector<Parameter> describe_run(const JobData& job, const Problem& problem, const ScoringPlan& scoring) {
+std::vector<Parameter> describe_run(const PreparedJob& job, const BoostingInput& problem, const ScoringPlan& scoring) {
   const TrainParams& params = job.config.train;
   std::vector<Parameter> entries;
   for (const Setting& setting : model_settings(params)) {
@@ -70,7 +70,7 @@ void check_identity(std::span<const Parameter> saved, std::span<const Parameter>
 
 }  // namespace
 
-Checkpointer::Checkpointer(const JobData& job, const Problem& problem, Booster& booster)
+Checkpointer::Checkpointer(const PreparedJob& job, const BoostingInput& problem, Booster& booster)
     : job_(job), problem_(problem), booster_(booster), path_(job.config.output.checkpoint()) {
   // It takes every member, and when one has failed it is too late.
   if (problem.team->size() > 1) identity();

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "engine/job/job_data.h"
+#include "engine/job/prepared_job.h"
 
 namespace trainer {
 
 class Checkpointer {
  public:
   // All three must outlive it. Every member of the problem's team makes one and resumes; only the leader saves.
-  Checkpointer(const JobData& job, const Problem& problem, Booster& booster);
+  Checkpointer(const PreparedJob& job, const BoostingInput& problem, Booster& booster);
 
   // Restores the booster, which must be fresh. Without a checkpoint it stays so.
   void resume();
@@ -30,8 +30,8 @@ class Checkpointer {
   void start_saving();
   void finish_saving();
 
-  const JobData& job_;
-  const Problem& problem_;
+  const PreparedJob& job_;
+  const BoostingInput& problem_;
   Booster& booster_;
   std::string path_;
   std::vector<Parameter> identity_;  // made on first use, since it hashes all the data

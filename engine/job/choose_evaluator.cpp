@@ -43,7 +43,7 @@ std::unique_ptr<Evaluator> prepared(std::unique_ptr<Evaluator> evaluator, const 
 
 std::unique_ptr<Evaluator> open_device(const Model& model, const PredictRequest& request,
                                        const DeviceOptions& options) {
-  const compute::Device device(compute::choose_device(options.index, options.backend == "auto"),
+  const compute::Device device(compute::choose_device(options.index, options.backend == BackendChoice::kAuto),
                                {.memory_limit_bytes = options.memory_limit});
   std::unique_ptr<Evaluator> evaluator = prepared(make_vulkan_evaluator(device, model), request);
   info("predicting on {} (vulkan)", device.info().name);
@@ -54,11 +54,11 @@ std::unique_ptr<Evaluator> open_device(const Model& model, const PredictRequest&
 
 std::unique_ptr<Evaluator> choose_evaluator(const Model& model, const PredictRequest& request,
                                             const DeviceOptions& options) {
-  if (options.backend != "cpu" && options.index.size() > 1) {
+  if (options.backend != BackendChoice::kCpu && options.index.size() > 1) {
     warn(Fault::kUsage, "predict uses one device, so of those given it takes {}", options.index.front());
   }
-  if (options.backend == "vulkan") return open_device(model, request, options);
-  if (options.backend == "auto" && repays_gpu(model, request) && compute::gpu_may_be_present()) {
+  if (options.backend == BackendChoice::kVulkan) return open_device(model, request, options);
+  if (options.backend == BackendChoice::kAuto && repays_gpu(model, request) && compute::gpu_may_be_present()) {
     try {
       return open_device(model, request, options);
     } catch (const Error& error) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "engine/base/log.h"
-#include "engine/job/job_data.h"
+#include "engine/job/prepared_job.h"
 
 namespace trainer {
 namespace {
@@ -21,7 +21,7 @@ struct Fold {
 // In time order, the rows are cut into one block more than there are folds, and each fold trains on all before its own.
 class Folds {
  public:
-  Folds(const JobData& job, Runner& runner, u32 count)
+  Folds(const PreparedJob& job, Runner& runner, u32 count)
       : job_(job), runner_(runner), chronological_(!job.loaded.train.times.empty()) {
     const TrainParams& params = job.config.train;
     const u32 first_block = chronological_ ? 1 : 0;
@@ -80,7 +80,7 @@ class Folds {
     }
   }
 
-  [[nodiscard]] Problem split(u32 block) const {
+  [[nodiscard]] BoostingInput split(u32 block) const {
     std::vector<u32> training;
     std::vector<u32> held_out;
     for (u32 row = 0; row < blocks_.size(); ++row) {
@@ -94,7 +94,7 @@ class Folds {
       fail(Fault::kUsage, "the data cannot be cut into {} {} folds that all have rows; use fewer", folds_.size(),
            result_.method);
     }
-    Table valid = take_rows(job_.loaded.train, held_out);
+    NamedSet valid = take_rows(job_.loaded.train, held_out);
     valid.name = "held out";
     return make_problem(job_, take_rows(job_.loaded.train, training), {&valid, 1});
   }
@@ -137,7 +137,7 @@ class Folds {
     return summary;
   }
 
-  const JobData& job_;
+  const PreparedJob& job_;
   Runner& runner_;
   bool chronological_;
   std::vector<u32> blocks_;  // by row
@@ -184,7 +184,7 @@ CrossValidation cross_validate(Config config, u32 fold_count) {
   if (fold_count < 2) fail(Fault::kUsage, "--folds is {}; use 2 or more", fold_count);
   keep_to_training_data(config);
   Runner runner(config.device, false);
-  const JobData job = read_job_data(std::move(config), runner, static_cast<int>(fold_count));
+  const PreparedJob job = prepare_job(std::move(config), runner, static_cast<int>(fold_count));
   Folds folds(job, runner, fold_count);
   const auto [iterations, best_iteration] = train_until_stopped(folds, job.config.train);
   CrossValidation result = folds.take_result();

@@ -47,7 +47,7 @@ double value_in_bin(const Feature& feature, u32 bin) {
 Model load_earlier_model(TrainParams& params) {
   const std::string& path = params.input_model;
   Model model = load_model(path);
-  if (model.average || params.boosting == "rf") {
+  if (model.average || params.boosting == Boosting::kForest) {
     fail(Fault::kUsage, "input_model: a random forest can neither continue a model nor be continued; use --resume");
   }
   const Objective* objective = find_objective(model.objective);

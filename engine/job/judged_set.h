@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/config/config.h"
-#include "engine/dataset/table.h"
+#include "engine/dataset/named_set.h"
 #include "engine/model/model.h"
 #include "engine/objective/metrics/metric.h"
 #include "engine/read/batch_reader.h"

@@ -24,7 +24,7 @@ constexpr double kRowsPerThread = 20000;
 
 // One of several ranks takes a single device, by its place on its machine.
 std::vector<int> own_devices(const DeviceOptions& options, const cluster::Ranks* ranks) {
-  std::vector<int> indices = compute::choose_devices(options.index, options.backend == "auto");
+  std::vector<int> indices = compute::choose_devices(options.index, options.backend == BackendChoice::kAuto);
   if (ranks != nullptr) return {indices[ranks->local_rank() % indices.size()]};
   if (options.index.empty()) indices.resize(1);
   return indices;
@@ -56,7 +56,7 @@ Runner::Runner(DeviceOptions options, bool profile, cluster::Ranks* ranks)
   if (ranks_ == nullptr && options_.shares.size() > 1 && options_.index.size() < 2) {
     warn(Fault::kUsage, "device.shares has no effect without several devices in device.index, or MPI ranks");
   }
-  if (options_.backend == "vulkan") open_in_background();
+  if (options_.backend == BackendChoice::kVulkan) open_in_background();
 }
 
 Division Runner::division() const {
@@ -75,7 +75,8 @@ void Runner::open_in_background() {
 }
 
 void Runner::foresee(const JobSize& size) {
-  if (options_.backend != "auto" || opening_.valid() || backend_ || !repays_gpu(size, thread_count())) return;
+  if (options_.backend != BackendChoice::kAuto || opening_.valid() || backend_ || !repays_gpu(size, thread_count()))
+    return;
   if (compute::gpu_may_be_present()) {
     open_in_background();
   } else {
@@ -87,7 +88,7 @@ void Runner::use_cpu(const std::string& reason) {
   backend_ = cpu::make_backend(profile_);
   devices_.clear();
   loaded_ = false;
-  info("training on {}{}", backend_->name(), options_.backend == "auto" ? ": " + reason : "");
+  info("training on {}{}", backend_->name(), options_.backend == BackendChoice::kAuto ? ": " + reason : "");
 }
 
 void Runner::choose() {
@@ -95,13 +96,14 @@ void Runner::choose() {
   try {
     backend_ = opening_.get();
   } catch (const Error& error) {
-    if (options_.backend != "auto" || error.fault() != Fault::kDevice) throw;
+    if (options_.backend != BackendChoice::kAuto || error.fault() != Fault::kDevice) throw;
     return use_cpu(fmt::format("no GPU is usable ({})", error.what()));
   }
-  info("training on {}{}", backend_->name(), options_.backend == "auto" ? ": the job is large enough to repay it" : "");
+  info("training on {}{}", backend_->name(),
+       options_.backend == BackendChoice::kAuto ? ": the job is large enough to repay it" : "");
 }
 
-void Runner::load(Problem problem) {
+void Runner::load(BoostingInput problem) {
   problem_ = std::move(problem);
   problem_.team = &team();
   loaded_ = false;
@@ -123,7 +125,7 @@ std::unique_ptr<Booster> Runner::start(const TrainParams& params) {
   try {
     return start_on_backend(params);
   } catch (const Error& error) {
-    if (options_.backend != "auto" || devices_.empty() || error.fault() != Fault::kDevice) throw;
+    if (options_.backend != BackendChoice::kAuto || devices_.empty() || error.fault() != Fault::kDevice) throw;
     warn(Fault::kDevice, "{} cannot take the job: {}", backend_->name(), error.what());
   }
   use_cpu("the GPU cannot take the job");

@@ -33,11 +33,11 @@ class Runner {
   void foresee(const JobSize& size);
 
   // The problem of the runs that follow. Boosters started earlier must be gone.
-  void load(Problem problem);
+  void load(BoostingInput problem);
   // Only "auto" ever leaves a device for the CPU, and it says why. The last booster must be gone.
   std::unique_ptr<Booster> start(const TrainParams& params);
 
-  [[nodiscard]] const Problem& problem() const { return problem_; }
+  [[nodiscard]] const BoostingInput& problem() const { return problem_; }
   [[nodiscard]] Team& team() const { return ranks_ != nullptr ? *ranks_ : Team::alone(); }
   // Of the training rows among the ranks.
   [[nodiscard]] Division division() const;
@@ -57,7 +57,7 @@ class Runner {
   bool profile_;
   cluster::Ranks* ranks_;
   std::string cpu_reason_ = "the job is too small to repay starting a GPU";
-  Problem problem_;
+  BoostingInput problem_;
   std::vector<compute::Device> devices_;  // these belong to the opening thread until it has ended
   std::unique_ptr<Backend> backend_;
   bool loaded_ = false;

@@ -11,7 +11,7 @@
 #include "engine/base/log.h"
 #include "engine/base/stopwatch.h"
 #include "engine/config/checks.h"
-#include "engine/job/job_data.h"
+#include "engine/job/prepared_job.h"
 #include "engine/job/signals.h"
 
 namespace trainer {
@@ -94,7 +94,7 @@ class Pruner {
 
 class Searcher {
  public:
-  Searcher(const JobData& job, Runner& runner, const Stopwatch& time)
+  Searcher(const PreparedJob& job, Runner& runner, const Stopwatch& time)
       : job_(job), runner_(runner), time_(time), pruner_(job.config) {
     // With the config's own parameters, so that a fault which every trial would share ends the search.
     const std::unique_ptr<Booster> booster = runner.start(job.config.train);
@@ -165,7 +165,7 @@ class Searcher {
     }
   }
 
-  const JobData& job_;
+  const PreparedJob& job_;
   Runner& runner_;
   const Stopwatch& time_;
   Pruner pruner_;
@@ -206,8 +206,8 @@ Search run_search(const Config& config) {
   without_tests.data.test.clear();
   without_tests.gates.clear();
   Runner runner(config.device, false);
-  const JobData job = read_job_data(std::move(without_tests), runner, config.search.trials);
-  Problem problem = make_problem(job, job.loaded.train, {&job.loaded.others.at(watched_set(job) - 1), 1});
+  const PreparedJob job = prepare_job(std::move(without_tests), runner, config.search.trials);
+  BoostingInput problem = make_problem(job, job.loaded.train, {&job.loaded.others.at(watched_set(job) - 1), 1});
   problem.watched_set = 1;
   runner.load(std::move(problem));
   return Searcher(job, runner, time).run();

@@ -60,7 +60,7 @@ void boost(Booster& booster, Checkpointer& checkpointer, const Config& config, c
   }
 }
 
-void explain_ending(const Booster& booster, const TrainParams& params, const Problem& problem) {
+void explain_ending(const Booster& booster, const TrainParams& params, const BoostingInput& problem) {
   if (!booster.finished()) {
     info("max_seconds = {} ran out after round {}; --resume continues from there", params.max_seconds,
          booster.round_count());
@@ -90,7 +90,7 @@ void explain_ending(const Booster& booster, const TrainParams& params, const Pro
   }
 }
 
-void collect(TrainResult& result, Booster& booster, const JobData& job) {
+void collect(TrainResult& result, Booster& booster, const PreparedJob& job) {
   result.params = job.config.train;
   result.train = job.loaded.train;
   result.iterations = static_cast<int>(booster.round_count());
@@ -104,14 +104,14 @@ void collect(TrainResult& result, Booster& booster, const JobData& job) {
   std::vector<std::vector<double>> scores = booster.final_scores(booster.best_round());
   result.sets.push_back({"train", job.loaded.train_row_count});
   for (std::size_t set = 0; set < job.loaded.others.size(); ++set) {
-    const Table& table = job.loaded.others[set];
+    const NamedSet& table = job.loaded.others[set];
     result.sets.push_back({table.name, table.data.row_count});
     result.scored.push_back({table, std::move(scores[set + 1])});
   }
 }
 
 // The part of a rank that does not lead: it has no held-out set, so the leader says whether there is another round.
-TrainResult follow(const JobData& job, Runner& runner, bool resume) {
+TrainResult follow(const PreparedJob& job, Runner& runner, bool resume) {
   runner.load(make_problem(job, job.loaded.train, {}));
   const std::unique_ptr<Booster> booster = runner.start(job.config.train);
   Checkpointer checkpointer(job, runner.problem(), *booster);
@@ -128,14 +128,14 @@ TrainResult run_training(const Config& config, const TrainOptions& options) {
   const Stopwatch job_time;
   Runner runner(config.device, options.profile, options.ranks);
   require_same_job(config, options, runner.division());
-  const JobData job = read_job_data(config, runner, 1);
+  const PreparedJob job = prepare_job(config, runner, 1);
   if (options.on_loaded) options.on_loaded(job.loaded, job.config.train);
   const std::size_t rank_count = runner.team().size();
   const bool has_rows = job.loaded.train.data.row_count > 0;
   if (options.ranks != nullptr) options.ranks->regroup(has_rows);
   if (!runner.team().leads()) return has_rows ? follow(job, runner, options.resume) : TrainResult();
 
-  Problem problem = make_problem(job, job.loaded.train, job.loaded.others);
+  BoostingInput problem = make_problem(job, job.loaded.train, job.loaded.others);
   problem.watched_set = watched_set(job);
   if (problem.watched_set == 0 && config.train.early_stopping_round > 0) {
     warn(Fault::kUsage, "early_stopping_round has no effect without data.valid or data.valid_fraction");

@@ -22,7 +22,7 @@ struct TrainOptions {
   bool profile = false;
   cluster::Ranks* ranks = nullptr;  // if the job has several
   // Optional; called before boosting, with the objective inferred.
-  std::function<void(const LoadedData&, const TrainParams&)> on_loaded;
+  std::function<void(const JobSets&, const TrainParams&)> on_loaded;
   ProgressCallback on_round;  // optional; called on the caller's thread after every round
 };
 
@@ -33,7 +33,7 @@ struct SetSize {
 
 // A validation or test set under the trained model, for final metrics, gates and reports.
 struct ScoredSet {
-  Table table;                 // with a slice for each column that a gate is checked by
+  NamedSet table;              // with a slice for each column that a gate is checked by
   std::vector<double> scores;  // [row][class], raw, with any init_score
 };
 
@@ -46,7 +46,7 @@ struct Seconds {
 struct TrainResult {
   Model model;
   TrainParams params;  // with the objective inferred
-  Table train;
+  NamedSet train;
   std::vector<SetSize> sets;   // "train", the validation sets, then "test"
   std::vector<Curve> history;  // every metric on every set but "train"; values[best_iteration - 1] are the model's
   std::vector<ScoredSet> scored;

@@ -12,7 +12,7 @@ namespace trainer {
 // sums over its query.
 enum class Shape : u8 { kPointwise, kSoftmax, kPairs, kLists };
 
-struct Tuning {
+struct ObjectiveConstants {
   double first = 0;  // these two reach the gradient as ObjectiveRules
   double second = 0;
   double percentile = 0;  // if not 0, the base score and the leaves take this percentile
@@ -21,7 +21,7 @@ struct Tuning {
 struct Recipe {
   Objective objective;
   Shape shape = Shape::kPointwise;
-  Tuning (*tune)(const TrainParams&) = [](const TrainParams&) { return Tuning{}; };
+  ObjectiveConstants (*tune)(const TrainParams&) = [](const TrainParams&) { return ObjectiveConstants{}; };
   bool constant_hessian = false;
   bool robust = false;    // outlying labels barely move the model, so they must not set its start or its step
   bool relative = false;  // percentiles weigh a row by 1 / max(1, |label|)

@@ -32,7 +32,7 @@ Sampling plan_sampling(const TrainParams& params, const Objective& objective) {
     sampling.negative_bound = bound_for(by_class ? params.neg_bagging_fraction : params.bagging_fraction);
     sampling.positive_bound = bound_for(by_class ? params.pos_bagging_fraction : params.bagging_fraction);
   }
-  if (params.data_sample_strategy == "goss") {
+  if (params.data_sample_strategy == SampleStrategy::kGoss) {
     if (!keeps_all(sampling.bag(0))) {
       fail(Fault::kUsage, "data_sample_strategy = \"goss\" cannot be combined with bagging; remove bagging_freq");
     }

@@ -67,7 +67,7 @@ class Planner {
     setup_.shape = recipe_.shape;
     setup_.max_leaves = static_cast<u32>(std::clamp<u64>(plan_.row_count, 1, params_.num_leaves));
     if (params_.max_depth > 0) setup_.max_leaves = std::min(setup_.max_leaves, 1U << std::min(params_.max_depth, 31));
-    setup_.averaged = params_.boosting == "rf";
+    setup_.averaged = params_.boosting == Boosting::kForest;
   }
 
   [[nodiscard]] u32 label_form() const {
@@ -220,7 +220,7 @@ class Planner {
   Team& team_;
   const Objective& objective_;
   const Recipe& recipe_;
-  Tuning tuning_;
+  ObjectiveConstants tuning_;
   double steps_per_unit_ = 0;
   ScoringPlan plan_;
   ScoringSetup setup_;

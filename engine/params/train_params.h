@@ -9,11 +9,16 @@
 
 namespace trainer {
 
+// kGoss is LightGBM's older spelling of SampleStrategy::kGoss, and is gone once a config has been read.
+enum class Boosting : std::uint8_t { kGbdt, kDart, kForest, kGoss };
+enum class GrowPolicy : std::uint8_t { kLossguide, kDepthwise };
+enum class SampleStrategy : std::uint8_t { kBagging, kGoss };
+
 struct TrainParams {
   std::string objective;            // the canonical name; empty until inferred
   std::vector<std::string> metric;  // as the config spells them; empty: the objective's own
   std::vector<int> eval_at = {1, 2, 3, 4, 5};
-  std::string boosting = "gbdt";  // gbdt, dart or rf
+  Boosting boosting = Boosting::kGbdt;
   int num_iterations = 100;
   double learning_rate = 0.1;
   bool boost_from_average = true;
@@ -24,7 +29,7 @@ struct TrainParams {
   double max_seconds = 0;          // 0: no limit
   std::string input_model;
 
-  std::string grow_policy = "lossguide";  // or depthwise
+  GrowPolicy grow_policy = GrowPolicy::kLossguide;
   int num_leaves = 31;
   int max_depth = -1;  // 0 or less: no limit
   int min_data_in_leaf = 20;
@@ -46,7 +51,7 @@ struct TrainParams {
   double cat_l2 = 10;
   double cat_smooth = 10;
 
-  std::string data_sample_strategy = "bagging";  // or goss
+  SampleStrategy data_sample_strategy = SampleStrategy::kBagging;
   double bagging_fraction = 1;
   double pos_bagging_fraction = 1;
   double neg_bagging_fraction = 1;

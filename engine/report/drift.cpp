@@ -35,7 +35,7 @@ std::vector<double> bin_shares(const Dataset& data, u32 feature, u32 bin_count) 
 }
 
 // [feature][bin], over the training rows of all members.
-std::vector<std::vector<double>> training_shares(const LoadedData& data, Team& team) {
+std::vector<std::vector<double>> training_shares(const JobSets& data, Team& team) {
   const std::vector<Feature>& features = data.schema.features;
   const double own_share = static_cast<double>(data.train.data.row_count) / static_cast<double>(data.train_row_count);
   std::vector<std::vector<double>> shares(features.size());
@@ -101,7 +101,7 @@ void compare(const std::vector<Band>& bands, const std::vector<double>& train, c
 
 }  // namespace
 
-std::vector<Drift> measure_drift(const LoadedData& data, Team& team) {
+std::vector<Drift> measure_drift(const JobSets& data, Team& team) {
   const std::vector<Feature>& features = data.schema.features;
   std::vector<Drift> drifts(features.size() * data.others.size());
   if (!team.any(!drifts.empty())) return drifts;

@@ -9,7 +9,7 @@
 namespace trainer {
 
 class Team;
-struct LoadedData;
+struct JobSets;
 
 // About a tenth of the training rows, or one frequent category.
 struct DriftBand {
@@ -26,6 +26,6 @@ struct Drift {
 };
 
 // For every feature and every validation or test set, largest first. Large sets are sampled.
-std::vector<Drift> measure_drift(const LoadedData& data, Team& team);
+std::vector<Drift> measure_drift(const JobSets& data, Team& team);
 
 }  // namespace trainer

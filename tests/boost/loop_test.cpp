@@ -149,7 +149,7 @@ TEST_CASE("the_growth_plan_takes_no_more_leaves_or_bits_than_it_can_use") {
 
 TEST_CASE("dart_shares_the_weight_of_dropped_rounds") {
   TrainParams params;
-  params.boosting = "dart";
+  params.boosting = Boosting::kDart;
   params.learning_rate = 0.5;
   params.skip_drop = 0;
   params.drop_rate = 1;

@@ -39,7 +39,7 @@ void take_leaves(cpu::Rows& rows, std::size_t first, LeafNumbers& all) {
 }
 
 // The trees are those of the last member.
-Outcome grow_in_team(const GrowCase& input, const std::vector<double>& shares, const cluster::Tuning& tuning) {
+Outcome grow_in_team(const GrowCase& input, const std::vector<double>& shares, const cluster::TeamTuning& tuning) {
   std::vector<std::size_t> cuts = cut_rows(input.sets.front(), shares);
   cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
   Outcome outcome;
@@ -63,8 +63,8 @@ Outcome grow_in_team(const GrowCase& input, const std::vector<double>& shares, c
   return outcome;
 }
 
-std::string team_failure(const std::vector<double>& shares, const cluster::Tuning& tuning, u64 first_seed, u32 count,
-                         const CaseLimits& limits = {}) {
+std::string team_failure(const std::vector<double>& shares, const cluster::TeamTuning& tuning, u64 first_seed,
+                         u32 count, const CaseLimits& limits = {}) {
   return first_failure([&](const GrowCase& input) { return grow_in_team(input, shares, tuning); }, first_seed,
                        case_count(count), limits);
 }

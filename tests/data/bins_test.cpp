@@ -42,8 +42,8 @@ bool holds(const Dataset& data, const std::vector<BinnedFeature>& features, std:
   return true;
 }
 
-Table labelled(std::vector<double> labels) {
-  Table table;
+NamedSet labelled(std::vector<double> labels) {
+  NamedSet table;
   table.data.row_count = labels.size();
   table.data.labels = SharedArray<double>(std::move(labels));
   return table;
@@ -123,7 +123,7 @@ TEST_CASE("held_out_rows_are_in_proportion_within_each_class_and_depend_on_the_s
   std::vector<double> labels(1001);
   std::fill_n(labels.begin(), 20, 1);
   labels.back() = 2;
-  const Table table = labelled(labels);
+  const NamedSet table = labelled(labels);
   const std::vector<u8> held = choose_held_out(table, 0.25, true, 0);
   CHECK(std::count(held.begin(), held.begin() + 20, 1) == 5);
   CHECK(std::ranges::count(held, 1) == 250);
@@ -134,7 +134,7 @@ TEST_CASE("held_out_rows_are_in_proportion_within_each_class_and_depend_on_the_s
 }
 
 TEST_CASE("splits_keep_groups_and_equal_times_whole") {
-  Table table = labelled(std::vector<double>(8));
+  NamedSet table = labelled(std::vector<double>(8));
   table.times = SharedArray<double>(std::vector<double>{5, 1, 3, 3, 3, 2, 9, 0});
   CHECK(assign_folds(table, 2, false, 0) == std::vector<u32>{1, 0, 1, 1, 1, 0, 1, 0});
   table.data.group_starts = SharedArray<u32>(std::vector<u32>{0, 2, 5, 6, 8});

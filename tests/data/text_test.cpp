@@ -98,7 +98,7 @@ TEST_CASE("rows_survive_any_delimiter_line_end_and_chunk_boundary") {
     request.data.train = {file.path()};
     request.data.label = "y";
     request.data.features = {"x"};
-    const LoadedData loaded = load_data(request);
+    const JobSets loaded = load_data(request);
     REQUIRE(std::ranges::equal(loaded.train.data.labels, numbers));
     CHECK(std::ranges::all_of(numbers, [&](double value) {
       return loaded.train.data.bin(static_cast<std::size_t>(value) - 1, 0) == loaded.schema.features[0].bin_of(value);

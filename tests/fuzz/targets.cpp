@@ -59,7 +59,7 @@ struct SmallRun {
     return booster->model(booster->round_count());
   }
 
-  Problem problem;
+  BoostingInput problem;
   std::unique_ptr<Backend> backend = cpu::make_backend(false);
   std::unique_ptr<Booster> booster;
 };
@@ -85,7 +85,7 @@ std::string layout_of(const LoadRequest& request, const std::vector<std::string>
 void read_twice(std::string_view bytes, const std::string& format) {
   const ScratchFile file(bytes);
   const LoadRequest request = text_request(file, format);
-  const LoadedData loaded = load_data(request);
+  const JobSets loaded = load_data(request);
   const Dataset& data = loaded.train.data;
   const std::vector<Feature>& features = loaded.schema.features;
   // The model's names are more evidence of where the header is than training had, and may rightly overrule its guess.
@@ -181,7 +181,7 @@ void train_on_dataset(std::string_view body) {
   const auto words = std::make_shared<std::vector<u64>>(bytes.size() / sizeof(u64) + 1);
   std::memcpy(words->data(), bytes.data(), bytes.size());
   const DatasetFile file = parse_dataset_file({{reinterpret_cast<char*>(words->data()), bytes.size()}, words}, "input");
-  for (const Table* table : {&file.train, &file.held_out}) {
+  for (const NamedSet* table : {&file.train, &file.held_out}) {
     if (table->data.row_count == 0) continue;
     const std::string flaw = find_flaw(SmallRun(file.schema, table->data).finish());
     expect(flaw.empty(), "training gives a sound model, but " + flaw);
@@ -204,7 +204,7 @@ Seeds dataset_seeds() {
 // Checkpoints
 
 SmallRun plain_run() {
-  static const LoadedData loaded = load_data(text_request(ScratchFile(kPlainTable), "csv"));
+  static const JobSets loaded = load_data(text_request(ScratchFile(kPlainTable), "csv"));
   return {loaded.schema, loaded.train.data};
 }
 

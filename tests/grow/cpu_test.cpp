@@ -29,7 +29,7 @@ cpu::Rows rows_of(const GrowCase& input) {
   return rows;
 }
 
-Outcome grow_on_cpu(const GrowCase& input, const cpu::Tuning& tuning) {
+Outcome grow_on_cpu(const GrowCase& input, const cpu::CpuTuning& tuning) {
   cpu::Rows rows = rows_of(input);
   const cpu::ArrangedBins bins(rows);
   cpu::StageClock clock;
@@ -44,11 +44,11 @@ Outcome grow_on_cpu(const GrowCase& input, const cpu::Tuning& tuning) {
   return outcome;
 }
 
-std::string grower_difference(const GrowCase& input, const Outcome& expected, const cpu::Tuning& tuning) {
+std::string grower_difference(const GrowCase& input, const Outcome& expected, const cpu::CpuTuning& tuning) {
   return first_difference(expected, grow_on_cpu(input, tuning));
 }
 
-std::string shard_difference(const GrowCase& input, const Outcome& expected, const cpu::Tuning& tuning) {
+std::string shard_difference(const GrowCase& input, const Outcome& expected, const cpu::CpuTuning& tuning) {
   cpu::Rows rows = rows_of(input);
   const cpu::ArrangedBins bins(rows);
   cpu::StageClock clock;
@@ -59,7 +59,7 @@ std::string shard_difference(const GrowCase& input, const Outcome& expected, con
 struct Setup {
   std::string name;
   int threads;
-  cpu::Tuning tuning;
+  cpu::CpuTuning tuning;
 };
 
 std::vector<Setup> all_setups() {

@@ -25,7 +25,7 @@ const compute::Device& plain_device() {
 
 void write_gradients(const GrowCase& input, const vulkan::Rows& rows) {
   const std::size_t row_count = input.sets.front().row_count;
-  for (const vulkan::Block& block : rows.sets.front().blocks) {
+  for (const vulkan::DeviceRows& block : rows.sets.front().blocks) {
     for (std::size_t tree = 0; tree < input.plan.tree_count; ++tree) {
       block.gradients.slice(tree * block.row_count, block.row_count)
           .write(std::span(input.gradients).subspan(tree * row_count + block.first, block.row_count));
@@ -39,7 +39,7 @@ LeafNumbers take_leaves(const vulkan::Rows& rows, std::size_t tree_count) {
   LeafNumbers result;
   for (const vulkan::SetRows& set : rows.sets) {
     std::vector<u16>& leaves = result.emplace_back(set.data.row_count * tree_count);
-    for (const vulkan::Block& block : set.blocks) {
+    for (const vulkan::DeviceRows& block : set.blocks) {
       for (std::size_t tree = 0; tree < tree_count; ++tree) {
         block.leaves.slice(tree * block.row_count, block.row_count)
             .read(std::span(leaves).subspan(tree * set.data.row_count + block.first, block.row_count));
@@ -51,7 +51,7 @@ LeafNumbers take_leaves(const vulkan::Rows& rows, std::size_t tree_count) {
 }
 
 Runner on_device(const compute::Device& device, std::string_view settings = "") {
-  vulkan::Tuning tuning = vulkan::tuning_for(device.info());
+  vulkan::GpuTuning tuning = vulkan::tuning_for(device.info());
   vulkan::apply_tuning(settings, tuning);
   return [device, tuning](const GrowCase& input) {
     vulkan::Rows rows(device);
@@ -104,7 +104,7 @@ TEST_CASE("vulkan_grower_equals_the_oracle_over_several_row_blocks") {
 }
 
 TEST_CASE("tuning_settings_are_checked") {
-  vulkan::Tuning tuning;
+  vulkan::GpuTuning tuning;
   vulkan::apply_tuning("place_rows=4,max_slots=7", tuning);
   CHECK(tuning.place_rows == 4);
   CHECK(tuning.max_slots == 7);

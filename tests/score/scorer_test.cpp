@@ -44,10 +44,10 @@ TEST_CASE("integer_metrics_agree_with_those_in_double_precision") {
 TEST_CASE("scores_are_the_sum_of_leaf_values_or_in_a_random_forest_their_mean") {
   ScoreCase input("multiclass");
   input.params.boost_from_average = false;
-  input.params.boosting = GENERATE("gbdt", "rf");
+  input.params.boosting = GENERATE(Boosting::kGbdt, Boosting::kForest);
   const ScoreProblem problem(input);
   const std::vector<ScoredRound> rounds = play_on_cpu(problem);
-  const i64 divisor = input.params.boosting == "rf" ? input.round_count : 1;
+  const i64 divisor = input.params.boosting == Boosting::kForest ? input.round_count : 1;
   for (std::size_t set = 0; set < problem.sets.size(); ++set) {
     i64 worst = 0;
     for (std::size_t index = 0; index < rounds.back().scores[set].size(); ++index) {
@@ -122,7 +122,7 @@ TEST_CASE("goss_keeps_the_largest_gradients_and_amplifies_a_sample_of_the_rest")
   input.params.metric = {"none"};
   input.params.learning_rate = 1;
   const std::vector<ScoredRound> whole = play_on_cpu(ScoreProblem(input));
-  input.params.data_sample_strategy = "goss";
+  input.params.data_sample_strategy = SampleStrategy::kGoss;
   const std::vector<ScoredRound> sampled = play_on_cpu(ScoreProblem(input));
   CHECK(first_difference({whole[0]}, {sampled[0]}).empty());
 
@@ -153,7 +153,7 @@ TEST_CASE("results_depend_on_neither_threads_nor_vector_width") {
     input.row_counts = {17000};
     input.round_count = 2;
     input.weighted = true;
-    input.params.data_sample_strategy = "goss";
+    input.params.data_sample_strategy = SampleStrategy::kGoss;
     input.params.learning_rate = 1;
     std::vector<ScoredRound> first;
     for (const int threads : {1, 2, 4}) {

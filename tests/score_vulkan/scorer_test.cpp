@@ -27,7 +27,7 @@ void check_twins(const ScoreCase& input, std::size_t least_blocks = 1) {
   const auto scorer = vulkan::make_scorer(rows, problem.plan);
   CHECK(rows.sets.front().blocks.size() >= least_blocks);
   const auto note_leaves = [&](std::size_t set, const std::vector<u16>& leaves) {
-    for (const vulkan::Block& block : rows.sets[set].blocks) {
+    for (const vulkan::DeviceRows& block : rows.sets[set].blocks) {
       for (std::size_t tree = 0; tree < problem.plan.tree_count; ++tree) {
         block.leaves.slice(tree * block.row_count, block.row_count)
             .write(std::span(leaves).subspan(tree * problem.sets[set].row_count + block.first, block.row_count));
@@ -97,7 +97,7 @@ TEST_CASE("goss_matches_the_cpu") {
   for (const char* objective : {"regression_l1", "binary", "multiclass", "lambdarank"}) {
     ScoreCase input = in_blocks(objective);
     input.params.metric = {"none"};
-    input.params.data_sample_strategy = "goss";
+    input.params.data_sample_strategy = SampleStrategy::kGoss;
     input.params.learning_rate = 1;
     check_twins(input, 3);
   }
@@ -106,7 +106,7 @@ TEST_CASE("goss_matches_the_cpu") {
 TEST_CASE("random_forest_mode_matches_the_cpu") {
   for (const char* objective : {"mape", "multiclass", "lambdarank"}) {
     ScoreCase input(objective);
-    input.params.boosting = "rf";
+    input.params.boosting = Boosting::kForest;
     check_twins(input);
   }
 }

@@ -22,7 +22,7 @@ GradientPair larger_of(GradientPair a, GradientPair b) {
 class TeamGrower final : public Grower {
  public:
   TeamGrower(Team& team, const Layout& layout, cpu::StageClock& clock, std::unique_ptr<Shard> shard, GrowthPlan plan,
-             const Tuning& tuning)
+             const TeamTuning& tuning)
       : team_(team),
         clock_(clock),
         shard_(std::move(shard)),
@@ -171,7 +171,7 @@ class TeamGrower final : public Grower {
 }  // namespace
 
 std::unique_ptr<Grower> make_grower(Team& team, const Layout& layout, cpu::StageClock& clock,
-                                    std::unique_ptr<Shard> shard, const GrowthPlan& plan, const Tuning& tuning) {
+                                    std::unique_ptr<Shard> shard, const GrowthPlan& plan, const TeamTuning& tuning) {
   return std::make_unique<TeamGrower>(team, layout, clock, std::move(shard), plan, tuning);
 }
 

@@ -15,6 +15,7 @@ namespace trainer::cluster {
 // Only Grower::grow needs the other members. `layout` is that of the shard's training rows. The first three must
 // outlive the grower.
 std::unique_ptr<Grower> make_grower(Team& team, const Layout& layout, cpu::StageClock& clock,
-                                    std::unique_ptr<Shard> shard, const GrowthPlan& plan, const Tuning& tuning = {});
+                                    std::unique_ptr<Shard> shard, const GrowthPlan& plan,
+                                    const TeamTuning& tuning = {});
 
 }  // namespace trainer::cluster

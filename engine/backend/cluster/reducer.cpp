@@ -9,7 +9,7 @@
 namespace trainer::cluster {
 namespace {
 
-// In cpu::Tuning's units.
+// In cpu::CpuTuning's units.
 constexpr double kCellPackingCost = 3;
 
 }  // namespace

@@ -38,7 +38,7 @@ class Reducer {
 
   Team& team_;
   const Layout& layout_;
-  cpu::Tuning tuning_;
+  cpu::CpuTuning tuning_;
   std::vector<cpu::Panel> pieces_;
   std::vector<std::size_t> first_pieces_;  // [member + 1]
   std::size_t cell_count_ = 0;

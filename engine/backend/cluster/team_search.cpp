@@ -8,7 +8,7 @@
 namespace trainer::cluster {
 namespace {
 
-// In cpu::Tuning's units.
+// In cpu::CpuTuning's units.
 constexpr double kCellSearchCost = 25;
 
 void keep_better(cpu::Node* node, cpu::Finding&& found) {
@@ -25,7 +25,7 @@ void for_each_node(std::span<const Job> jobs, const Visit& visit) {
 
 }  // namespace
 
-TeamSearch::TeamSearch(Team& team, Shard& shard, const Layout& layout, cpu::StageClock& clock, const Tuning& tuning)
+TeamSearch::TeamSearch(Team& team, Shard& shard, const Layout& layout, cpu::StageClock& clock, const TeamTuning& tuning)
     : team_(team),
       shard_(shard),
       layout_(layout),

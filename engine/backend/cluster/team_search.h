@@ -23,7 +23,7 @@ struct Job {
 class TeamSearch {
  public:
   // The first four must outlive it.
-  TeamSearch(Team& team, Shard& shard, const Layout& layout, cpu::StageClock& clock, const Tuning& tuning);
+  TeamSearch(Team& team, Shard& shard, const Layout& layout, cpu::StageClock& clock, const TeamTuning& tuning);
 
   // Of a node's histogram, which holds the sums of this member's features.
   [[nodiscard]] std::size_t histogram_bytes() const { return reducer_.histogram_bytes(); }
@@ -33,7 +33,7 @@ class TeamSearch {
 
  private:
   struct Worker {
-    cpu::Searcher searcher{*cpu::Tuning().kernels};
+    cpu::Searcher searcher{*cpu::CpuTuning().kernels};
     std::vector<Cell> sums;
   };
   struct Findings {
@@ -52,7 +52,7 @@ class TeamSearch {
   cpu::StageClock& clock_;
   Reducer reducer_;
   std::size_t jobs_per_exchange_;
-  cpu::Tuning thread_tuning_;
+  cpu::CpuTuning thread_tuning_;
   std::vector<Worker> workers_;  // by thread
   std::vector<Cell> cells_;      // the shard's sums
 };

@@ -6,7 +6,7 @@
 
 namespace trainer::cluster {
 
-struct Tuning {
+struct TeamTuning {
   // Expanding nodes that may prove unneeded makes fewer waves, and so fewer exchanges.
   bool look_ahead = true;
   // A wave whose histograms are larger than this takes several exchanges.

@@ -63,7 +63,7 @@ class VulkanBackend final : public Backend {
   }
 
   Rows rows_;
-  Tuning tuning_;
+  GpuTuning tuning_;
   Traffic traffic_;
   std::string streaming_plan_;  // as last logged
 };

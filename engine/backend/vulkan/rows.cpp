@@ -56,10 +56,10 @@ std::size_t block_end(const Dataset& data, std::size_t first, u64 max_bytes, u32
   return end;
 }
 
-Block upload_block(const compute::Device& device, const Dataset& data, std::size_t first, std::size_t end) {
+DeviceRows upload_block(const compute::Device& device, const Dataset& data, std::size_t first, std::size_t end) {
   const std::size_t count = end - first;
   const std::size_t row_bytes = data.layout->row_bytes();
-  Block block;
+  DeviceRows block;
   block.first = static_cast<u32>(first);
   block.row_count = static_cast<u32>(count);
   block.first_number = data.first_row + block.first;
@@ -106,17 +106,17 @@ void Rows::make_blocks(u32 tree_count) {
   for (SetRows& set : sets) set.blocks.clear();
   SetRows& training = sets.front();
   device.set_headroom(headroom_bytes(*training.data.layout, tree_count, device.memory().limit_bytes));
-  const auto allocate = [&]<typename T>(compute::Tensor<T>& tensor, const Block& block, const char* purpose) {
+  const auto allocate = [&]<typename T>(compute::Tensor<T>& tensor, const DeviceRows& block, const char* purpose) {
     tensor = {device, std::size_t{block.row_count} * tree_count, purpose, Placement::kRows};
   };
   upload_blocks(device, training, tree_count);
-  for (Block& block : training.blocks) {
+  for (DeviceRows& block : training.blocks) {
     for (compute::Tensor<u64>& entries : block.entries) allocate(entries, block, "the partition");
   }
-  for (Block& block : training.blocks) allocate(block.gradients, block, "gradients");
+  for (DeviceRows& block : training.blocks) allocate(block.gradients, block, "gradients");
   for (SetRows& set : sets) {
     if (&set != &training) upload_blocks(device, set, tree_count);
-    for (Block& block : set.blocks) allocate(block.leaves, block, "leaf numbers");
+    for (DeviceRows& block : set.blocks) allocate(block.leaves, block, "leaf numbers");
   }
   largest = compute::Tensor<GradientPair>(device, tree_count, "gradients");
 }

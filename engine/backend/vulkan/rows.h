@@ -13,7 +13,7 @@ namespace trainer::vulkan {
 
 // Consecutive rows of a set, in whole groups: few enough that 8 bytes a row and tree fit one allocation and
 // stay below 2 GiB. Arrays count rows from the block's first.
-struct Block {
+struct DeviceRows {
   u32 first = 0;  // its first row's place in the set
   u32 row_count = 0;
 
@@ -30,7 +30,7 @@ struct Block {
 
 struct SetRows {
   Dataset data;
-  std::vector<Block> blocks;  // none if the set is empty
+  std::vector<DeviceRows> blocks;  // none if the set is empty
 };
 
 struct Rows {

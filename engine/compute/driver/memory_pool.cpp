@@ -34,7 +34,7 @@ std::optional<std::uint32_t> find_memory_type(const VkPhysicalDeviceMemoryProper
 }
 
 // Gives a block that has its buffer the best memory that the driver still has.
-VkResult back_with_memory(const Gpu& gpu, Block& block) {
+VkResult back_with_memory(const Gpu& gpu, MemoryChunk& block) {
   const VolkDeviceTable& api = gpu.api();
   VkMemoryRequirements needs;
   api.vkGetBufferMemoryRequirements(gpu.handle(), block.buffer.get(), &needs);
@@ -172,7 +172,7 @@ std::size_t MemoryPool::shared_block_bytes(Placement placement) const {
 std::optional<Range> MemoryPool::take_gap(std::size_t size_bytes, Placement placement) {
   // A small tensor in a large block would keep all of it from being given back.
   const std::size_t largest_block = std::max(shared_block_bytes(placement), size_bytes + size_bytes / 4);
-  for (Block& block : blocks_) {
+  for (MemoryChunk& block : blocks_) {
     if (block.placement != placement || block.size_bytes > largest_block) continue;
     const auto gap = std::ranges::find_if(block.gaps, [&](const auto& one) { return one.second >= size_bytes; });
     if (gap == block.gaps.end()) continue;
@@ -192,7 +192,7 @@ void MemoryPool::reclaim(bool wait) {
 }
 
 void MemoryPool::drop_empty_blocks(std::size_t larger_than_bytes) {
-  blocks_.remove_if([&](const Block& block) {
+  blocks_.remove_if([&](const MemoryChunk& block) {
     const bool empty = !block.gaps.empty() && block.gaps.begin()->second == block.size_bytes;
     if (!empty || block.size_bytes <= larger_than_bytes) return false;
     if (block.placement == Placement::kDevice) held_bytes_ -= block.size_bytes;
@@ -233,10 +233,10 @@ VkResult MemoryPool::add_block(std::size_t size_bytes, Placement placement) {
                                   .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                                            VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
                                            VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
-  Block block{.placement = placement,
-              .size_bytes = size_bytes,
-              .buffer = gpu_.create(api.vkCreateBuffer, api.vkDestroyBuffer, buffer, "create a buffer"),
-              .gaps = {{0, size_bytes}}};
+  MemoryChunk block{.placement = placement,
+                    .size_bytes = size_bytes,
+                    .buffer = gpu_.create(api.vkCreateBuffer, api.vkDestroyBuffer, buffer, "create a buffer"),
+                    .gaps = {{0, size_bytes}}};
   if (const VkResult result = back_with_memory(gpu_, block); result != VK_SUCCESS) return result;
   const VkBufferDeviceAddressInfo address{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                           .buffer = block.buffer.get()};

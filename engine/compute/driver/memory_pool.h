@@ -19,7 +19,7 @@
 namespace trainer::compute {
 
 // One allocation from the driver, with one buffer over all of it.
-struct Block {
+struct MemoryChunk {
   Placement placement = Placement::kDevice;
   std::size_t size_bytes = 0;
   Owned<VkDeviceMemory> memory;
@@ -30,7 +30,7 @@ struct Block {
 };
 
 struct Range {
-  Block* block = nullptr;
+  MemoryChunk* block = nullptr;
   std::size_t offset_bytes = 0;
   std::size_t size_bytes = 0;
   const char* streamed_for = nullptr;  // the purpose of rows that the device had no room for
@@ -68,7 +68,7 @@ class MemoryPool {
   const Gpu& gpu_;
   Queue& queue_;
   std::mutex mutex_;
-  std::list<Block> blocks_;
+  std::list<MemoryChunk> blocks_;
   std::vector<Retired> retired_;  // tickets ascend
   MemoryUse use_;
   std::map<std::string, std::uint64_t> streamed_bytes_;  // by purpose; none is 0

@@ -104,7 +104,7 @@ Layout read_layout(ByteReader& reader, const Schema& schema) {
   return make_layout(std::move(shapes), bundles);
 }
 
-void write_table(SealedWriter& file, const Table& table, bool shares_layout) {
+void write_table(SealedWriter& file, const NamedSet& table, bool shares_layout) {
   ByteWriter writer;
   writer.put_flag(shares_layout);
   if (!shares_layout) write_layout(writer, *table.data.layout);
@@ -118,8 +118,8 @@ void write_table(SealedWriter& file, const Table& table, bool shares_layout) {
 }
 
 // `reader` reads `body`.
-Table read_table(ByteReader& reader, const SharedArray<char>& body, const DatasetFile& file) {
-  Table table;
+NamedSet read_table(ByteReader& reader, const SharedArray<char>& body, const DatasetFile& file) {
+  NamedSet table;
   table.data.layout =
       reader.get_flag() ? file.train.data.layout : std::make_shared<Layout>(read_layout(reader, file.schema));
   reader.require(table.data.layout != nullptr, "the layout");
@@ -146,7 +146,7 @@ u64 checksum_together(std::string_view bytes, const Division& division) {
   return checksum(bytes_of(division.team->concatenate(block_sums(own))));
 }
 
-void write_dataset_file(const std::string& path, const LoadRequest& request, const LoadedData& loaded) {
+void write_dataset_file(const std::string& path, const LoadRequest& request, const JobSets& loaded) {
   const bool holds_out = request.data.valid_fraction > 0;
   ByteWriter writer;
   writer.put_raw(kDatasetMagic);
@@ -186,7 +186,7 @@ void make_dataset_file(LoadRequest request, const std::string& path) {
     fail(Fault::kUsage, "{} is binned already; set data.train to the table it was made from", files.front());
   }
   request.scratch_folder = scratch_folder_for(path);
-  const LoadedData loaded = load_data(request);
+  const JobSets loaded = load_data(request);
   write_dataset_file(path, request, loaded);
   info("wrote {} with {} training rows and {} features", path, loaded.train.data.row_count,
        loaded.schema.features.size());

@@ -24,8 +24,8 @@ struct BinSetting {
 struct DatasetFile {
   std::vector<BinSetting> settings;
   Schema schema;
-  Table train;
-  Table held_out;  // has no rows without data.valid_fraction
+  NamedSet train;
+  NamedSet held_out;  // has no rows without data.valid_fraction
 };
 
 // Reads the training set of `request` and writes it to `path`. Meanwhile the bins lie in a temporary file beside it.

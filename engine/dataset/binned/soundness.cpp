@@ -107,7 +107,7 @@ bool is_permutation(std::span<const u32> numbers) {
 
 }  // namespace
 
-void check_shape(const ByteReader& reader, const Table& table) {
+void check_shape(const ByteReader& reader, const NamedSet& table) {
   const Dataset& data = table.data;
   const std::size_t rows = data.row_count;
   const auto fits = [rows](const auto& optional) { return optional.empty() || optional.size() == rows; };
@@ -123,7 +123,7 @@ void check_shape(const ByteReader& reader, const Table& table) {
   }
 }
 
-void check_rows(const ByteReader& reader, const Schema& schema, const Table& table) {
+void check_rows(const ByteReader& reader, const Schema& schema, const NamedSet& table) {
   const Dataset& data = table.data;
   reader.require(all_pieces(data.row_count,
                             [&](std::size_t begin, std::size_t end) {

@@ -75,8 +75,8 @@ Slice make_slice(const std::string& name, TextColumn<u32>& column) {
 }
 
 // Groups come in the order of their first rows, and each keeps its rows in file order.
-Table order_by_group(const Table& all, const RowList& rows, std::span<const u32> codes, std::size_t code_count,
-                     const std::string& scratch_folder) {
+NamedSet order_by_group(const NamedSet& all, const RowList& rows, std::span<const u32> codes, std::size_t code_count,
+                        const std::string& scratch_folder) {
   std::vector<u32> group_of_code(code_count, kNone);
   std::vector<u32> starts = {0};
   for (std::size_t i = 0; i < rows.count; ++i) {
@@ -93,7 +93,7 @@ Table order_by_group(const Table& all, const RowList& rows, std::span<const u32>
   const LargeArray<u32> numbers(rows.count, scratch_folder);
   for (u32 i = 0; i < rows.count; ++i) numbers[next[group_of_code[codes[rows[i]]]]++] = i;
   const bool moved = !std::ranges::is_sorted(numbers);
-  Table table = all;
+  NamedSet table = all;
   if (moved || !rows.rows.empty()) {
     const LargeArray<u32> order(rows.count, scratch_folder);
     std::ranges::transform(numbers, order.begin(), [&](u32 i) { return rows[i]; });
@@ -269,8 +269,8 @@ void RoleReader::settle_classes(const std::vector<std::string>& names) {
   schema_.classes = class_names_ ? learn_classes(label_.values, names, label) : infer_classes(label_.values, label);
 }
 
-Table RoleReader::all_rows() {
-  Table table;
+NamedSet RoleReader::all_rows() {
+  NamedSet table;
   table.data.row_count = source_.row_count();
   table.data.labels = label_.values.share();
   if (weight_) table.data.weights = weight_->values.share();
@@ -281,7 +281,7 @@ Table RoleReader::all_rows() {
   return table;
 }
 
-Table RoleReader::finish() {
+NamedSet RoleReader::finish() {
   const std::vector<std::string> names = class_names_ ? class_names_->merge(kMissing) : std::vector<std::string>();
   const RowList rows = choose_rows();
   settle_classes(names);

@@ -54,7 +54,7 @@ class RoleReader {
   // Where each member of a team has read its own stretch: gives the leader all of them, so that it can finish.
   void collect();
   // A table without bins.
-  Table finish();
+  NamedSet finish();
 
  private:
   struct Numbers {
@@ -74,7 +74,7 @@ class RoleReader {
   [[nodiscard]] LabelKind label_kind() const;
   [[nodiscard]] RowList choose_rows();
   void settle_classes(const std::vector<std::string>& names);
-  [[nodiscard]] Table all_rows();
+  [[nodiscard]] NamedSet all_rows();
 
   Source& source_;
   const LoadRequest& request_;

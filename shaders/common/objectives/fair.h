@@ -15,9 +15,10 @@ SHARED_FN RealPair fair_gradient(ObjectiveRules rules, i64 score, i64 label) {
 }
 
 #ifdef __cplusplus
-inline constexpr Recipe fair_recipe = {.objective = {"fair", "", "fair", "fair_c"},
-                                       .tune = [](const TrainParams& params) { return Tuning{params.fair_c}; },
-                                       .robust = true};
+inline constexpr Recipe fair_recipe = {
+    .objective = {"fair", "", "fair", "fair_c"},
+    .tune = [](const TrainParams& params) { return ObjectiveConstants{params.fair_c}; },
+    .robust = true};
 #endif
 
 SHARED_END

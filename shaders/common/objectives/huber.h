@@ -14,9 +14,10 @@ SHARED_FN RealPair huber_gradient(ObjectiveRules rules, i64 score, i64 label) {
 }
 
 #ifdef __cplusplus
-inline constexpr Recipe huber_recipe = {.objective = {"huber", "", "huber", "alpha"},
-                                        .tune = [](const TrainParams& params) { return Tuning{params.alpha}; },
-                                        .robust = true};
+inline constexpr Recipe huber_recipe = {
+    .objective = {"huber", "", "huber", "alpha"},
+    .tune = [](const TrainParams& params) { return ObjectiveConstants{params.alpha}; },
+    .robust = true};
 #endif
 
 SHARED_END

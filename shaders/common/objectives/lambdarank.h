@@ -70,7 +70,7 @@ inline constexpr Recipe lambdarank_recipe = {
                   Task::kRanking, LabelRange::kRelevance},
     .shape = Shape::kPairs,
     .tune = [](const TrainParams& params) {
-      return Tuning{params.lambdarank_norm ? 0.01 * params.sigmoid * std::numbers::log2e : 0};
+      return ObjectiveConstants{params.lambdarank_norm ? 0.01 * params.sigmoid * std::numbers::log2e : 0};
     }};
 #endif
 

@@ -15,7 +15,7 @@ SHARED_FN RealPair poisson_gradient(ObjectiveRules rules, i64 score, Real label)
 inline constexpr Recipe poisson_recipe = {
     .objective = {"poisson", "count:poisson", "poisson", "poisson_max_delta_step", Task::kRegression,
                   LabelRange::kNotNegative, Transform::kExp},
-    .tune = [](const TrainParams& params) { return Tuning{portable_exp(params.poisson_max_delta_step)}; }};
+    .tune = [](const TrainParams& params) { return ObjectiveConstants{portable_exp(params.poisson_max_delta_step)}; }};
 #endif
 
 SHARED_END

@@ -13,7 +13,7 @@
 SHARED_BEGIN
 
 struct ObjectiveRules {
-  Real first;  // the objective's own constants, from its Tuning
+  Real first;  // the objective's own constants, from its ObjectiveConstants
   Real second;
   Real centre;  // the raw score of 0 steps
   i32 score_exponent;

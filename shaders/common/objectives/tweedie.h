@@ -19,7 +19,7 @@ inline constexpr Recipe tweedie_recipe = {
     .objective = {"tweedie", "reg:tweedie", "tweedie", "tweedie_variance_power", Task::kRegression,
                   LabelRange::kNotNegative, Transform::kExp},
     .tune = [](const TrainParams& params) {
-      return Tuning{params.tweedie_variance_power - 1, 2 - params.tweedie_variance_power};
+      return ObjectiveConstants{params.tweedie_variance_power - 1, 2 - params.tweedie_variance_power};
     }};
 #endif
 

@@ -9,12 +9,12 @@
 namespace trainer::cpu {
 namespace {
 
-// In Tuning's units.
+// In CpuTuning's units.
 constexpr double kNodeCost = 1500;
 
 // A small tree on a small table has too few tiles and nodes to occupy many threads, and sharing one tile's rows
 // among them costs as much as counting a few thousand rows.
-const Panels& choose_panels(const ArrangedBins& bins, const GrowthPlan& plan, const Tuning& tuning) {
+const Panels& choose_panels(const ArrangedBins& bins, const GrowthPlan& plan, const CpuTuning& tuning) {
   constexpr double kLeavesPerThread = 4;
   constexpr u32 kLeastLeaves = 32;  // so that it takes 8 threads
   constexpr double kCodesPerThread = 250000;
@@ -27,7 +27,7 @@ const Panels& choose_panels(const ArrangedBins& bins, const GrowthPlan& plan, co
 }
 
 // The nodes that keep histograms have no row in common, so a least size bounds their number.
-double least_kept_rows(const Panels& panels, const GrowthPlan& plan, std::size_t row_count, const Tuning& tuning) {
+double least_kept_rows(const Panels& panels, const GrowthPlan& plan, std::size_t row_count, const CpuTuning& tuning) {
   const auto bytes = static_cast<double>(panels.histogram_bytes);
   const double worthwhile = bytes * tuning.kept_cost_per_byte / max(1.0, panels.codes_per_row);
   const double affordable = static_cast<double>(tuning.histogram_budget_bytes) / max(1.0, bytes * plan.tree_count);
@@ -37,7 +37,7 @@ double least_kept_rows(const Panels& panels, const GrowthPlan& plan, std::size_t
 
 class CpuGrower final : public Grower {
  public:
-  CpuGrower(Rows& rows, const ArrangedBins& bins, StageClock& clock, const GrowthPlan& plan, const Tuning& tuning)
+  CpuGrower(Rows& rows, const ArrangedBins& bins, StageClock& clock, const GrowthPlan& plan, const CpuTuning& tuning)
       : rows_(rows),
         columns_(bins.columns.front()),
         panels_(choose_panels(bins, plan, tuning)),
@@ -179,7 +179,7 @@ class CpuGrower final : public Grower {
   const Panels& panels_;
   StageClock& clock_;
   GrowthPlan plan_;
-  Tuning tuning_;
+  CpuTuning tuning_;
   double least_kept_rows_;
   std::vector<Tree> trees_;
   std::vector<std::vector<NodeSplit>> waves_;  // by tree
@@ -192,7 +192,7 @@ class CpuGrower final : public Grower {
 }  // namespace
 
 std::unique_ptr<Grower> make_grower(Rows& rows, const ArrangedBins& bins, StageClock& clock, const GrowthPlan& plan,
-                                    const Tuning& tuning) {
+                                    const CpuTuning& tuning) {
   return std::make_unique<CpuGrower>(rows, bins, clock, plan, tuning);
 }
 

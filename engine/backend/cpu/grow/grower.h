@@ -11,6 +11,6 @@ namespace trainer::cpu {
 
 // The first three must outlive the grower, and the thread count must not change while it lives.
 std::unique_ptr<Grower> make_grower(Rows& rows, const ArrangedBins& bins, StageClock& clock, const GrowthPlan& plan,
-                                    const Tuning& tuning = {});
+                                    const CpuTuning& tuning = {});
 
 }  // namespace trainer::cpu

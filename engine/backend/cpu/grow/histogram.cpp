@@ -23,7 +23,7 @@ template <typename Use>
 void for_each_run(const Task& task, const Use& use) {
   std::size_t skipped = task.first_row;
   std::size_t wanted = task.row_count;
-  for (const Block& block : task.job->blocks) {
+  for (const RowBlock& block : task.job->blocks) {
     const std::span<const u32> rows = block.rows(task.job->number);
     const std::size_t first = min(skipped, rows.size());
     const std::size_t count = min(wanted, rows.size() - first);

@@ -15,7 +15,7 @@ namespace trainer::cpu {
 // A node to sum from its rows.
 struct Job {
   const SearchRules* rules = nullptr;
-  std::span<const Block> blocks;
+  std::span<const RowBlock> blocks;
   u32 number = 0;        // the node's, in `blocks`
   Node* node = nullptr;  // its sums go to its histogram, if it has one
   bool is_searched = true;

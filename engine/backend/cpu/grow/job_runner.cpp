@@ -12,7 +12,7 @@ void keep_better(Node* node, Finding& found) {
 }  // namespace
 
 JobRunner::JobRunner(const Dataset& set, const Columns& columns, const Panels& panels, StageClock& clock,
-                     const Tuning& tuning)
+                     const CpuTuning& tuning)
     : codes_per_row_(panels.codes_per_row),
       clock_(clock),
       tuning_(tuning),

@@ -11,7 +11,8 @@ namespace trainer::cpu {
 
 class JobRunner {
  public:
-  JobRunner(const Dataset& set, const Columns& columns, const Panels& panels, StageClock& clock, const Tuning& tuning);
+  JobRunner(const Dataset& set, const Columns& columns, const Panels& panels, StageClock& clock,
+            const CpuTuning& tuning);
 
   // Afterwards each node that was searched holds its best split.
   void run(std::span<const Job> jobs);
@@ -19,7 +20,7 @@ class JobRunner {
  private:
   double codes_per_row_;
   StageClock& clock_;
-  Tuning tuning_;
+  CpuTuning tuning_;
   Schedule schedule_;
   PerThread<Histogrammer> histogrammers_;
 };

@@ -43,8 +43,8 @@ void Route::place(i32 link, std::span<u32> rows, const Sorter& sorter, u16* leav
   place_all(rows, link, leaves);
 }
 
-Cell Block::reset(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules,
-                  const Sorter& sorter) {
+Cell RowBlock::reset(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules,
+                     const Sorter& sorter) {
   const u32* numbers = set.row_numbers.empty() ? nullptr : &set.row_numbers[first_row_];
   const Cell total = sorter.kernels().quantize(gradients.subspan(first_row_, rows_.size()), rules, numbers,
                                                set.first_row + first_row_, narrow_.data());
@@ -58,7 +58,7 @@ Cell Block::reset(const Dataset& set, std::span<const GradientPair> gradients, c
   return total;
 }
 
-void Block::split(u32 node, u32 left_child, const Columns& columns, const SplitTest& test, const Sorter& sorter) {
+void RowBlock::split(u32 node, u32 left_child, const Columns& columns, const SplitTest& test, const Sorter& sorter) {
   columns.mark(test, rows(node), sorter.flags());
   const u32 left_count = sorter.sort(rows(node));
   const Range range = ranges_[node];
@@ -68,7 +68,7 @@ void Block::split(u32 node, u32 left_child, const Columns& columns, const SplitT
   ranges_[left_child + 1] = {range.first + left_count, range.count - left_count};
 }
 
-void Block::place(std::span<const Start> starts, const Route& route, const Sorter& sorter, u16* leaves) {
+void RowBlock::place(std::span<const Start> starts, const Route& route, const Sorter& sorter, u16* leaves) {
   for (const Start& start : starts) route.place(start.link, rows(start.node), sorter, leaves);
   route.place(route.root(), rows_.subspan(ranges_[0].count), sorter, leaves);
 }

@@ -46,10 +46,10 @@ struct Route {
 };
 
 // One tree's partition of a run of training rows. A node's rows ascend and carry their narrow values with them.
-class alignas(kCacheLineBytes) Block {
+class alignas(kCacheLineBytes) RowBlock {
  public:
   // `storage` has room for two words a row.
-  Block(u32 first_row, u32 row_count, u32* storage)
+  RowBlock(u32 first_row, u32 row_count, u32* storage)
       : first_row_(first_row), rows_(storage, row_count), narrow_(storage + row_count, row_count) {}
 
   // Puts the rows of the bag in node 0 and returns their sum. `gradients` is by row of the whole set.

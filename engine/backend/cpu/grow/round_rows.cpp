@@ -8,13 +8,13 @@
 namespace trainer::cpu {
 namespace {
 
-// In Tuning's units.
+// In CpuTuning's units.
 constexpr double kRowPassCost = 5;
 constexpr double kSplitTestCost = 200;
 constexpr std::size_t kBlocksPerThread = 2;
 
 // Enough equal runs of a set's rows to share among the threads.
-std::size_t run_count(std::size_t row_count, std::size_t tree_count, const Tuning& tuning) {
+std::size_t run_count(std::size_t row_count, std::size_t tree_count, const CpuTuning& tuning) {
   const std::size_t threads = thread_count();
   const std::size_t least = divide_up(row_count, kMaxBlockRows);
   if (threads == 1) return least;
@@ -28,7 +28,7 @@ std::size_t run_count(std::size_t row_count, std::size_t tree_count, const Tunin
 }  // namespace
 
 RoundRows::RoundRows(Rows& rows, std::span<const Columns> columns, StageClock& clock, u32 tree_count,
-                     const Tuning& tuning)
+                     const CpuTuning& tuning)
     : rows_(rows),
       set_(rows.sets.front().data),
       columns_(columns),
@@ -70,7 +70,7 @@ u16* RoundRows::leaves(const Stretch& stretch) const {
 
 u32 RoundRows::row_count(std::size_t tree, u32 node) const {
   std::size_t count = 0;
-  for (const Block& block : blocks(tree)) count += block.rows(node).size();
+  for (const RowBlock& block : blocks(tree)) count += block.rows(node).size();
   return static_cast<u32>(count);
 }
 

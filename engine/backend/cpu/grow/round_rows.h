@@ -21,7 +21,7 @@ struct NodeSplit {
 
 class RoundRows {
  public:
-  RoundRows(Rows& rows, std::span<const Columns> columns, StageClock& clock, u32 tree_count, const Tuning& tuning);
+  RoundRows(Rows& rows, std::span<const Columns> columns, StageClock& clock, u32 tree_count, const CpuTuning& tuning);
 
   // Quantizes under rules [tree] and puts the rows of the bag in each root. Returns their sums [tree].
   std::vector<Cell> plant(std::span<const TreeRules> rules);
@@ -35,7 +35,7 @@ class RoundRows {
   std::vector<std::vector<LeafSums>> sum_leaves(std::span<const BinnedTree> trees,
                                                 std::span<const std::vector<Start>> starts);
 
-  [[nodiscard]] std::span<const Block> blocks(std::size_t tree) const {
+  [[nodiscard]] std::span<const RowBlock> blocks(std::size_t tree) const {
     return std::span(blocks_).subspan(tree * blocks_per_tree(), blocks_per_tree());
   }
   [[nodiscard]] u32 row_count(std::size_t tree, u32 node) const;
@@ -68,12 +68,12 @@ class RoundRows {
   const Dataset& set_;
   std::span<const Columns> columns_;  // by set
   StageClock& clock_;
-  Tuning tuning_;
+  CpuTuning tuning_;
   std::vector<TreeRules> rules_;    // by tree
   std::vector<Stretch> stretches_;  // by set, tree and row
   double all_rows_ = 0;             // of all stretches
   Buffer<u32> block_storage_;
-  std::vector<Block> blocks_;  // one for each stretch of the training set
+  std::vector<RowBlock> blocks_;  // one for each stretch of the training set
   PerThread<Worker> workers_;
 };
 

@@ -12,7 +12,7 @@ namespace trainer::cpu {
 
 class Schedule {
  public:
-  Schedule(const Panels& panels, const Tuning& tuning) : panels_(panels.list), tuning_(tuning) {}
+  Schedule(const Panels& panels, const CpuTuning& tuning) : panels_(panels.list), tuning_(tuning) {}
 
   // The tasks, in the order to start them, are valid while the jobs are and until the next call.
   std::span<Task> plan(std::span<const Job> jobs);
@@ -33,7 +33,7 @@ class Schedule {
   void add(const Job& job, std::size_t first_panel, std::size_t end_panel, u32 piece_count);
 
   std::span<const Panel> panels_;
-  Tuning tuning_;
+  CpuTuning tuning_;
   std::vector<Task> tasks_;
   std::deque<Meeting> meetings_;
   double total_cost_ = 0;

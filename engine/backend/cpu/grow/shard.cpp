@@ -8,7 +8,7 @@
 namespace trainer::cpu {
 namespace {
 
-// In Tuning's units.
+// In CpuTuning's units.
 constexpr double kCellCopyCost = 6;
 
 // Copies a panel's sums to their places among all `cells`.
@@ -34,7 +34,7 @@ void copy_cells(const Layout& layout, const Panel& panel, const Node& node, std:
 
 class CpuShard final : public Shard {
  public:
-  CpuShard(Rows& rows, const ArrangedBins& bins, StageClock& clock, const GrowthPlan& plan, const Tuning& tuning)
+  CpuShard(Rows& rows, const ArrangedBins& bins, StageClock& clock, const GrowthPlan& plan, const CpuTuning& tuning)
       : rows_(rows),
         layout_(*rows.sets.front().data.layout),
         bins_(bins),
@@ -114,7 +114,7 @@ class CpuShard final : public Shard {
   const ArrangedBins& bins_;
   StageClock& clock_;
   GrowthPlan plan_;
-  Tuning tuning_;
+  CpuTuning tuning_;
   std::vector<SearchRules> rules_;  // by tree
   RoundRows round_rows_;
   JobRunner runner_;
@@ -124,7 +124,7 @@ class CpuShard final : public Shard {
 }  // namespace
 
 std::unique_ptr<Shard> make_shard(Rows& rows, const ArrangedBins& bins, StageClock& clock, const GrowthPlan& plan,
-                                  const Tuning& tuning) {
+                                  const CpuTuning& tuning) {
   return std::make_unique<CpuShard>(rows, bins, clock, plan, tuning);
 }
 

@@ -12,6 +12,6 @@ namespace trainer::cpu {
 
 // The first three must outlive the shard, and the thread count must not change while it lives.
 std::unique_ptr<Shard> make_shard(Rows& rows, const ArrangedBins& bins, StageClock& clock, const GrowthPlan& plan,
-                                  const Tuning& tuning = {});
+                                  const CpuTuning& tuning = {});
 
 }  // namespace trainer::cpu

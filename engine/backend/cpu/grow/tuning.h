@@ -8,7 +8,7 @@
 namespace trainer::cpu {
 
 // Costs are counted in additions of one row to one lane, of about half a nanosecond each.
-struct Tuning {
+struct CpuTuning {
   const Kernels* kernels = &grow_kernels();
   // Less work than this is not worth handing to another thread.
   double least_task_cost = 12000;

@@ -15,7 +15,7 @@ constexpr u32 kExtraWaves = 4;
 
 class WaveGrower final : public Grower {
  public:
-  WaveGrower(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning, Traffic& traffic)
+  WaveGrower(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning, Traffic& traffic)
       : stages_(rows, plan, tuning), traffic_(traffic), start_(rows.device), placing_(rows.device) {
     recent_waves_.fill(std::min(plan.rules.max_depth, 8U));
     stages_.add_places(placing_, false);
@@ -107,7 +107,8 @@ class WaveGrower final : public Grower {
 
 }  // namespace
 
-std::unique_ptr<Grower> make_grower(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning, Traffic& traffic) {
+std::unique_ptr<Grower> make_grower(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning,
+                                    Traffic& traffic) {
   return std::make_unique<WaveGrower>(rows, plan, tuning, traffic);
 }
 

@@ -19,6 +19,7 @@ struct Traffic {
 };
 
 // `rows` must be prepared for the plan's tree count. It and `traffic`, which is added to, outlive the grower.
-std::unique_ptr<Grower> make_grower(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning, Traffic& traffic);
+std::unique_ptr<Grower> make_grower(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning,
+                                    Traffic& traffic);
 
 }  // namespace trainer::vulkan

@@ -7,7 +7,7 @@
 namespace trainer::vulkan {
 namespace {
 
-std::vector<u32> histogram_constants(const Tuning& tuning, const KernelNeeds& needs) {
+std::vector<u32> histogram_constants(const GpuTuning& tuning, const KernelNeeds& needs) {
   // Each row costs a counter one bit of the gradient's field, one of the hessian's and one of the count's.
   // Narrower values gain nothing past 2^15 rows, so they share the kernel that reaches that.
   const u32 gradient_bits = kNarrowBits + 1;
@@ -18,7 +18,7 @@ std::vector<u32> histogram_constants(const Tuning& tuning, const KernelNeeds& ne
 
 }  // namespace
 
-GrowKernels::GrowKernels(const compute::Device& device, const Tuning& tuning, const KernelNeeds& needs) {
+GrowKernels::GrowKernels(const compute::Device& device, const GpuTuning& tuning, const KernelNeeds& needs) {
   const compute::DeviceInfo& info = device.info();
   const std::string atomics = info.int64_atomics ? "INT64_ATOMICS" : "";
   const std::string subgroups = info.subgroup_operations ? "SUBGROUPS" : "";

@@ -17,7 +17,7 @@ struct KernelNeeds {
 
 struct GrowKernels {
   // Compiles in parallel those that the device does not have yet.
-  GrowKernels(const compute::Device& device, const Tuning& tuning, const KernelNeeds& needs);
+  GrowKernels(const compute::Device& device, const GpuTuning& tuning, const KernelNeeds& needs);
 
   compute::Kernel transpose = nullptr;
   compute::Kernel quantize = nullptr;

@@ -31,7 +31,7 @@ struct HostWave {
 
 class DeviceShard final : public Shard {
  public:
-  DeviceShard(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning)
+  DeviceShard(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning)
       : stages_(rows, plan, tuning),
         work_(stages_.work()),
         growth_(work_.growth),
@@ -206,7 +206,7 @@ class DeviceShard final : public Shard {
 
 }  // namespace
 
-std::unique_ptr<Shard> make_shard(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning) {
+std::unique_ptr<Shard> make_shard(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning) {
   return std::make_unique<DeviceShard>(rows, plan, tuning);
 }
 

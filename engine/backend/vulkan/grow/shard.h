@@ -11,6 +11,6 @@
 namespace trainer::vulkan {
 
 // `rows` must be prepared for the plan's tree count.
-std::unique_ptr<Shard> make_shard(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning);
+std::unique_ptr<Shard> make_shard(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning);
 
 }  // namespace trainer::vulkan

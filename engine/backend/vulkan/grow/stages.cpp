@@ -13,10 +13,10 @@ GrowParams at_step(const BlockWork& block, u32 step) {
 
 }  // namespace
 
-Stages::Stages(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning)
+Stages::Stages(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning)
     : Stages(rows, plan, tuning, SearchPlan(*rows.sets.front().data.layout, tuning.search_groups)) {}
 
-Stages::Stages(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning, const SearchPlan& search)
+Stages::Stages(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning, const SearchPlan& search)
     : device_(rows.device),
       layout_(rows.sets.front().data.layout),
       tuning_(tuning),

@@ -10,7 +10,7 @@ namespace trainer::vulkan {
 class Stages {
  public:
   // `rows` must be prepared for the plan's tree count.
-  Stages(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning);
+  Stages(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning);
 
   [[nodiscard]] const compute::Device& device() const { return device_; }
   [[nodiscard]] const Layout& layout() const { return *layout_; }
@@ -30,7 +30,7 @@ class Stages {
   void add_places(compute::Graph& graph, bool sums_leaves) const;
 
  private:
-  Stages(const Rows& rows, const GrowthPlan& plan, const Tuning& tuning, const SearchPlan& search);
+  Stages(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning, const SearchPlan& search);
 
   [[nodiscard]] const std::vector<BlockWork>& training_blocks() const { return work_.sets.front(); }
   void transpose_bins() const;
@@ -39,7 +39,7 @@ class Stages {
 
   compute::Device device_;
   std::shared_ptr<const Layout> layout_;
-  Tuning tuning_;
+  GpuTuning tuning_;
   GrowKernels kernels_;
   Workspace work_;
 };

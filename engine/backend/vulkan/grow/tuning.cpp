@@ -11,34 +11,34 @@ namespace {
 
 struct Setting {
   std::string_view name;
-  u32 Tuning::*field;
+  u32 GpuTuning::*field;
   u32 least;
   u32 most;
   bool power_of_two;
 };
 
 constexpr std::array kSettings = {
-    Setting{"partition_threads", &Tuning::partition_threads, 256, 1024, true},
-    Setting{"partition_entries", &Tuning::partition_entries, 4, 16, true},
-    Setting{"histogram_threads", &Tuning::histogram_threads, 128, 1024, true},
-    Setting{"histogram_rows", &Tuning::histogram_rows, 1, 4, true},
-    Setting{"histogram_groups", &Tuning::histogram_groups, 1, 16384, false},
-    Setting{"min_histogram_rows", &Tuning::min_histogram_rows, 1, 65536, false},
-    Setting{"filling_groups", &Tuning::filling_groups, 1, 16384, false},
-    Setting{"large_histogram_rows", &Tuning::large_histogram_rows, 1, 65536, false},
-    Setting{"search_groups", &Tuning::search_groups, 1, 4096, false},
-    Setting{"select_threads", &Tuning::select_threads, 128, 512, true},
-    Setting{"place_threads", &Tuning::place_threads, 128, 1024, true},
-    Setting{"place_rows", &Tuning::place_rows, 1, 8, true},
-    Setting{"place_groups", &Tuning::place_groups, 0, 65535, false},
-    Setting{"place_cache", &Tuning::place_cache, 2, 1024, true},
-    Setting{"column_copy", &Tuning::column_copy, 0, 1, false},
-    Setting{"max_slots", &Tuning::max_slots, 4, ~0U, false},
-    Setting{"doubt_sixteenths", &Tuning::doubt_sixteenths, 0, 64, false},
-    Setting{"doubt_bytes", &Tuning::doubt_bytes, 0, ~0U, false},
+    Setting{"partition_threads", &GpuTuning::partition_threads, 256, 1024, true},
+    Setting{"partition_entries", &GpuTuning::partition_entries, 4, 16, true},
+    Setting{"histogram_threads", &GpuTuning::histogram_threads, 128, 1024, true},
+    Setting{"histogram_rows", &GpuTuning::histogram_rows, 1, 4, true},
+    Setting{"histogram_groups", &GpuTuning::histogram_groups, 1, 16384, false},
+    Setting{"min_histogram_rows", &GpuTuning::min_histogram_rows, 1, 65536, false},
+    Setting{"filling_groups", &GpuTuning::filling_groups, 1, 16384, false},
+    Setting{"large_histogram_rows", &GpuTuning::large_histogram_rows, 1, 65536, false},
+    Setting{"search_groups", &GpuTuning::search_groups, 1, 4096, false},
+    Setting{"select_threads", &GpuTuning::select_threads, 128, 512, true},
+    Setting{"place_threads", &GpuTuning::place_threads, 128, 1024, true},
+    Setting{"place_rows", &GpuTuning::place_rows, 1, 8, true},
+    Setting{"place_groups", &GpuTuning::place_groups, 0, 65535, false},
+    Setting{"place_cache", &GpuTuning::place_cache, 2, 1024, true},
+    Setting{"column_copy", &GpuTuning::column_copy, 0, 1, false},
+    Setting{"max_slots", &GpuTuning::max_slots, 4, ~0U, false},
+    Setting{"doubt_sixteenths", &GpuTuning::doubt_sixteenths, 0, 64, false},
+    Setting{"doubt_bytes", &GpuTuning::doubt_bytes, 0, ~0U, false},
 };
 
-void apply_setting(std::string_view text, Tuning& tuning) {
+void apply_setting(std::string_view text, GpuTuning& tuning) {
   const std::string_view name = text.substr(0, text.find('='));
   const auto* setting = std::ranges::find(kSettings, name, &Setting::name);
   if (setting == kSettings.end()) {
@@ -58,7 +58,7 @@ void apply_setting(std::string_view text, Tuning& tuning) {
 
 }  // namespace
 
-void apply_tuning(std::string_view settings, Tuning& tuning) {
+void apply_tuning(std::string_view settings, GpuTuning& tuning) {
   while (!settings.empty()) {
     const std::string_view setting = settings.substr(0, settings.find(','));
     apply_setting(setting, tuning);
@@ -66,8 +66,8 @@ void apply_tuning(std::string_view settings, Tuning& tuning) {
   }
 }
 
-Tuning tuning_for(const compute::DeviceInfo& device) {
-  Tuning tuning;
+GpuTuning tuning_for(const compute::DeviceInfo& device) {
+  GpuTuning tuning;
   if (device.software) {
     tuning.search_groups = 8;
     tuning.doubt_bytes = 0;

@@ -8,7 +8,7 @@
 
 namespace trainer::vulkan {
 
-struct Tuning {
+struct GpuTuning {
   u32 partition_threads = 256;
   u32 partition_entries = 8;  // per invocation
   u32 histogram_threads = 256;
@@ -30,9 +30,9 @@ struct Tuning {
 };
 
 // The defaults for a device, changed by the environment's TRAINER_VULKAN_TUNING.
-Tuning tuning_for(const compute::DeviceInfo& device);
+GpuTuning tuning_for(const compute::DeviceInfo& device);
 
 // Applies "name=value,name=value".
-void apply_tuning(std::string_view settings, Tuning& tuning);
+void apply_tuning(std::string_view settings, GpuTuning& tuning);
 
 }  // namespace trainer::vulkan

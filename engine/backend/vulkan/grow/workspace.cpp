@@ -15,7 +15,7 @@ constexpr u32 kSparseGroupsPerItem = 32;
 // The most nodes of `depth` that a tree can have.
 u64 nodes_at_depth(u32 depth) { return u64{1} << std::min(depth, 32U); }
 
-Growth growth_sizes(const Rows& rows, const GrowthPlan& plan, const SearchPlan& search, const Tuning& tuning) {
+Growth growth_sizes(const Rows& rows, const GrowthPlan& plan, const SearchPlan& search, const GpuTuning& tuning) {
   if (plan.tree_count > kMaxWavePairs) {
     fail(Fault::kDevice, "{} classes are more than the Vulkan backend's {}; use --backend cpu", plan.tree_count,
          kMaxWavePairs);
@@ -64,7 +64,7 @@ u64 Workspace::free_bytes() const {
 
 u64 Workspace::slot_bytes() const { return 8 * sizeof(Cell) * parts_of(std::max(1U, growth.cell_count), 8); }
 
-Workspace::Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan& search, const Tuning& tuning)
+Workspace::Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan& search, const GpuTuning& tuning)
     : growth(growth_sizes(rows, plan, search, tuning)), device_(rows.device) {
   growth.feature_rules = provide(plan.features);
   growth.search_order = provide(search.order);
@@ -98,7 +98,7 @@ void Workspace::describe_blocks(const Rows& rows) {
     params.largest = rows.largest.address();
     params.row_bytes = static_cast<u32>(set.data.layout->row_bytes());
     std::vector<BlockWork>& blocks = sets.emplace_back();
-    for (const Block& block : set.blocks) {
+    for (const DeviceRows& block : set.blocks) {
       params.bins = block.bins.address();
       params.sparse_starts = block.sparse_starts.address();
       params.sparse_cells = block.sparse_cells.address();
@@ -139,7 +139,7 @@ void Workspace::reserve_column_bins(const Rows& rows, u64 spare_bytes) {
   }
 }
 
-void Workspace::reserve_slots(const Tuning& tuning) {
+void Workspace::reserve_slots(const GpuTuning& tuning) {
   const u64 affordable = free_bytes() / 2 / (slot_bytes() * growth.tree_count);
   const u64 allowed = std::max<u64>(kMinSlots, std::min<u64>(affordable, tuning.max_slots));
   if (allowed < growth.slot_count) {
@@ -162,7 +162,7 @@ void Workspace::reserve_slots(const Tuning& tuning) {
   growth.free_slots = reserve<u64>(slot_count, "histograms");
 }
 
-void Workspace::reserve_waves(const Rows& rows, const Tuning& tuning) {
+void Workspace::reserve_waves(const Rows& rows, const GpuTuning& tuning) {
   const std::size_t trees = growth.tree_count;
   const u32 tile_count = sets.front().front().params.row_bytes / kTileColumns;
   const u64 block_rows = parts_of(rows.sets.front().data.row_count, growth.block_count);

@@ -25,7 +25,7 @@ struct BlockWork {
 class Workspace {
  public:
   // Histograms take what memory is left; with fewer of them, waves are smaller and subtract less often.
-  Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan& search, const Tuning& tuning);
+  Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan& search, const GpuTuning& tuning);
 
   // The array of `growth` that starts at `address`.
   template <typename T>
@@ -50,8 +50,8 @@ class Workspace {
   void describe_blocks(const Rows& rows);
   void share_entries(const Rows& rows);
   void reserve_column_bins(const Rows& rows, u64 spare_bytes);
-  void reserve_slots(const Tuning& tuning);
-  void reserve_waves(const Rows& rows, const Tuning& tuning);
+  void reserve_slots(const GpuTuning& tuning);
+  void reserve_waves(const Rows& rows, const GpuTuning& tuning);
   [[nodiscard]] u64 free_bytes() const;
   [[nodiscard]] u64 slot_bytes() const;
 

@@ -5,7 +5,7 @@
 namespace trainer::vulkan {
 namespace {
 
-BlockQueries queries_of(const compute::Device& device, std::span<const u32> set_starts, const Block& block) {
+BlockQueries queries_of(const compute::Device& device, std::span<const u32> set_starts, const DeviceRows& block) {
   const auto first = std::ranges::upper_bound(set_starts, block.first) - 1;
   const auto last = std::ranges::lower_bound(set_starts, block.first + block.row_count);
   std::vector<u32> starts(first, last + 1);
@@ -36,7 +36,8 @@ void fill_scores(const compute::Tensor<i64>& scores, i64 score) {
 
 }  // namespace
 
-ScoredBlock::ScoredBlock(const compute::Device& on, const ScoringPlan& plan, const SetSetup& set, const Block& block)
+ScoredBlock::ScoredBlock(const compute::Device& on, const ScoringPlan& plan, const SetSetup& set,
+                         const DeviceRows& block)
     : device(on),
       rows(block),
       row_count(block.row_count),

@@ -19,7 +19,7 @@ struct BlockQueries {
 };
 
 struct ScoredBlock {
-  ScoredBlock(const compute::Device& on, const ScoringPlan& plan, const SetSetup& set, const Block& block);
+  ScoredBlock(const compute::Device& on, const ScoringPlan& plan, const SetSetup& set, const DeviceRows& block);
 
   // Uploads this block's part of an array [plane][row of the set], which may be empty.
   template <typename T>
@@ -37,7 +37,7 @@ struct ScoredBlock {
   [[nodiscard]] const compute::Tensor<i64>& fitted_scores() const { return starts.empty() ? scores : starts; }
 
   compute::Device device;
-  Block rows;
+  DeviceRows rows;
   u32 row_count;
   std::size_t set_row_count;
   compute::Tensor<i64> scores;  // [tree][row]

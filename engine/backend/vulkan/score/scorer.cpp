@@ -31,7 +31,8 @@ class VulkanScorer final : public Scorer {
               inputs_.slice(kInputWords, inputs_.size() - kInputWords), rows.largest};
     sets_.resize(rows.sets.size());
     for (std::size_t set = 0; set < sets_.size(); ++set) {
-      for (const Block& block : rows.sets[set].blocks) sets_[set].emplace_back(device_, plan_, setup_.sets[set], block);
+      for (const DeviceRows& block : rows.sets[set].blocks)
+        sets_[set].emplace_back(device_, plan_, setup_.sets[set], block);
     }
     for (const ScoredBlock& block : sets_.front()) gradients_.emplace_back(plan_, round_, block);
     prepare_sequences();

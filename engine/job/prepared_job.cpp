@@ -1,4 +1,4 @@
-#include "engine/job/job_data.h"
+#include "engine/job/prepared_job.h"
 
 #include <algorithm>
 #include <utility>
@@ -16,7 +16,7 @@ LabelKind label_kind(const Config& config) {
   return config.data.group.empty() ? LabelKind::kInfer : LabelKind::kNumber;
 }
 
-LoadRequest load_request(const JobData& job) {
+LoadRequest load_request(const PreparedJob& job) {
   const TrainParams& params = job.config.train;
   LoadRequest request;
   request.data = job.config.data;
@@ -42,7 +42,7 @@ void require_same_schema(const Schema& schema, const Division& division) {
   division.require_same(writer.bytes(), "the features and bins that they found");
 }
 
-void settle_objective(JobData& job, bool was_named) {
+void settle_objective(PreparedJob& job, bool was_named) {
   TrainParams& params = job.config.train;
   if (params.objective.empty()) {
     const Schema& schema = job.loaded.schema;
@@ -54,8 +54,8 @@ void settle_objective(JobData& job, bool was_named) {
 
 }  // namespace
 
-JobData read_job_data(Config config, Runner& runner, int run_count) {
-  JobData job{.config = std::move(config), .loaded = {}, .earlier_model = {}};
+PreparedJob prepare_job(Config config, Runner& runner, int run_count) {
+  PreparedJob job{.config = std::move(config), .loaded = {}, .earlier_model = {}};
   TrainParams& params = job.config.train;
   const bool objective_named = !params.objective.empty();
   if (!params.input_model.empty()) job.earlier_model = load_earlier_model(params);
@@ -81,17 +81,17 @@ JobData read_job_data(Config config, Runner& runner, int run_count) {
 }
 
 void write_binned_data(Config config, const std::string& path) {
-  JobData job{.config = std::move(config), .loaded = {}, .earlier_model = {}};
+  PreparedJob job{.config = std::move(config), .loaded = {}, .earlier_model = {}};
   if (!job.config.train.input_model.empty()) job.earlier_model = load_earlier_model(job.config.train);
   make_dataset_file(load_request(job), path);
 }
 
-Problem make_problem(const JobData& job, const Table& train, std::span<const Table> others) {
-  Problem problem;
+BoostingInput make_problem(const PreparedJob& job, const NamedSet& train, std::span<const NamedSet> others) {
+  BoostingInput problem;
   problem.schema = &job.loaded.schema;
   problem.sets = {train.data};
   problem.set_names = {"train"};
-  for (const Table& table : others) {
+  for (const NamedSet& table : others) {
     problem.sets.push_back(table.data);
     problem.set_names.push_back(table.name);
   }
@@ -103,10 +103,10 @@ Problem make_problem(const JobData& job, const Table& train, std::span<const Tab
   return problem;
 }
 
-u32 watched_set(const JobData& job) {
+u32 watched_set(const PreparedJob& job) {
   const std::string& name = job.config.train.early_stopping_set;
   for (u32 place = 0; place < job.loaded.others.size(); ++place) {
-    const Table& table = job.loaded.others[place];
+    const NamedSet& table = job.loaded.others[place];
     if (!table.is_test && (name.empty() || name == table.name)) return place + 1;
   }
   if (name.empty()) return 0;

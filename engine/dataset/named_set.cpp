@@ -1,4 +1,4 @@
-#include "engine/dataset/table.h"
+#include "engine/dataset/named_set.h"
 
 #include <algorithm>
 #include <atomic>
@@ -68,8 +68,8 @@ Dataset take_rows(const Dataset& data, std::span<const u32> rows) {
   return taken;
 }
 
-Table take_rows(const Table& table, std::span<const u32> rows, const std::string& scratch_folder) {
-  Table taken = gather_rows(table, rows, scratch_folder);
+NamedSet take_rows(const NamedSet& table, std::span<const u32> rows, const std::string& scratch_folder) {
+  NamedSet taken = gather_rows(table, rows, scratch_folder);
   renumber(table.data, rows, taken.data);
   return taken;
 }

@@ -17,7 +17,7 @@ struct Slice {
   SharedArray<u32> value_of_row;
 };
 
-struct Table {
+struct NamedSet {
   std::string name;
   bool is_test = false;
   Dataset data;
@@ -33,14 +33,14 @@ struct Table {
 
 // The given rows, which must ascend. They share the layout and are numbered afresh, in file order.
 Dataset take_rows(const Dataset& data, std::span<const u32> rows);
-Table take_rows(const Table& table, std::span<const u32> rows, const std::string& scratch_folder = {});
+NamedSet take_rows(const NamedSet& table, std::span<const u32> rows, const std::string& scratch_folder = {});
 
 // A fold below fold_count for each row. Groups stay whole. With times, folds ascend in time; otherwise they are
 // drawn under `seed`, and in proportion within each label if `stratified`.
-std::vector<u32> assign_folds(const Table& table, u32 fold_count, bool stratified, i64 seed);
+std::vector<u32> assign_folds(const NamedSet& table, u32 fold_count, bool stratified, i64 seed);
 
 // 1 for each row of the `share` that is held out, chosen as folds are: the latest rows, if there are times.
-std::vector<u8> choose_held_out(const Table& table, double share, bool stratified, i64 seed);
+std::vector<u8> choose_held_out(const NamedSet& table, double share, bool stratified, i64 seed);
 
 // Each number's place among them all, which must differ.
 std::vector<u32> places_in_order(std::span<const u32> numbers);

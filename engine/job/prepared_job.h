@@ -8,22 +8,22 @@
 
 namespace trainer {
 
-struct JobData {
+struct PreparedJob {
   Config config;  // with train.objective set
-  LoadedData loaded;
+  JobSets loaded;
   std::optional<Model> earlier_model;
 };
 
 // Tells `runner` the size of the job, which trains `run_count` models, as early as it can.
-JobData read_job_data(Config config, Runner& runner, int run_count);
+PreparedJob prepare_job(Config config, Runner& runner, int run_count);
 
 // Writes the training set as a binned dataset file. The bins need not fit in memory.
 void write_binned_data(Config config, const std::string& path);
 
 // `job` must outlive the result. No set is watched.
-Problem make_problem(const JobData& job, const Table& train, std::span<const Table> others);
+BoostingInput make_problem(const PreparedJob& job, const NamedSet& train, std::span<const NamedSet> others);
 
 // The place in a problem made of job.loaded of train.early_stopping_set, or of the first validation set, or 0.
-u32 watched_set(const JobData& job);
+u32 watched_set(const PreparedJob& job);
 
 }  // namespace trainer
