@@ -3,17 +3,10 @@
 #include <utility>
 
 #include "engine/backend/cluster/team_search.h"
-#include "engine/backend/cpu/grow/frontier.h"
-#include "engine/backend/cpu/grow/histogram_pool.h"
+#include "engine/backend/cpu/grow/waves.h"
 
 namespace trainer::cluster {
 namespace {
-
-struct Tree {
-  cpu::SearchRules rules;
-  cpu::Frontier frontier{};
-  u32 first_new_node = 0;  // nodes from here on are being searched
-};
 
 GradientPair larger_of(GradientPair a, GradientPair b) {
   return {max(a.gradient, b.gradient), max(a.hessian, b.hessian)};
@@ -27,22 +20,19 @@ class TeamGrower final : public Grower {
         clock_(clock),
         shard_(std::move(shard)),
         plan_(std::move(plan)),
-        look_ahead_(tuning.look_ahead),
-        trees_(plan_.tree_count, {cpu::SearchRules(layout, no_panels_, plan_)}),
         search_(team, *shard_, layout, clock, tuning),
-        pool_(search_.histogram_bytes()),
-        spare_histograms_(tuning.histogram_budget_bytes / (search_.histogram_bytes() + 1)) {}
+        waves_(layout, no_panels_, plan_,
+               {.histogram_bytes = search_.histogram_bytes(),
+                .most_histograms = tuning.histogram_budget_bytes / (search_.histogram_bytes() + 1),
+                .look_ahead = tuning.look_ahead,
+                .most_nodes = std::size_t{kShardNodesPerLeaf} * plan_.rules.max_leaves}) {}
 
   std::vector<GrownTree> grow(u32 round) override {
     plant(round);
     do {
-      search_.run(jobs_);
+      search_.run(waves_.jobs());
     } while (expand());
-    std::vector<GrownTree> grown;
-    for (Tree& tree : trees_) {
-      for (cpu::Node& node : tree.frontier.nodes()) release_histogram(node);
-      grown.push_back(std::move(tree.frontier.tree()));
-    }
+    std::vector<GrownTree> grown = waves_.harvest();
     fill_leaves(grown);
     return grown;
   }
@@ -61,83 +51,29 @@ class TeamGrower final : public Grower {
   void plant(u32 round) {
     const std::vector<GradientPair> largest = over_team(shard_->largest(), larger_of);
     const std::vector<Cell> totals = over_team(shard_->plant(round, largest), cell_plus);
-    jobs_.clear();
-    for (u32 index = 0; index < trees_.size(); ++index) {
-      Tree& tree = trees_[index];
-      tree.rules.start_tree(tree_rules(plan_.rules, largest[index], round, index));
-      tree.frontier.reset(tree.rules, totals[index]);
-      tree.first_new_node = 0;
-      if (can_split(index, 0)) add_job(index, 0, nullptr);
-    }
+    std::vector<TreeRules> rules;
+    for (u32 tree = 0; tree < plan_.tree_count; ++tree)
+      rules.push_back(tree_rules(plan_.rules, largest[tree], round, tree));
+    waves_.plant(rules, totals);
   }
 
-  [[nodiscard]] cpu::Node& node_of(u32 tree, u32 number) { return trees_[tree].frontier.nodes()[number]; }
-
-  [[nodiscard]] ShardNode place_of(u32 tree, u32 number) {
-    const cpu::Node& node = node_of(tree, number);
-    return {tree, number, node.state.depth, node.row_count()};
-  }
-
-  [[nodiscard]] bool can_split(u32 tree, u32 number) {
-    const NodeState& state = node_of(tree, number).state;
-    return trees_[tree].rules.can_split(state.total, state.depth);
-  }
-
-  void release_histogram(cpu::Node& node) {
-    if (node.histogram != nullptr) ++spare_histograms_;
-    pool_.give_back(node.histogram);
-  }
-
-  void add_job(u32 tree, u32 number, cpu::Node* sibling) {
-    cpu::Node& node = node_of(tree, number);
-    if (spare_histograms_ > 0 && can_split(tree, number) && node.state.depth + 1 < plan_.rules.max_depth) {
-      node.histogram = pool_.take();
-      --spare_histograms_;
-    }
-    jobs_.push_back({&trees_[tree].rules, place_of(tree, number), &node, sibling});
-  }
-
-  void add_child_jobs(u32 tree, cpu::Node& parent) {
-    u32 smaller = parent.left_child;
-    u32 larger = smaller + 1;
-    if (node_of(tree, smaller).row_count() > node_of(tree, larger).row_count()) std::swap(smaller, larger);
-    if (parent.histogram != nullptr && can_split(tree, larger)) {
-      std::swap(node_of(tree, larger).histogram, parent.histogram);
-      add_job(tree, smaller, &node_of(tree, larger));
-      return;
-    }
-    release_histogram(parent);
-    for (const u32 child : {smaller, larger}) {
-      if (can_split(tree, child)) add_job(tree, child, nullptr);
-    }
-  }
-
-  std::vector<u32> choose_wave(Tree& tree) {
-    std::vector<cpu::Node>& nodes = tree.frontier.nodes();
-    for (; tree.first_new_node < nodes.size(); ++tree.first_new_node) {
-      tree.frontier.offer(tree.first_new_node);
-      if (nodes[tree.first_new_node].gain == 0) release_histogram(nodes[tree.first_new_node]);
-    }
-    // Each split still to come needs two node numbers, and a look ahead wastes at most as many.
-    const std::size_t splits_left = plan_.rules.max_leaves - tree.frontier.tree().branches.size();
-    const bool has_room = nodes.size() + 4 * splits_left <= std::size_t{kShardNodesPerLeaf} * plan_.rules.max_leaves;
-    return tree.frontier.next_wave(look_ahead_ && has_room);
-  }
-
-  // Splits the next wave's nodes and lists their children's jobs. False once every tree is whole.
+  // Splits the next wave's nodes. False once every tree is whole.
   bool expand() {
-    jobs_.clear();
+    std::vector<std::span<const u32>> chosen(plan_.tree_count);
+    if (!waves_.choose([&](u32 tree, std::span<const u32> numbers) { chosen[tree] = numbers; })) return false;
     std::vector<ShardSplit> splits;
-    for (u32 tree = 0; tree < trees_.size(); ++tree) {
-      for (const u32 number : choose_wave(trees_[tree])) {
-        cpu::Node& node = node_of(tree, number);
-        splits.push_back({place_of(tree, number), node.left_child, node.best.split.feature, node.best.split.choice,
-                          node.best.left_bins});
-        add_child_jobs(tree, node);
+    for (u32 tree = 0; tree < chosen.size(); ++tree) {
+      for (const u32 number : chosen[tree]) {
+        const cpu::Node& node = waves_.frontier(tree).nodes()[number];
+        splits.push_back({.node = {tree, number, node.state.depth, node.row_count()},
+                          .left_child = node.left_child,
+                          .feature = node.best.split.feature,
+                          .choice = node.best.split.choice,
+                          .left_bins = node.best.left_bins});
       }
     }
-    if (!splits.empty()) shard_->split(splits);
-    return !splits.empty();
+    shard_->split(splits);
+    return true;
   }
 
   void fill_leaves(std::vector<GrownTree>& grown) {
@@ -159,13 +95,9 @@ class TeamGrower final : public Grower {
   cpu::StageClock& clock_;
   std::unique_ptr<Shard> shard_;
   GrowthPlan plan_;
-  bool look_ahead_;
   cpu::Panels no_panels_;  // those are for summing rows, which the shard does
-  std::vector<Tree> trees_;
   TeamSearch search_;
-  cpu::HistogramPool pool_;
-  std::size_t spare_histograms_;  // the same on every member
-  std::vector<Job> jobs_;
+  cpu::Waves waves_;  // alike on every member
 };
 
 }  // namespace

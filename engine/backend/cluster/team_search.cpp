@@ -16,8 +16,8 @@ void keep_better(cpu::Node* node, cpu::Finding&& found) {
 }
 
 template <typename Visit>
-void for_each_node(std::span<const Job> jobs, const Visit& visit) {
-  for (const Job& job : jobs) {
+void for_each_node(std::span<const cpu::WaveJob> jobs, const Visit& visit) {
+  for (const cpu::WaveJob& job : jobs) {
     visit(job, *job.node);
     if (job.sibling != nullptr) visit(job, *job.sibling);
   }
@@ -34,24 +34,21 @@ TeamSearch::TeamSearch(Team& team, Shard& shard, const Layout& layout, cpu::Stag
       jobs_per_exchange_(max<std::size_t>(1, tuning.exchange_bytes / sizeof(Cell) / (reducer_.cell_count() + 1))),
       workers_(thread_count()) {}
 
-void TeamSearch::run(std::span<const Job> jobs) {
+void TeamSearch::run(std::span<const cpu::WaveJob> jobs) {
   if (jobs.empty() || reducer_.cell_count() == 0) return;
-  for_each_node(jobs, [](const Job& job, cpu::Node& node) {
-    node.least_score = cpu::least_useful_score(job.rules->tree, node.state);
-  });
   for (std::size_t first = 0; first < jobs.size(); first += jobs_per_exchange_) {
-    const std::span<const Job> some = jobs.subspan(first, min(jobs_per_exchange_, jobs.size() - first));
+    const std::span<const cpu::WaveJob> some = jobs.subspan(first, min(jobs_per_exchange_, jobs.size() - first));
     sum(some);
     search(some);
   }
   agree(jobs);
 }
 
-void TeamSearch::sum(std::span<const Job> jobs) {
+void TeamSearch::sum(std::span<const cpu::WaveJob> jobs) {
   std::vector<ShardNode> places;
   std::vector<const cpu::SearchRules*> trees;
-  for (const Job& job : jobs) {
-    places.push_back(job.place);
+  for (const cpu::WaveJob& job : jobs) {
+    places.push_back({job.tree, job.number, job.node->state.depth, job.node->row_count()});
     trees.push_back(job.rules);
   }
   cells_.resize(max(cells_.size(), jobs.size() * layout_.cell_count));
@@ -64,7 +61,7 @@ void TeamSearch::sum(std::span<const Job> jobs) {
   clock_.lap("exchange histograms", sent_bytes);
 }
 
-void TeamSearch::search(std::span<const Job> jobs) {
+void TeamSearch::search(std::span<const cpu::WaveJob> jobs) {
   const std::size_t piece_count = reducer_.own_pieces().size();
   const std::size_t own_cells = jobs.size() * histogram_bytes() / sizeof(Cell);
   std::vector<Findings> found(jobs.size() * piece_count);
@@ -78,7 +75,7 @@ void TeamSearch::search(std::span<const Job> jobs) {
   clock_.lap("add up and search");
 }
 
-TeamSearch::Findings TeamSearch::search_piece(const Job& job, std::size_t index, std::size_t piece) {
+TeamSearch::Findings TeamSearch::search_piece(const cpu::WaveJob& job, std::size_t index, std::size_t piece) {
   Worker& worker = workers_[thread_index()];
   const cpu::Panel& panel = reducer_.own_pieces()[piece];
   const auto kept_sums = [&](const cpu::Node& node) {
@@ -103,15 +100,15 @@ TeamSearch::Findings TeamSearch::search_piece(const Job& job, std::size_t index,
 }
 
 // Each member knows the best splits on its own features.
-void TeamSearch::agree(std::span<const Job> jobs) {
+void TeamSearch::agree(std::span<const cpu::WaveJob> jobs) {
   ByteWriter writer;
-  for_each_node(jobs, [&](const Job& /*job*/, const cpu::Node& node) {
+  for_each_node(jobs, [&](const cpu::WaveJob& /*job*/, const cpu::Node& node) {
     writer.put(node.best.split);
     writer.put_array(node.best.left_bins);
   });
   for (const std::string_view bytes : team_.gather(writer.bytes())) {
     ByteReader reader(bytes, "a member's splits");
-    for_each_node(jobs, [&](const Job& /*job*/, cpu::Node& node) {
+    for_each_node(jobs, [&](const cpu::WaveJob& /*job*/, cpu::Node& node) {
       keep_better(&node, {reader.get<Split>(), reader.get_array<u32>()});
     });
   }

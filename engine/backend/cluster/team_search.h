@@ -7,18 +7,11 @@
 #include "engine/backend/cluster/reducer.h"
 #include "engine/backend/cluster/tuning.h"
 #include "engine/backend/cpu/grow/search.h"
+#include "engine/backend/cpu/grow/waves.h"
 #include "engine/backend/cpu/stage_clock.h"
 #include "engine/grow/shard.h"
 
 namespace trainer::cluster {
-
-// A node to sum from its rows.
-struct Job {
-  const cpu::SearchRules* rules = nullptr;
-  ShardNode place;
-  cpu::Node* node = nullptr;     // its sums go to its histogram, if it has one
-  cpu::Node* sibling = nullptr;  // if any, its histogram holds the parent's sums, and it is searched too
-};
 
 class TeamSearch {
  public:
@@ -29,7 +22,7 @@ class TeamSearch {
   [[nodiscard]] std::size_t histogram_bytes() const { return reducer_.histogram_bytes(); }
 
   // Leaves the same best splits in the nodes of every member.
-  void run(std::span<const Job> jobs);
+  void run(std::span<const cpu::WaveJob> jobs);
 
  private:
   struct Worker {
@@ -41,10 +34,10 @@ class TeamSearch {
     cpu::Finding sibling;
   };
 
-  void sum(std::span<const Job> jobs);
-  void search(std::span<const Job> jobs);
-  Findings search_piece(const Job& job, std::size_t index, std::size_t piece);
-  void agree(std::span<const Job> jobs);
+  void sum(std::span<const cpu::WaveJob> jobs);
+  void search(std::span<const cpu::WaveJob> jobs);
+  Findings search_piece(const cpu::WaveJob& job, std::size_t index, std::size_t piece);
+  void agree(std::span<const cpu::WaveJob> jobs);
 
   Team& team_;
   Shard& shard_;

@@ -1,16 +1,12 @@
 #include "engine/backend/cpu/grow/grower.h"
 
-#include "engine/backend/cpu/grow/frontier.h"
-#include "engine/backend/cpu/grow/histogram_pool.h"
 #include "engine/backend/cpu/grow/job_runner.h"
 #include "engine/backend/cpu/grow/round_rows.h"
-#include "engine/backend/cpu/grow/tasks.h"
+#include "engine/backend/cpu/grow/waves.h"
+#include "engine/base/parallel.h"
 
 namespace trainer::cpu {
 namespace {
-
-// In CpuTuning's units.
-constexpr double kNodeCost = 1500;
 
 // A small tree on a small table has too few tiles and nodes to occupy many threads, and sharing one tile's rows
 // among them costs as much as counting a few thousand rows.
@@ -35,6 +31,14 @@ double least_kept_rows(const Panels& panels, const GrowthPlan& plan, std::size_t
                                              : max(worthwhile, static_cast<double>(row_count) / affordable);
 }
 
+WaveLimits wave_limits(const Panels& panels, const GrowthPlan& plan, std::size_t row_count, const CpuTuning& tuning) {
+  WaveLimits limits{.histogram_bytes = panels.histogram_bytes,
+                    .least_kept_rows = least_kept_rows(panels, plan, row_count, tuning),
+                    .look_ahead = thread_count() > 1};
+  if (thread_count() > 1) limits.least_shared_rows = max<double>(limits.least_kept_rows, kCounterRows);
+  return limits;
+}
+
 class CpuGrower final : public Grower {
  public:
   CpuGrower(Rows& rows, const ArrangedBins& bins, StageClock& clock, const GrowthPlan& plan, const CpuTuning& tuning)
@@ -43,21 +47,23 @@ class CpuGrower final : public Grower {
         panels_(choose_panels(bins, plan, tuning)),
         clock_(clock),
         plan_(plan),
-        tuning_(tuning),
-        least_kept_rows_(least_kept_rows(panels_, plan, rows.sets.front().data.row_count, tuning)),
-        trees_(plan.tree_count, {SearchRules(*rows.sets.front().data.layout, panels_, plan_), {}, 0}),
-        waves_(plan.tree_count),
+        waves_(*rows.sets.front().data.layout, panels_, plan_,
+               wave_limits(panels_, plan, rows.sets.front().data.row_count, tuning), tuning),
+        splits_(plan.tree_count),
         round_rows_(rows, bins.columns, clock, plan.tree_count, tuning),
-        runner_(rows.sets.front().data, columns_, panels_, clock, tuning),
-        pool_(panels_.histogram_bytes) {}
+        runner_(rows.sets.front().data, columns_, panels_, clock, tuning) {}
 
   std::vector<GrownTree> grow(u32 round) override {
     clock_.start();
-    plant(round);
-    runner_.run(jobs_);
-    while (choose_waves()) {
-      round_rows_.split(waves_);
-      runner_.run(jobs_);
+    std::vector<TreeRules> rules;
+    for (u32 tree = 0; tree < plan_.tree_count; ++tree) {
+      rules.push_back(tree_rules(plan_.rules, rows_.largest[tree], round, tree));
+    }
+    waves_.plant(rules, round_rows_.plant(rules));
+    run_jobs();
+    while (choose_splits()) {
+      round_rows_.split(splits_);
+      run_jobs();
     }
     return harvest();
   }
@@ -68,103 +74,36 @@ class CpuGrower final : public Grower {
   }
 
  private:
-  struct Tree {
-    SearchRules rules;
-    Frontier frontier;
-    u32 first_new_node;  // nodes from here on are being searched
-  };
-
-  // Quantizes the gradients and lists the roots' jobs.
-  void plant(u32 round) {
-    std::vector<TreeRules> rules;
-    for (u32 tree = 0; tree < trees_.size(); ++tree) {
-      trees_[tree].rules.start_tree(rules.emplace_back(tree_rules(plan_.rules, rows_.largest[tree], round, tree)));
-    }
-    const std::vector<Cell> totals = round_rows_.plant(rules);
+  void run_jobs() {
     jobs_.clear();
-    for (u32 tree = 0; tree < trees_.size(); ++tree) {
-      trees_[tree].frontier.reset(trees_[tree].rules, totals[tree]);
-      trees_[tree].first_new_node = 0;
-      if (can_split(tree, 0)) add_job(tree, 0, nullptr);
+    for (const WaveJob& job : waves_.jobs()) {
+      jobs_.push_back({job.rules, round_rows_.blocks(job.tree), job.number, job.node, job.is_searched, job.sibling});
     }
+    runner_.run(jobs_);
   }
 
-  [[nodiscard]] bool can_split(u32 tree, u32 node) const {
-    const NodeState& state = trees_[tree].frontier.nodes()[node].state;
-    return trees_[tree].rules.can_split(state.total, state.depth);
-  }
-
-  [[nodiscard]] bool is_worth_keeping(const Node& node) const {
-    return node.row_count() >= least_kept_rows_ && node.state.depth + 1 < plan_.rules.max_depth;
-  }
-
-  void add_job(u32 tree, u32 number, Node* sibling) {
-    const SearchRules& rules = trees_[tree].rules;
-    Node& node = trees_[tree].frontier.nodes()[number];
-    const bool is_searched = can_split(tree, number);
-    if (is_searched) node.least_score = least_useful_score(rules.tree, node.state);
-    if (sibling != nullptr) sibling->least_score = least_useful_score(rules.tree, sibling->state);
-    // Threads can share a node's rows only through its histogram.
-    const bool may_be_shared = thread_count() > 1 && node.row_count() >= max<double>(least_kept_rows_, kCounterRows);
-    if (may_be_shared || (is_searched && is_worth_keeping(node))) node.histogram = pool_.take();
-    jobs_.push_back({&rules, round_rows_.blocks(tree), number, &node, is_searched, sibling});
-  }
-
-  void add_child_jobs(u32 tree, u32 number) {
-    std::vector<Node>& nodes = trees_[tree].frontier.nodes();
-    u32 smaller = nodes[number].left_child;
-    u32 larger = smaller + 1;
-    if (nodes[smaller].row_count() > nodes[larger].row_count()) std::swap(smaller, larger);
-    if (nodes[number].histogram != nullptr && can_split(tree, larger)) {
-      std::swap(nodes[larger].histogram, nodes[number].histogram);
-      add_job(tree, smaller, &nodes[larger]);
-      return;
-    }
-    pool_.give_back(nodes[number].histogram);
-    for (const u32 child : {smaller, larger}) {
-      if (can_split(tree, child)) add_job(tree, child, nullptr);
-    }
-  }
-
-  void choose_wave(std::size_t tree) {
-    Frontier& frontier = trees_[tree].frontier;
-    const auto node_count = static_cast<u32>(frontier.nodes().size());
-    for (u32 node = trees_[tree].first_new_node; node < node_count; ++node) frontier.offer(node);
-    waves_[tree].clear();
-    for (const u32 number : frontier.next_wave(thread_count() > 1)) {
-      const Node& node = frontier.nodes()[number];
-      const Split& split = node.best.split;
-      waves_[tree].push_back({number, node.left_child, node.row_count(),
-                              columns_.make_test(split.feature, split.choice, node.best.left_bins)});
-    }
-  }
-
-  // Chooses the nodes to partition next and lists their children's jobs. False once every tree is whole.
-  bool choose_waves() {
-    run_tasks(trees_.size(), static_cast<double>(jobs_.size()) * kNodeCost, tuning_,
-              [&](std::size_t tree) { choose_wave(tree); });
-    jobs_.clear();
-    for (u32 tree = 0; tree < trees_.size(); ++tree) {
-      std::vector<Node>& nodes = trees_[tree].frontier.nodes();
-      for (const std::size_t end = nodes.size() - 2 * waves_[tree].size(); trees_[tree].first_new_node < end;) {
-        Node& node = nodes[trees_[tree].first_new_node++];
-        if (node.gain == 0 || !is_worth_keeping(node)) pool_.give_back(node.histogram);
+  bool choose_splits() {
+    const bool goes_on = waves_.choose([&](u32 tree, std::span<const u32> numbers) {
+      splits_[tree].clear();
+      for (const u32 number : numbers) {
+        const Node& node = waves_.frontier(tree).nodes()[number];
+        const Split& split = node.best.split;
+        splits_[tree].push_back({number, node.left_child, node.row_count(),
+                                 columns_.make_test(split.feature, split.choice, node.best.left_bins)});
       }
-      for (const NodeSplit& split : waves_[tree]) add_child_jobs(tree, split.node);
-    }
+    });
     clock_.lap("choose nodes");
-    return !jobs_.empty();
+    return goes_on;
   }
 
   // Notes every row's leaf, and sums each leaf's wide values.
   std::vector<GrownTree> harvest() {
-    std::vector<GrownTree> grown;
+    std::vector<GrownTree> grown = waves_.harvest();
     std::vector<BinnedTree> branches;
     std::vector<std::vector<Start>> starts;
-    for (Tree& tree : trees_) {
-      for (Node& node : tree.frontier.nodes()) pool_.give_back(node.histogram);
-      starts.push_back(tree.frontier.starts());
-      branches.push_back(std::move(grown.emplace_back(std::move(tree.frontier.tree())).branches));
+    for (u32 tree = 0; tree < grown.size(); ++tree) {
+      starts.push_back(waves_.frontier(tree).starts());
+      branches.push_back(std::move(grown[tree].branches));
     }
     std::vector<std::vector<LeafSums>> sums = round_rows_.sum_leaves(branches, starts);
     for (std::size_t tree = 0; tree < grown.size(); ++tree) {
@@ -179,14 +118,11 @@ class CpuGrower final : public Grower {
   const Panels& panels_;
   StageClock& clock_;
   GrowthPlan plan_;
-  CpuTuning tuning_;
-  double least_kept_rows_;
-  std::vector<Tree> trees_;
-  std::vector<std::vector<NodeSplit>> waves_;  // by tree
+  Waves waves_;
+  std::vector<std::vector<NodeSplit>> splits_;  // by tree
   std::vector<Job> jobs_;
   RoundRows round_rows_;
   JobRunner runner_;
-  HistogramPool pool_;
 };
 
 }  // namespace
