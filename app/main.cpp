@@ -7,8 +7,9 @@
 #include "app/parser.h"
 #include "app/ranks.h"
 #include "app/shared.h"
+#include "app/signals.h"
+#include "engine/base/context.h"
 #include "engine/base/log.h"
-#include "engine/job/signals.h"
 
 namespace trainer {
 namespace {
@@ -43,14 +44,17 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   std::setvbuf(stderr, nullptr, _IOLBF, BUFSIZ);
+  static trainer::JobContext job;
+  const trainer::JobScope scope(job);
+  trainer::stop_on_signals(job.stop);
   try {
     const int exit_code = trainer::run({argv + 1, argv + argc});
     if (trainer::joined_ranks() != nullptr) trainer::joined_ranks()->finish();
     return exit_code;
   } catch (const trainer::Error& error) {
     return report("error: ", error.what(), static_cast<int>(error.fault()));
-  } catch (const trainer::Interrupted& stop) {
-    return report("", stop.what(), trainer::kExitSignalBase + stop.signal());
+  } catch (const trainer::Stopped& stop) {
+    return report("", stop.what(), trainer::kExitSignalBase + trainer::caught_signal());
   } catch (const std::bad_alloc&) {
     return report("error: ", "out of host memory; allow more, or use fewer rows, bins, leaves or threads", kFailure);
   } catch (const std::exception& error) {

@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "engine/boost/history.h"
+#include "engine/report/training.h"
 
 namespace trainer {
 

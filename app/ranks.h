@@ -1,7 +1,7 @@
 // This process as one of several MPI ranks.
 #pragma once
 
-#include "engine/backend/cluster/ranks.h"
+#include "engine/job/train.h"
 
 namespace trainer {
 

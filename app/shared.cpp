@@ -1,20 +1,14 @@
 #include "app/shared.h"
 
 #include <cstdio>
-#include <filesystem>
-#include <set>
-#include <system_error>
 
 #include "engine/base/atomic_file.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
 #include "engine/config/field.h"
-#include "engine/dataset/load.h"
 
 namespace trainer {
 namespace {
-
-namespace fs = std::filesystem;
 
 void apply_device_flags(const Arguments& arguments, DeviceOptions& device) {
   const Section section = device_section(device);
@@ -33,11 +27,6 @@ void apply_device_flags(const Arguments& arguments, DeviceOptions& device) {
   }
 }
 
-bool is_stream(const std::string& path) {
-  std::error_code absent;
-  return path.empty() || path == "-" || path.starts_with("/dev/std") || fs::is_other(path, absent);
-}
-
 }  // namespace
 
 Config config_from(const Arguments& arguments) {
@@ -54,41 +43,6 @@ DeviceOptions device_options_from(const Arguments& arguments) {
   DeviceOptions device;
   apply_device_flags(arguments, device);
   return device;
-}
-
-std::vector<std::string> input_files(const Config& config) {
-  Paths patterns = config.data.train;
-  for (const auto* sets : {&config.data.valid, &config.data.test}) {
-    for (const NamedPaths& set : *sets) patterns.insert(patterns.end(), set.paths.begin(), set.paths.end());
-  }
-  std::vector<std::string> files = expand_paths(patterns);
-  files.push_back(config.path);
-  return files;
-}
-
-void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs) {
-  std::set<fs::path> targets;
-  for (const std::string& output : outputs) {
-    if (is_stream(output)) continue;
-    for (const std::string& input : inputs) {
-      if (same_file(output, input == "-" ? "/dev/stdin" : input)) {
-        fail(Fault::kUsage, "the output {} is also the input {}; write to another file", output, input);
-      }
-    }
-    check_writable(output);
-    if (!targets.insert(fs::weakly_canonical(fs::absolute(output))).second) {
-      fail(Fault::kUsage, "two outputs go to {}; give each its own file", output);
-    }
-  }
-}
-
-void prepare_outputs(const Config& config, const std::vector<std::string>& outputs) {
-  const std::vector<std::string> inputs = input_files(config);
-  const std::string& dir = config.output.dir;
-  std::error_code error;
-  if (!dir.empty()) fs::create_directories(dir, error);
-  if (error) fail(Fault::kOutput, "cannot create the output folder {}: {}", dir, error.message());
-  check_outputs(outputs, inputs);
 }
 
 void print_error_line(const char* prefix, std::string_view message) {

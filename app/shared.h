@@ -1,4 +1,4 @@
-// What several commands do alike: reading the config, checking outputs and printing results.
+// What several commands do alike: reading the config and printing results.
 #pragma once
 
 #include <string>
@@ -7,6 +7,7 @@
 
 #include "app/command.h"
 #include "engine/config/config.h"
+#include "engine/job/outputs.h"
 
 namespace trainer {
 
@@ -16,16 +17,6 @@ Config config_from(const Arguments& arguments);
 
 // The device flags alone, for commands without a config. Sets the thread count.
 DeviceOptions device_options_from(const Arguments& arguments);
-
-// The config's own path and every file that it reads data from.
-std::vector<std::string> input_files(const Config& config);
-
-// Before any work: refuses an output that is also an input or another output, or that cannot be written.
-// Empty paths and "-" are passed over.
-void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs);
-
-// Creates output.dir, then checks `outputs` against input_files(config).
-void prepare_outputs(const Config& config, const std::vector<std::string>& outputs);
 
 // One line on standard error, even under --quiet or without memory. Control letters from a user's file are
 // spelt out, so that they cannot break the line or steer the terminal.

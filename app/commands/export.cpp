@@ -1,26 +1,17 @@
-#include "engine/model/formats/export.h"
-
-#include "app/command.h"
 #include "app/shared.h"
-#include "engine/base/atomic_file.h"
 #include "engine/base/error.h"
-#include "engine/model/model_file.h"
+#include "engine/job/commands.h"
 
 namespace trainer {
 namespace {
 
-std::string convert(const Model& model, const std::string& format, bool float_operators) {
-  if (format == "lightgbm") return export_lightgbm(model);
-  if (format == "json") return export_json(model);
-  return export_onnx(model, float_operators ? OnnxOperators::kFloat : OnnxOperators::kDouble);
-}
-
 int run_export(const Arguments& arguments) {
-  const std::string format = arguments.text("--format");
-  const std::string output = arguments.text("--output");
-  if (arguments.has("--float") && format != "onnx") fail(Fault::kUsage, "--float needs --format onnx");
-  check_outputs({output}, {arguments.text("MODEL")});
-  write_file(output, convert(load_model(arguments.text("MODEL")), format, arguments.has("--float")));
+  const std::string name = arguments.text("--format");
+  if (arguments.has("--float") && name != "onnx") fail(Fault::kUsage, "--float needs --format onnx");
+  ExportFormat format = arguments.has("--float") ? ExportFormat::kOnnxFloat : ExportFormat::kOnnx;
+  if (name == "lightgbm") format = ExportFormat::kLightgbm;
+  if (name == "json") format = ExportFormat::kJson;
+  export_model_file(arguments.text("MODEL"), format, arguments.text("--output"));
   return 0;
 }
 

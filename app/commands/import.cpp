@@ -1,23 +1,15 @@
-#include "engine/model/formats/import.h"
-
-#include "app/command.h"
 #include "app/shared.h"
-#include "engine/base/log.h"
-#include "engine/base/read_file.h"
-#include "engine/model/model_file.h"
+#include "engine/job/commands.h"
 
 namespace trainer {
 namespace {
 
 int run_import(const Arguments& arguments) {
-  const std::string path = arguments.text("FILE");
-  const std::string output = arguments.text("--output");
-  check_outputs({output}, {path});
-  Model model = import_model(read_file(path), path);
-  if (arguments.has("--features")) rename_features(model, arguments.list("--features"));
-  save_model(model, output);
-  info("imported {} trees on {} features from {}", model.trees.size(), model.schema.features.size(),
-       model.imported_from);
+  ImportRequest request;
+  request.file = arguments.text("FILE");
+  request.output = arguments.text("--output");
+  if (arguments.has("--features")) request.features = arguments.list("--features");
+  import_model_file(request);
   return 0;
 }
 

@@ -1,146 +1,24 @@
 // trainer train: trains, judges the model, and writes it with its reports.
-#include "engine/job/train.h"
-
-#include <algorithm>
-#include <list>
-
 #include "app/progress.h"
 #include "app/ranks.h"
 #include "app/shared.h"
 #include "app/verdict.h"
-#include "engine/base/atomic_file.h"
-#include "engine/base/checksum.h"
-#include "engine/base/log.h"
-#include "engine/base/stopwatch.h"
-#include "engine/dataset/load.h"
-#include "engine/job/judge.h"
-#include "engine/model/model_file.h"
-#include "engine/report/html/page.h"
+#include "engine/job/commands.h"
 
 namespace trainer {
 namespace {
 
-void check_train_outputs(const Config& config) {
-  const OutputOptions& output = config.output;
-  const std::vector<std::string> reports = {output.metrics, output.report, output.summary, output.junit};
-  std::vector<std::string> all = reports;
-  all.push_back(output.model);
-  if (!config.gates.empty()) all.push_back(output.rejected());
-  if (output.checkpoint_every > 0) all.push_back(output.checkpoint());
-  prepare_outputs(config, all);
-  // The new model may replace an earlier one that it reads; a report may not.
-  std::vector<std::string> models = {config.train.input_model};
-  for (const Gate& gate : config.gates) models.push_back(gate.baseline);
-  check_outputs(reports, models);
-}
-
-SetSource source_of(const NamedSet& table, const DataOptions& data) {
-  SetSource source{table.name, {}, std::vector<u32>(table.data.row_count)};
-  for (std::size_t row = 0; row < source.file_rows.size(); ++row) source.file_rows[row] = table.file_row(row);
-  const std::vector<NamedPaths>& sets = table.is_test ? data.test : data.valid;
-  const auto set = std::ranges::find(sets, table.name, &NamedPaths::name);
-  source.request.paths = set == sets.end() ? data.train : set->paths;
-  source.request.read = data.read;
-  source.request.init_scores = true;
-  return source;
-}
-
-std::string profile_table(const TrainResult& result) {
-  const double rounds = std::max(1, result.iterations - result.resumed_from);
-  const auto timed = [&](std::string_view name, double seconds) {
-    return fmt::format("{:<24} {:>10.2f} {:>9.3f}", name, seconds * 1e3, seconds * 1e3 / rounds);
-  };
-  double total = 0;
-  for (const StageCost& stage : result.profile) total += stage.seconds;
-  std::string text = fmt::format("{:<24} {:>10} {:>9} {:>6} {:>10} {:>8} {:>10}\n", "stage", "ms", "ms/round", "time",
-                                 "MB moved", "GB/s", "bandwidth");
-  for (const StageCost& stage : result.profile) {
-    const double speed = stage.seconds > 0 ? stage.bytes / stage.seconds : 0;
-    text += timed(stage.name, stage.seconds) + fmt::format(" {:>5.1f}%", total > 0 ? 100 * stage.seconds / total : 0);
-    if (speed > 0) text += fmt::format(" {:>10.1f} {:>8.1f}", stage.bytes / 1e6, speed / 1e9);
-    if (speed > 0 && result.bandwidth > 0) text += fmt::format(" {:>9.1f}%", 100 * speed / result.bandwidth);
-    text += '\n';
-  }
-  text += timed("all stages", total) + '\n' + timed("wall clock", result.seconds.boost) + '\n';
-  if (result.bandwidth > 0)
-    text += fmt::format("A large copy on {} moves {:.1f} GB/s.\n", result.device, result.bandwidth / 1e9);
-  return text;
-}
-
-// Nothing is replaced until everything has been written, so a full disk leaves the last run's files together.
-void write_outputs(const Config& config, const Report& report, const std::vector<Drift>& drifts,
-                   const std::string& model_path, const std::string& model_bytes) {
-  const OutputOptions& output = config.output;
-  std::list<AtomicFile> files;
-  files.emplace_back(model_path).write(model_bytes);
-  if (!output.metrics.empty()) files.emplace_back(output.metrics).write(metrics_json(report));
-  if (!output.summary.empty()) files.emplace_back(output.summary).write(markdown_summary(report));
-  if (!output.junit.empty()) files.emplace_back(output.junit).write(junit_xml(report));
-  if (!output.report.empty()) files.emplace_back(output.report).write(html_report(report, drifts));
-  for (AtomicFile& file : files) file.commit();
-}
-
-void log_metrics(const Report& report) {
-  for (const SetReport& set : report.sets) {
-    std::string values;
-    for (const MetricValue& metric : set.metrics)
-      values += fmt::format(" {} {}", metric.name, format_metric(metric.value));
-    if (!values.empty()) info("{}:{}", set.name, values);
-  }
-}
-
-TrainOptions options_from(const Arguments& arguments) {
+int run_train(const Arguments& arguments) {
   TrainOptions options;
   options.resume = arguments.has("--resume");
   options.profile = arguments.has("--profile");
   options.ranks = joined_ranks();
-  return options;
-}
-
-// A rank that does not lead reads no baseline and writes nothing.
-int assist(const Config& config, TrainOptions options) {
-  options.on_loaded = [&](const JobSets& data, const TrainParams& /*params*/) {
-    if (!config.output.report.empty()) measure_drift(data, *options.ranks);
-  };
-  run_training(config, options);
-  return 0;
-}
-
-int run_train(const Arguments& arguments) {
-  const Stopwatch stopwatch;
-  const Config config = config_from(arguments);
-  TrainOptions options = options_from(arguments);
-  Team& team = options.ranks != nullptr ? *options.ranks : Team::alone();
-  if (!team.leads()) return assist(config, options);
-  check_train_outputs(config);
-  Judge judge(config.gates);
-
   ProgressDisplay display;
   if (!arguments.has("--quiet")) options.on_round = [&](const Progress& progress) { display.show(progress); };
-  std::vector<Drift> drifts;
-  options.on_loaded = [&](const JobSets& data, const TrainParams& /*params*/) {
-    std::vector<SetSource> sources;
-    for (const NamedSet& table : data.others) sources.push_back(source_of(table, config.data));
-    judge.prepare(sources, data.schema);
-    if (!config.output.report.empty()) drifts = measure_drift(data, team);
-  };
-  const TrainResult result = run_training(config, options);
-
-  std::vector<JudgedSet> sets;
-  for (const ScoredSet& scored : result.scored) sets.push_back(judged_set(scored));
-  Report report = judge.report(result.model, result.params, sets);
-  const std::string model_bytes = encode_model(result.model);
-  report.model_sha256 = sha256_hex(model_bytes);
-  report.training = &result;
-  report.total_seconds = stopwatch.seconds();
-
-  const std::string model_path = report.passed() ? config.output.model : config.output.rejected();
-  write_outputs(config, report, drifts, model_path, model_bytes);
-  log_metrics(report);
-  const int exit_code = announce_gates(report);
-  info("wrote {} with {} rounds, in {:.2f} s{}", model_path, result.model.round_count(), report.total_seconds,
-       report.passed() ? "" : "; " + config.output.model + " is unchanged");
-  if (options.profile) print_result(profile_table(result));
+  const std::optional<Report> report = train_model(config_from(arguments), options);
+  if (!report) return 0;
+  const int exit_code = announce_gates(*report);
+  if (options.profile) print_result(profile_table(*report->training));
   return exit_code;
 }
 

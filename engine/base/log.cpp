@@ -4,58 +4,51 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <algorithm>
-#include <memory>
-#include <mutex>
+
+#include "engine/base/context.h"
 
 namespace trainer {
 namespace {
 
-struct LogState {
-  LogState() { logger.set_pattern("%v"); }
-
-  spdlog::logger logger{"trainer", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
-  std::mutex mutex;
-  std::vector<std::string> warnings;
-  bool strict = false;
-};
-
-LogState& log_state() {
-  static LogState state;
-  return state;
+// Jobs share the stream, and their lines do not mix.
+void print_log_line(const std::string& line) {
+  static spdlog::logger logger = [] {
+    spdlog::logger plain("trainer", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    plain.set_pattern("%v");
+    return plain;
+  }();
+  logger.info(line);
 }
+
+struct LockedLog {
+  JobContext::Log& log = JobContext::current().log;
+  std::lock_guard<std::mutex> lock{log.mutex};
+};
 
 }  // namespace
 
-void log_line(const std::string& line) { log_state().logger.info(line); }
+void log_line(const std::string& line) {
+  const LockedLog locked;
+  if (!locked.log.quiet && !locked.log.silent) print_log_line(line);
+}
 
 void log_warning(Fault fault, const std::string& line) {
-  LogState& state = log_state();
-  const std::lock_guard lock(state.mutex);
-  if (state.strict) throw Error(fault, line + " (an error under --strict)");
-  if (std::ranges::find(state.warnings, line) != state.warnings.end()) return;
-  state.warnings.push_back(line);
-  state.logger.warn("warning: " + line);
+  const LockedLog locked;
+  JobContext::Log& log = locked.log;
+  if (log.strict) throw Error(fault, line + " (an error under --strict)");
+  if (std::ranges::find(log.warnings, line) != log.warnings.end()) return;
+  log.warnings.push_back(line);
+  if (!log.silent) print_log_line("warning: " + line);
 }
 
-void set_strict(bool strict) {
-  const std::lock_guard lock(log_state().mutex);
-  log_state().strict = strict;
-}
+void set_strict(bool strict) { LockedLog().log.strict = strict; }
 
-void set_quiet(bool quiet) { log_state().logger.set_level(quiet ? spdlog::level::warn : spdlog::level::info); }
+void set_quiet(bool quiet) { LockedLog().log.quiet = quiet; }
 
-void set_silent(bool silent) {
-  log_state().logger.sinks().front()->set_level(silent ? spdlog::level::off : spdlog::level::trace);
-}
+void set_silent(bool silent) { LockedLog().log.silent = silent; }
 
-std::vector<std::string> warnings() {
-  const std::lock_guard lock(log_state().mutex);
-  return log_state().warnings;
-}
+std::vector<std::string> warnings() { return LockedLog().log.warnings; }
 
-void clear_warnings() {
-  const std::lock_guard lock(log_state().mutex);
-  log_state().warnings.clear();
-}
+void clear_warnings() { LockedLog().log.warnings.clear(); }
 
 }  // namespace trainer

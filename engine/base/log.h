@@ -1,4 +1,5 @@
-// Messages on standard error. Warnings are also kept, for the metrics file. Safe from any thread.
+// Messages on standard error. Warnings are also kept, for the metrics file. All of it is that of the calling thread's
+// job (context.h), and safe from any of its threads.
 #pragma once
 
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-// The process's worker threads. No result may depend on their number.
+// The worker threads of the calling thread's job (context.h). No result may depend on their number.
 #pragma once
 
 #include <algorithm>

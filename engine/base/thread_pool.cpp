@@ -5,6 +5,8 @@
 #include <system_error>
 #include <utility>
 
+#include "engine/base/context.h"
+
 namespace trainer {
 namespace {
 
@@ -15,6 +17,7 @@ constexpr std::chrono::microseconds kSpinTime{30};
 constexpr std::chrono::microseconds kAwakeTime{1000};
 
 thread_local int this_thread_index = 0;
+thread_local const JobContext* this_thread_serves = nullptr;
 
 void relax() {
 #ifdef __x86_64__
@@ -62,7 +65,8 @@ void ThreadPool::Loop::run_tasks() {
 ThreadPool::ThreadPool(int thread_count) : waiters_(thread_count) {
   threads_.reserve(thread_count);
   try {
-    for (int index = 1; index < thread_count; ++index) threads_.emplace_back([this, index] { work(index); });
+    for (int index = 1; index < thread_count; ++index)
+      threads_.emplace_back(in_this_job([this, index] { work(index); }));
   } catch (const std::system_error&) {
     // Those that did start will do all the work.
   }
@@ -74,7 +78,8 @@ ThreadPool::~ThreadPool() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-int ThreadPool::own_index() { return this_thread_index; }
+// A task may run a whole job, to whose pool its thread is a stranger.
+int ThreadPool::own_index() { return this_thread_serves == &JobContext::current() ? this_thread_index : 0; }
 
 void ThreadPool::run(std::size_t count, const std::function<void(std::size_t)>& task) {
   auto* loop = std::ranges::find_if(loops_, [](Loop& one) { return !one.is_taken.exchange(true); });
@@ -98,6 +103,7 @@ void ThreadPool::run(std::size_t count, const std::function<void(std::size_t)>& 
 // Short loops go to the first threads, whose caches stay warm while the others sleep.
 void ThreadPool::work(int index) {
   this_thread_index = index;
+  this_thread_serves = &JobContext::current();
   const auto wants_help = [&](const Loop& loop) {
     return loop.unclaimed > 0 && loop.count > static_cast<std::size_t>(index);
   };

@@ -16,7 +16,7 @@ namespace trainer {
 
 class ThreadPool {
  public:
-  // The count includes the caller of run().
+  // The count includes the caller of run(). The threads belong to the calling thread's job.
   explicit ThreadPool(int thread_count);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;

@@ -1,10 +1,11 @@
-// Lists of words separated by spaces, as the tables of objectives and metrics hold them.
+// Lists of words: between spaces, as the tables of objectives and metrics hold them, and in messages.
 #pragma once
 
 #include <algorithm>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace trainer {
 
@@ -15,6 +16,16 @@ inline bool has_word(std::string_view words, std::string_view word) {
     words.remove_prefix(std::min(end + 1, words.size()));
   }
   return false;
+}
+
+// "a, b or c".
+inline std::string join_words(const std::vector<std::string>& words, const std::string& conjunction) {
+  std::string text;
+  for (std::size_t place = 0; place < words.size(); ++place) {
+    if (place > 0) text += place + 1 < words.size() ? ", " : " " + conjunction + " ";
+    text += words[place];
+  }
+  return text;
 }
 
 template <typename Entry>

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/stage_cost.h"
 #include "engine/dataset/dataset.h"
 #include "engine/grow/grower.h"
 #include "engine/grow/shard.h"
@@ -18,12 +19,6 @@ namespace trainer {
 
 class Scorer;
 struct ScoringPlan;
-
-struct StageCost {
-  std::string name;
-  double seconds = 0;
-  double bytes = 0;  // the least that the stage must move
-};
 
 class Backend {
  public:

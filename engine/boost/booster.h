@@ -7,9 +7,9 @@
 
 #include "engine/boost/backend.h"
 #include "engine/boost/early_stopping.h"
-#include "engine/boost/history.h"
 #include "engine/grow/leaf_fitter.h"
 #include "engine/model/model.h"
+#include "engine/objective/history.h"
 
 namespace trainer {
 

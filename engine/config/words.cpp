@@ -51,15 +51,6 @@ std::vector<std::string> split_list(std::string_view text) {
   return items;
 }
 
-std::string join_words(const std::vector<std::string>& words, const std::string& conjunction) {
-  std::string text;
-  for (std::size_t place = 0; place < words.size(); ++place) {
-    if (place > 0) text += place + 1 < words.size() ? ", " : " " + conjunction + " ";
-    text += words[place];
-  }
-  return text;
-}
-
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));

@@ -12,8 +12,6 @@ namespace trainer {
 std::vector<std::string> split(std::string_view text, char separator);
 // Items between commas, trimmed. An item in double quotes is taken as it is, commas included.
 std::vector<std::string> split_list(std::string_view text);
-// "a, b or c".
-std::string join_words(const std::vector<std::string>& words, const std::string& conjunction);
 
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);

@@ -10,6 +10,7 @@
 #include "engine/base/atomic_file.h"
 #include "engine/base/bytes.h"
 #include "engine/base/checksum.h"
+#include "engine/base/context.h"
 #include "engine/base/log.h"
 #include "engine/base/read_file.h"
 #include "engine/boost/checkpoint.h"
@@ -103,8 +104,9 @@ void Checkpointer::start_saving() {
   snapshot_.rounds.insert(snapshot_.rounds.end(), state.rounds.begin() + std::ssize(snapshot_.rounds),
                           state.rounds.end());
   snapshot_.history = state.history;
-  saving_ = std::async(std::launch::async,
-                       [this, &entries = identity()] { write_file(path_, encode_checkpoint(entries, snapshot_)); });
+  saving_ = std::async(std::launch::async, in_this_job([this, &entries = identity()] {
+                         write_file(path_, encode_checkpoint(entries, snapshot_));
+                       }));
 }
 
 void Checkpointer::finish_saving() {

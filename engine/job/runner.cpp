@@ -6,6 +6,7 @@
 #include "engine/backend/cluster/backends.h"
 #include "engine/backend/cpu/backend.h"
 #include "engine/backend/vulkan/backend.h"
+#include "engine/base/context.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
 #include "engine/compute/choice.h"
@@ -64,14 +65,15 @@ Division Runner::division() const {
 }
 
 void Runner::open_in_background() {
-  opening_ = std::async(std::launch::async, [this] {
-    const compute::DeviceOptions options{.memory_limit_bytes = options_.memory_limit, .profile = profile_};
-    std::vector<std::unique_ptr<Backend>> backends;
-    for (const int index : own_devices(options_, ranks_))
-      backends.push_back(vulkan::make_backend(devices_.emplace_back(index, options)));
-    if (backends.size() == 1) return std::move(backends.front());
-    return cluster::join_devices(std::move(backends), shares_of(options_, devices_.size(), "devices"), profile_);
-  });
+  opening_ = std::async(
+      std::launch::async, in_this_job([this] {
+        const compute::DeviceOptions options{.memory_limit_bytes = options_.memory_limit, .profile = profile_};
+        std::vector<std::unique_ptr<Backend>> backends;
+        for (const int index : own_devices(options_, ranks_))
+          backends.push_back(vulkan::make_backend(devices_.emplace_back(index, options)));
+        if (backends.size() == 1) return std::move(backends.front());
+        return cluster::join_devices(std::move(backends), shares_of(options_, devices_.size(), "devices"), profile_);
+      }));
 }
 
 void Runner::foresee(const JobSize& size) {

@@ -9,10 +9,10 @@
 
 #include "engine/base/checksum.h"
 #include "engine/base/log.h"
+#include "engine/base/stop.h"
 #include "engine/base/stopwatch.h"
 #include "engine/config/checks.h"
 #include "engine/job/prepared_job.h"
-#include "engine/job/signals.h"
 
 namespace trainer {
 namespace {
@@ -107,11 +107,8 @@ class Searcher {
   }
 
   Search run() {
-    {
-      const SignalWatch watch;
-      while (std::ssize(search_.trials) < job_.config.search.trials && !must_stop()) add_trial();
-    }
-    search_.signal = SignalWatch::caught();
+    const StopRequest::Heeding heeding(stop_request());
+    while (std::ssize(search_.trials) < job_.config.search.trials && !must_stop()) add_trial();
     search_.device = runner_.backend().name();
     return std::move(search_);
   }
@@ -120,7 +117,7 @@ class Searcher {
   // The time budget waits for a first result.
   [[nodiscard]] bool must_stop() const {
     const bool has_result = std::ranges::count(search_.trials, TrialEnd::kComplete, &Trial::end) > 0;
-    return SignalWatch::caught() != 0 || (has_result && time_.exceeds(job_.config.search.max_seconds));
+    return stop_request().is_made() || (has_result && time_.exceeds(job_.config.search.max_seconds));
   }
 
   void add_trial() {
@@ -175,11 +172,6 @@ class Searcher {
 };
 
 }  // namespace
-
-const char* trial_end_name(TrialEnd end) {
-  constexpr std::array kNames = {"complete", "pruned", "stopped", "refused"};
-  return kNames.at(static_cast<std::size_t>(end));
-}
 
 // A range is keyed by its name, so that adding another changes none of its draws.
 std::vector<std::string> draw_values(const SearchOptions& options, u32 trial) {

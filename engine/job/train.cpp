@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "engine/base/log.h"
+#include "engine/base/stop.h"
 #include "engine/base/stopwatch.h"
 #include "engine/job/checkpointer.h"
-#include "engine/job/signals.h"
 #include "engine/job/teamwork.h"
 
 namespace trainer {
@@ -25,11 +25,11 @@ std::string save_and_say(Checkpointer& checkpointer, const Booster& booster) {
                      checkpointer.path());
 }
 
-// Ends early on a signal, and when the job's time is up, though not before the first round.
+// Ends early on a stop request, and when the job's time is up, though not before the first round.
 void run_rounds(Booster& booster, Checkpointer& checkpointer, const Config& config, const TrainOptions& options,
                 const Stopwatch& job_time) {
   Team& team = *booster.scoring().team;
-  for (bool has_time = true; SignalWatch::caught() == 0 && team.any(has_time && !booster.finished());) {
+  for (bool has_time = true; !stop_request().is_made() && team.any(has_time && !booster.finished());) {
     booster.add_round();
     checkpointer.save_if_due();
     const auto round = static_cast<int>(booster.round_count());
@@ -42,21 +42,20 @@ void boost(Booster& booster, Checkpointer& checkpointer, const Config& config, c
            const Stopwatch& job_time) {
   std::string saved;
   {
-    const SignalWatch watch;
+    const StopRequest::Heeding heeding(stop_request());
     try {
       run_rounds(booster, checkpointer, config, options, job_time);
-    } catch (const Interrupted&) {
-      // The signal cut short a wait for other ranks.
+    } catch (const Stopped&) {
+      // The request cut short a wait for other ranks.
       saved = save_and_say(checkpointer, booster);
     }
     const bool wanted = options.resume || config.output.checkpoint_every > 0 || !booster.finished();
-    if (wanted && SignalWatch::caught() == 0) checkpointer.save();
-    if (SignalWatch::caught() != 0 && saved.empty()) saved = save_and_say(checkpointer, booster);
+    if (wanted && !stop_request().is_made()) checkpointer.save();
+    if (stop_request().is_made() && saved.empty()) saved = save_and_say(checkpointer, booster);
   }
-  // Read after the watch has ended, so that no signal is lost.
-  if (const int signal = SignalWatch::caught(); signal != 0) {
+  if (stop_request().is_made()) {
     if (saved.empty()) saved = save_and_say(checkpointer, booster);
-    throw Interrupted(signal, fmt::format("stopped by {}; {}", signal_name(signal), saved));
+    throw Stopped(fmt::format("stopped by {}; {}", stop_request().cause(), saved));
   }
 }
 
@@ -152,7 +151,11 @@ TrainResult run_training(const Config& config, const TrainOptions& options) {
     const Stopwatch boost_time;
     boost(*booster, checkpointer, job.config, options, job_time);
     result.seconds = {.read = job.loaded.read_seconds, .bin = job.loaded.bin_seconds, .boost = boost_time.seconds()};
-    if (options.ranks != nullptr) result.traffic = options.ranks->take_traffic();
+    if (options.ranks != nullptr) {
+      const cluster::Traffic traffic = options.ranks->take_traffic();
+      result.exchange_count = traffic.exchange_count;
+      result.sent_bytes = traffic.sent_bytes;
+    }
     result.profile = runner.backend().profile();
     describe_devices(runner, result);
     collect(result, *booster, job);

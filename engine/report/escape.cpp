@@ -6,19 +6,26 @@
 
 namespace trainer {
 
-std::string escape_xml(std::string_view text) {
-  std::string escaped;
+std::string xml_letters(std::string_view text) {
+  std::string letters;
   while (!text.empty()) {
-    const auto code = static_cast<unsigned char>(text[0]);
+    const bool control =
+        static_cast<unsigned char>(text[0]) < ' ' && text[0] != '\t' && text[0] != '\n' && text[0] != '\r';
     const bool non_character = text.starts_with("\uFFFE") || text.starts_with("\uFFFF");
-    if (std::string_view("<>&\"'\t\n\r").find(text[0]) != std::string_view::npos) {
-      escaped += fmt::format("&#{};", code);
-    } else if (code < ' ' || non_character) {
-      escaped += "\uFFFD";
-    } else {
-      escaped += text[0];
-    }
+    letters += control || non_character ? "\uFFFD" : text.substr(0, 1);
     text.remove_prefix(non_character ? 3 : 1);
+  }
+  return letters;
+}
+
+std::string escape_html(std::string_view text) {
+  std::string escaped;
+  for (const char letter : xml_letters(text)) {
+    if (std::string_view("<>&\"'\t\n\r").find(letter) != std::string_view::npos) {
+      escaped += fmt::format("&#{};", static_cast<int>(letter));
+    } else {
+      escaped += letter;
+    }
   }
   return escaped;
 }

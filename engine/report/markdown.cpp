@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "engine/job/train.h"
 #include "engine/report/escape.h"
 #include "engine/report/report.h"
+#include "engine/report/training.h"
 
 namespace trainer {
 namespace {
@@ -26,7 +26,7 @@ std::string headline(const Report& report) {
 
 std::string facts(const Report& report) {
   std::string text;
-  if (const TrainResult* training = report.training) {
+  if (const TrainResult* training = report.training.get()) {
     text = fmt::format("Objective {} on {} rows and {} features; {} of {} rounds kept; {:.2f} s on {}.\n\n",
                        markdown_code(training->model.objective), training->sets[0].row_count,
                        training->model.schema.features.size(), training->best_iteration, training->iterations,

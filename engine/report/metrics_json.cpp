@@ -1,8 +1,8 @@
 // The report as metrics.json. The library prints NaN, an undefined value, as null.
 #include <nlohmann/json.hpp>
 
-#include "engine/job/train.h"
 #include "engine/report/report.h"
+#include "engine/report/training.h"
 
 namespace trainer {
 namespace {
@@ -45,7 +45,7 @@ void add_training(Json& json, const TrainResult& training, double total_seconds)
   json["devices"] = training.device_count;
   json["ranks"] = training.rank_count;
   if (training.rank_count > 1) {
-    json["traffic"] = {{"exchanges", training.traffic.exchange_count}, {"sent_bytes", training.traffic.sent_bytes}};
+    json["traffic"] = {{"exchanges", training.exchange_count}, {"sent_bytes", training.sent_bytes}};
   }
   json["streamed"] = training.streamed;
   json["peak_device_bytes"] = training.peak_device_bytes;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/config/words.h"
+#include "engine/base/words.h"
 
 namespace trainer {
 namespace {

@@ -3,11 +3,12 @@
 
 #include <cstddef>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/config/config.h"
+#include "engine/params/job_options.h"
 
 namespace trainer {
 
@@ -50,7 +51,7 @@ struct Report {
   std::vector<SetReport> sets;  // those that were measured, so not the training set
   std::vector<GateResult> gates;
   std::vector<std::string> warnings;
-  const TrainResult* training = nullptr;  // null for eval
+  std::shared_ptr<const TrainResult> training;  // null for eval
   double total_seconds = 0;
 
   [[nodiscard]] bool passed() const;

@@ -3,6 +3,8 @@
 #include <thread>
 #include <utility>
 
+#include "engine/base/context.h"
+
 namespace trainer::cluster {
 
 Threads::Threads(std::size_t count) {
@@ -48,7 +50,7 @@ void Threads::run(const std::function<void(std::size_t)>& task) {
   };
   guard([&] {
     for (std::size_t rank = 1; rank < members_.size(); ++rank)
-      others.emplace_back(guard, [&task, rank] { task(rank); });
+      others.emplace_back(in_this_job([&, rank] { guard([&] { task(rank); }); }));
     task(0);
   });
   others.clear();

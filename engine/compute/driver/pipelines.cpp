@@ -5,6 +5,7 @@
 #include <future>
 #include <stdexcept>
 
+#include "engine/base/context.h"
 #include "engine/base/parallel.h"
 #include "engine/compute/driver/kernel_cache.h"
 #include "engine/compute/graph.h"
@@ -33,7 +34,7 @@ void run_on_new_threads(std::size_t count, const std::function<void(std::size_t)
   };
   std::vector<std::future<void>> helpers;
   for (std::size_t i = 1; i < std::min<std::size_t>(count, thread_count()); ++i) {
-    helpers.push_back(std::async(std::launch::async, work));
+    helpers.push_back(std::async(std::launch::async, in_this_job(work)));
   }
   work();
   for (auto& helper : helpers) helper.get();

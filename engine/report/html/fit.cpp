@@ -6,9 +6,9 @@
 #include <functional>
 #include <numeric>
 
-#include "engine/job/train.h"
 #include "engine/report/html/chart.h"
 #include "engine/report/html/sections.h"
+#include "engine/report/training.h"
 
 namespace trainer::html {
 namespace {

@@ -9,7 +9,7 @@
 
 namespace trainer::html {
 
-Html text(std::string_view words) { return {escape_xml(words)}; }
+Html text(std::string_view words) { return {escape_html(words)}; }
 
 Html tag(std::string_view name, const Html& content, std::string_view attributes) {
   return {fmt::format("<{0}{1}{2}>{3}</{0}>", name, attributes.empty() ? "" : " ", attributes, content.markup)};

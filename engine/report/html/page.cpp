@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "engine/job/train.h"
 #include "engine/report/html/chart.h"
 #include "engine/report/html/sections.h"
 #include "engine/report/html/style.h"
+#include "engine/report/training.h"
 
 namespace trainer {
 namespace html {

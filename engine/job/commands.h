@@ -1,0 +1,59 @@
+// The whole commands, as every front end calls them. Each checks its outputs first, writes its files and logs, all in
+// the calling thread's job (engine/base/context.h), whose thread count becomes the config's. Results are returned.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/config/config.h"
+#include "engine/job/train.h"
+#include "engine/report/folds.h"
+#include "engine/report/report.h"
+#include "engine/report/trials.h"
+
+namespace trainer {
+
+// Trains, checks the gates, and writes the model and its reports. A rank that does not lead gets no report.
+std::optional<Report> train_model(const Config& config, TrainOptions options);
+
+struct EvalRequest {
+  std::string model;
+  Paths data;
+  std::optional<std::string> label;  // in place of the model's
+  bool weights = true;
+  bool init_scores = true;
+  std::string summary;  // these two are files to write, if not empty
+  std::string junit;
+};
+
+// Measures a saved model by the config's metrics. The data stands in for whichever set a gate names.
+Report evaluate_model(Config config, const EvalRequest& request);
+
+// Writes the out-of-fold predictions to output.predictions, if it is set.
+CrossValidation cross_validate_config(const Config& config, u32 fold_count);
+
+// Writes the trials and the best config, also before it throws Stopped. The result has a best trial.
+Search tune_config(const Config& config);
+
+struct ImportRequest {
+  std::string file;
+  std::string output;
+  std::optional<std::vector<std::string>> features;  // the columns to read, in the order of the model's features
+};
+
+void import_model_file(const ImportRequest& request);
+
+enum class ExportFormat : u8 { kLightgbm, kOnnx, kOnnxFloat, kJson };
+
+void export_model_file(const std::string& model, ExportFormat format, const std::string& output);
+
+enum class ModelView : u8 { kSummary, kJson, kTree, kGraphviz };
+
+// Only the last two views look at `tree`.
+std::string inspect_model_file(const std::string& path, ModelView view, std::size_t tree);
+
+// The Vulkan devices, then the host.
+std::string describe_machine(bool json);
+
+}  // namespace trainer

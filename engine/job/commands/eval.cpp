@@ -1,0 +1,83 @@
+// Measures a saved model on a labelled file, and applies a config's gates.
+#include <algorithm>
+
+#include "engine/base/atomic_file.h"
+#include "engine/base/checksum.h"
+#include "engine/base/parallel.h"
+#include "engine/base/read_file.h"
+#include "engine/base/words.h"
+#include "engine/job/commands.h"
+#include "engine/job/judge.h"
+#include "engine/job/outputs.h"
+#include "engine/model/model_file.h"
+
+namespace trainer {
+namespace {
+
+// Metrics such as quantile and ndcg depend on parameters, which the model remembers.
+void adopt_metric_parameters(const Model& model, Config& config) {
+  for (const Parameter& parameter : model.parameters) {
+    const std::string key = "train." + parameter.name;
+    const auto reads = [&](const MetricType& type) { return has_word(type.parameters, parameter.name); };
+    if (!config.has(key) && std::ranges::any_of(metric_types(), reads)) set_key(config, key, parameter.value);
+  }
+}
+
+// The model's own columns. The config fills in for those it does not name, as an imported model names none.
+Schema columns_to_read(const Model& model, const Config& config, const EvalRequest& request) {
+  Schema schema = model.schema;
+  if (schema.label.empty()) schema.label = config.data.label;
+  if (schema.group.empty()) schema.group = config.data.group;
+  if (schema.weight.empty()) schema.weight = config.data.weight;
+  schema.label = request.label.value_or(schema.label);
+  return schema;
+}
+
+BatchRequest request_for(const Config& config, const EvalRequest& eval) {
+  BatchRequest request;
+  request.paths = eval.data;
+  request.read = config.data.read;
+  request.labels = request.groups = true;
+  request.weights = eval.weights;
+  request.init_scores = eval.init_scores;
+  request.drop_unlabelled = config.data.drop_unlabelled;
+  for (const Gate& gate : config.gates) {
+    if (!gate.by.empty()) request.keep.push_back(gate.by);
+  }
+  return request;
+}
+
+}  // namespace
+
+Report evaluate_model(Config config, const EvalRequest& request) {
+  set_thread_count(config.device.threads);
+  for (Gate& gate : config.gates) gate.on.clear();
+  const std::string& model_path = request.model;
+  const std::string model_bytes = read_file(model_path);
+  const Model model = decode_model(model_bytes, model_path);
+  adopt_metric_parameters(model, config);
+  const Schema schema = columns_to_read(model, config, request);
+  const SetSource source{"eval", request_for(config, request), {}};
+
+  std::vector<std::string> inputs = expand_paths(source.request.paths);
+  inputs.insert(inputs.end(), {model_path, config.path});
+  for (const Gate& gate : config.gates) inputs.push_back(gate.baseline);
+  check_outputs({request.summary, request.junit}, inputs);
+
+  Judge judge(config.gates);
+  judge.prepare({&source, 1}, schema);
+  JudgedSet set = score_files(model, schema, source.request, config.device);
+  set.name = source.name;
+  if (set.labels.size() * model.trees_per_round != set.scores.size()) {
+    fail(Fault::kUsage, "{} does not name its label column; give it with --label", model_path);
+  }
+  if (set.weighted_rows().empty()) fail(Fault::kData, "{} has no rows to measure", join_words(request.data, "and"));
+  Report report = judge.report(model, config.train, {&set, 1});
+  report.model_sha256 = sha256_hex(model_bytes);
+
+  if (!request.summary.empty()) write_file(request.summary, markdown_summary(report));
+  if (!request.junit.empty()) write_file(request.junit, junit_xml(report));
+  return report;
+}
+
+}  // namespace trainer

@@ -1,0 +1,47 @@
+// The commands that only convert or show a model.
+#include "engine/base/atomic_file.h"
+#include "engine/base/log.h"
+#include "engine/base/read_file.h"
+#include "engine/job/commands.h"
+#include "engine/job/outputs.h"
+#include "engine/model/describe.h"
+#include "engine/model/formats/export.h"
+#include "engine/model/formats/import.h"
+#include "engine/model/model_file.h"
+
+namespace trainer {
+namespace {
+
+std::string exported(const Model& model, ExportFormat format) {
+  if (format == ExportFormat::kLightgbm) return export_lightgbm(model);
+  if (format == ExportFormat::kJson) return export_json(model);
+  return export_onnx(model, format == ExportFormat::kOnnxFloat ? OnnxOperators::kFloat : OnnxOperators::kDouble);
+}
+
+}  // namespace
+
+void import_model_file(const ImportRequest& request) {
+  check_outputs({request.output}, {request.file});
+  Model model = import_model(read_file(request.file), request.file);
+  if (request.features) rename_features(model, *request.features);
+  save_model(model, request.output);
+  info("imported {} trees on {} features from {}", model.trees.size(), model.schema.features.size(),
+       model.imported_from);
+}
+
+void export_model_file(const std::string& model, ExportFormat format, const std::string& output) {
+  check_outputs({output}, {model});
+  write_file(output, exported(load_model(model), format));
+}
+
+std::string inspect_model_file(const std::string& path, ModelView view, std::size_t tree) {
+  const Model model = load_model(path);
+  if (view == ModelView::kSummary) return describe_model(model);
+  if (view == ModelView::kJson) return export_json(model);
+  if (tree >= model.trees.size()) {
+    fail(Fault::kUsage, "--tree is {}, but the model has {} trees, numbered from 0", tree, model.trees.size());
+  }
+  return view == ModelView::kGraphviz ? tree_as_graphviz(model, tree) : tree_as_text(model, tree);
+}
+
+}  // namespace trainer

@@ -1,0 +1,58 @@
+#include "engine/job/outputs.h"
+
+#include <filesystem>
+#include <set>
+#include <system_error>
+
+#include "engine/base/atomic_file.h"
+#include "engine/base/error.h"
+#include "engine/dataset/load.h"
+
+namespace trainer {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_stream(const std::string& path) {
+  std::error_code absent;
+  return path.empty() || path == "-" || path.starts_with("/dev/std") || fs::is_other(path, absent);
+}
+
+}  // namespace
+
+std::vector<std::string> input_files(const Config& config) {
+  Paths patterns = config.data.train;
+  for (const auto* sets : {&config.data.valid, &config.data.test}) {
+    for (const NamedPaths& set : *sets) patterns.insert(patterns.end(), set.paths.begin(), set.paths.end());
+  }
+  std::vector<std::string> files = expand_paths(patterns);
+  files.push_back(config.path);
+  return files;
+}
+
+void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs) {
+  std::set<fs::path> targets;
+  for (const std::string& output : outputs) {
+    if (is_stream(output)) continue;
+    for (const std::string& input : inputs) {
+      if (same_file(output, input == "-" ? "/dev/stdin" : input)) {
+        fail(Fault::kUsage, "the output {} is also the input {}; write to another file", output, input);
+      }
+    }
+    check_writable(output);
+    if (!targets.insert(fs::weakly_canonical(fs::absolute(output))).second) {
+      fail(Fault::kUsage, "two outputs go to {}; give each its own file", output);
+    }
+  }
+}
+
+void prepare_outputs(const Config& config, const std::vector<std::string>& outputs) {
+  const std::vector<std::string> inputs = input_files(config);
+  const std::string& dir = config.output.dir;
+  std::error_code error;
+  if (!dir.empty()) fs::create_directories(dir, error);
+  if (error) fail(Fault::kOutput, "cannot create the output folder {}: {}", dir, error.message());
+  check_outputs(outputs, inputs);
+}
+
+}  // namespace trainer

@@ -1,0 +1,1 @@
+trainer_tests(job trainer_job)
