@@ -89,7 +89,7 @@ void store_sums(u32 leaf_count) {
 void main() {
   u32 tree = gl_WorkGroupID.y;
   if (ConstTrees(GROWTH.trees).at[tree].finished == 0u) return;
-  u32 branch_count = ConstTrees(GROWTH.trees).at[tree].ranked_count;
+  u32 branch_count = ConstTrees(GROWTH.trees).at[tree].split_count;
   first_branch = u64(tree) * GROWTH.rules.max_leaves;
   copy_bits = u32(clamp(top_bit(kCached) - top_bit(branch_count) - 1, 0, 5));
   for (u32 i = gl_LocalInvocationID.x; i < kCached; i += kThreads) {

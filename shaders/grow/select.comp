@@ -1,14 +1,14 @@
-// Ends a wave: ranks the children's best splits, then plans the next wave or writes the finished tree.
+// Ends a wave: lines up the children's best splits, then plans the next wave or writes the finished tree.
 // One workgroup per tree; a tree has at most one child per invocation.
 // In:  this wave's children and finalists.
-// Out: the ranking; the next wave, or the tree's branches.
+// Out: the lineup; the next wave, or the tree's branches.
 //
-// The tree is finished when no split in the ranking waits for its children to be searched. Whichever waiting
-// splits a wave expands, the finished ranking is the same.
+// The tree is finished when no split in the lineup waits for its children to be searched. Whichever waiting
+// splits a wave expands, the finished lineup is the same.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/finalists.glsl"
-#include "shaders/grow/ranking.glsl"
+#include "shaders/grow/lineup.glsl"
 #include "shaders/grow/route.glsl"
 #include "shaders/grow/wave_plan.glsl"
 
@@ -29,7 +29,7 @@ void copy_bins(u64 source, u64 target) {
 }
 
 // Stores the child's best split in its node. The result has priority 0 if there is none.
-RankedNode pick_split(u32 child_number, WaveChild child, NodeState state) {
+KnownSplit pick_split(u32 child_number, WaveChild child, NodeState state) {
   Split best = no_split();
   // A few at a time, so that their loads overlap.
   for (u32 first = 0u; first < child.finalist_count; first += 4u) {
@@ -41,7 +41,7 @@ RankedNode pick_split(u32 child_number, WaveChild child, NodeState state) {
     }
   }
   Real gain = best.score == kNoScore ? i64(0) : split_gain(rules, state, best.score);
-  if (gain == 0) return RankedNode(0UL, child.node, 0u);
+  if (gain == 0) return KnownSplit(0UL, child.node, 0u);
 
   Nodes nodes = Nodes(GROWTH.nodes);
   nodes.at[child.node].left = best.left;
@@ -54,75 +54,75 @@ RankedNode pick_split(u32 child_number, WaveChild child, NodeState state) {
   u32 rows = count_of(state.total);
   u32 larger_rows = max(count_of(best.left), rows - count_of(best.left));
   bool waits = (child.flags & kChildMayGrow) != 0u && larger_rows / 2u >= rules.min_rows;
-  return RankedNode(split_priority(GROWTH.rules, state, gain), child.node, waits ? rows : 0u);
+  return KnownSplit(split_priority(GROWTH.rules, state, gain), child.node, waits ? rows : 0u);
 }
 
-bool is_confident(RankedNode ranked) { return i64(ranked.priority & kGainMask) >= doubt_gain; }
+bool is_confident(KnownSplit known) { return i64(known.priority & kGainMask) >= doubt_gain; }
 
-void note_waiting(RankedNode ranked) {
+void note_waiting(KnownSplit known) {
   any_waiting = true;
-  if (is_confident(ranked)) any_confident = true;
+  if (is_confident(known)) any_confident = true;
 }
 
-// Merges the wave's splits into the ranking, and returns its new length.
-u32 rank_children(TreeState state) {
+// Merges the wave's splits into the lineup, and returns its new length.
+u32 line_up_children(TreeState state) {
   u32 me = gl_LocalInvocationID.x;
   WaveChild child = idle_child(tree, kNone);
   if (me < state.child_count) child = wave_children(params.step).at[state.first_child + me];
-  RankedNode ranked = RankedNode(0UL, child.node, 0u);
+  KnownSplit known = KnownSplit(0UL, child.node, 0u);
   u64 path = 0UL;
   u32 start = 0u;
   if (child.finalist_count != 0u) {
     NodeState node = Nodes(GROWTH.nodes).at[child.node].state;
     if (child.parent != kNone) start = Nodes(GROWTH.nodes).at[child.parent].position + 1u;
     path = node.path;
-    ranked = pick_split(state.first_child + me, child, node);
+    known = pick_split(state.first_child + me, child, node);
   }
-  summarise_runs(state.ranked_count);
+  summarise_runs(state.split_count);
   barrier();  // the runs and the free counts, before they are used
 
-  u32 gap = ranked.priority == 0UL ? kNone : find_gap(start, state.ranked_count, ranked.priority, path);
-  u32 position = position_among_all(state.child_count, gap, ranked.priority, path);
-  if (ranked.waiting_rows == 0u) release_slot(child.node, child.slot);
+  u32 gap = known.priority == 0UL ? kNone : find_gap(start, state.split_count, known.priority, path);
+  u32 position = position_among_all(state.child_count, gap, known.priority, path);
+  if (known.waiting_rows == 0u) release_slot(child.node, child.slot);
   if (gap != kNone) {
-    if (settle(ranked, position)) note_waiting(ranked);
+    if (settle(known, position)) note_waiting(known);
   } else if (child.node != kNone) {
     release_node(child.node);
   }
-  for (u32 i = me; i < state.ranked_count; i += kThreads) {
-    RankedNode old = old_ranking().at[i];
+  for (u32 i = me; i < state.split_count; i += kThreads) {
+    KnownSplit old = old_lineup().at[i];
     if (settle(old, i + new_before(state.child_count, i))) note_waiting(old);
   }
-  exchange_barrier();  // the new ranking, the nodes and the free lists, before the next wave is chosen
-  return min(GROWTH.rules.max_leaves - 1u, state.ranked_count + new_before(state.child_count, state.ranked_count));
+  exchange_barrier();  // the new lineup, the nodes and the free lists, before the next wave is chosen
+  return min(GROWTH.rules.max_leaves - 1u, state.split_count + new_before(state.child_count, state.split_count));
 }
 
 // A large node that the tree will probably not keep would cost its rows for nothing, so it waits its turn.
-bool is_due(RankedNode ranked) {
-  return !any_confident || is_confident(ranked) || ranked.waiting_rows <= GROWTH.doubt_rows;
+bool is_due(KnownSplit known) {
+  return !any_confident || is_confident(known) || known.waiting_rows <= GROWTH.doubt_rows;
 }
 
 // Fills `chosen` with the first splits that are due, and returns how many.
-u32 choose_expansions(u32 ranked_count) {
-  u32 size = divide_up(ranked_count, kThreads);
+u32 choose_expansions(u32 split_count) {
+  u32 size = divide_up(split_count, kThreads);
   u32 first = gl_LocalInvocationID.x * size;
-  u32 end = min(ranked_count, first + size);
+  u32 end = min(split_count, first + size);
   u32 counts = 0u;  // waiting | due << 16
   for (u32 i = first; i < end; ++i) {
-    RankedNode ranked = new_ranking().at[i];
-    if (ranked.waiting_rows != 0u) counts += is_due(ranked) ? 0x10001u : 1u;
+    KnownSplit known = new_lineup().at[i];
+    if (known.waiting_rows != 0u) counts += is_due(known) ? 0x10001u : 1u;
   }
-  u32 totals = scan_workgroup(counts, min(ranked_count, kThreads));
+  u32 totals = scan_workgroup(counts, min(split_count, kThreads));
   u32 before = running_sums[0][gl_LocalInvocationID.x] - counts;
   for (u32 i = first; i < end && counts != 0u; ++i) {
-    RankedNode ranked = new_ranking().at[i];
-    if (ranked.waiting_rows == 0u) continue;
-    if ((before & 0xffffu) >= GROWTH.kept_slots) release_slot(ranked.node, Nodes(GROWTH.nodes).at[ranked.node].slot);
-    if (is_due(ranked) && (before >> 16) < GROWTH.wave_size) {
-      chosen[before >> 16] = ranked.node;
-      new_ranking().at[i].waiting_rows = 0u;
+    KnownSplit known = new_lineup().at[i];
+    if (known.waiting_rows == 0u) continue;
+    if ((before & 0xffffu) >= GROWTH.kept_slots) release_slot(known.node, Nodes(GROWTH.nodes).at[known.node].slot);
+    if (is_due(known) && (before >> 16) < GROWTH.wave_size) {
+      chosen[before >> 16] = known.node;
+      new_lineup().at[i].waiting_rows = 0u;
     }
-    before += is_due(ranked) ? 0x10001u : 1u;
+    before += is_due(known) ? 0x10001u : 1u;
   }
   exchange_barrier();  // the chosen nodes and released slots, before children take any
   return min(GROWTH.wave_size, totals >> 16);
@@ -154,9 +154,9 @@ WaveChild make_child(u32 parent_number, u32 side, out u32 parent_rows, out u32 b
                    route.column, route.test, 0u, 0u, 0u);
 }
 
-void plan_next_wave(u32 ranked_count) {
+void plan_next_wave(u32 split_count) {
   u32 me = gl_LocalInvocationID.x;
-  u32 child_count = 2u * choose_expansions(ranked_count);
+  u32 child_count = 2u * choose_expansions(split_count);
   WaveChild child = idle_child(tree, kNone);
   u32 parent_rows = 0u;
   u32 built_rows = 0u;
@@ -169,7 +169,7 @@ void write_branches(u32 branch_count) {
   u64 first_branch = u64(tree) * GROWTH.rules.max_leaves;
   Branches branches = Branches(GROWTH.branches + 48UL * first_branch);
   for (u32 i = gl_LocalInvocationID.x; i < branch_count; i += kThreads) {
-    u32 number = new_ranking().at[i].node;
+    u32 number = new_lineup().at[i].node;
     GrowthNode node = nodes.at[number];
     u32 leaf = node.origin == kNone ? 0u : nodes.at[node.origin].position + 1u;
     branches.at[i] = DeviceBranch(node.feature, node.choice, ~i32(leaf), ~i32(i + 1u), node.left, node.gain, 0UL);
@@ -177,7 +177,7 @@ void write_branches(u32 branch_count) {
   }
   exchange_barrier();  // each branch with two leaves, before its children replace them
   for (u32 i = gl_LocalInvocationID.x + 1u; i < branch_count; i += kThreads) {
-    u32 number = new_ranking().at[i].node;
+    u32 number = new_lineup().at[i].node;
     u32 parent = nodes.at[nodes.at[number].parent].position;
     if (nodes.at[number].side == 0u) {
       branches.at[parent].left = i32(i);
@@ -195,9 +195,9 @@ void finish_tree(u32 branch_count) {
   if (gl_LocalInvocationID.x != 0u) return;
   Real least = i64(0);
   if (branch_count + 1u == GROWTH.rules.max_leaves) {
-    // The runs describe the ranking before this last wave, which is close enough for a guide.
-    least = i64(new_ranking().at[branch_count - 1u].priority & kGainMask);
-    u32 old_count = Trees(GROWTH.trees).at[tree].ranked_count;
+    // The runs describe the lineup before this last wave, which is close enough for a guide.
+    least = i64(new_lineup().at[branch_count - 1u].priority & kGainMask);
+    u32 old_count = Trees(GROWTH.trees).at[tree].split_count;
     for (u32 run = 0u; run * run_size(old_count) < old_count; ++run)
       least = min(least, i64(run_least[run] & kGainMask));
   }
@@ -229,14 +229,14 @@ void main() {
     any_confident = false;
   }
 
-  u32 ranked_count = rank_children(state);
+  u32 split_count = line_up_children(state);
   if (any_waiting) {
-    plan_next_wave(ranked_count);
+    plan_next_wave(split_count);
   } else {
-    finish_tree(ranked_count);
+    finish_tree(split_count);
   }
   if (gl_LocalInvocationID.x != 0u) return;
-  Trees(GROWTH.trees).at[tree].ranked_count = ranked_count;
+  Trees(GROWTH.trees).at[tree].split_count = split_count;
   Trees(GROWTH.trees).at[tree].free_node_count = free_node_count;
   Trees(GROWTH.trees).at[tree].free_slot_count = free_slot_count;
 }

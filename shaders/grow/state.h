@@ -20,18 +20,18 @@ struct GrowthNode {
   u32 parent;    // kNone for the root
   u32 side;      // 0: the parent's left child
   u32 origin;    // the nearest ancestor that has this node on its right, which names its leaf; or kNone
-  u32 position;  // in the tree's ranking
+  u32 position;  // in the tree's lineup
   u64 padding;
 };
 SHARED_SIZE(GrowthNode, 128)
 
-// An element of a tree's ranking: the known splits, in the order that best-first growth would take them.
-struct RankedNode {
+// An element of a tree's lineup: the known splits, in the order that best-first growth would take them.
+struct KnownSplit {
   u64 priority;
   u32 node;
   u32 waiting_rows;  // its row count while its children are still to be searched, otherwise 0
 };
-SHARED_SIZE(RankedNode, 16)
+SHARED_SIZE(KnownSplit, 16)
 
 SHARED_CONST u32 kChildBuilt = 1u;        // its histogram comes from its rows, not from subtraction
 SHARED_CONST u32 kChildAccumulates = 2u;  // several workgroups add to that histogram, so it is cleared first
@@ -95,7 +95,7 @@ struct TreeState {
   u32 expansions;
   u32 waves;
   u32 finished;
-  u32 ranked_count;  // once finished, the number of branches
+  u32 split_count;  // once finished, the number of branches
   u32 free_node_count;
   u32 free_slot_count;
   u32 first_child;  // this tree's part of the current wave
@@ -146,7 +146,7 @@ struct Growth {
   u64 nodes;        // GrowthNode [node]
   u64 node_bins;    // u32 [node][category_words]
   u64 ranges;       // uvec2 [block][node]: its entries, within its tree's, in the buffer of its depth's parity
-  u64 rankings;     // RankedNode [parity][tree][max_leaves]
+  u64 lineups;      // KnownSplit [parity][tree][max_leaves]
   u64 free_nodes;   // u32 [tree][node_capacity]
   u64 free_slots;   // u64 [tree][slot_count]
 

@@ -37,8 +37,8 @@ std::vector<GrownTree> Outcome::decode(const Layout& layout) const {
   std::vector<GrownTree> trees;
   for (const TreeState& state : host_.trees.host()) {
     const std::size_t first = trees.size() * max_leaves_;
-    const auto branches = host_.branches.host().subspan(first, state.ranked_count);
-    const auto leaves = host_.leaf_sums.host().subspan(first, state.ranked_count + 1);
+    const auto branches = host_.branches.host().subspan(first, state.split_count);
+    const auto leaves = host_.leaf_sums.host().subspan(first, state.split_count + 1);
     GrownTree& tree = trees.emplace_back(GrownTree{state.rules, state.total, {}, {}, {leaves.begin(), leaves.end()}});
     tree.branches.reserve(branches.size());
     tree.facts.reserve(branches.size());
@@ -63,7 +63,7 @@ void Outcome::upload(std::span<const BinnedTree> trees, std::span<const TreeRule
     assert(trees[tree].size() < max_leaves_);
     if (!rules.empty()) states[tree].rules = rules[tree];
     states[tree].finished = 1;
-    states[tree].ranked_count = static_cast<u32>(trees[tree].size());
+    states[tree].split_count = static_cast<u32>(trees[tree].size());
     std::size_t at = tree * max_leaves_;
     for (const Branch& branch : trees[tree]) {
       branches[at] = {branch.feature, branch.choice, branch.left, branch.right, {}, 0, 0};

@@ -184,7 +184,7 @@ void Workspace::reserve_waves(const Rows& rows, const GpuTuning& tuning) {
   growth.nodes = reserve<GrowthNode>(nodes, "tree growth");
   growth.node_bins = reserve<u32>(nodes * growth.category_words, "tree growth");
   growth.ranges = reserve<u64>(nodes * growth.block_count, "tree growth");
-  growth.rankings = reserve<RankedNode>(2 * trees * growth.rules.max_leaves, "tree growth");
+  growth.lineups = reserve<KnownSplit>(2 * trees * growth.rules.max_leaves, "tree growth");
   growth.free_nodes = reserve<u32>(nodes, "tree growth");
 
   // Rounding up gives each child at most two items more than its rows do.

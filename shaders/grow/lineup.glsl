@@ -3,18 +3,18 @@
 // A new split does not change the order of the old ones. It waits from the moment its parent is taken, and
 // is taken just before the first later split that it beats: that place is its *gap*. New splits in one gap go
 // by priority. Positions only grow, so a split pushed past max_leaves - 1 is out for good.
-#ifndef SHADERS_GROW_RANKING_GLSL
-#define SHADERS_GROW_RANKING_GLSL
+#ifndef SHADERS_GROW_LINEUP_GLSL
+#define SHADERS_GROW_LINEUP_GLSL
 
 #include "shaders/grow/free_lists.glsl"
 #include "shaders/grow/sort.glsl"
 
 // clang-format off
-CONST_ARRAY(OldRanking, RankedNode, 16);
-COHERENT_ARRAY(NewRanking, RankedNode, 16);
+CONST_ARRAY(OldLineup, KnownSplit, 16);
+COHERENT_ARRAY(NewLineup, KnownSplit, 16);
 // clang-format on
 
-// The search for a gap skips runs of the ranking by their least priority.
+// The search for a gap skips runs of the lineup by their least priority.
 const u32 kRunCount = 128u;
 
 shared u64 run_least[kRunCount];
@@ -23,35 +23,35 @@ shared uvec4 new_splits[kThreads];
 shared u64 new_paths[kThreads];  // by child
 shared u32 new_positions[kThreads];
 
-u64 ranking_address(u32 parity) {
-  return GROWTH.rankings + 16UL * (u64(parity * GROWTH.tree_count + gl_WorkGroupID.x) * GROWTH.rules.max_leaves);
+u64 lineup_address(u32 parity) {
+  return GROWTH.lineups + 16UL * (u64(parity * GROWTH.tree_count + gl_WorkGroupID.x) * GROWTH.rules.max_leaves);
 }
-OldRanking old_ranking() { return OldRanking(ranking_address(params.step)); }
-NewRanking new_ranking() { return NewRanking(ranking_address(params.step ^ 1u)); }
+OldLineup old_lineup() { return OldLineup(lineup_address(params.step)); }
+NewLineup new_lineup() { return NewLineup(lineup_address(params.step ^ 1u)); }
 
-u32 run_size(u32 ranked_count) { return max(8u, divide_up(ranked_count, kRunCount)); }
+u32 run_size(u32 split_count) { return max(8u, divide_up(split_count, kRunCount)); }
 
-void summarise_runs(u32 ranked_count) {
-  u32 first = gl_LocalInvocationID.x * run_size(ranked_count);
-  if (first >= ranked_count) return;
+void summarise_runs(u32 split_count) {
+  u32 first = gl_LocalInvocationID.x * run_size(split_count);
+  if (first >= split_count) return;
   u64 least = ~0UL;
-  for (u32 i = first; i < min(ranked_count, first + run_size(ranked_count)); ++i) {
-    least = min(least, old_ranking().at[i].priority);
+  for (u32 i = first; i < min(split_count, first + run_size(split_count)); ++i) {
+    least = min(least, old_lineup().at[i].priority);
   }
   run_least[gl_LocalInvocationID.x] = least;
 }
 
-u32 find_gap(u32 start, u32 ranked_count, u64 priority, u64 path) {
-  u32 size = run_size(ranked_count);
-  for (u32 run = start / size; run * size < ranked_count; ++run) {
+u32 find_gap(u32 start, u32 split_count, u64 priority, u64 path) {
+  u32 size = run_size(split_count);
+  for (u32 run = start / size; run * size < split_count; ++run) {
     if (run_least[run] > priority) continue;
-    for (u32 i = max(start, run * size); i < min(ranked_count, (run + 1u) * size); ++i) {
-      RankedNode other = old_ranking().at[i];
+    for (u32 i = max(start, run * size); i < min(split_count, (run + 1u) * size); ++i) {
+      KnownSplit other = old_lineup().at[i];
       if (other.priority < priority) return i;
       if (other.priority == priority && path < Nodes(GROWTH.nodes).at[other.node].state.path) return i;
     }
   }
-  return ranked_count;
+  return split_count;
 }
 
 bool sorts_before(u32 a, u32 b) {
@@ -69,7 +69,7 @@ void swap_sorted(u32 a, u32 b) {
   new_splits[b] = split;
 }
 
-// The position of this invocation's split in the new ranking. All invocations call it together.
+// The position of this invocation's split in the new lineup. All invocations call it together.
 u32 position_among_all(u32 child_count, u32 gap, u64 priority, u64 path) {
   u32 me = gl_LocalInvocationID.x;
   new_splits[me] = uvec4(gap, u32(priority >> 32), u32(priority), me);
@@ -95,19 +95,19 @@ u32 new_before(u32 child_count, u32 position) {
 }
 
 // Puts a split at its new position, or drops it. Returns whether it waits there to be expanded.
-bool settle(RankedNode ranked, u32 position) {
+bool settle(KnownSplit known, u32 position) {
   // The children of the last split could never be taken.
-  if (ranked.waiting_rows != 0u && position + 2u >= GROWTH.rules.max_leaves) {
-    release_slot(ranked.node, Nodes(GROWTH.nodes).at[ranked.node].slot);
-    ranked.waiting_rows = 0u;
+  if (known.waiting_rows != 0u && position + 2u >= GROWTH.rules.max_leaves) {
+    release_slot(known.node, Nodes(GROWTH.nodes).at[known.node].slot);
+    known.waiting_rows = 0u;
   }
   if (position + 1u >= GROWTH.rules.max_leaves) {
-    release_node(ranked.node);
+    release_node(known.node);
     return false;
   }
-  new_ranking().at[position] = ranked;
-  Nodes(GROWTH.nodes).at[ranked.node].position = position;
-  return ranked.waiting_rows != 0u;
+  new_lineup().at[position] = known;
+  Nodes(GROWTH.nodes).at[known.node].position = position;
+  return known.waiting_rows != 0u;
 }
 
 #endif
