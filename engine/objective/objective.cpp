@@ -1,29 +1,13 @@
 #include "engine/objective/objective.h"
 
-#include <array>
 #include <cmath>
 
 #include "engine/base/error.h"
-
 #include "engine/base/words.h"
 #include "engine/objective/over_rows.h"
-#include "shaders/common/objectives/list.h"
 
 namespace trainer {
 namespace {
-
-#define POINTWISE_RECIPE(code, name) name##_recipe,
-#define OTHER_RECIPE(name) name##_recipe,
-constexpr std::array kRecipes = {POINTWISE_OBJECTIVES(POINTWISE_RECIPE) OTHER_OBJECTIVES(OTHER_RECIPE)};
-
-#define CHECK_CODE(code, name_) static_assert(kRecipes[code].objective.name == #name_, "number the list from 0");
-POINTWISE_OBJECTIVES(CHECK_CODE)
-
-constexpr auto kObjectives = [] {
-  std::array<Objective, kRecipes.size()> all;
-  std::transform(kRecipes.begin(), kRecipes.end(), all.begin(), [](const Recipe& recipe) { return recipe.objective; });
-  return all;
-}();
 
 // Beyond this, squared errors and their sums overflow a double.
 constexpr double kLargestLabel = 1e140;
@@ -63,8 +47,6 @@ LabelKind Objective::label_kind() const {
 
 bool Objective::reads(std::string_view parameter) const { return has_word(parameters, parameter); }
 
-std::span<const Objective> objectives() { return kObjectives; }
-
 const Objective* find_objective(std::string_view name) { return find_by_name_or_alias(objectives(), name); }
 
 const Objective& objective_named(std::string_view name) {
@@ -79,12 +61,6 @@ const Objective& infer_objective(std::size_t class_count, bool has_groups) {
   if (class_count == 0) return objective_named(has_groups ? "lambdarank" : "regression");
   return objective_named(class_count > 2 ? "multiclass" : "binary");
 }
-
-u32 objective_code(const Objective& objective) {
-  return static_cast<u32>(&objective_named(objective.name) - kObjectives.data());
-}
-
-const Recipe& recipe_of(const Objective& objective) { return kRecipes[objective_code(objective)]; }
 
 void check_labels(LabelRange range, std::span<const double> labels, const std::string& place, const std::string& user) {
   const auto is_bad = [range](double label) { return !accepts(range, label); };

@@ -1,7 +1,5 @@
-// How the host sets an objective up. Each file in shaders/common/objectives defines one Recipe.
+// How the host sets an objective up.
 #pragma once
-
-#include <numbers>
 
 #include "engine/objective/objective.h"
 #include "engine/params/train_params.h"

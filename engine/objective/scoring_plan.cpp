@@ -1,4 +1,5 @@
 // Chooses the units of scores and gradients, and puts the labels and starting scores into them.
+#include <numbers>
 #include <type_traits>
 
 #include "engine/objective/base_score.h"

@@ -19,13 +19,6 @@ SHARED_FN GradientPair binary_gradient(ObjectiveRules rules, i64 score, i64 labe
                       stored_from(high_product(unlikely << 2, likely) >> 7, -22 - shift));
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe binary_recipe = {
-    .objective = {"binary", "binary:logistic", "binary_logloss",
-                  "sigmoid scale_pos_weight is_unbalance class_weight pos_bagging_fraction neg_bagging_fraction",
-                  Task::kBinary, LabelRange::kClass, Transform::kSigmoid}};
-#endif
-
 SHARED_END
 
 #endif

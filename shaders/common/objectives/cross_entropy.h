@@ -13,12 +13,6 @@ SHARED_FN RealPair cross_entropy_gradient(ObjectiveRules rules, i64 score, Real 
   return real_pair(gradient, real_multiply(unlikely, real_add(kRealOne, -unlikely)));
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe cross_entropy_recipe = {.objective = {"cross_entropy", "xentropy reg:logistic", "cross_entropy",
-                                                              "", Task::kBinary, LabelRange::kProbability,
-                                                              Transform::kSigmoid}};
-#endif
-
 SHARED_END
 
 #endif

@@ -14,13 +14,6 @@ SHARED_FN RealPair fair_gradient(ObjectiveRules rules, i64 score, i64 label) {
   return real_pair(real_multiply(error, damping), damping);
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe fair_recipe = {
-    .objective = {"fair", "", "fair", "fair_c"},
-    .tune = [](const TrainParams& params) { return ObjectiveConstants{params.fair_c}; },
-    .robust = true};
-#endif
-
 SHARED_END
 
 #endif

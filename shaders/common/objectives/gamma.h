@@ -11,11 +11,6 @@ SHARED_FN RealPair gamma_gradient(ObjectiveRules rules, i64 score, Real label) {
   return real_pair(real_add(kRealOne, -ratio), ratio);
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe gamma_recipe = {
-    .objective = {"gamma", "reg:gamma", "gamma", "", Task::kRegression, LabelRange::kPositive, Transform::kExp}};
-#endif
-
 SHARED_END
 
 #endif

@@ -13,13 +13,6 @@ SHARED_FN RealPair huber_gradient(ObjectiveRules rules, i64 score, i64 label) {
   return real_pair(min(max(error, -rules.first), rules.first), damping);
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe huber_recipe = {
-    .objective = {"huber", "", "huber", "alpha"},
-    .tune = [](const TrainParams& params) { return ObjectiveConstants{params.alpha}; },
-    .robust = true};
-#endif
-
 SHARED_END
 
 #endif

@@ -64,16 +64,6 @@ SHARED_FN GradientPair lambdarank_gradient(ObjectiveRules rules, Real scale, i64
                        0));
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe lambdarank_recipe = {
-    .objective = {"lambdarank", "rank:ndcg", "ndcg", "sigmoid lambdarank_truncation_level lambdarank_norm label_gain",
-                  Task::kRanking, LabelRange::kRelevance},
-    .shape = Shape::kPairs,
-    .tune = [](const TrainParams& params) {
-      return ObjectiveConstants{params.lambdarank_norm ? 0.01 * params.sigmoid * std::numbers::log2e : 0};
-    }};
-#endif
-
 SHARED_END
 
 #endif

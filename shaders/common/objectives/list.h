@@ -1,5 +1,5 @@
-// Every objective. To add one whose gradient depends on its own row alone, write NAME.h with NAME_gradient and
-// NAME_recipe, and name it here.
+// Every objective. To add one whose gradient depends on its own row alone, write NAME.h with NAME_gradient, add
+// NAME_recipe to engine/objective/recipe.cpp, and name it here.
 #ifndef SHADERS_COMMON_OBJECTIVES_LIST_H
 #define SHADERS_COMMON_OBJECTIVES_LIST_H
 

@@ -12,14 +12,6 @@ SHARED_FN RealPair mape_gradient(ObjectiveRules rules, i64 score, i64 label) {
   return real_pair(score < label ? -slope : slope, kRealOne);
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe mape_recipe = {.objective = {"mape", "mean_absolute_percentage_error", "mape", ""},
-                                       .tune = [](const TrainParams&) { return ObjectiveConstants{.percentile = 0.5}; },
-                                       .constant_hessian = true,
-                                       .robust = true,
-                                       .relative = true};
-#endif
-
 SHARED_END
 
 #endif

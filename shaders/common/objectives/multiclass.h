@@ -24,13 +24,6 @@ SHARED_FN GradientPair softmax_gradient(u64 odds, u64 odds_sum, u32 scale, u32 h
                       stored_multiply(stored_multiply(chance, rest), hessian_factor));
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe multiclass_recipe = {
-    .objective = {"multiclass", "softmax multi:softprob multi:softmax", "multi_logloss", "num_class class_weight",
-                  Task::kMulticlass, LabelRange::kClass, Transform::kSoftmax},
-    .shape = Shape::kSoftmax};
-#endif
-
 SHARED_END
 
 #endif

@@ -10,13 +10,6 @@ SHARED_FN GradientPair multiclassova_gradient(ObjectiveRules rules, i64 score, i
   return binary_gradient(rules, score, label);
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe multiclassova_recipe = {
-    .objective = {"multiclassova", "multiclass_ova ova ovr", "multi_logloss",
-                  "num_class sigmoid scale_pos_weight is_unbalance class_weight", Task::kMulticlass, LabelRange::kClass,
-                  Transform::kSigmoid}};
-#endif
-
 SHARED_END
 
 #endif

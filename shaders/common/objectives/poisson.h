@@ -11,13 +11,6 @@ SHARED_FN RealPair poisson_gradient(ObjectiveRules rules, i64 score, Real label)
   return real_pair(real_add(mean, -label), real_multiply(mean, rules.first));
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe poisson_recipe = {
-    .objective = {"poisson", "count:poisson", "poisson", "poisson_max_delta_step", Task::kRegression,
-                  LabelRange::kNotNegative, Transform::kExp},
-    .tune = [](const TrainParams& params) { return ObjectiveConstants{portable_exp(params.poisson_max_delta_step)}; }};
-#endif
-
 SHARED_END
 
 #endif

@@ -10,17 +10,6 @@ SHARED_FN RealPair quantile_gradient(ObjectiveRules rules, i64 score, i64 label)
   return real_pair(score < label ? rules.first : rules.second, kRealOne);
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe quantile_recipe = {
-    .objective = {"quantile", "reg:quantileerror", "quantile", "alpha"},
-    .tune =
-        [](const TrainParams& params) {
-          return ObjectiveConstants{-params.alpha, 1 - params.alpha, params.alpha};
-        },
-    .constant_hessian = true,
-    .robust = true};
-#endif
-
 SHARED_END
 
 #endif

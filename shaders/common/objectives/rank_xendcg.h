@@ -66,13 +66,6 @@ SHARED_FN GradientPair rank_xendcg_gradient(ListRow row, i64 of_others) {
                       stored_from_real(real_multiply(row.chance, row.rest), 0));
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe rank_xendcg_recipe = {
-    .objective = {"rank_xendcg", "xendcg xe_ndcg xe_ndcg_mart xendcg_mart", "ndcg", "objective_seed", Task::kRanking,
-                  LabelRange::kRelevance},
-    .shape = Shape::kLists};
-#endif
-
 SHARED_END
 
 #endif

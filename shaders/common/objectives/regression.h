@@ -13,14 +13,6 @@ SHARED_FN GradientPair regression_gradient(ObjectiveRules /*rules*/, i64 score, 
   return make_pair_of(with_sign(score < label, stored), kStoredOne);
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe regression_recipe = {
-    .objective = {"regression",
-                  "regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error rmse reg:squarederror", "l2",
-                  ""},
-    .constant_hessian = true};
-#endif
-
 SHARED_END
 
 #endif

@@ -10,14 +10,6 @@ SHARED_FN RealPair regression_l1_gradient(ObjectiveRules /*rules*/, i64 score, i
   return real_pair(score == label ? i64(0) : (score < label ? -kRealOne : kRealOne), kRealOne);
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe regression_l1_recipe = {
-    .objective = {"regression_l1", "l1 mean_absolute_error mae reg:absoluteerror", "l1", ""},
-    .tune = [](const TrainParams&) { return ObjectiveConstants{.percentile = 0.5}; },
-    .constant_hessian = true,
-    .robust = true};
-#endif
-
 SHARED_END
 
 #endif

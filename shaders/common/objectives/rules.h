@@ -1,14 +1,10 @@
-// What the objectives in this folder share. Each file there holds one objective: its gradient, for both languages,
-// and its Recipe, for the host. list.h names them all.
+// What the objectives in this folder share. Each file there holds one objective's gradient, for both languages.
+// list.h names them all.
 #ifndef SHADERS_COMMON_OBJECTIVES_RULES_H
 #define SHADERS_COMMON_OBJECTIVES_RULES_H
 
 #include "shaders/common/score.h"
 #include "shaders/common/stored.h"
-
-#ifdef __cplusplus
-#include "engine/objective/recipe.h"
-#endif
 
 SHARED_BEGIN
 

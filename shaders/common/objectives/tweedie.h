@@ -14,15 +14,6 @@ SHARED_FN RealPair tweedie_gradient(ObjectiveRules rules, i64 score, Real label)
                    real_add(real_multiply(rules.first, falling), real_multiply(rules.second, rising)));
 }
 
-#ifdef __cplusplus
-inline constexpr Recipe tweedie_recipe = {
-    .objective = {"tweedie", "reg:tweedie", "tweedie", "tweedie_variance_power", Task::kRegression,
-                  LabelRange::kNotNegative, Transform::kExp},
-    .tune = [](const TrainParams& params) {
-      return ObjectiveConstants{params.tweedie_variance_power - 1, 2 - params.tweedie_variance_power};
-    }};
-#endif
-
 SHARED_END
 
 #endif

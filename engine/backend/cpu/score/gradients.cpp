@@ -10,13 +10,22 @@
 namespace trainer::cpu {
 namespace {
 
+// Valid until this thread's next call.
+const i64* wide_labels(const SetSetup& set, RowRange rows) {
+  if (!set.labels.empty()) return &set.labels[rows.begin];
+  thread_local std::vector<i64> labels;
+  labels.assign(&set.byte_labels[rows.begin], &set.byte_labels[rows.begin] + rows.size());
+  return labels.data();
+}
+
 // With several trees, a tree's label is whether the row is of its class.
 template <auto gradient>
 void fill_pointwise(const GradientPass& pass, RowRange rows) {
+  const i64* labels = wide_labels(pass.train(), rows);
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    vectorized([rules = pass.setup.rules, scores = &pass.scores[pass.at(tree, rows.begin)],
-                labels = &pass.train().labels[rows.begin], out = &pass.gradients[pass.at(tree, rows.begin)],
-                count = rows.size(), tree, by_class = pass.tree_count > 1] {
+    vectorized([rules = pass.setup.rules, scores = &pass.scores[pass.at(tree, rows.begin)], labels,
+                out = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size(), tree,
+                by_class = pass.tree_count > 1] {
       for (std::size_t row = 0; row < count; ++row) {
         const i64 label = by_class ? i64{labels[row] == tree} : labels[row];
         const GradientPair pair = stored_pair(rules, gradient(rules, scores[row], label));
@@ -27,7 +36,9 @@ void fill_pointwise(const GradientPass& pass, RowRange rows) {
   }
 }
 
-// Labels are bytes only if they are classes, and every pointwise objective of classes is binary's.
+// Whether ScoreKernels::binary is the objective's twin.
+bool has_binary_kernel(std::string_view name) { return name == "binary" || name == "multiclassova"; }
+
 void fill_binary(const GradientPass& pass, RowRange rows) {
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
     const std::size_t first = pass.at(tree, rows.begin);
@@ -67,7 +78,7 @@ void add_leaves(std::span<i64> scores, const u16* leaves, const i64* leaf_values
 }
 
 void pointwise_gradients(const GradientPass& pass, RowRange rows) {
-  if (pass.train().labels.empty()) {
+  if (!pass.train().byte_labels.empty() && has_binary_kernel(objectives()[pass.setup.code].name)) {
     fill_binary(pass, rows);
     return;
   }
