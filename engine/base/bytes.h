@@ -97,6 +97,7 @@ class ByteReader {
     return texts;
   }
 
+  [[nodiscard]] const std::string& source() const { return source_; }
   [[nodiscard]] std::size_t bytes_left() const { return rest_.size(); }
 
  private:

@@ -5,10 +5,12 @@
 #include <functional>
 
 #include "engine/base/bytes.h"
+#include "engine/base/sections.h"
 
 namespace trainer {
 namespace {
 
+constexpr u32 kSchemaVersion = 2;
 constexpr std::size_t kLeastFeatureBytes = 4 * sizeof(u64) + 3 + sizeof(FeatureSummary);
 
 Feature read_feature(ByteReader& reader) {
@@ -55,7 +57,7 @@ std::optional<u32> Schema::find_feature(std::string_view name) const {
   return static_cast<u32>(found - features.begin());
 }
 
-void write_schema(ByteWriter& writer, const Schema& schema) {
+void write_schema_core(ByteWriter& writer, const Schema& schema) {
   writer.put_count(schema.features.size());
   for (const Feature& feature : schema.features) {
     writer.put_text(feature.name);
@@ -74,7 +76,7 @@ void write_schema(ByteWriter& writer, const Schema& schema) {
   writer.put_texts(schema.missing);
 }
 
-Schema read_schema(ByteReader& reader) {
+Schema read_schema_core(ByteReader& reader) {
   Schema schema;
   schema.features.resize(reader.get_count(kLeastFeatureBytes));
   for (Feature& feature : schema.features) feature = read_feature(reader);
@@ -84,6 +86,23 @@ Schema read_schema(ByteReader& reader) {
   schema.classes = reader.get_texts();
   schema.missing = reader.get_texts();
   reader.require(schema.classes.size() != 1, "classes");
+  return schema;
+}
+
+void write_schema(ByteWriter& writer, const Schema& schema) {
+  writer.put(kSchemaVersion);
+  write_schema_core(writer, schema);
+  SectionWriter sections;
+  sections.write(writer);
+}
+
+Schema read_schema(ByteReader& reader) {
+  if (const auto version = reader.get<u32>(); version != kSchemaVersion) {
+    fail(Fault::kData, "{} has schema version {}, but this program reads up to {}; it needs a newer trainer",
+         reader.source(), version, kSchemaVersion);
+  }
+  Schema schema = read_schema_core(reader);
+  read_sections(reader, {});
   return schema;
 }
 

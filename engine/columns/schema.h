@@ -68,8 +68,13 @@ struct Schema {
   [[nodiscard]] std::optional<u32> find_feature(std::string_view name) const;
 };
 
+// The schema's version, its core, and then its named sections.
 void write_schema(ByteWriter& writer, const Schema& schema);
 // Checks every invariant above.
 Schema read_schema(ByteReader& reader);
+
+// The core alone: names, bins and classes. It is all that version 1 has, which does not state its number.
+void write_schema_core(ByteWriter& writer, const Schema& schema);
+Schema read_schema_core(ByteReader& reader);
 
 }  // namespace trainer

@@ -14,7 +14,6 @@
 #include "engine/base/log.h"
 #include "engine/base/read_file.h"
 #include "engine/boost/checkpoint.h"
-#include "engine/model/model_file.h"
 
 namespace trainer {
 namespace {
@@ -41,7 +40,7 @@ std::vector<Parameter> describe_run(const PreparedJob& job, const BoostingInput&
   entries.push_back({"early_stopping_round", fmt::format("{}", params.early_stopping_round)});
   entries.push_back({"early_stopping_min_delta", fmt::format("{}", params.early_stopping_min_delta)});
   entries.push_back({"early_stopping_set", problem.set_names[problem.watched_set]});
-  entries.push_back({"input_model", hash_text(job.earlier_model ? checksum(encode_model(*job.earlier_model)) : 0)});
+  entries.push_back({"input_model", hash_text(job.earlier_model ? checksum(read_file(params.input_model)) : 0)});
 
   for (std::size_t set = 0; set < problem.sets.size(); ++set) {
     const u64 hash = fingerprint(problem.sets[set]);
@@ -49,7 +48,7 @@ std::vector<Parameter> describe_run(const PreparedJob& job, const BoostingInput&
         {"the data of the set " + problem.set_names[set], hash_text(set == 0 ? problem.team->total(hash) : hash)});
   }
   ByteWriter schema;
-  write_schema(schema, *problem.schema);
+  write_schema_core(schema, *problem.schema);
   entries.push_back({"the data of the set train", hash_text(checksum(schema.bytes()))});
   entries.push_back({"the exponent of a score step", fmt::format("{}", scoring.score_exponent)});
   return entries;

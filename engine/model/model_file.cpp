@@ -4,13 +4,14 @@
 #include "engine/base/bytes.h"
 #include "engine/base/checksum.h"
 #include "engine/base/read_file.h"
+#include "engine/base/sections.h"
 
 namespace trainer {
 namespace {
 
 // The high byte and the line ends show at once a file that was passed through a text filter.
 constexpr std::string_view kMagic = "\x89TRAINER MODEL\r\n";
-constexpr u32 kVersion = 1;
+constexpr u32 kVersion = 2;
 constexpr std::size_t kHeaderBytes = kMagic.size() + sizeof(kVersion) + 2 * sizeof(u64);
 
 constexpr u8 kMissingLeft = 1;
@@ -91,12 +92,14 @@ std::string encode_body(const Model& model) {
   }
   writer.put_count(model.trees.size());
   for (const Tree& tree : model.trees) write_tree(writer, tree);
+  SectionWriter sections;
+  sections.write(writer);
   return writer.take();
 }
 
-Model read_body(ByteReader& reader) {
+Model read_body(ByteReader& reader, u32 version) {
   Model model;
-  model.schema = read_schema(reader);
+  model.schema = version == 1 ? read_schema_core(reader) : read_schema(reader);
   model.objective = reader.get_text();
   model.imported_from = reader.get_text();
   model.transform = reader.get<Transform>();
@@ -111,7 +114,8 @@ Model read_body(ByteReader& reader) {
   }
   model.trees.resize(reader.get_count(kTreeBytes));
   for (Tree& tree : model.trees) tree = read_tree(reader);
-  reader.require(reader.bytes_left() == 0, "bytes follow the last tree");
+  if (version > 1) read_sections(reader, {});
+  reader.require(reader.bytes_left() == 0, "bytes follow its end");
   return model;
 }
 
@@ -142,9 +146,10 @@ std::string encode_model(const Model& model) { return seal_model_body(encode_bod
 Model decode_model(std::string_view bytes, const std::string& name) {
   if (!bytes.starts_with(kMagic)) refuse_other_format(bytes, name);
   ByteReader reader(bytes.substr(kMagic.size()), name);
-  if (const auto version = reader.get<u32>(); version != kVersion) {
+  const auto version = reader.get<u32>();
+  if (version == 0 || version > kVersion) {
     fail(Fault::kData,
-         "{} has model format {}, but this program reads format {}; it is damaged, or needs a newer trainer", name,
+         "{} has model format {}, but this program reads up to {}; it is damaged, or needs a newer trainer", name,
          version, kVersion);
   }
   const auto body_bytes = reader.get<u64>();
@@ -152,7 +157,7 @@ Model decode_model(std::string_view bytes, const std::string& name) {
   reader.require(body_bytes == reader.bytes_left(),
                  fmt::format("it has {} bytes and should have {}", bytes.size(), kHeaderBytes + body_bytes));
   reader.require(checksum(bytes.substr(kHeaderBytes)) == expected_checksum, "its checksum does not match");
-  Model model = read_body(reader);
+  Model model = read_body(reader, version);
   const std::string flaw = find_flaw(model);
   reader.require(flaw.empty(), flaw);
   return model;

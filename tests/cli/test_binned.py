@@ -66,12 +66,12 @@ def test_a_damaged_or_newer_file_is_refused(job):
     whole = job.bytes("train.tds")
     middle = len(whole) // 2
     flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
-    newer = whole[:8] + b"\x02" + whole[9:]
+    newer = whole[:8] + b"\x03" + whole[9:]
     for content, cause in (
         (whole[:middle], "damaged"),
         (whole[:9], "damaged"),
         (flipped, "damaged"),
-        (newer, "version 2"),
+        (newer, "version 3"),
     ):
         config = job.config(data={"train": job.write("bad.tds", content)}, train=TRAIN)
         assert cause in job.error("train", config, code=3)

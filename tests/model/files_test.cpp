@@ -6,6 +6,7 @@
 #include "engine/base/error.h"
 #include "engine/base/log.h"
 #include "engine/base/read_file.h"
+#include "engine/base/sections.h"
 #include "engine/model/describe.h"
 #include "engine/model/formats/export.h"
 #include "engine/model/formats/import.h"
@@ -56,9 +57,25 @@ TEST_CASE("a_model_survives_its_file") {
   CHECK(export_json(copy) == export_json(model));
 }
 
-TEST_CASE("format_1_is_still_written_as_it_was") {
-  const std::string bytes = read_file("tests/model/fixtures/format-1.bin");
-  CHECK((encode_model(decode_model(bytes, "file")) == bytes));
+TEST_CASE("format_1_opens_whole") {
+  const std::string old_bytes = read_file("tests/model/fixtures/format-1.bin");
+  const Model model = decode_model(old_bytes, "file");
+  ByteWriter core;
+  write_schema_core(core, model.schema);
+  // Format 2 adds the schema's version and two empty lists of sections.
+  const std::string no_sections(sizeof(u64), '\0');
+  CHECK((encode_model(model).substr(kHeaderBytes + sizeof(u32)) ==
+         core.bytes() + no_sections + old_bytes.substr(kHeaderBytes + core.bytes().size()) + no_sections));
+}
+
+TEST_CASE("a_section_of_a_later_program_is_refused") {
+  std::string body = encode_model(small_model()).substr(kHeaderBytes);
+  body.resize(body.size() - sizeof(u64));
+  SectionWriter sections;
+  sections.add("later").put_flag(true);
+  ByteWriter writer;
+  sections.write(writer);
+  CHECK_THROWS_WITH(decode_model(seal_model_body(body + writer.bytes()), "file"), Catch::Contains("newer trainer"));
 }
 
 TEST_CASE("every_cut_and_every_flipped_bit_is_refused") {
@@ -77,7 +94,7 @@ TEST_CASE("every_cut_and_every_flipped_bit_is_refused") {
 
 TEST_CASE("a_later_format_and_other_files_get_advice") {
   std::string bytes = encode_model(small_model());
-  bytes[16] = 2;
+  bytes[16] = 3;
   CHECK_THROWS_WITH(decode_model(bytes, "file"), Catch::Contains("newer trainer"));
   CHECK_THROWS_WITH(decode_model("tree\n", "file"), Catch::Contains("trainer import"));
   CHECK_THROWS_WITH(import_model(bytes, "file"), Catch::Contains("needs no import"));

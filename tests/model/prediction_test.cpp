@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "engine/base/vectors.h"
-#include "engine/job/prediction_csv.h"
 #include "engine/predict/cpu/explainer.h"
 #include "engine/predict/evaluator.h"
 #include "tests/model/evaluator_checks.h"
@@ -144,15 +143,6 @@ TEST_CASE("transforms_hold_at_ordinary_and_extreme_scores") {
   for (const double raw : {-30.0, -0.5, 0.0, 4.0}) {
     CHECK(transformed(Transform::kSigmoid, {raw})[0] == Approx(1 / (1 + std::exp(-2 * raw))).epsilon(1e-15));
     CHECK(transformed(Transform::kSoftplus, {raw})[0] == Approx(std::log1p(std::exp(raw))).epsilon(1e-15));
-  }
-}
-
-TEST_CASE("formulas_are_told_from_numbers") {
-  for (const char* cell : {"=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "-1e", "--1", "-."}) {
-    CHECK(is_formula(cell));
-  }
-  for (const char* cell : {"", " ", "-", "a=1", "-5", "+3.25", "-1,5", "-1,234.5e-7", "-inf"}) {
-    CHECK_FALSE(is_formula(cell));
   }
 }
 

@@ -8,6 +8,7 @@
 #include "engine/base/atomic_file.h"
 #include "engine/base/bytes.h"
 #include "engine/base/log.h"
+#include "engine/base/sections.h"
 #include "engine/columns/limits.h"
 #include "engine/dataset/binned/agreement.h"
 #include "engine/dataset/binned/soundness.h"
@@ -158,6 +159,8 @@ void write_dataset_file(const std::string& path, const LoadRequest& request, con
     writer.put_text(setting.value);
   }
   write_schema(writer, loaded.schema);
+  SectionWriter sections;
+  sections.write(writer);
   writer.put_flag(holds_out);
 
   SealedWriter file(path);
@@ -206,8 +209,9 @@ DatasetFile parse_dataset_file(const SharedArray<char>& bytes, const std::string
   const SharedArray<char> body = bytes.slice(0, bytes.size() - min(bytes.size(), sizeof(u64)));
   ByteReader reader(bytes_of(body), name);
   reader.require(reader.get_raw(kDatasetMagic.size()) == kDatasetMagic, "it is not a binned dataset");
-  if (const u32 version = reader.get<u32>(); version != kDatasetVersion) {
-    fail(Fault::kData, "{} has format version {}, but this program reads version {}; run `trainer bin` again", name,
+  const u32 version = reader.get<u32>();
+  if (version == 0 || version > kDatasetVersion) {
+    fail(Fault::kData, "{} has format version {}, but this program reads up to {}; run `trainer bin` again", name,
          version, kDatasetVersion);
   }
   const std::string_view seal = bytes_of(bytes).substr(body.size());
@@ -221,10 +225,11 @@ DatasetFile parse_dataset_file(const SharedArray<char>& bytes, const std::string
     setting.key = reader.get_text();
     setting.value = reader.get_text();
   }
-  file.schema = read_schema(reader);
+  file.schema = version == 1 ? read_schema_core(reader) : read_schema(reader);
   reader.require(
       !file.schema.features.empty() && !file.schema.label.empty() && file.schema.classes.size() <= kMaxClasses,
       "the schema");
+  if (version > 1) read_sections(reader, {});
   const bool holds_out = reader.get_flag();
   file.train = division.own_rows(read_table(reader, body, file));
   check_rows(reader, file.schema, file.train);

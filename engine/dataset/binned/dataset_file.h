@@ -13,7 +13,7 @@
 namespace trainer {
 
 inline constexpr std::string_view kDatasetMagic = "\x89TRNDATA";
-inline constexpr u32 kDatasetVersion = 1;
+inline constexpr u32 kDatasetVersion = 2;
 
 // A config key that shaped the file, and its value as a message would show it.
 struct BinSetting {
