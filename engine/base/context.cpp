@@ -16,6 +16,9 @@ JobContext::Workers::~Workers() = default;
 
 JobContext::JobContext() : workers(std::make_unique<Workers>(usable_cores())) {}
 
+JobContext::JobContext(JobContext& whole, int threads)
+    : log(whole.log), stop(whole.stop), workers(std::make_unique<Workers>(threads)) {}
+
 JobContext& JobContext::current() {
   if (held_job != nullptr) return *held_job;
   static JobContext shared;

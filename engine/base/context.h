@@ -46,12 +46,16 @@ struct JobContext {
 
   // With every core that the process may use.
   JobContext();
+  // For a part of `whole` that works beside others: it has its own threads, and shares the rest.
+  JobContext(JobContext& whole, int threads);
 
   // The calling thread's. Threads that hold none share one.
   static JobContext& current();
 
-  Log log;
-  StopRequest stop;
+  Log own_log;
+  StopRequest own_stop;
+  Log& log = own_log;
+  StopRequest& stop = own_stop;
   std::unique_ptr<Workers> workers;  // last, so that its threads end first
 };
 

@@ -20,6 +20,12 @@ namespace trainer {
 class Scorer;
 struct ScoringPlan;
 
+// How several runs can use one backend's hardware at once.
+struct Sharing {
+  u64 spare_bytes = 0;   // for all of them; 0 if they must take turns
+  bool in_step = false;  // whether they share their rounds' waves, or each need threads of their own
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -32,6 +38,14 @@ class Backend {
   virtual std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) = 0;
   // In place of the grower, where this backend has only some of the training rows.
   virtual std::unique_ptr<Shard> make_shard(const GrowthPlan& /*plan*/) { return nullptr; }
+
+  [[nodiscard]] virtual Sharing sharing() const { return {}; }
+  // For a run beside others, where sharing() allows it.
+  virtual std::unique_ptr<Backend> make_sibling() { return nullptr; }
+  // Between these two a device may keep back work that nothing waits for. release_work() sends it as one, together with
+  // what the siblings keep, none of which may be in use.
+  virtual void hold_work() {}
+  virtual void release_work() {}
 
   // Such as "NVIDIA H100 (vulkan)".
   [[nodiscard]] virtual std::string name() const = 0;

@@ -26,6 +26,7 @@ Booster::Booster(Backend& backend, TrainParams params, const BoostingInput& prob
       scoring_(plan_scoring(params_, scoring_request(problem))),
       growth_(plan_growth(params_, scoring_, *problem.schema, scoring_.row_count)),
       fitter_(params_, scoring_, growth_, *problem.sets.front().layout) {
+  for (const u32 feature : problem.unused_features) growth_.features.at(feature).groups = 0;
   for (u32 set = 1; set < problem.sets.size() && !scoring_.metrics.empty(); ++set) {
     evaluated_sets_.push_back(set);
     for (const Metric& metric : scoring_.metrics) state_.history.push_back({problem.set_names[set], metric.name, {}});
@@ -60,6 +61,11 @@ void Booster::restore(BoostState state) {
 }
 
 void Booster::add_round() {
+  start_round();
+  finish_round();
+}
+
+void Booster::start_round() {
   // A continued model's rounds count too, or its draws would be made again.
   const auto number =
       static_cast<u32>(round_count() + (problem_.earlier_model == nullptr ? 0 : problem_.earlier_model->round_count()));
@@ -69,17 +75,21 @@ void Booster::add_round() {
 
   for (const u32 earlier : dropped) reweight(earlier, 0);
   if (!has_gradients_) scorer_->compute_gradients(number);
-  Round round = grow_round(number);
-  add_to_scores(round, 0, weights_.back());
+  started_ = grow_round(number);
+  add_to_scores(started_, 0, weights_.back());
   for (const u32 earlier : dropped) reweight(earlier, weights_[earlier]);
 
   // Asked for now, the next gradients share a pass over the rows with the addition.
   has_gradients_ = params_.boosting != Boosting::kDart && std::ssize(weights_) < params_.num_iterations;
-  if (has_gradients_) {
-    scorer_->compute_gradients(number + 1);
-    grower_->begin(number + 1);
-  }
-  record(std::move(round),
+  backend_.hold_work();
+  if (has_gradients_) scorer_->compute_gradients(number + 1);
+  if (!evaluated_sets_.empty()) scorer_->begin_evaluation(evaluated_sets_);
+  if (has_gradients_) grower_->begin(number + 1);
+}
+
+void Booster::finish_round() {
+  backend_.release_work();
+  record(std::move(started_),
          evaluated_sets_.empty() ? std::vector<std::vector<double>>() : scorer_->evaluate(evaluated_sets_));
 }
 

@@ -18,7 +18,8 @@ struct BoostingInput {
   const Schema* schema = nullptr;
   std::vector<Dataset> sets;  // the first trains
   std::vector<std::string> set_names;
-  u32 watched_set = 0;  // the one that steers early stopping; 0: none
+  u32 watched_set = 0;               // the one that steers early stopping; 0: none
+  std::vector<u32> unused_features;  // never split on
 
   // A model to continue, and its raw scores [set][row][class].
   const Model* earlier_model = nullptr;
@@ -44,10 +45,14 @@ class Booster {
   [[nodiscard]] bool finished() const;
   // If this throws, state() is still that of the rounds before.
   void add_round();
+  // The same in two halves. Runs on sibling backends share their waves if all start a round before any finishes it.
+  void start_round();
+  void finish_round();
 
   [[nodiscard]] const BoostState& state() const { return state_; }
   [[nodiscard]] u32 round_count() const { return static_cast<u32>(state_.rounds.size()); }
   [[nodiscard]] u32 best_round() const { return stopping_.best_round(); }
+  [[nodiscard]] const BoostingInput& problem() const { return problem_; }
   [[nodiscard]] const ScoringPlan& scoring() const { return scoring_; }
   [[nodiscard]] const GrowthPlan& growth() const { return growth_; }
   // The first metric on the watched set; null if there is none.
@@ -78,6 +83,7 @@ class Booster {
   std::unique_ptr<Grower> grower_;
 
   BoostState state_;
+  Round started_;
   EarlyStopping stopping_;
   std::vector<double> weights_;          // by round
   std::vector<double> applied_weights_;  // those in the scores now, which differ while DART has rounds dropped

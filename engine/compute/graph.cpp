@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -17,6 +18,8 @@ constexpr VkPipelineStageFlags kIndirect = VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT;
 constexpr VkPipelineStageFlags kTransfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
 constexpr VkPipelineStageFlags kHost = VK_PIPELINE_STAGE_HOST_BIT;
 
+std::atomic<std::uint64_t> last_revision = 0;
+
 struct Step {
   enum class Kind { kDispatch, kDispatchIndirect, kFill, kCopy };
 
@@ -31,7 +34,7 @@ struct Step {
 
 // Steps with no barrier between them.
 struct Phase {
-  std::vector<Step> steps;
+  std::vector<std::shared_ptr<const Step>> steps;
   VkPipelineStageFlags stages = 0;
 };
 
@@ -56,9 +59,9 @@ bool overlap(const std::vector<Buffer>& first, const std::vector<Buffer>& second
 }
 
 bool conflicts(const Phase& phase, const Access& next) {
-  return std::ranges::any_of(phase.steps, [&](const Step& step) {
-    return overlap(step.access.writes, next.reads) || overlap(step.access.writes, next.writes) ||
-           overlap(step.access.reads, next.writes);
+  return std::ranges::any_of(phase.steps, [&](const auto& step) {
+    return overlap(step->access.writes, next.reads) || overlap(step->access.writes, next.writes) ||
+           overlap(step->access.reads, next.writes);
   });
 }
 
@@ -115,6 +118,7 @@ class Graph::State {
 
   [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] std::size_t phase_count() const { return phases_.size(); }
+  [[nodiscard]] std::uint64_t revision() const { return revision_; }
 
   void add(std::string_view name, VkPipelineStageFlags stages, Step step) {
     std::ranges::for_each(step.access.reads, [&](const Buffer& buffer) { check_owner(buffer); });
@@ -122,8 +126,20 @@ class Graph::State {
     forget_recordings();
     if (phases_.empty() || context_.profiler || conflicts(phases_.back(), step.access)) phases_.emplace_back();
     phases_.back().stages |= stages;
-    phases_.back().steps.push_back(std::move(step));
+    phases_.back().steps.push_back(std::make_shared<Step>(std::move(step)));
     if (context_.profiler) names_.emplace_back(name);
+  }
+
+  void add_beside(const State& other, std::size_t first) {
+    forget_recordings();
+    if (context_.profiler) first = phases_.size();
+    phases_.resize(std::max(phases_.size(), first + other.phases_.size()));
+    for (const Phase& added : other.phases_) {
+      Phase& phase = phases_[first++];
+      phase.stages |= added.stages;
+      phase.steps.insert(phase.steps.end(), added.steps.begin(), added.steps.end());
+    }
+    names_.insert(names_.end(), other.names_.begin(), other.names_.end());
   }
 
   void clear() {
@@ -171,7 +187,7 @@ class Graph::State {
     VkPipelineStageFlags before = kCompute | kTransfer;  // of any earlier submission
     for (const Phase& phase : phases_) {
       record_barrier(context_, commands, before, phase.stages);
-      for (const Step& step : phase.steps) record_step(context_, commands, step);
+      for (const auto& step : phase.steps) record_step(context_, commands, *step);
       if (context_.profiler) stamp();
       before = phase.stages;
     }
@@ -181,12 +197,14 @@ class Graph::State {
   void forget_recordings() {
     for (const Recording& recording : recordings_) context_.queue.recycle(recording);
     recordings_.clear();
+    revision_ = ++last_revision;
   }
 
   Device device_;
   Context& context_;
   std::vector<Phase> phases_;  // when profiling, one step each
   std::vector<Recording> recordings_;
+  std::uint64_t revision_ = ++last_revision;
   std::vector<std::string> names_;  // when profiling
   Owned<VkQueryPool> timestamps_;
 };
@@ -230,6 +248,8 @@ void Graph::copy(std::string_view name, const Buffer& source, const Buffer& targ
   state_->add(name, kTransfer, {.kind = Step::Kind::kCopy, .access = {.reads = {source}, .writes = {target}}});
 }
 
+void Graph::add_beside(const Graph& other, std::size_t first) { state_->add_beside(*other.state_, first); }
+
 void Graph::clear() { state_->clear(); }
 
 Ticket Graph::submit() { return state_->submit(); }
@@ -237,5 +257,7 @@ Ticket Graph::submit() { return state_->submit(); }
 void Graph::run() { state_->device().wait(submit()); }
 
 std::size_t Graph::barrier_count() const { return std::max<std::size_t>(state_->phase_count(), 1) - 1; }
+
+std::uint64_t Graph::revision() const { return state_->revision(); }
 
 }  // namespace trainer::compute

@@ -58,6 +58,9 @@ class Graph {
   void dispatch_indirect(std::string_view name, Kernel kernel, Params params, const Buffer& groups, Access access);
   void fill(std::string_view name, const Buffer& target, std::uint32_t word);
   void copy(std::string_view name, const Buffer& source, const Buffer& target);
+  // Adds the steps of `other` with its own barriers only, from this graph's barrier number `first` on, or its start
+  // for 0. They must not conflict with the steps that they come to run beside.
+  void add_beside(const Graph& other, std::size_t first);
   void clear();
 
   // Does not wait. Submissions run in order, and one graph may be in flight several times.
@@ -67,6 +70,8 @@ class Graph {
 
   // Barriers between its steps.
   [[nodiscard]] std::size_t barrier_count() const;
+  // Differs between graphs, and after every change.
+  [[nodiscard]] std::uint64_t revision() const;
 
  private:
   class State;

@@ -6,14 +6,17 @@
 #include <utility>
 
 #include "engine/base/log.h"
+#include "engine/job/members.h"
 #include "engine/job/prepared_job.h"
 
 namespace trainer {
 namespace {
 
+constexpr u32 kLeastStretch = 10;
+
 struct Fold {
-  u32 block = 0;  // the one that it holds out
-  BoostState state;
+  u32 block = 0;                // the one that it holds out
+  std::vector<double> watched;  // the first metric, by round
   std::vector<double> scores;
   std::vector<double> metrics;
 };
@@ -37,24 +40,30 @@ class Folds {
     if (chronological_) result_.method = "chronological";
   }
 
-  // Brings every fold to this many rounds, whether it has fewer or more.
-  void train_to(u32 round_count) {
-    for (Fold& fold : folds_) {
-      train(fold, round_count);
-      info("fold {} of {}: {} {:.6g} at round {}", &fold - folds_.data() + 1, folds_.size(), metrics_.front().name,
-           fold.metrics.front(), round_count);
-    }
+  Member member(std::size_t number) {
+    Fold& fold = folds_[number];
+    return {.params = job_.config.train,
+            .problem = [this, &fold] { return std::make_shared<BoostingInput>(split(fold.block)); },
+            .on_round = [this, &fold](const Booster& booster) { watch(fold, booster); },
+            .on_end = [this, &fold](Booster& booster) { judge(fold, booster); }};
   }
+
+  // Before the members end.
+  void keep_rounds(u32 count) { kept_rounds_ = count; }
 
   [[nodiscard]] bool higher_is_better() const { return metrics_.front().higher_is_better(); }
 
   [[nodiscard]] double mean_of_first_metric(u32 round) const {
     double sum = 0;
-    for (const Fold& fold : folds_) sum += fold.state.history.front().values[round];
+    for (const Fold& fold : folds_) sum += fold.watched[round];
     return sum / static_cast<double>(folds_.size());
   }
 
   CrossValidation take_result() {
+    for (const Fold& fold : folds_) {
+      info("fold {} of {}: {} {:.6g} at round {}", &fold - folds_.data() + 1, folds_.size(), metrics_.front().name,
+           fold.metrics.front(), kept_rounds_);
+    }
     for (std::size_t metric = 0; metric < metrics_.size(); ++metric) result_.metrics.push_back(summarise(metric));
     for (Fold& fold : folds_) result_.scores.push_back(std::move(fold.scores));
     std::vector<u32> places(folds_.size());
@@ -99,29 +108,26 @@ class Folds {
     return make_problem(job_, take_rows(job_.loaded.train, training), {&valid, 1});
   }
 
-  void train(Fold& fold, u32 round_count) {
-    TrainParams params = job_.config.train;
-    params.num_iterations = static_cast<int>(round_count);
-    runner_.load(split(fold.block));
-    const std::unique_ptr<Booster> booster = runner_.start(params);
-    metrics_ = booster->scoring().metrics;
-    if (metrics_.empty()) fail(Fault::kUsage, "cv needs a metric, and train.metric names none");
-    if (!fold.state.rounds.empty()) booster->restore(std::move(fold.state));
-    while (!booster->finished()) booster->add_round();
-    fold.state = booster->state();
-    fold.scores = std::move(booster->final_scores(round_count).back());
-    result_.outline = booster->model(0);
+  void watch(Fold& fold, const Booster& booster) {
+    if (booster.scoring().metrics.empty()) fail(Fault::kUsage, "cv needs a metric, and train.metric names none");
+    if (&fold == folds_.data() && metrics_.empty()) metrics_ = booster.scoring().metrics;
+    fold.watched.push_back(booster.state().history.front().values.back());
+  }
 
-    const Dataset& held_out = runner_.problem().sets.back();
-    const ScoredRows rows{.transform = result_.outline.transform,
-                          .sigmoid_slope = result_.outline.sigmoid_slope,
-                          .scores_per_row = result_.outline.trees_per_round,
+  void judge(Fold& fold, Booster& booster) {
+    fold.scores = std::move(booster.final_scores(kept_rounds_).back());
+    const Model outline = booster.model(0);
+    if (&fold == &folds_.back()) result_.outline = outline;
+
+    const Dataset& held_out = booster.problem().sets.back();
+    const ScoredRows rows{.transform = outline.transform,
+                          .sigmoid_slope = outline.sigmoid_slope,
+                          .scores_per_row = outline.trees_per_round,
                           .scores = fold.scores,
                           .labels = held_out.labels,
                           .weights = held_out.weights,
                           .group_starts = held_out.group_starts,
                           .groups = {}};
-    fold.metrics.clear();
     for (const Metric& metric : metrics_) fold.metrics.push_back(compute_metric(metric, rows));
   }
 
@@ -143,26 +149,27 @@ class Folds {
   std::vector<u32> blocks_;  // by row
   std::vector<Fold> folds_;
   std::vector<Metric> metrics_;
+  u32 kept_rounds_ = 0;
   CrossValidation result_;
 };
 
-// The device holds one fold at a time, so the folds advance by turns, over ever longer stretches, until the mean stops
-// improving. The outcome is that of folds trained in step. Returns the rounds run and the round kept.
-std::pair<u32, u32> train_until_stopped(Folds& folds, const TrainParams& params) {
+// Only the mean over all folds can stop them, so they advance in stretches. Where folds must take turns, going on means
+// replaying their trees, and the stretches grow. Returns the rounds run and the round kept.
+std::pair<u32, u32> train_until_stopped(Members& members, const Folds& folds, const TrainParams& params) {
   const auto most = static_cast<u32>(params.num_iterations);
   const u32 patience = params.early_stopping_round > 0 ? params.early_stopping_round : most;
-  u32 trained = static_cast<u32>(min<u64>(most, u64{3} * patience));
-  folds.train_to(trained);
+  u32 trained = static_cast<u32>(min<u64>(most, u64{2} * patience));
+  members.train(trained);
   EarlyStopping stopping(params, folds.higher_is_better());
   u32 round = 0;
   for (; round < most && !stopping.stopped(); ++round) {
     if (round == trained) {
-      trained = min(most, max(trained + trained / 2, stopping.best_round() + patience));
-      folds.train_to(trained);
+      const u32 least_stretch = members.all_keep_their_place() ? kLeastStretch : trained / 2;
+      trained = min(most, max(trained + least_stretch, stopping.best_round() + patience));
+      members.train(trained);
     }
     stopping.observe(folds.mean_of_first_metric(round));
   }
-  if (stopping.best_round() != trained) folds.train_to(stopping.best_round());
   return {round, stopping.best_round()};
 }
 
@@ -186,7 +193,10 @@ CrossValidation cross_validate(Config config, u32 fold_count) {
   Runner runner(config.device, false);
   const PreparedJob job = prepare_job(std::move(config), runner, static_cast<int>(fold_count));
   Folds folds(job, runner, fold_count);
-  const auto [iterations, best_iteration] = train_until_stopped(folds, job.config.train);
+  Members members(runner, fold_count, [&](std::size_t fold) { return folds.member(fold); });
+  const auto [iterations, best_iteration] = train_until_stopped(members, folds, job.config.train);
+  folds.keep_rounds(best_iteration);
+  members.end();
   CrossValidation result = folds.take_result();
   result.iterations = static_cast<int>(iterations);
   result.best_iteration = static_cast<int>(best_iteration);

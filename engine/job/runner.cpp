@@ -117,11 +117,16 @@ std::unique_ptr<Booster> Runner::start_on_backend(const TrainParams& params) {
   return std::make_unique<Booster>(*backend_, params, problem_);
 }
 
-std::unique_ptr<Booster> Runner::start(const TrainParams& params) {
+Backend& Runner::open() {
   if (!backend_) {
     choose();
     if (team().size() > 1) backend_ = cluster::join_team(std::move(backend_), team(), profile_);
   }
+  return *backend_;
+}
+
+std::unique_ptr<Booster> Runner::start(const TrainParams& params) {
+  open();
   // The other ranks would not start again with this one.
   if (team().size() > 1) return start_on_backend(params);
   try {

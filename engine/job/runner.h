@@ -37,6 +37,9 @@ class Runner {
   // Only "auto" ever leaves a device for the CPU, and it says why. The last booster must be gone.
   std::unique_ptr<Booster> start(const TrainParams& params);
 
+  // Chooses the backend, if no start has yet.
+  Backend& open();
+
   [[nodiscard]] const BoostingInput& problem() const { return problem_; }
   [[nodiscard]] Team& team() const { return ranks_ != nullptr ? *ranks_ : Team::alone(); }
   // Of the training rows among the ranks.

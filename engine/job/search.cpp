@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <map>
+#include <mutex>
 #include <utility>
 
 #include "engine/base/checksum.h"
@@ -12,7 +12,9 @@
 #include "engine/base/stop.h"
 #include "engine/base/stopwatch.h"
 #include "engine/config/checks.h"
+#include "engine/job/members.h"
 #include "engine/job/prepared_job.h"
+#include "engine/job/pruner.h"
 
 namespace trainer {
 namespace {
@@ -65,37 +67,14 @@ void check_ranges(const Config& config) {
   }
 }
 
-// The median rule. Rungs are at an eighth, a quarter and a half of the rounds.
-class Pruner {
- public:
-  explicit Pruner(const Config& config) {
-    if (!config.search.prune) return;
-    for (const int part : {8, 4, 2}) {
-      if (const int round = config.train.num_iterations / part; round >= kLeastRounds) losses_[round];
-    }
-  }
-
-  // Whether a trial with this loss is behind more than half of the earlier ones that came this far.
-  bool prunes(int round, double loss) {
-    const auto rung = losses_.find(round);
-    if (rung == losses_.end() || std::isnan(loss)) return false;
-    std::vector<double>& earlier = rung->second;
-    const auto ahead = std::ranges::count_if(earlier, [&](double other) { return other < loss; });
-    const bool behind = std::ssize(earlier) >= kLeastTrials && 2 * ahead > std::ssize(earlier);
-    earlier.push_back(loss);
-    return behind;
-  }
-
- private:
-  static constexpr int kLeastRounds = 5;
-  static constexpr int kLeastTrials = 4;
-  std::map<int, std::vector<double>> losses_;  // by round
-};
-
 class Searcher {
  public:
   Searcher(const PreparedJob& job, Runner& runner, const Stopwatch& time)
-      : job_(job), runner_(runner), time_(time), pruner_(job.config) {
+      : job_(job),
+        runner_(runner),
+        time_(time),
+        problem_(std::make_shared<BoostingInput>(runner.problem())),
+        pruner_(job.config.search.prune ? job.config.train.num_iterations : 0) {
     // With the config's own parameters, so that a fault which every trial would share ends the search.
     const std::unique_ptr<Booster> booster = runner.start(job.config.train);
     const Curve* watched = booster->watched_curve();
@@ -108,64 +87,115 @@ class Searcher {
 
   Search run() {
     const StopRequest::Heeding heeding(stop_request());
-    while (std::ssize(search_.trials) < job_.config.search.trials && !must_stop()) add_trial();
+    Members(runner_, job_.config.search.trials, [&](std::size_t) { return next_member(); }).train();
     search_.device = runner_.backend().name();
     return std::move(search_);
   }
 
  private:
+  // A trial in training, or waiting for its verdict.
+  struct Attempt {
+    Trial trial;
+    std::vector<Trial> at_rungs{};
+    Stopwatch time{};
+    std::string refusal{};
+  };
+
   // The time budget waits for a first result.
   [[nodiscard]] bool must_stop() const {
-    const bool has_result = std::ranges::count(search_.trials, TrialEnd::kComplete, &Trial::end) > 0;
-    return stop_request().is_made() || (has_result && time_.exceeds(job_.config.search.max_seconds));
+    return stop_request().is_made() || (has_result_ && time_.exceeds(job_.config.search.max_seconds));
   }
 
-  void add_trial() {
-    const std::size_t number = search_.trials.size();
-    Trial trial;
-    trial.values = draw_values(job_.config.search, static_cast<u32>(number));
-    trial.score = std::numeric_limits<double>::quiet_NaN();
-    const Stopwatch trial_time;
-    try {
-      train(trial);
-    } catch (const Error& error) {
-      if (error.fault() != Fault::kUsage) throw;
-      trial.end = TrialEnd::kRefused;
-      warn(Fault::kUsage, "trial {} is refused: {}", number + 1, error.what());
+  std::optional<Member> next_member() {
+    const std::lock_guard lock(mutex_);
+    while (std::ssize(attempts_) < job_.config.search.trials && !must_stop()) {
+      const std::size_t number = attempts_.size();
+      Trial& trial = attempts_.emplace_back().trial;
+      trial.values = draw_values(job_.config.search, static_cast<u32>(number));
+      trial.score = std::numeric_limits<double>::quiet_NaN();
+      pruner_.add_trial();
+      try {
+        return member(number, trial_config(job_.config, trial).train);
+      } catch (const Error& error) {
+        if (error.fault() != Fault::kUsage) throw;
+        end(number, error.what());
+      }
     }
-    trial.seconds = trial_time.seconds();
+    return std::nullopt;
+  }
+
+  Member member(std::size_t number, TrainParams params) {
+    const auto locked_end = [this, number](const char* refusal) {
+      const std::lock_guard lock(mutex_);
+      end(number, refusal);
+    };
+    return {.params = std::move(params),
+            .problem = [this] { return problem_; },
+            .goes_on = [this, number](const Booster& booster) { return goes_on(number, booster); },
+            .on_round = [this, number](const Booster& booster) { note_round(number, booster); },
+            .on_end = [locked_end](Booster&) { locked_end(""); },
+            .on_refusal = [locked_end](const Error& error) { locked_end(error.what()); }};
+  }
+
+  bool goes_on(std::size_t number, const Booster& booster) {
+    if (booster.scoring().metrics.front().parameter != metric_parameter_) {
+      fail(Fault::kUsage, "its parameters change what {} measures; compare trials by another metric", search_.metric);
+    }
+    const std::lock_guard lock(mutex_);
+    Attempt& attempt = attempts_[number];
+    if (must_stop()) {
+      attempt.trial.end = TrialEnd::kStopped;
+      return false;
+    }
+    if (pruner_.report(number, attempt.trial.iterations, sign_ * attempt.trial.score)) {
+      attempt.at_rungs.push_back(attempt.trial);
+    }
+    return !pruner_.pruned_at(number);
+  }
+
+  void note_round(std::size_t number, const Booster& booster) {
+    const std::lock_guard lock(mutex_);
+    Trial& trial = attempts_[number].trial;
+    trial.iterations = static_cast<int>(booster.round_count());
+    trial.best_iteration = static_cast<int>(booster.best_round());
+    trial.score = booster.watched_curve()->values[trial.best_iteration - 1];
+    trial.seconds = attempts_[number].time.seconds();
+  }
+
+  void end(std::size_t number, const char* refusal) {
+    attempts_[number].refusal = refusal;
+    pruner_.end(number);
+    while (search_.trials.size() < attempts_.size() && pruner_.is_settled(search_.trials.size())) record_next();
+  }
+
+  void record_next() {
+    const std::size_t number = search_.trials.size();
+    const Attempt attempt = std::move(attempts_[number]);
+    Trial& trial = search_.trials.emplace_back(attempt.trial);
+    if (const auto rung = pruner_.pruned_at(number)) {
+      trial = attempt.at_rungs[*rung];
+      trial.end = TrialEnd::kPruned;
+    }
+    if (!attempt.refusal.empty()) {
+      trial.end = TrialEnd::kRefused;
+      warn(Fault::kUsage, "trial {} is refused: {}", number + 1, attempt.refusal);
+    }
+    has_result_ = has_result_ || trial.end == TrialEnd::kComplete;
     const bool best = trial.end == TrialEnd::kComplete && !std::isnan(trial.score) &&
                       (!search_.best || sign_ * trial.score < sign_ * search_.trials[*search_.best].score);
     if (best) search_.best = number;
     info("trial {} of {}: {} {:.6g}, {} after {} rounds{}", number + 1, job_.config.search.trials, search_.metric,
          trial.score, trial_end_name(trial.end), trial.iterations, best ? "; the best so far" : "");
-    search_.trials.push_back(std::move(trial));
-  }
-
-  void train(Trial& trial) {
-    const Config config = trial_config(job_.config, trial);
-    const std::unique_ptr<Booster> booster = runner_.start(config.train);
-    if (booster->scoring().metrics.front().parameter != metric_parameter_) {
-      fail(Fault::kUsage, "its parameters change what {} measures; compare trials by another metric", search_.metric);
-    }
-    while (!booster->finished()) {
-      if (must_stop()) {
-        trial.end = TrialEnd::kStopped;
-      } else if (pruner_.prunes(trial.iterations, sign_ * trial.score)) {
-        trial.end = TrialEnd::kPruned;
-      }
-      if (trial.end != TrialEnd::kComplete) return;
-      booster->add_round();
-      trial.iterations = static_cast<int>(booster->round_count());
-      trial.best_iteration = static_cast<int>(booster->best_round());
-      trial.score = booster->watched_curve()->values[trial.best_iteration - 1];
-    }
   }
 
   const PreparedJob& job_;
   Runner& runner_;
   const Stopwatch& time_;
+  std::shared_ptr<const BoostingInput> problem_;
+  std::mutex mutex_;  // guards all below
   Pruner pruner_;
+  std::vector<Attempt> attempts_;
+  bool has_result_ = false;
   double metric_parameter_ = 0;
   double sign_ = 1;  // turns the metric into a loss
   Search search_;

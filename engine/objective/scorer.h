@@ -79,6 +79,8 @@ class Scorer {
   // come between add_leaf_values and Grower::place_rows. Every other call here settles by itself.
   virtual void settle() = 0;
 
+  // A hint that evaluate(sets) comes before the scores next change: a device may begin.
+  virtual void begin_evaluation(std::span<const u32> /*sets*/) {}
   // The plan's metrics [set][metric] on the given sets, with one wait; NaN where undefined.
   virtual std::vector<std::vector<double>> evaluate(std::span<const u32> sets) = 0;
 

@@ -20,10 +20,11 @@ void fill_free_lists(u32 tree) {
 WaveChild start_tree(u32 tree, u32 root, out u32 row_count) {
   Cell total = cell_from(Uvec4s(GROWTH.root_totals).at[tree]);
   Uvec4s(GROWTH.root_totals).at[tree] = uvec4(0u);
-  TreeRules rules = tree_rules(GROWTH.rules, load_pair(params.largest, tree), params.step, tree);
+  u32 number = round_number(tree);
+  TreeRules rules = tree_rules(GROWTH.rules, load_pair(params.largest, tree), number, tree);
   Real last_least_gain = Trees(GROWTH.trees).at[tree].last_least_gain;
   Trees(GROWTH.trees).at[tree] = TreeState(rules, total, last_least_gain, 0UL, 0UL, 0u, 0u, 0u, 0u,
-                                           GROWTH.node_capacity - 1u, GROWTH.slot_count - 1u, 0u, 0u, 0UL);
+                                           GROWTH.node_capacity - 1u, GROWTH.slot_count - 1u, 0u, 0u, number + 1u, 0u);
   WaveChild child = idle_child(tree, root);
   child.slot = ConstU64s(GROWTH.slots).at[tree * GROWTH.slot_count];
   child.flags = kChildBuilt;

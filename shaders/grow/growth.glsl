@@ -54,6 +54,9 @@ void add_to_cell(u64 cells, u32 index, Cell cell) {
   atomic_add_64(cells + 16UL * index + 8UL, i64(cell.second));
 }
 
+// For the root's kernels.
+u32 round_number(u32 tree) { return params.step == kNextRound ? Trees(GROWTH.trees).at[tree].next_round : params.step; }
+
 Children wave_children(u32 parity) {
   return Children(GROWTH.children + 48UL * (parity * GROWTH.tree_count * 2u * GROWTH.wave_size));
 }

@@ -31,7 +31,7 @@ void main() {
     if (row < params.row_count) pairs[i] = load_pair(params.gradients, tree * params.row_count + row);
   }
   if (gl_LocalInvocationID.x == 0u) {
-    TreeRules rules = tree_rules(GROWTH.rules, load_pair(params.largest, tree), params.step, tree);
+    TreeRules rules = tree_rules(GROWTH.rules, load_pair(params.largest, tree), round_number(tree), tree);
     tree_shifts = rules.narrow;
     tree_key = rules.rounding_key;
     chunk_gradient = 0;

@@ -100,7 +100,8 @@ struct TreeState {
   u32 free_slot_count;
   u32 first_child;  // this tree's part of the current wave
   u32 child_count;
-  u64 padding;
+  u32 next_round;
+  u32 padding;
 };
 SHARED_SIZE(TreeState, 192)
 
@@ -181,6 +182,9 @@ struct Growth {
   u32 doubt_rows;          // a doubtful node with more rows is held back while others wait
 };
 SHARED_SIZE(Growth, 416)
+
+// In place of a round's number: TreeState::next_round.
+SHARED_CONST u32 kNextRound = kNone;
 
 // The push constants of every growth kernel: the run, and one block of one set.
 struct GrowParams {

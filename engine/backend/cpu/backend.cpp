@@ -11,6 +11,8 @@
 namespace trainer::cpu {
 namespace {
 
+constexpr u64 kSiblingBytes = u64{2} << 30;
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(bool profile) : clock_(profile) {}
@@ -39,6 +41,10 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Shard> make_shard(const GrowthPlan& plan) override {
     return cpu::make_shard(rows_, *bins_, clock_, plan);
   }
+
+  [[nodiscard]] Sharing sharing() const override { return {.spare_bytes = kSiblingBytes, .in_step = false}; }
+
+  std::unique_ptr<Backend> make_sibling() override { return std::make_unique<CpuBackend>(false); }
 
   [[nodiscard]] std::string name() const override {
     return fmt::format("{} thread{} (cpu)", thread_count(), thread_count() == 1 ? "" : "s");

@@ -18,6 +18,9 @@ class VulkanBackend final : public Backend {
     const GrowKernels usual(device, tuning_, {.hessian_bits = kNarrowBits});
   }
 
+  VulkanBackend(const Rows& sibling, const GpuTuning& tuning)
+      : rows_(sibling.device, sibling.lane->sibling()), tuning_(tuning) {}
+
   void load(std::span<const Dataset> sets) override { rows_.load(sets); }
 
   std::unique_ptr<Scorer> make_scorer(const ScoringPlan& plan) override { return vulkan::make_scorer(rows_, plan); }
@@ -33,6 +36,18 @@ class VulkanBackend final : public Backend {
     log_streaming_plan();
     return shard;
   }
+
+  [[nodiscard]] Sharing sharing() const override {
+    const compute::MemoryUse use = rows_.device.memory();
+    // The other half is for the pool's gaps, the copies by column and the headroom below which rows are streamed.
+    return {.spare_bytes = (use.limit_bytes - min(use.limit_bytes, use.current_bytes)) / 2, .in_step = true};
+  }
+
+  std::unique_ptr<Backend> make_sibling() override { return std::make_unique<VulkanBackend>(rows_, tuning_); }
+
+  void hold_work() override { rows_.lane->hold(); }
+
+  void release_work() override { rows_.lane->send_convoy(); }
 
   [[nodiscard]] std::string name() const override { return rows_.device.info().name + " (vulkan)"; }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "engine/backend/vulkan/lane.h"
 #include "engine/compute/tensor.h"
 #include "engine/dataset/dataset.h"
 #include "shaders/common/gradient.h"
@@ -34,7 +36,8 @@ struct SetRows {
 };
 
 struct Rows {
-  explicit Rows(compute::Device on) : device(std::move(on)) {}
+  explicit Rows(const compute::Device& on) : Rows(on, std::make_unique<Lane>(on)) {}
+  Rows(compute::Device on, std::unique_ptr<Lane> own_lane) : device(std::move(on)), lane(std::move(own_lane)) {}
 
   void load(std::span<const Dataset> datasets);
   // Makes the blocks and `largest` of a run. The scorer calls it first. What the device has no room for is
@@ -42,6 +45,7 @@ struct Rows {
   void prepare(u32 tree_count);
 
   compute::Device device;
+  std::unique_ptr<Lane> lane;
   std::vector<SetRows> sets;              // the first trains
   compute::Tensor<GradientPair> largest;  // [tree]; the scorer clears and writes it
 

@@ -1,6 +1,5 @@
 #include "engine/backend/vulkan/grow/grower.h"
 
-#include <array>
 #include <map>
 #include <optional>
 #include <utility>
@@ -10,37 +9,53 @@
 namespace trainer::vulkan {
 namespace {
 
+constexpr u32 kFirstWaves = 12;
 // Waves added to a tree that its first batch did not finish.
 constexpr u32 kExtraWaves = 4;
 
 class WaveGrower final : public Grower {
  public:
   WaveGrower(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning, Traffic& traffic)
-      : stages_(rows, plan, tuning), traffic_(traffic), start_(rows.device), placing_(rows.device) {
-    recent_waves_.fill(std::min(plan.rules.max_depth, 8U));
+      : stages_(rows, plan, tuning),
+        lane_(*rows.lane),
+        traffic_(traffic),
+        start_(rows.device),
+        next_start_(rows.device),
+        placing_(rows.device) {
+    add_start(next_start_, kNextRound);
     stages_.add_places(placing_, false);
   }
 
+  ~WaveGrower() override { lane_.forget(); }
+
   void begin(u32 round) override {
-    // The round's number is a push constant, so these few steps are recorded anew each round.
-    start_.clear();
-    stages_.add_quantize(start_, round);
-    stages_.add_begin(start_, round);
-    start_.submit();
+    if (round == next_round_) {
+      lane_.submit(next_start_);
+    } else {
+      start_.clear();
+      add_start(start_, round);
+      lane_.submit(start_);
+    }
+    next_round_ = round + 1;
     // A wave too many costs a few empty dispatches; one too few costs another wait.
-    const u32 waves = std::ranges::max(recent_waves_);
-    begun_ = {round, waves, batch(0, waves).submit()};
+    const GrowthRules& rules = stages_.work().growth.rules;
+    const u32 usual_most = min(rules.max_leaves - 1, rules.max_depth);
+    const u32 recent = lane_.recent_waves();
+    begun_ = {round, min(recent != 0 ? recent : kFirstWaves, max(usual_most, most_waves_))};
+    lane_.submit(batch(0, begun_->waves));
   }
 
   std::vector<GrownTree> grow(u32 round) override {
     if (!begun_) begin(round);
     const Begun begun = *std::exchange(begun_, std::nullopt);
-    stages_.device().wait(begun.ticket);
+    lane_.wait();
     const auto states = stages_.work().outcome.host().trees.host();
     for (u32 waves = begun.waves; !std::ranges::all_of(states, &TreeState::finished); waves += kExtraWaves) {
       batch(2 + waves % 2, kExtraWaves).run();
     }
-    recent_waves_[round % recent_waves_.size()] = std::ranges::max(states, {}, &TreeState::waves).waves;
+    const u32 waves = std::ranges::max(states, {}, &TreeState::waves).waves;
+    most_waves_ = max(most_waves_, waves);
+    lane_.note_waves(waves);
     count_traffic(states);
     return stages_.work().outcome.decode(stages_.layout());
   }
@@ -50,6 +65,7 @@ class WaveGrower final : public Grower {
     if (begun_) grow(begun_->round);
     stages_.work().outcome.upload(trees);
     placing_.submit();
+    next_round_ = kNone;
   }
 
  private:
@@ -57,8 +73,12 @@ class WaveGrower final : public Grower {
   struct Begun {
     u32 round;
     u32 waves;
-    compute::Ticket ticket;
   };
+
+  void add_start(compute::Graph& graph, u32 round) const {
+    stages_.add_quantize(graph, round);
+    stages_.add_begin(graph, round);
+  }
 
   // Runs `count` waves, places the rows in the trees that are finished by then, and copies the outcome to the
   // host. Waves after the root's differ only in their parity, so `first` need only be right modulo 2.
@@ -97,11 +117,14 @@ class WaveGrower final : public Grower {
   }
 
   Stages stages_;
+  Lane& lane_;
   Traffic& traffic_;
-  compute::Graph start_;
+  compute::Graph start_;       // of a given round
+  compute::Graph next_start_;  // of the round after the last, which the device counts
   compute::Graph placing_;
   std::map<std::pair<u32, u32>, compute::Graph> batches_;
-  std::array<u32, 4> recent_waves_{};
+  u32 next_round_ = kNone;
+  u32 most_waves_ = 0;
   std::optional<Begun> begun_;
 };
 

@@ -14,7 +14,7 @@ class SetJudge {
  public:
   SetJudge(const compute::Device& device, const ScoringPlan& plan, u32 set, const ScoredSet& blocks);
 
-  compute::Ticket submit() { return sequence_.submit(); }
+  void submit(Lane& lane) { sequence_.submit_aside(lane); }
   // By metric, once the submission is done.
   [[nodiscard]] std::vector<double> values() const;
 

@@ -22,6 +22,7 @@ class VulkanScorer final : public Scorer {
  public:
   VulkanScorer(Rows& rows, ScoringPlan plan)
       : device_(rows.device),
+        lane_(*rows.lane),
         plan_(std::move(plan)),
         setup_(*plan_.setup),
         inputs_(device_, kInputWords + std::size_t{plan_.tree_count} * setup_.max_leaves, "leaf values"),
@@ -38,13 +39,16 @@ class VulkanScorer final : public Scorer {
     prepare_sequences();
   }
 
+  ~VulkanScorer() override { lane_.forget(); }
+
   void compute_gradients(u32 round) override {
     submit(setup_.sampling.uses_goss(round) ? Gradients::kOfGossSample : Gradients::kOfAll, round);
   }
 
   LeafValues leaf_percentiles(std::span<const u32> leaf_counts) override {
     settle();
-    device_.wait(refit_sequence_.value().submit());
+    refit_sequence_.value().submit(lane_);
+    lane_.wait();
     std::vector<i64> values;
     for (const Selection& leaf : refits_.host().first(leaf_counts.front()))
       values.push_back(residual_of_key(leaf.prefix));
@@ -53,12 +57,13 @@ class VulkanScorer final : public Scorer {
 
   void add_leaf_values(const LeafValues& values) override {
     settle();
-    device_.wait(last_submission_);
+    lane_.wait();
     for (std::size_t tree = 0; tree < values.size(); ++tree) {
       if (values[tree].size() > setup_.max_leaves) throw std::logic_error("a tree has more leaves than were planned");
       std::ranges::copy(values[tree], &staged_inputs_.host()[kInputWords + tree * setup_.max_leaves]);
     }
     ++addition_count_;
+    evaluation_begun_ = false;
     pending_ = true;
   }
 
@@ -66,11 +71,16 @@ class VulkanScorer final : public Scorer {
     if (pending_) submit(Gradients::kNone, 0);
   }
 
-  std::vector<std::vector<double>> evaluate(std::span<const u32> sets) override {
+  void begin_evaluation(std::span<const u32> sets) override {
     settle();
-    compute::Ticket last = 0;
-    for (const u32 set : sets) last = judge(set).submit();
-    device_.wait(last);
+    for (const u32 set : sets) judge(set).submit(lane_);
+    evaluation_begun_ = true;
+  }
+
+  std::vector<std::vector<double>> evaluate(std::span<const u32> sets) override {
+    if (!evaluation_begun_) begin_evaluation(sets);
+    evaluation_begun_ = false;
+    lane_.wait();
     std::vector<std::vector<double>> values;
     for (const u32 set : sets) values.push_back(judge(set).values());
     return values;
@@ -133,9 +143,9 @@ class VulkanScorer final : public Scorer {
   void submit(Gradients wanted, u32 round) {
     const RoundInputs inputs{setup_.sampling.bag(round), setup_.sampling.goss_bag(round), setup_.ranking.key(round),
                              addition_count_};
-    device_.wait(last_submission_);
+    lane_.wait();
     std::memcpy(staged_inputs_.host().data(), &inputs, sizeof(inputs));
-    last_submission_ = sequence(std::exchange(pending_, false), wanted).submit();
+    sequence(std::exchange(pending_, false), wanted).submit(lane_);
   }
 
   // Joins the blocks' arrays [tree][row].
@@ -152,6 +162,7 @@ class VulkanScorer final : public Scorer {
   }
 
   compute::Device device_;
+  Lane& lane_;
   ScoringPlan plan_;
   const ScoringSetup& setup_;
   compute::Tensor<i64> inputs_;         // RoundInputs, then the leaf values
@@ -165,7 +176,7 @@ class VulkanScorer final : public Scorer {
   compute::Tensor<Selection> refits_;  // on the host
   std::map<u32, SetJudge> judges_;
 
-  compute::Ticket last_submission_ = 0;
+  bool evaluation_begun_ = false;
   u32 addition_count_ = 0;
   bool pending_ = false;  // the staged leaf values are not in the scores yet
 };

@@ -6,12 +6,13 @@
 
 namespace trainer::vulkan {
 
-compute::Ticket Sequence::submit() {
+compute::Graph& Sequence::run_to_last(Lane& lane) {
   for (std::size_t index = 0; index < host_work_.size(); ++index) {
-    graphs_[index].run();
+    lane.submit(graphs_[index]);
+    lane.wait();
     host_work_[index]();
   }
-  return graphs_.back().submit();
+  return graphs_.back();
 }
 
 u64 Steps::reads(const compute::Buffer& buffer) { return next_access_.reads.emplace_back(buffer).address(); }

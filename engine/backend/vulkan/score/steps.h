@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "engine/backend/vulkan/lane.h"
 #include "engine/compute/graph.h"
 #include "shaders/score/params.h"
 
@@ -19,11 +20,14 @@ class Sequence {
  public:
   explicit Sequence(const compute::Device& device) { graphs_.emplace_back(device); }
 
-  // Waits for every graph but the last.
-  compute::Ticket submit();
+  // These wait for every graph but the last.
+  void submit(Lane& lane) { lane.submit(run_to_last(lane)); }
+  void submit_aside(Lane& lane) { lane.submit_aside(run_to_last(lane)); }
 
  private:
   friend class Steps;
+
+  compute::Graph& run_to_last(Lane& lane);
 
   std::vector<compute::Graph> graphs_;
   std::vector<std::function<void()>> host_work_;

@@ -1,0 +1,1 @@
+trainer_tests(job_vulkan trainer_job)
