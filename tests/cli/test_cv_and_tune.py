@@ -136,7 +136,10 @@ def test_a_search_depends_only_on_its_seed(trainer, backend):
 
 def test_a_search_ends_on_its_time_budget_or_a_signal(trainer):
     write_noisy(trainer)
-    assert len(tune(trainer, trials=1000000, max_seconds=1e-9)[1]) == 1
+    # The budget waits for the first result, and then stops the trials that began beside it.
+    rows = tune(trainer, trials=1000000, max_seconds=1e-9)[1]
+    assert rows[0]["status"] == "complete"
+    assert len(rows) < 1000
     (trainer.folder / "out/best.toml").unlink()
     command = [trainer.program, "tune", "config.toml", "--unset", "search.max_seconds"]
     with subprocess.Popen(command, cwd=trainer.folder, stderr=subprocess.PIPE, text=True) as process:
