@@ -1,6 +1,10 @@
 // Runs one command, and turns whatever stops it into one line and an exit code.
+#include <unistd.h>
+
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <new>
 
@@ -14,16 +18,26 @@
 namespace trainer {
 namespace {
 
+constexpr unsigned kAbortSeconds = 10;
+
 int report(const char* prefix, const char* message, int exit_code) {
   const cluster::Ranks* ranks = joined_ranks();
   if (ranks != nullptr) ranks->tell_leader(exit_code, message);
   print_error_line(prefix, message);
-  if (ranks != nullptr) ranks->abort(exit_code);
-  return exit_code;
+  if (ranks == nullptr && exit_code < static_cast<int>(Fault::kDevice)) return exit_code;
+  // A launcher may be out of reach, and the driver of a device that hangs may wait for it in a handler at exit.
+  std::fflush(nullptr);
+  if (ranks != nullptr) {
+    alarm(kAbortSeconds);
+    ranks->abort(exit_code);
+  }
+  std::_Exit(exit_code);
 }
 
 int run(std::vector<std::string> words) {
-  if (!words.empty() && words.front() == "train") join_ranks();
+  // Before the flags are read, so that one rank reports a mistake in them.
+  const auto name = std::ranges::find_if(words, [](const std::string& word) { return !word.starts_with('-'); });
+  if (name != words.end()) join_ranks(*name);
   const Invocation invocation = parse_command_line(std::move(words));
   if (invocation.command == nullptr) {
     print_result(invocation.text);

@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "engine/base/log.h"
-#include "engine/base/stop.h"
 
 namespace trainer {
 namespace {
@@ -12,9 +11,16 @@ std::optional<cluster::Ranks> ranks;
 
 }  // namespace
 
-void join_ranks() {
-  // When a rank dies, the launcher signals the others, and the leader must stop waiting in time to save its rounds.
-  if (cluster::Ranks::launched()) set_silent(!ranks.emplace(throw_if_stopped).leads());
+void join_ranks(std::string_view command) {
+  if (command != "train" && command != "cv" && command != "tune") return;
+  const std::optional<cluster::Launch> launch = cluster::find_launch();
+  if (!launch) return;
+  if (command == "train") return set_silent(!ranks.emplace(*launch).leads());
+  if (launch->count == 0 && launch->may_be_alone) return;
+  fail(Fault::kUsage,
+       "{} shows several ranks, and each would run all of {} into the same files; start it once, or set "
+       "TRAINER_ALONE=1 if each process has a job of its own",
+       launch->sign, command);
 }
 
 cluster::Ranks* joined_ranks() { return ranks ? &*ranks : nullptr; }

@@ -4,13 +4,12 @@
 #include <span>
 #include <vector>
 
+#include "engine/compute/device.h"
+
 namespace trainer::compute {
 
-// The first of `wanted`, or if that is empty the best usable device. With `gpu_only`, one that is unusable or a
-// software driver is a kDevice fault that says so; otherwise opening it will say what is wrong.
-int choose_device(std::span<const int> wanted, bool gpu_only);
-
-// Likewise all of `wanted`, or if that is empty every usable device of the best kind.
-std::vector<int> choose_devices(std::span<const int> wanted, bool gpu_only);
+// The devices of `wanted`, or if that is empty the usable ones, best first. With `gpu_only`, to be left with one that
+// is unusable or a software driver is a kDevice fault that says so; otherwise opening it will say what is wrong.
+std::vector<DeviceInfo> choose_devices(std::span<const int> wanted, bool gpu_only);
 
 }  // namespace trainer::compute

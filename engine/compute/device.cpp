@@ -6,8 +6,10 @@
 #include <array>
 #include <chrono>
 
+#include "engine/base/error.h"
 #include "engine/compute/driver/context.h"
 #include "engine/compute/driver/instance.h"
+#include "engine/compute/driver/kernel_cache.h"
 #include "engine/compute/graph.h"
 
 namespace trainer::compute {
@@ -22,7 +24,6 @@ DeviceList list_devices() {
 }
 
 bool gpu_may_be_present() {
-#ifdef __linux__
   // The device files of NVIDIA's driver, of the kernel's own drivers, of WSL and of Arm's Mali driver.
   return std::ranges::any_of(
       std::initializer_list<const char*>{"/dev/nvidia*", "/dev/dri/render*", "/dev/dxg", "/dev/mali*"},
@@ -32,12 +33,29 @@ bool gpu_may_be_present() {
         globfree(&found);
         return any;
       });
-#else
-  return true;
-#endif
 }
 
-Device::Device(int index, const DeviceOptions& options) : context_(std::make_shared<Context>(index, options)) {}
+Device::Device(int index, const DeviceOptions& options)
+    : context_(new Context(index), [](Context* context) {
+        // A device that hangs is left to the end of the process.
+        if (context->queue.drain() && context->copy_queue().drain()) delete context;
+      }) {
+  configure(options);
+}
+
+void Device::configure(const DeviceOptions& options) const {
+  context_->queue.configure(options);
+  context_->copy_queue().configure(options);
+  context_->memory.configure(options);
+  context_->profiler.reset();
+  if (options.profile) context_->profiler.emplace(context_->gpu);
+}
+
+void Device::note_check(bool passed) const {
+  const Gpu& gpu = context_->gpu;
+  save_verdict(gpu, passed);
+  if (!passed) fail(Fault::kDevice, "{} cannot be used: {}", gpu.label(), refusal(gpu.adapter(), gpu.overrides()));
+}
 
 const DeviceInfo& Device::info() const { return context_->gpu.info(); }
 

@@ -18,26 +18,29 @@ struct DeviceInfo {
   std::string name;
   std::string driver;
   std::string api_version;
-  std::string problem;  // why the device cannot be opened; empty if it can
+  std::string problem;         // why the device cannot be opened; empty if it can
+  bool needs_check = false;    // its results have not yet been compared with the CPU's, under this driver
+  bool has_differed = false;   // they have, and that is its problem
+  double compile_seconds = 0;  // one thread's time to compile what a job needs and the kernel cache lacks
   bool software = false;
   bool discrete = false;
   bool unified_memory = false;
   std::uint64_t memory_bytes = 0;
   std::uint64_t budget_bytes = 0;  // what other programs leave of memory_bytes
   std::uint64_t max_allocation_bytes = 0;
+  std::uint64_t submission_bytes = 0;  // the most work for one submission, in bytes read and written
   std::uint32_t shared_memory_bytes = 0;
   std::uint32_t max_workgroup_size = 0;
   std::uint32_t max_workgroups = 0;  // along x; y and z allow 65,535
   std::uint32_t compute_units = 0;   // 0 if the driver does not say
-  std::uint32_t subgroup_size = 0;
-  bool subgroup_operations = false;  // vote, ballot, shuffle and arithmetic, on 64-bit integers too
+  bool subgroup_operations = false;  // vote, ballot, shuffle and arithmetic, on 64-bit integers too; of any size
   bool int64_atomics = false;        // in buffers
   bool float64 = false;
 };
 
 struct DeviceList {
   std::vector<DeviceInfo> devices;  // discrete GPUs first, software drivers last
-  std::string problem;              // why there are none
+  std::string problem;              // why there are none, or no GPU among them
 };
 
 // Starts Vulkan on first use. A machine without a loader or a driver gives an empty list, not an error.
@@ -74,13 +77,19 @@ struct StepTime {
 struct DeviceOptions {
   std::uint64_t memory_limit_bytes = 0;  // 0: the device's budget
   bool profile = false;                  // time every step; steps then never overlap, and submit waits
+  double timeout_seconds = 0;            // in which a busy device must finish a submission; 0: the default
+  bool has_test_faults = true;           // those that the environment asks for
 };
 
-// A logical device with one queue. Copies share it, and it stays open while a tensor or graph uses it.
+// A logical device. Copies share it, and it stays open while a tensor or graph uses it.
 // Any thread may call it.
 class Device {
  public:
   explicit Device(int index, const DeviceOptions& options = {});
+  // As if it had been opened with these, but with its kernels. For a device that has no tensor and no other user.
+  void configure(const DeviceOptions& options) const;
+  // Keeps the outcome of a comparison with the CPU for later runs. A device that failed is a fault, now and then.
+  void note_check(bool passed) const;
 
   [[nodiscard]] const DeviceInfo& info() const;
   [[nodiscard]] MemoryUse memory() const;

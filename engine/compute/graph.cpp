@@ -38,6 +38,39 @@ struct Phase {
   VkPipelineStageFlags stages = 0;
 };
 
+// One submission.
+struct Piece {
+  std::size_t first_phase = 0;
+  std::vector<Phase> phases{};
+  // A command buffer may be in flight only once, so a piece keeps as many as it has needed at one time.
+  std::vector<Recording> recordings{};
+};
+
+std::uint64_t work_bytes(const Access& access) {
+  constexpr std::uint64_t kBusCost = 16;
+  std::uint64_t bytes = access.more_work_bytes;
+  for (const std::vector<Buffer>* buffers : {&access.reads, &access.writes}) {
+    for (const Buffer& buffer : *buffers) bytes += buffer.size_bytes() * (buffer.streamed() ? kBusCost : 1);
+  }
+  return bytes;
+}
+
+std::vector<Piece> cut_by_work(const std::vector<Phase>& phases, std::uint64_t most_bytes) {
+  std::vector<Piece> pieces;
+  std::uint64_t piece_bytes = 0;
+  for (std::size_t phase = 0; phase < phases.size(); ++phase) {
+    for (const auto& step : phases[phase].steps) {
+      const std::uint64_t bytes = work_bytes(step->access);
+      const bool is_cut = pieces.empty() || piece_bytes + bytes > most_bytes;
+      if (is_cut) pieces.push_back({.first_phase = phase});
+      if (is_cut || step == phases[phase].steps.front()) pieces.back().phases.push_back({{}, phases[phase].stages});
+      pieces.back().phases.back().steps.push_back(step);
+      piece_bytes = (is_cut ? 0 : piece_bytes) + bytes;
+    }
+  }
+  return pieces;
+}
+
 Step dispatch_step(Step::Kind kind, Kernel kernel, Params params, Access access) {
   Step step{.kind = kind, .access = std::move(access), .kernel = kernel};
   step.param_bytes = params.bytes().size();
@@ -88,7 +121,8 @@ void record_step(const Context& context, VkCommandBuffer commands, const Step& s
     api.vkCmdPushConstants(commands, context.pipelines.layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0, step.param_bytes,
                            step.params.data());
   }
-  const auto& [reads, writes] = step.access;
+  const std::vector<Buffer>& reads = step.access.reads;
+  const std::vector<Buffer>& writes = step.access.writes;
   switch (step.kind) {
     case Step::Kind::kDispatch:
       api.vkCmdDispatch(commands, step.groups.x, step.groups.y, step.groups.z);
@@ -148,9 +182,16 @@ class Graph::State {
     names_.clear();
   }
 
-  Ticket submit() {
+  Ticket submit(Ticket copy) {
     if (phases_.empty()) return context_.queue.last();
-    const Ticket ticket = context_.queue.submit(idle_recording());
+    if (pieces_.empty()) {
+      pieces_ = cut_by_work(phases_, device_.info().submission_bytes);
+      if (context_.profiler) timestamps_ = context_.profiler->make_timestamps(phases_.size());
+    }
+    Ticket ticket = 0;
+    for (Piece& piece : pieces_) {
+      ticket = context_.queue.submit(idle_recording(piece), {&context_.copy_queue(), std::exchange(copy, 0)});
+    }
     if (context_.profiler) {
       device_.wait(ticket);
       context_.profiler->collect(timestamps_.get(), names_);
@@ -165,27 +206,26 @@ class Graph::State {
     }
   }
 
-  // A command buffer may be in flight only once, so the graph keeps as many as it has needed at one time.
-  Recording& idle_recording() {
-    for (Recording& recording : recordings_) {
+  Recording& idle_recording(Piece& piece) {
+    for (Recording& recording : piece.recordings) {
       if (context_.queue.done(recording.last_use)) return recording;
     }
-    if (context_.profiler) timestamps_ = context_.profiler->make_timestamps(phases_.size());
-    return recordings_.emplace_back(context_.queue.record([&](VkCommandBuffer commands) { record(commands); }));
+    return piece.recordings.emplace_back(
+        context_.queue.record([&](VkCommandBuffer commands) { record(commands, piece); }));
   }
 
-  void record(VkCommandBuffer commands) const {
+  void record(VkCommandBuffer commands, const Piece& piece) const {
     const VolkDeviceTable& api = context_.gpu.api();
-    std::uint32_t stamps = 0;
+    std::uint32_t stamps = piece.first_phase == 0 ? 0 : piece.first_phase + 1;
     const auto stamp = [&] {
       api.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps_.get(), stamps++);
     };
-    if (context_.profiler) {
+    if (context_.profiler && piece.first_phase == 0) {
       api.vkCmdResetQueryPool(commands, timestamps_.get(), 0, phases_.size() + 1);
       stamp();
     }
     VkPipelineStageFlags before = kCompute | kTransfer;  // of any earlier submission
-    for (const Phase& phase : phases_) {
+    for (const Phase& phase : piece.phases) {
       record_barrier(context_, commands, before, phase.stages);
       for (const auto& step : phase.steps) record_step(context_, commands, *step);
       if (context_.profiler) stamp();
@@ -195,15 +235,17 @@ class Graph::State {
   }
 
   void forget_recordings() {
-    for (const Recording& recording : recordings_) context_.queue.recycle(recording);
-    recordings_.clear();
+    for (const Piece& piece : pieces_) {
+      for (const Recording& recording : piece.recordings) context_.queue.recycle(recording);
+    }
+    pieces_.clear();
     revision_ = ++last_revision;
   }
 
   Device device_;
   Context& context_;
   std::vector<Phase> phases_;  // when profiling, one step each
-  std::vector<Recording> recordings_;
+  std::vector<Piece> pieces_;  // from the first submission on
   std::uint64_t revision_ = ++last_revision;
   std::vector<std::string> names_;  // when profiling
   Owned<VkQueryPool> timestamps_;
@@ -252,7 +294,7 @@ void Graph::add_beside(const Graph& other, std::size_t first) { state_->add_besi
 
 void Graph::clear() { state_->clear(); }
 
-Ticket Graph::submit() { return state_->submit(); }
+Ticket Graph::submit(Ticket copy) { return state_->submit(copy); }
 
 void Graph::run() { state_->device().wait(submit()); }
 

@@ -2,6 +2,9 @@
 //
 // Each step declares what it reads and writes. A barrier goes before a step whose ranges conflict with those of
 // a step since the last barrier, and at both ends of the graph. Other steps may run at the same time.
+//
+// Drivers reset a device whose submission takes a second or two. So a graph goes out in several wherever the bytes
+// that its steps declare pass DeviceInfo::submission_bytes. A single step is never cut.
 #pragma once
 
 #include <cstddef>
@@ -23,6 +26,7 @@ inline constexpr std::size_t kMaxParamBytes = 128;
 struct Access {
   std::vector<Buffer> reads{};
   std::vector<Buffer> writes{};
+  std::uint64_t more_work_bytes = 0;  // for a step that does much more than pass over these once
 };
 
 struct Groups {
@@ -64,7 +68,8 @@ class Graph {
   void clear();
 
   // Does not wait. Submissions run in order, and one graph may be in flight several times.
-  Ticket submit();
+  // It starts once `copy`, a ticket of the queue that only copies (conveyor.h), is done.
+  Ticket submit(Ticket copy = 0);
   // Submits and waits.
   void run();
 

@@ -288,6 +288,10 @@ Section device_section(DeviceOptions& device) {
            "num_threads num_thread nthread nthreads n_jobs"},
           {"memory_limit", ByteSize{&device.memory_limit},
            "The most memory to take on each device; by default what is free."},
+          {"timeout", &device.timeout,
+           "The seconds for which a busy device may finish nothing, or a rank be silent. 0: 60, or 300 for a software "
+           "driver.",
+           kNotNegative},
       }};
 }
 

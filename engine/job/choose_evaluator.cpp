@@ -4,13 +4,13 @@
 
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
-#include "engine/compute/choice.h"
 #include "engine/dataset/load.h"
+#include "engine/job/open_devices.h"
 
 namespace trainer {
 namespace {
 
-// Starting the driver, compiling the kernels and uploading the model.
+// Starting the driver and uploading the model.
 constexpr double kPredictorStartSeconds = 1;
 // One thread's time for one row and leaf, with AVX2 and trees of depth 8.
 constexpr double kScoreSeconds = 5e-12;
@@ -29,11 +29,11 @@ double guess_row_count(const Model& model, const Paths& paths) {
   return bytes / (kCellBytes * static_cast<double>(model.schema.features.size()));
 }
 
-bool repays_gpu(const Model& model, const PredictRequest& request) {
+double seconds_saved_by_gpu(const Model& model, const PredictRequest& request) {
   double leaf_count = 0;
   for (const Tree& tree : model.trees) leaf_count += static_cast<double>(tree.leaves.size());
   const double row_seconds = leaf_count * (request.columns.contributions ? kExplainSeconds : kScoreSeconds);
-  return guess_row_count(model, request.paths) * row_seconds / thread_count() > kPredictorStartSeconds;
+  return guess_row_count(model, request.paths) * row_seconds / thread_count() - kPredictorStartSeconds;
 }
 
 std::unique_ptr<Evaluator> prepared(std::unique_ptr<Evaluator> evaluator, const PredictRequest& request) {
@@ -43,8 +43,7 @@ std::unique_ptr<Evaluator> prepared(std::unique_ptr<Evaluator> evaluator, const 
 
 std::unique_ptr<Evaluator> open_device(const Model& model, const PredictRequest& request,
                                        const DeviceOptions& options) {
-  const compute::Device device(compute::choose_device(options.index, options.backend == BackendChoice::kAuto),
-                               {.memory_limit_bytes = options.memory_limit});
+  const compute::Device device = open_devices(list_candidates(options, 0), options, false).front();
   std::unique_ptr<Evaluator> evaluator = prepared(make_vulkan_evaluator(device, model), request);
   info("predicting on {} (vulkan)", device.info().name);
   return evaluator;
@@ -58,9 +57,10 @@ std::unique_ptr<Evaluator> choose_evaluator(const Model& model, const PredictReq
     warn(Fault::kUsage, "predict uses one device, so of those given it takes {}", options.index.front());
   }
   if (options.backend == BackendChoice::kVulkan) return open_device(model, request, options);
-  if (options.backend == BackendChoice::kAuto && repays_gpu(model, request) && compute::gpu_may_be_present()) {
+  const double saved_seconds = options.backend == BackendChoice::kAuto ? seconds_saved_by_gpu(model, request) : 0;
+  if (saved_seconds > 0 && compute::gpu_may_be_present()) {
     try {
-      return open_device(model, request, options);
+      if (saved_seconds > compile_seconds(list_candidates(options, 0))) return open_device(model, request, options);
     } catch (const Error& error) {
       if (error.fault() != Fault::kDevice) throw;
       info("predicting on the CPU: no GPU can take the job ({})", error.what());

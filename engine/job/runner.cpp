@@ -9,12 +9,12 @@
 #include "engine/base/context.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
-#include "engine/compute/choice.h"
+#include "engine/job/open_devices.h"
 
 namespace trainer {
 namespace {
 
-// A cold start of the driver, and the least that a round costs in submissions and waits, on an H100.
+// The start of the driver, and the least that a round costs in submissions and waits, on an H100.
 constexpr double kGpuStartSeconds = 0.5;
 constexpr double kGpuRoundSeconds = 0.5e-3;
 // One thread's time for one tree, per row and per row and feature.
@@ -22,14 +22,6 @@ constexpr double kCpuRowSeconds = 15e-9;
 constexpr double kCpuCellSeconds = 1.5e-9;
 // Fewer rows than this do not keep another thread busy.
 constexpr double kRowsPerThread = 20000;
-
-// One of several ranks takes a single device, by its place on its machine.
-std::vector<int> own_devices(const DeviceOptions& options, const cluster::Ranks* ranks) {
-  std::vector<int> indices = compute::choose_devices(options.index, options.backend == BackendChoice::kAuto);
-  if (ranks != nullptr) return {indices[ranks->local_rank() % indices.size()]};
-  if (options.index.empty()) indices.resize(1);
-  return indices;
-}
 
 std::vector<double> shares_of(const DeviceOptions& options, std::size_t count, const char* members) {
   if (options.shares.size() == count) return options.shares;
@@ -43,15 +35,16 @@ std::vector<double> shares_of(const DeviceOptions& options, std::size_t count, c
 
 }  // namespace
 
-bool repays_gpu(const JobSize& size, int thread_count) {
+double seconds_saved_by_gpu(const JobSize& size, int thread_count) {
   const auto rows = static_cast<double>(size.table.row_count);
   const double threads = std::clamp<double>(rows / kRowsPerThread, 1, thread_count);
   const double tree_seconds = rows * (kCpuRowSeconds + kCpuCellSeconds * static_cast<double>(size.table.feature_count));
-  return size.round_count * (size.trees_per_round * tree_seconds / threads - kGpuRoundSeconds) > kGpuStartSeconds;
+  return size.round_count * (size.trees_per_round * tree_seconds / threads - kGpuRoundSeconds) - kGpuStartSeconds;
 }
 
 Runner::Runner(DeviceOptions options, bool profile, cluster::Ranks* ranks)
     : options_(std::move(options)), profile_(profile), ranks_(ranks) {
+  if (ranks_ != nullptr) ranks_->set_timeout(options_.timeout);
   if (ranks_ != nullptr && options_.threads == 0)
     set_thread_count(std::max(1, thread_count() / ranks_->core_sharer_count()));
   if (ranks_ == nullptr && options_.shares.size() > 1 && options_.index.size() < 2) {
@@ -65,20 +58,28 @@ Division Runner::division() const {
 }
 
 void Runner::open_in_background() {
-  opening_ = std::async(
-      std::launch::async, in_this_job([this] {
-        const compute::DeviceOptions options{.memory_limit_bytes = options_.memory_limit, .profile = profile_};
-        std::vector<std::unique_ptr<Backend>> backends;
-        for (const int index : own_devices(options_, ranks_))
-          backends.push_back(vulkan::make_backend(devices_.emplace_back(index, options)));
-        if (backends.size() == 1) return std::move(backends.front());
-        return cluster::join_devices(std::move(backends), shares_of(options_, devices_.size(), "devices"), profile_);
-      }));
+  opening_ = std::async(std::launch::async, in_this_job([this, saved = saved_seconds_] { return open_gpu(saved); }));
+}
+
+std::unique_ptr<Backend> Runner::open_gpu(double saved_seconds) {
+  const std::vector<compute::DeviceInfo> candidates =
+      list_candidates(options_, ranks_ != nullptr ? std::optional(ranks_->local_rank()) : std::nullopt);
+  if (options_.backend == BackendChoice::kAuto && saved_seconds < compile_seconds(candidates)) {
+    cpu_reason_ = fmt::format(
+        "the job is too small to repay compiling the kernels of {}; a run with --backend vulkan would cache them",
+        candidates.front().name);
+    return nullptr;
+  }
+  devices_ = open_devices(candidates, options_, profile_);
+  std::vector<std::unique_ptr<Backend>> backends(devices_.size());
+  std::ranges::transform(devices_, backends.begin(), vulkan::make_backend);
+  if (backends.size() == 1) return std::move(backends.front());
+  return cluster::join_devices(std::move(backends), shares_of(options_, devices_.size(), "devices"), profile_);
 }
 
 void Runner::foresee(const JobSize& size) {
-  if (options_.backend != BackendChoice::kAuto || opening_.valid() || backend_ || !repays_gpu(size, thread_count()))
-    return;
+  saved_seconds_ = seconds_saved_by_gpu(size, thread_count());
+  if (options_.backend != BackendChoice::kAuto || opening_.valid() || backend_ || saved_seconds_ <= 0) return;
   if (compute::gpu_may_be_present()) {
     open_in_background();
   } else {
@@ -97,10 +98,13 @@ void Runner::choose() {
   if (!opening_.valid()) return use_cpu(cpu_reason_);
   try {
     backend_ = opening_.get();
+    // The job may have proved larger than its first estimate.
+    if (!backend_) backend_ = open_gpu(saved_seconds_);
   } catch (const Error& error) {
     if (options_.backend != BackendChoice::kAuto || error.fault() != Fault::kDevice) throw;
     return use_cpu(fmt::format("no GPU is usable ({})", error.what()));
   }
+  if (!backend_) return use_cpu(cpu_reason_);
   info("training on {}{}", backend_->name(),
        options_.backend == BackendChoice::kAuto ? ": the job is large enough to repay it" : "");
 }

@@ -21,8 +21,8 @@ struct JobSize {
   u32 trees_per_round = 1;
 };
 
-// Whether a GPU would finish the job before `thread_count` threads, its start-up included.
-bool repays_gpu(const JobSize& size, int thread_count);
+// How much sooner than `thread_count` threads a GPU would finish the job, if its kernels were cached.
+double seconds_saved_by_gpu(const JobSize& size, int thread_count);
 
 class Runner {
  public:
@@ -52,6 +52,8 @@ class Runner {
 
  private:
   void open_in_background();
+  // Null if "auto" finds that compiling would take longer than the GPU saves.
+  std::unique_ptr<Backend> open_gpu(double saved_seconds);
   void choose();
   void use_cpu(const std::string& reason);
   std::unique_ptr<Booster> start_on_backend(const TrainParams& params);
@@ -59,9 +61,10 @@ class Runner {
   DeviceOptions options_;
   bool profile_;
   cluster::Ranks* ranks_;
-  std::string cpu_reason_ = "the job is too small to repay starting a GPU";
+  double saved_seconds_ = 0;
   BoostingInput problem_;
-  std::vector<compute::Device> devices_;  // these belong to the opening thread until it has ended
+  std::string cpu_reason_ = "the job is too small to repay starting a GPU";
+  std::vector<compute::Device> devices_;  // these two belong to the opening thread until it has ended
   std::unique_ptr<Backend> backend_;
   bool loaded_ = false;
   std::future<std::unique_ptr<Backend>> opening_;  // last, so that its thread ends first

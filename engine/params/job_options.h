@@ -16,6 +16,7 @@ struct DeviceOptions {
   std::vector<double> shares;      // of the rows, one per index; empty: equal
   int threads = 0;                 // 0: the cores this process may use
   std::uint64_t memory_limit = 0;  // in bytes, per device; 0: the device's own budget
+  double timeout = 0;              // in seconds; 0: that of each kind of device
 };
 
 // An empty path is an output that nobody asked for.

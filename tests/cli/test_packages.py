@@ -44,7 +44,7 @@ def check_installation(trainer, prefix):
 def test_cmake_installs_the_program_and_its_manual(trainer):
     run("cmake", "--install", trainer.program.parent, "--prefix", trainer.folder / "prefix")
     check_installation(trainer, trainer.folder / "prefix")
-    assert not (trainer.folder / "prefix/lib/trainer").exists()
+    assert not list(trainer.folder.glob("prefix/lib/trainer/lib*"))
 
 
 def test_the_archive_runs_from_any_folder_on_its_own_libraries(trainer):
@@ -62,7 +62,7 @@ def test_the_debian_package_depends_on_its_libraries_and_on_no_build_package(tra
     package = pack(trainer, "DEB", "*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
     assert "libspdlog" in depends
-    assert "-dev" not in depends and "vulkan" not in depends
+    assert "-dev" not in depends and "vulkan" not in depends and "mpi" not in depends
     run("dpkg-deb", "--extract", package, trainer.folder / "root")
-    assert not (trainer.folder / "root/usr/lib/trainer").exists()
+    assert not list(trainer.folder.glob("root/usr/lib/trainer/lib*"))
     check_installation(trainer, trainer.folder / "root/usr")

@@ -1,3 +1,23 @@
 trainer_module(cluster trainer_cpu)
 target_link_libraries(trainer_cluster PRIVATE ${CMAKE_DL_LIBS})
 trainer_vectorized(packed_cells.cpp)
+
+# A plug-in for each MPI whose headers are installed, by its name for pkg-config. Neither is linked to its library, so
+# no package depends on one.
+add_custom_target(mpi_plugins)
+add_dependencies(trainer_cluster mpi_plugins)
+set(kinds openmpi mpich)
+set(packages ompi-c mpich)
+foreach(kind package IN ZIP_LISTS kinds packages)
+  pkg_check_modules(${kind} QUIET ${package})
+  if(NOT ${kind}_FOUND)
+    message(STATUS "${package} is not installed, so ranks cannot use it")
+    continue()
+  endif()
+  add_library(trainer-${kind} MODULE mpi/plugin.c)
+  target_include_directories(trainer-${kind} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(trainer-${kind} SYSTEM PRIVATE ${${kind}_INCLUDE_DIRS})
+  set_target_properties(trainer-${kind} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD OFF)
+  add_dependencies(mpi_plugins trainer-${kind})
+  install(TARGETS trainer-${kind} LIBRARY DESTINATION lib/trainer COMPONENT program)
+endforeach()

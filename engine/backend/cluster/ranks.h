@@ -4,12 +4,15 @@
 // checkpoint, prints the message and ends the job.
 #pragma once
 
+#include <sched.h>
+
+#include <array>
 #include <functional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "engine/backend/cluster/open_mpi.h"
+#include "engine/backend/cluster/mpi/pulse.h"
 #include "engine/base/team.h"
 
 namespace trainer::cluster {
@@ -22,11 +25,10 @@ struct Traffic {
 
 class Ranks final : public Team {
  public:
-  // Whether the environment says that this process is one of several ranks.
-  static bool launched();
-
-  // The leader calls `on_long_wait` again and again while it waits long, and gives up if that throws.
-  explicit Ranks(std::function<void()> on_long_wait);
+  // A kUsage fault unless it can join all the others. The leader's long waits end when its job is asked to stop.
+  explicit Ranks(const Launch& launch);
+  // A wait fails once any rank has been silent for this long. 0: the default.
+  void set_timeout(double seconds);
 
   [[nodiscard]] std::size_t rank() const override { return rank_; }
   [[nodiscard]] std::size_t size() const override { return members_.size(); }
@@ -48,17 +50,24 @@ class Ranks final : public Team {
   void finish();
   // Returns at once on the leader. Elsewhere it returns only if the leader has not ended the job in good time.
   void tell_leader(int exit_code, std::string_view message) const;
-  // Ends every rank.
-  [[noreturn]] void abort(int exit_code) const { mpi_.abort(exit_code); }
+  // Asks the launcher to end every rank, this one too.
+  void abort(int exit_code) const { mpi_.abort(exit_code); }
 
  private:
+  struct Seat {
+    std::array<char, 256> host{};
+    cpu_set_t cores{};
+  };
+
   void find_neighbours();
   std::vector<std::string_view> exchange_under(int tag, std::span<const std::string_view> parts);
   void wait_until(const std::function<bool()>& is_over) const;
   void throw_any_failure() const;
 
-  OpenMpi mpi_;
-  std::function<void()> on_long_wait_;
+  Mpi mpi_;
+  Pulse pulse_;
+  double timeout_seconds_;
+  std::vector<Seat> seats_;   // as MPI numbers them
   std::vector<int> members_;  // as MPI numbers them
   std::size_t rank_;
   std::vector<std::string> inboxes_;  // by member; they only grow

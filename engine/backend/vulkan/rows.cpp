@@ -27,7 +27,9 @@ u64 headroom_bytes(const Layout& layout, u32 tree_count, u64 limit_bytes) {
 
 // The size of a block's largest array.
 u64 max_array_bytes(const compute::Device& device, const Dataset& data, u32 tree_count) {
-  const u64 allowed = std::min(device.info().max_allocation_bytes, kMaxArrayBytes);
+  // One step covers a block, and reads its bins once for each tree.
+  const u64 step_bytes = std::max(device.info().submission_bytes / tree_count, kLeastStreamedBlockBytes);
+  const u64 allowed = std::min({device.info().max_allocation_bytes, kMaxArrayBytes, step_bytes});
   const u64 bin_bytes = data.bins.size() + data.sparse_cells.size() * sizeof(u32);
   // Scores, gradients and the two lists of entries have 8 bytes a row and tree.
   const u64 state_bytes = sizeof(u64) * data.row_count * tree_count;

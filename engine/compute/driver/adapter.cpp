@@ -7,6 +7,7 @@
 
 #include "engine/base/parallel.h"
 #include "engine/compute/driver/instance.h"
+#include "engine/compute/driver/kernel_cache.h"
 
 namespace trainer::compute {
 namespace {
@@ -22,14 +23,6 @@ constexpr VkSubgroupFeatureFlags kSubgroupOperations =
     VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
 
 using Extensions = std::vector<VkExtensionProperties>;
-
-template <typename Part>
-Part properties_of(VkPhysicalDevice device, VkStructureType type) {
-  Part part{.sType = type};
-  VkPhysicalDeviceProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &part};
-  vkGetPhysicalDeviceProperties2(device, &all);
-  return part;
-}
 
 template <typename Part>
 Part features_of(VkPhysicalDevice device, VkStructureType type) {
@@ -56,16 +49,15 @@ void read_limits(Adapter& adapter) {
 }
 
 // Returns whether a queue can compute.
-bool choose_queue(Adapter& adapter) {
+bool choose_queues(Adapter& adapter) {
   std::uint32_t count = 0;
   vkGetPhysicalDeviceQueueFamilyProperties(adapter.handle, &count, nullptr);
   std::vector<VkQueueFamilyProperties> families(count);
   vkGetPhysicalDeviceQueueFamilyProperties(adapter.handle, &count, families.data());
-  const auto family =
-      std::ranges::find_if(families, [](const auto& one) { return (one.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0; });
-  if (family == families.end()) return false;
-  adapter.queue_family = family - families.begin();
-  adapter.timestamp_bits = family->timestampValidBits;
+  const std::optional<QueueFamilies> chosen = choose_families(families);
+  if (!chosen) return false;
+  adapter.families = *chosen;
+  adapter.timestamp_bits = families[chosen->compute].timestampValidBits;
   return true;
 }
 
@@ -84,16 +76,14 @@ void read_features(Adapter& adapter) {
   DeviceInfo& info = adapter.info;
   info.driver = fmt::format("{} {}", properties12.driverName, properties12.driverInfo);
   info.max_allocation_bytes = properties11.maxMemoryAllocationSize;
-  info.subgroup_size = properties11.subgroupSize;
   info.int64_atomics = features12.shaderBufferInt64Atomics == VK_TRUE;
   info.float64 = core.shaderFloat64 == VK_TRUE;
   info.subgroup_operations = (properties11.subgroupSupportedOperations & kSubgroupOperations) == kSubgroupOperations &&
                              (properties11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
-                             features12.shaderSubgroupExtendedTypes == VK_TRUE &&
-                             properties12.driverID != VK_DRIVER_ID_MOLTENVK;  // unreliable on its AMD devices
+                             features12.shaderSubgroupExtendedTypes == VK_TRUE;
 
   const std::initializer_list<std::pair<bool, const char*>> needs = {
-      {choose_queue(adapter), "a compute queue"},
+      {choose_queues(adapter), "a compute queue"},
       {core.shaderInt64, "64-bit integers"},
       {features12.bufferDeviceAddress, "device addresses"},
       {features12.storageBuffer8BitAccess, "8-bit storage"},
@@ -122,19 +112,30 @@ void read_memory(Adapter& adapter, const Extensions& extensions) {
     adapter.info.budget_bytes = has_budget ? budget.heapBudget[i] : heap.size;
   }
   adapter.info.max_allocation_bytes = std::min(adapter.info.max_allocation_bytes, adapter.info.memory_bytes);
+  // One buffer covers each allocation, and not every driver refuses one that is too large.
+  if (!has_extension(extensions, VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) return;
+  const auto buffers = properties_of<VkPhysicalDeviceMaintenance4Properties>(
+      adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES);
+  adapter.info.max_allocation_bytes = std::min(adapter.info.max_allocation_bytes, buffers.maxBufferSize);
 }
 
-void read_subgroup_control(Adapter& adapter, const Extensions& extensions) {
-  if (!has_extension(extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) return;
-  const auto sizes = properties_of<VkPhysicalDeviceSubgroupSizeControlProperties>(
-      adapter.handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
-  if (sizes.minSubgroupSize == sizes.maxSubgroupSize) return;
-  adapter.pin_subgroup_size = (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
-  if (adapter.pin_subgroup_size) {
-    adapter.extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
-  } else {
-    adapter.info.subgroup_operations = false;
-  }
+// What the device surely gets through in a fifth of a second. Drivers reset it after 2 s, and Intel's after 0.64.
+std::uint64_t submission_bytes(const DeviceInfo& info) {
+  constexpr std::uint64_t kUnitBytes = 512 << 20;
+  constexpr std::uint32_t kFewUnits = 8;
+  return kUnitBytes * (info.discrete ? std::max(info.compute_units, kFewUnits) : 2);
+}
+
+// One thread's time for the kernels of an ordinary job. docs/devices.md has the measurements.
+double compile_seconds(const Adapter& adapter) { return adapter.properties.vendorID == kIntelVendor ? 8 : 2; }
+
+void consult_cache(Adapter& adapter, const Overrides& overrides) {
+  DeviceInfo& info = adapter.info;
+  info.compile_seconds = has_kernel_cache(adapter, overrides) ? 0 : compile_seconds(adapter);
+  const std::optional<bool> passed = load_verdict(adapter, overrides);
+  info.needs_check = !passed && !overrides.skip_check;
+  info.has_differed = passed == false && !overrides.skip_check;
+  if (info.has_differed) info.problem = refusal(adapter, overrides);
 }
 
 std::uint32_t count_compute_units(const Adapter& adapter, const Extensions& extensions) {
@@ -161,14 +162,29 @@ void apply(const Overrides& overrides, DeviceInfo& info) {
     info.int64_atomics = false;
     info.float64 = false;
   }
+  info.submission_bytes = overrides.submission_bytes.value_or(submission_bytes(info));
   if (overrides.unified_memory) info.unified_memory = *overrides.unified_memory != 0;
   info.max_allocation_bytes = std::min(info.max_allocation_bytes, overrides.max_allocation_bytes.value_or(UINT64_MAX));
 }
 
 }  // namespace
 
+std::optional<QueueFamilies> choose_families(std::span<const VkQueueFamilyProperties> families) {
+  const auto find = [&](VkQueueFlags wanted, VkQueueFlags unwanted) -> std::optional<std::uint32_t> {
+    for (std::uint32_t i = 0; i < families.size(); ++i) {
+      if ((families[i].queueFlags & (wanted | unwanted)) == wanted) return i;
+    }
+    return std::nullopt;
+  };
+  std::optional<std::uint32_t> compute = find(VK_QUEUE_COMPUTE_BIT, VK_QUEUE_GRAPHICS_BIT);
+  if (!compute) compute = find(VK_QUEUE_COMPUTE_BIT, 0);
+  if (!compute) return std::nullopt;
+  return QueueFamilies{*compute,
+                       find(VK_QUEUE_TRANSFER_BIT, VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT).value_or(*compute)};
+}
+
 Adapter inspect_adapter(int index, const Overrides& overrides) {
-  Adapter adapter{.handle = instance().devices.at(index)};
+  Adapter adapter{.handle = instance().devices.at(index).handle, .uuid = instance().devices.at(index).uuid};
   adapter.info.index = index;
   vkGetPhysicalDeviceProperties(adapter.handle, &adapter.properties);
   read_limits(adapter);
@@ -176,16 +192,18 @@ Adapter inspect_adapter(int index, const Overrides& overrides) {
     adapter.info.problem = fmt::format("it has Vulkan {}, and 1.2 is needed", adapter.info.api_version);
     return adapter;
   }
-  const auto extensions =
-      enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, adapter.handle, nullptr);
+  const Extensions extensions = extensions_of(adapter.handle);
   read_features(adapter);
   read_memory(adapter, extensions);
-  read_subgroup_control(adapter, extensions);
   adapter.info.compute_units = count_compute_units(adapter, extensions);
   // A driver that lists this extension requires it to be enabled.
   constexpr const char* kPortability = "VK_KHR_portability_subset";
   if (has_extension(extensions, kPortability)) adapter.extensions.push_back(kPortability);
+  constexpr const char* kStatistics = VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME;
+  adapter.reports_statistics = overrides.kernel_statistics && has_extension(extensions, kStatistics);
+  if (adapter.reports_statistics) adapter.extensions.push_back(kStatistics);
   apply(overrides, adapter.info);
+  consult_cache(adapter, overrides);
   return adapter;
 }
 

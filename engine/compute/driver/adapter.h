@@ -4,6 +4,9 @@
 #include <volk.h>
 
 #include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "engine/compute/device.h"
@@ -11,15 +14,23 @@
 
 namespace trainer::compute {
 
+struct QueueFamilies {
+  std::uint32_t compute = 0;
+  std::uint32_t copy = 0;  // the same, unless the device has an engine that only copies
+};
+
+// A family that cannot draw comes first: work there does not hold up a desktop, nor does a reset end it.
+std::optional<QueueFamilies> choose_families(std::span<const VkQueueFamilyProperties> families);
+
 struct Adapter {
   VkPhysicalDevice handle = VK_NULL_HANDLE;
+  std::string uuid;
   DeviceInfo info;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
-  std::uint32_t queue_family = 0;
+  QueueFamilies families;
   std::uint32_t timestamp_bits = 0;
-  // Intel and AMD choose a subgroup size per kernel unless they are told one.
-  bool pin_subgroup_size = false;
+  bool reports_statistics = false;
   std::vector<const char*> extensions;  // to enable
 };
 

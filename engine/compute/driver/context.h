@@ -14,16 +14,17 @@
 namespace trainer::compute {
 
 struct Context {
-  Context(int index, const DeviceOptions& options)
-      : gpu(index), queue(gpu), memory(gpu, queue, options.memory_limit_bytes), pipelines(gpu) {
-    if (options.profile) profiler.emplace(gpu);
+  explicit Context(int index)
+      : gpu(index), queue(gpu, gpu.adapter().families.compute), memory(gpu, queue), pipelines(gpu) {
+    const QueueFamilies& families = gpu.adapter().families;
+    if (families.copy != families.compute) own_copy_queue.emplace(gpu, families.copy);
   }
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-  ~Context() { queue.drain(); }
+
+  Queue& copy_queue() { return own_copy_queue ? *own_copy_queue : queue; }
 
   Gpu gpu;
   Queue queue;
+  std::optional<Queue> own_copy_queue;
   MemoryPool memory;
   Pipelines pipelines;
   std::optional<Profiler> profiler;

@@ -1,5 +1,7 @@
 #include "engine/compute/driver/gpu.h"
 
+#include <array>
+
 #include "engine/base/error.h"
 #include "engine/compute/driver/instance.h"
 
@@ -14,15 +16,17 @@ Adapter find_adapter(int index, const Overrides& overrides) {
   for (int i = 0; i < count; ++i) {
     found += fmt::format("{}device {} ({})", i == 0 ? "" : ", ", i, inspect_adapter(i, overrides).info.name);
   }
-  fail(Fault::kDevice, "there is no Vulkan device {}; this machine has {}", index, found);
+  fail(Fault::kDevice, "there is no Vulkan device {}; this machine has {}{}", index, found,
+       instance().problem.empty() ? "" : "; " + instance().problem);
 }
 
 VkResult create_device(const Adapter& adapter, VkDevice& handle) {
-  VkPhysicalDeviceSubgroupSizeControlFeatures control{
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES, .subgroupSizeControl = VK_TRUE};
+  VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR,
+      .pipelineExecutableInfo = VK_TRUE};
   VkPhysicalDeviceVulkan12Features features12{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-      .pNext = adapter.pin_subgroup_size ? &control : nullptr,
+      .pNext = adapter.reports_statistics ? &statistics : nullptr,
       .storageBuffer8BitAccess = VK_TRUE,
       .shaderBufferInt64Atomics = static_cast<VkBool32>(adapter.info.int64_atomics),
       .scalarBlockLayout = VK_TRUE,
@@ -35,14 +39,17 @@ VkResult create_device(const Adapter& adapter, VkDevice& handle) {
   const VkPhysicalDeviceFeatures core{.shaderFloat64 = static_cast<VkBool32>(adapter.info.float64),
                                       .shaderInt64 = VK_TRUE};
   const float priority = 1;
-  const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                      .queueFamilyIndex = adapter.queue_family,
-                                      .queueCount = 1,
-                                      .pQueuePriorities = &priority};
+  const auto queue_of = [&](std::uint32_t family) {
+    return VkDeviceQueueCreateInfo{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                   .queueFamilyIndex = family,
+                                   .queueCount = 1,
+                                   .pQueuePriorities = &priority};
+  };
+  const std::array queues{queue_of(adapter.families.compute), queue_of(adapter.families.copy)};
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                 .pNext = &features11,
-                                .queueCreateInfoCount = 1,
-                                .pQueueCreateInfos = &queue,
+                                .queueCreateInfoCount = adapter.families.copy == adapter.families.compute ? 1U : 2U,
+                                .pQueueCreateInfos = queues.data(),
                                 .enabledExtensionCount = static_cast<std::uint32_t>(adapter.extensions.size()),
                                 .ppEnabledExtensionNames = adapter.extensions.data(),
                                 .pEnabledFeatures = &core};
@@ -63,6 +70,7 @@ std::string Gpu::label() const { return fmt::format("device {} ({})", info().ind
 
 void Gpu::check(VkResult result, const char* action) const {
   if (result != VK_SUCCESS) fail(Fault::kDevice, "{} could not {}: {}", label(), action, describe(result));
+  if (validation_has_failed()) fail(Fault::kDevice, "{} was misused, says the validation layer above", label());
 }
 
 }  // namespace trainer::compute

@@ -1,8 +1,10 @@
 #include "engine/compute/driver/instance.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <iterator>
 
 #include "engine/base/error.h"
 #include "engine/compute/driver/overrides.h"
@@ -12,12 +14,15 @@ namespace {
 
 constexpr const char* kValidationLayer = "VK_LAYER_KHRONOS_validation";
 
+std::atomic<bool> validation_failed = false;
+
 // A message can come from any thread or destructor, where nothing may throw.
-VKAPI_ATTR VkBool32 VKAPI_CALL exit_on_message(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
-                                               VkDebugUtilsMessageTypeFlagsEXT /*type*/,
-                                               const VkDebugUtilsMessengerCallbackDataEXT* data, void* /*user*/) {
-  std::fprintf(stderr, "error: Vulkan validation: %s\n", data->pMessage);
-  std::_Exit(static_cast<int>(Fault::kDevice));
+VKAPI_ATTR VkBool32 VKAPI_CALL note_message(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
+                                            VkDebugUtilsMessageTypeFlagsEXT /*type*/,
+                                            const VkDebugUtilsMessengerCallbackDataEXT* data, void* /*user*/) {
+  std::fprintf(stderr, "Vulkan validation: %s\n", data->pMessage);
+  validation_failed = true;
+  return VK_FALSE;
 }
 
 VkResult listen_to_validation(VkInstance handle) {
@@ -25,7 +30,7 @@ VkResult listen_to_validation(VkInstance handle) {
                                                 .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
                                                                    VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
                                                 .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
-                                                .pfnUserCallback = exit_on_message};
+                                                .pfnUserCallback = note_message};
   VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
   return vkCreateDebugUtilsMessengerEXT(handle, &info, nullptr, &messenger);
 }
@@ -45,12 +50,6 @@ VkResult create_instance(bool validate, VkInstance& handle) {
     info.ppEnabledLayerNames = &kValidationLayer;
     extensions = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME, VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
   }
-#ifdef __APPLE__
-  // The loader hides MoltenVK otherwise. Its fast mathematics would void the split search's error margin.
-  info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
-  extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
-  setenv("MVK_CONFIG_FAST_MATH_ENABLED", "0", 1);
-#endif
   info.enabledExtensionCount = extensions.size();
   info.ppEnabledExtensionNames = extensions.data();
   const VkResult result = vkCreateInstance(&info, nullptr, &handle);
@@ -59,11 +58,21 @@ VkResult create_instance(bool validate, VkInstance& handle) {
   return validate ? listen_to_validation(handle) : VK_SUCCESS;
 }
 
-int preference(VkPhysicalDevice device) {
+ListedDevice identify(VkPhysicalDevice handle) {
   VkPhysicalDeviceProperties properties;
-  vkGetPhysicalDeviceProperties(device, &properties);
-  if (properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) return 0;
-  return properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU ? 2 : 1;
+  vkGetPhysicalDeviceProperties(handle, &properties);
+  ListedDevice device{
+      .handle = handle, .type = properties.deviceType, .is_nvidia = properties.vendorID == kNvidiaVendor};
+  if (properties.apiVersion < VK_API_VERSION_1_2) return device;
+  const auto ids = properties_of<VkPhysicalDeviceIDProperties>(handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES);
+  for (const std::uint8_t byte : ids.deviceUUID) device.uuid += fmt::format("{:02x}", byte);
+  if (device.uuid.find_first_not_of('0') == std::string::npos) device.uuid.clear();
+  if (has_extension(extensions_of(handle), VK_EXT_PCI_BUS_INFO_EXTENSION_NAME)) {
+    const auto bus = properties_of<VkPhysicalDevicePCIBusInfoPropertiesEXT>(
+        handle, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT);
+    device.bus_place = std::uint64_t{bus.pciDomain} << 32 | bus.pciBus << 16 | bus.pciDevice << 8 | bus.pciFunction;
+  }
+  return device;
 }
 
 Instance start() {
@@ -79,11 +88,19 @@ Instance start() {
   if (result != VK_SUCCESS && result != VK_ERROR_INCOMPATIBLE_DRIVER) {
     return {.problem = "Vulkan did not start: " + describe(result)};
   }
-  Instance found;
-  if (result == VK_SUCCESS) found.devices = enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, handle);
-  std::ranges::stable_sort(found.devices, {}, preference);
-  if (found.devices.empty()) {
-    found.problem = "no Vulkan driver found a device; install your GPU's driver, or mesa-vulkan-drivers";
+  std::vector<ListedDevice> listed;
+  if (result == VK_SUCCESS) {
+    std::ranges::transform(enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, handle), std::back_inserter(listed),
+                           identify);
+  }
+  if (listed.empty()) {
+    return {.problem = "no Vulkan driver found a device; install your GPU's driver, or mesa-vulkan-drivers"};
+  }
+  const char* cuda_list = std::getenv("CUDA_VISIBLE_DEVICES");
+  Instance found{.devices = visible_devices(listed, cuda_list)};
+  if (std::ranges::any_of(listed, &ListedDevice::is_nvidia) &&
+      std::ranges::none_of(found.devices, &ListedDevice::is_nvidia)) {
+    found.problem = fmt::format("CUDA_VISIBLE_DEVICES is \"{}\", which hides every NVIDIA GPU", cuda_list);
   }
   return found;
 }
@@ -93,6 +110,12 @@ Instance start() {
 const Instance& instance() {
   static const Instance started = start();
   return started;
+}
+
+bool validation_has_failed() { return validation_failed; }
+
+std::vector<VkExtensionProperties> extensions_of(VkPhysicalDevice device) {
+  return enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, device, nullptr);
 }
 
 std::string describe(VkResult result) {

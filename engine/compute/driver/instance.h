@@ -7,19 +7,36 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/compute/driver/visible.h"
+
 namespace trainer::compute {
 
+inline constexpr std::uint32_t kNvidiaVendor = 0x10de;
+inline constexpr std::uint32_t kIntelVendor = 0x8086;
+
 struct Instance {
-  std::vector<VkPhysicalDevice> devices;  // in the order of their indexes
-  std::string problem;                    // why there are none
+  std::vector<ListedDevice> devices;  // in the order of their indexes
+  std::string problem;                // why there are none, or no GPU among them
 };
 
 const Instance& instance();
 
+// Whether the validation layer has had anything to say.
+bool validation_has_failed();
+
 // Such as "the device was lost".
 std::string describe(VkResult result);
 
+std::vector<VkExtensionProperties> extensions_of(VkPhysicalDevice device);
 bool has_extension(const std::vector<VkExtensionProperties>& extensions, std::string_view name);
+
+template <typename Part>
+Part properties_of(VkPhysicalDevice device, VkStructureType type) {
+  Part part{.sType = type};
+  VkPhysicalDeviceProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &part};
+  vkGetPhysicalDeviceProperties2(device, &all);
+  return part;
+}
 
 // Calls one of Vulkan's two-step listing functions. A failure gives an empty list.
 template <typename Item, typename Function, typename... Args>

@@ -1,6 +1,7 @@
 #include "engine/compute/driver/memory_pool.h"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/base/error.h"
 #include "engine/compute/driver/instance.h"
@@ -80,8 +81,15 @@ std::string size_text(std::uint64_t bytes) {
 
 }  // namespace
 
-MemoryPool::MemoryPool(const Gpu& gpu, Queue& queue, std::uint64_t limit_bytes) : gpu_(gpu), queue_(queue) {
-  use_.limit_bytes = limit_bytes == 0 ? gpu.info().budget_bytes : std::min(limit_bytes, gpu.info().budget_bytes);
+void MemoryPool::configure(const DeviceOptions& options) {
+  const std::lock_guard lock(mutex_);
+  reclaim(!retired_.empty());
+  drop_empty_blocks(0);
+  const std::uint64_t limit_bytes = options.memory_limit_bytes == 0 ? UINT64_MAX : options.memory_limit_bytes;
+  use_ = {.current_bytes = use_.current_bytes,
+          .peak_bytes = held_bytes_,
+          .limit_bytes = std::min(limit_bytes, gpu_.info().budget_bytes)};
+  allocations_left_ = options.has_test_faults ? gpu_.overrides().out_of_memory_after.value_or(UINT64_MAX) : UINT64_MAX;
 }
 
 Range MemoryPool::allocate(std::size_t size_bytes, Placement placement, const char* purpose) {
@@ -224,15 +232,19 @@ void MemoryPool::grow(std::size_t size_bytes, Placement placement, const char* p
 }
 
 VkResult MemoryPool::add_block(std::size_t size_bytes, Placement placement) {
-  if (++driver_allocations_ > gpu_.overrides().out_of_memory_after.value_or(UINT64_MAX)) {
-    return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  }
+  if (allocations_left_ == 0) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  --allocations_left_;
+  const std::array families{gpu_.adapter().families.compute, gpu_.adapter().families.copy};
   const VolkDeviceTable& api = gpu_.api();
-  const VkBufferCreateInfo buffer{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                                  .size = size_bytes,
-                                  .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-                                           VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
-                                           VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
+  const VkBufferCreateInfo buffer{
+      .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+      .size = size_bytes,
+      .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+               VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
+               VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+      .sharingMode = families[0] == families[1] ? VK_SHARING_MODE_EXCLUSIVE : VK_SHARING_MODE_CONCURRENT,
+      .queueFamilyIndexCount = families.size(),
+      .pQueueFamilyIndices = families.data()};
   MemoryChunk block{.placement = placement,
                     .size_bytes = size_bytes,
                     .buffer = gpu_.create(api.vkCreateBuffer, api.vkDestroyBuffer, buffer, "create a buffer"),

@@ -39,7 +39,9 @@ struct Range {
 // Only blocks of Placement::kDevice count against the limit. Rows lie in those, or in blocks of kHostReads.
 class MemoryPool {
  public:
-  MemoryPool(const Gpu& gpu, Queue& queue, std::uint64_t limit_bytes);
+  MemoryPool(const Gpu& gpu, Queue& queue) : gpu_(gpu), queue_(queue) {}
+  // Also gives back the blocks that are empty, and counts the peak from here.
+  void configure(const DeviceOptions& options);
 
   Range allocate(std::size_t size_bytes, Placement placement, const char* purpose);
   // The range is reused only after all that has been submitted so far is done.
@@ -74,7 +76,7 @@ class MemoryPool {
   std::map<std::string, std::uint64_t> streamed_bytes_;  // by purpose; none is 0
   std::uint64_t headroom_bytes_ = 0;
   std::uint64_t held_bytes_ = 0;
-  std::uint64_t driver_allocations_ = 0;
+  std::uint64_t allocations_left_ = UINT64_MAX;  // for tests
 };
 
 }  // namespace trainer::compute

@@ -35,8 +35,11 @@ std::string cache_folder() {
 Overrides read_overrides() {
   return {.validate = number("TRAINER_VULKAN_VALIDATE").value_or(0) != 0,
           .baseline = number("TRAINER_VULKAN_BASELINE").value_or(0) != 0,
+          .skip_check = number("TRAINER_SKIP_DEVICE_CHECK").value_or(0) != 0,
+          .kernel_statistics = number("TRAINER_KERNEL_STATISTICS").value_or(0) != 0,
           .unified_memory = number("TRAINER_UNIFIED_MEMORY"),
           .max_allocation_bytes = number("TRAINER_MAX_ALLOCATION"),
+          .submission_bytes = number("TRAINER_SUBMISSION_BYTES"),
           .lose_device_after = number("TRAINER_LOSE_DEVICE_AFTER"),
           .out_of_memory_after = number("TRAINER_OUT_OF_MEMORY_AFTER"),
           .cache_folder = cache_folder()};

@@ -1,11 +1,14 @@
 #include "engine/compute/driver/pipelines.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <atomic>
 #include <future>
 #include <stdexcept>
 
 #include "engine/base/context.h"
+#include "engine/base/log.h"
 #include "engine/base/parallel.h"
 #include "engine/compute/driver/kernel_cache.h"
 #include "engine/compute/graph.h"
@@ -38,6 +41,23 @@ void run_on_new_threads(std::size_t count, const std::function<void(std::size_t)
   }
   work();
   for (auto& helper : helpers) helper.get();
+}
+
+// Such as "kernel grow/place 256,1024,2 INT64_ATOMICS: Spill Count=0; Fill Count=0; ..", in the driver's own words.
+void log_statistics(const Gpu& gpu, const KernelSpec& spec, VkPipeline pipeline) {
+  const VkPipelineExecutableInfoKHR executable{.sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR,
+                                               .pipeline = pipeline};
+  std::vector<VkPipelineExecutableStatisticKHR> statistics(
+      64, {.sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR});
+  std::uint32_t count = statistics.size();
+  gpu.api().vkGetPipelineExecutableStatisticsKHR(gpu.handle(), &executable, &count, statistics.data());
+  std::string line = fmt::format("kernel {} {} {}:", spec.shader, fmt::join(spec.constants, ","), spec.variant);
+  for (const VkPipelineExecutableStatisticKHR& statistic : std::span(statistics).first(count)) {
+    if (statistic.format == VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR) {
+      line += fmt::format(" {}={};", statistic.name, statistic.value.u64);
+    }
+  }
+  log_line(line);
 }
 
 }  // namespace
@@ -94,20 +114,21 @@ Owned<VkPipeline> Pipelines::compile(const KernelSpec& spec) const {
                                        .pMapEntries = entries.data(),
                                        .dataSize = entries.size() * kWord,
                                        .pData = spec.constants.data()};
-  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
-      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
-      .requiredSubgroupSize = gpu_.info().subgroup_size};
-  const VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-                                         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                                                   .pNext = gpu_.adapter().pin_subgroup_size ? &subgroup : nullptr,
-                                                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
-                                                   .module = shader.get(),
-                                                   .pName = "main",
-                                                   .pSpecializationInfo = entries.empty() ? nullptr : &constants},
-                                         .layout = layout_.get()};
+  const bool reports = gpu_.adapter().reports_statistics;
+  // No subgroup size is asked for. Intel's compiler narrows it to give a kernel the registers that it needs.
+  const VkComputePipelineCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .flags = reports ? VkPipelineCreateFlags{VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR} : 0,
+      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = shader.get(),
+                .pName = "main",
+                .pSpecializationInfo = entries.empty() ? nullptr : &constants},
+      .layout = layout_.get()};
   VkPipeline pipeline = VK_NULL_HANDLE;
   gpu_.check(api.vkCreateComputePipelines(gpu_.handle(), cache_.get(), 1, &info, nullptr, &pipeline),
              ("compile the shader " + spec.shader).c_str());
+  if (reports) log_statistics(gpu_, spec, pipeline);
   return {gpu_.handle(), pipeline, api.vkDestroyPipeline};
 }
 

@@ -78,7 +78,7 @@ std::string as_text(const std::vector<DeviceInfo>& devices) {
 
 std::string describe_machine(bool json) {
   compute::DeviceList list = compute::list_devices();
-  if (list.devices.empty()) info("no Vulkan device: {}", list.problem);
+  if (!list.problem.empty()) info("{}{}", list.devices.empty() ? "no Vulkan device: " : "", list.problem);
   list.devices.push_back(host_info());
   return json ? as_json(list.devices) : as_text(list.devices);
 }

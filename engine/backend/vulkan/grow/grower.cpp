@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/backend/vulkan/grow/stages.h"
+#include "engine/backend/vulkan/nonsense.h"
 
 namespace trainer::vulkan {
 namespace {
@@ -51,12 +52,16 @@ class WaveGrower final : public Grower {
     lane_.wait();
     const auto states = stages_.work().outcome.host().trees.host();
     for (u32 waves = begun.waves; !std::ranges::all_of(states, &TreeState::finished); waves += kExtraWaves) {
+      // Every wave expands a node, and most of those stay in the tree.
+      if (waves > 4 * stages_.work().growth.rules.max_leaves + 64)
+        throw Nonsense(stages_.device(), "never ends a tree");
       batch(2 + waves % 2, kExtraWaves).run();
     }
     const u32 waves = std::ranges::max(states, {}, &TreeState::waves).waves;
     most_waves_ = max(most_waves_, waves);
     lane_.note_waves(waves);
     count_traffic(states);
+    if (!stages_.work().outcome.is_sound(stages_.layout())) throw Nonsense(stages_.device(), "grew an impossible tree");
     return stages_.work().outcome.decode(stages_.layout());
   }
 

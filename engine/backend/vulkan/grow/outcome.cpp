@@ -33,6 +33,20 @@ Outcome::Outcome(const compute::Device& device, u32 tree_count, u32 max_leaves, 
   device_.all.fill(0);
 }
 
+bool Outcome::is_sound(const Layout& layout) const {
+  for (std::size_t tree = 0; tree < host_.trees.size(); ++tree) {
+    const u32 count = host_.trees.host()[tree].split_count;
+    if (count >= max_leaves_) return false;
+    const auto is_link = [&](i32 link) {
+      return link < 0 ? static_cast<u32>(~link) <= count : static_cast<u32>(link) < count;
+    };
+    for (const DeviceBranch& branch : host_.branches.host().subspan(tree * max_leaves_, count)) {
+      if (branch.feature >= layout.features.size() || !is_link(branch.left) || !is_link(branch.right)) return false;
+    }
+  }
+  return true;
+}
+
 std::vector<GrownTree> Outcome::decode(const Layout& layout) const {
   std::vector<GrownTree> trees;
   for (const TreeState& state : host_.trees.host()) {

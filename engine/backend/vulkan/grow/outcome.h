@@ -28,7 +28,8 @@ class Outcome {
   [[nodiscard]] const Arrays& device() const { return device_; }
   [[nodiscard]] const Arrays& host() const { return host_; }
 
-  // From the host's copy.
+  // Both from the host's copy. It is sound if every number that indexes an array lies within it.
+  [[nodiscard]] bool is_sound(const Layout& layout) const;
   [[nodiscard]] std::vector<GrownTree> decode(const Layout& layout) const;
   // Makes `trees` the device's finished trees. Their `rules` matter only to leaf sums.
   void upload(std::span<const BinnedTree> trees, std::span<const TreeRules> rules = {}) const;

@@ -53,7 +53,9 @@ void Stages::add_begin(compute::Graph& graph, u32 round) const {
 void Stages::add_sized(compute::Graph& graph, const char* name, compute::Kernel kernel, const BlockWork& block,
                        u32 parity, std::size_t size_offset) const {
   const compute::Buffer groups = work_.wave_sizes.slice(parity, 1).slice_bytes(size_offset, sizeof(GroupCounts));
-  graph.dispatch_indirect(name, kernel, at_step(block, parity), groups, {block.inputs, work_.state});
+  // Each tree reads the bins anew.
+  const u64 more_bytes = u64{block.params.row_count} * block.params.row_bytes * (work_.growth.tree_count - 1);
+  graph.dispatch_indirect(name, kernel, at_step(block, parity), groups, {block.inputs, work_.state, more_bytes});
 }
 
 void Stages::add_partition(compute::Graph& graph, u32 parity) const {

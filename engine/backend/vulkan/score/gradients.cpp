@@ -97,6 +97,9 @@ void BlockGradients::add_pairs(Steps& steps, bool finds_largest) const {
   order_->add_steps(steps, "order queries", block_.fitted_scores());
   const u32 groups = groups_for(block_.row_count);
   const u32 upper_places = min(setup_.ranking.truncation, block_.queries.longest);
+  constexpr u64 kPairWorkBytes = 16;
+  steps.uses(
+      {.more_work_bytes = kPairWorkBytes * min(block_.queries.pair_count, u64{block_.row_count} * upper_places)});
   steps.dispatch("pairs", {"score/pairs"}, query_params(steps, false),
                  {groups, groups_for(upper_places, kUpperPlaces)});
   steps.dispatch(kStage, {"score/pair_scales"}, query_params(steps, false), {groups_for(block_.queries.count)});

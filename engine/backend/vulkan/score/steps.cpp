@@ -22,6 +22,7 @@ u64 Steps::writes(const compute::Buffer& buffer) { return next_access_.writes.em
 void Steps::uses(const compute::Access& access) {
   for (const compute::Buffer& buffer : access.reads) reads(buffer);
   for (const compute::Buffer& buffer : access.writes) writes(buffer);
+  next_access_.more_work_bytes += access.more_work_bytes;
 }
 
 void Steps::add_dispatch(const char* name, compute::KernelSpec kernel, compute::Params params, compute::Groups groups) {
