@@ -1,5 +1,6 @@
 #include "engine/boost/booster.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/base/parallel.h"
@@ -83,14 +84,14 @@ void Booster::start_round() {
   has_gradients_ = params_.boosting != Boosting::kDart && std::ssize(weights_) < params_.num_iterations;
   backend_.hold_work();
   if (has_gradients_) scorer_->compute_gradients(number + 1);
-  if (!evaluated_sets_.empty()) scorer_->begin_evaluation(evaluated_sets_);
+  if (!evaluated_sets_.empty() && !std::ranges::all_of(scoring_.metrics, &Metric::on_host))
+    scorer_->begin_evaluation(evaluated_sets_);
   if (has_gradients_) grower_->begin(number + 1);
 }
 
 void Booster::finish_round() {
   backend_.release_work();
-  record(std::move(started_),
-         evaluated_sets_.empty() ? std::vector<std::vector<double>>() : scorer_->evaluate(evaluated_sets_));
+  record(std::move(started_), evaluate_round(*scorer_, scoring_, evaluated_sets_));
 }
 
 Round Booster::grow_round(u32 number) {
@@ -151,13 +152,14 @@ void Booster::record(Round round, const std::vector<std::vector<double>>& metric
 
 void Booster::observe(u32 round) {
   const Curve* curve = watched_curve();
-  stopping_.observe(curve == nullptr ? 0 : curve->values[round]);
+  stopping_.observe(curve == nullptr ? 0 : scoring_.metrics.front().compared(curve->values[round]));
 }
 
 Model Booster::model(u32 round_count) const {
   Model model;
   if (problem_.earlier_model != nullptr) {
     model = *problem_.earlier_model;
+    model.decision = {};  // it was fitted to other scores
   } else {
     model.transform = scoring_.objective->transform;
     model.sigmoid_slope = scoring_.sigmoid_slope;

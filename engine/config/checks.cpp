@@ -93,8 +93,6 @@ void check_sampling(const Config& config) {
         "feature_fraction or feature_fraction_bynode below 1");
 }
 
-bool is_no_metric(const std::string& name) { return has_word("none None na null", name); }
-
 void check_learner(const Config& config) {
   const TrainParams& train = config.train;
   needs(train.boosting == Boosting::kDart || searches(config, "boosting"), config,
@@ -145,13 +143,28 @@ void check_gate(const Gate& gate) {
 }
 
 template <typename Entry>
-[[noreturn]] void refuse_name(const std::string& place, std::string_view kind, const std::string& name,
-                              std::span<const Entry> known) {
+std::string nearest_name(const std::string& name, std::span<const Entry> known) {
   std::vector<std::string> names;
   for (const Entry& entry : known) names.emplace_back(entry.name);
-  const std::string nearest = nearest_word(name, names);
+  for (const Entry& entry : known) std::ranges::move(split(entry.aliases, ' '), std::back_inserter(names));
+  return nearest_word(name, names);
+}
+
+// Short names are all a slip apart, and f2 is no more l2 than it is r2.
+std::string suggested_metric(const std::string& name) {
+  constexpr std::size_t kLeastLetters = 3;
+  const std::string_view meant = metric_meant_by(name);
+  if (!meant.empty() || name.size() < kLeastLetters) return std::string(meant);
+  return nearest_name(name.substr(0, name.find('=')), metric_types());
+}
+
+template <typename Entry>
+[[noreturn]] void refuse_name(const std::string& place, std::string_view kind, const std::string& name,
+                              std::span<const Entry> known, const std::string& meant) {
+  std::vector<std::string> names;
+  for (const Entry& entry : known) names.emplace_back(entry.name);
   fail(Fault::kUsage, "{}: the {} {} is not supported; {}use {}", place, kind, to_toml(text_value(name)),
-       nearest.empty() ? "" : "did you mean " + nearest + "? Otherwise ", join_words(names, "or"));
+       meant.empty() ? "" : "did you mean " + meant + "? Otherwise ", join_words(names, "or"));
 }
 
 // The metrics of these names, with `place` put before any fault.
@@ -185,7 +198,7 @@ void warn_of_unread_parameters(const Config& config, const Objective& objective,
 }  // namespace
 
 void check_metric_name(const std::string& name, const std::string& place) {
-  if (find_metric_type(name) == nullptr) refuse_name(place, "metric", name, metric_types());
+  if (find_metric_type(name) == nullptr) refuse_name(place, "metric", name, metric_types(), suggested_metric(name));
 }
 
 void settle_boosting(Config& config) {
@@ -211,7 +224,10 @@ void check_config(Config& config) {
   }
   if (train.objective.empty()) return;
   const Objective* objective = find_objective(lower_case(train.objective));
-  if (objective == nullptr) refuse_name(origin(config, "train.objective"), "objective", train.objective, objectives());
+  if (objective == nullptr) {
+    refuse_name(origin(config, "train.objective"), "objective", train.objective, objectives(),
+                nearest_name(train.objective, objectives()));
+  }
   train.objective = objective->name;
   check_objective_settings(config);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include "engine/config/field.h"
 #include "engine/config/foreign.h"
 #include "engine/config/words.h"
@@ -74,8 +75,10 @@ std::string objective_table() {
 std::string metric_table() {
   std::string text = "\n## Metrics\n\n| Metric | Better | Reads | Aliases |\n|---|---|---|---|\n";
   for (const MetricType& type : metric_types()) {
-    text += fmt::format("| `{}` | {} | {} | {} |\n", type.name, type.higher_is_better ? "higher" : "lower",
-                        code_list(type.parameters), code_list(type.aliases));
+    constexpr std::array kBetter = {"lower", "higher", "nearer 0"};
+    text += fmt::format(
+        "| `{}{}` | {} | {} | {} |\n", type.name, type.name.find('@') == std::string::npos ? "" : "=SHARE",
+        kBetter[static_cast<std::size_t>(type.better)], code_list(type.parameters), code_list(type.aliases));
   }
   return text;
 }

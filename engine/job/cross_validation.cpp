@@ -19,6 +19,7 @@ struct Fold {
   std::vector<double> watched;  // the first metric, by round
   std::vector<double> scores;
   std::vector<double> metrics;
+  std::vector<double> constants;
 };
 
 // In time order, the rows are cut into one block more than there are folds, and each fold trains on all before its own.
@@ -56,7 +57,7 @@ class Folds {
   [[nodiscard]] double mean_of_first_metric(u32 round) const {
     double sum = 0;
     for (const Fold& fold : folds_) sum += fold.watched[round];
-    return sum / static_cast<double>(folds_.size());
+    return metrics_.front().compared(sum / static_cast<double>(folds_.size()));
   }
 
   CrossValidation take_result() {
@@ -128,7 +129,10 @@ class Folds {
                           .weights = held_out.weights,
                           .group_starts = held_out.group_starts,
                           .groups = {}};
-    for (const Metric& metric : metrics_) fold.metrics.push_back(compute_metric(metric, rows));
+    for (const Metric& metric : metrics_) {
+      fold.metrics.push_back(compute_metric(metric, rows));
+      fold.constants.push_back(constant_metric(metric, rows));
+    }
   }
 
   [[nodiscard]] FoldMetric summarise(std::size_t metric) const {
@@ -137,6 +141,7 @@ class Folds {
     for (const Fold& fold : folds_) summary.values.push_back(fold.metrics[metric]);
     const auto count = static_cast<double>(folds_.size());
     summary.mean = std::accumulate(summary.values.begin(), summary.values.end(), 0.0) / count;
+    for (const Fold& fold : folds_) summary.constant += fold.constants[metric] / count;
     double squares = 0;
     for (const double value : summary.values) squares += (value - summary.mean) * (value - summary.mean);
     summary.deviation = std::sqrt(squares / (count - 1));

@@ -1,10 +1,12 @@
 #include "engine/job/judge.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "engine/base/log.h"
 #include "engine/config/words.h"
+#include "shaders/common/losses.h"
 
 namespace trainer {
 namespace {
@@ -47,7 +49,33 @@ std::vector<Part> parts_to_check(const Gate& gate, const JudgedSet& set) {
 void add_metric(SetReport& report, const Metric& metric, const Model& model, const JudgedSet& set) {
   if (std::ranges::find(report.metrics, metric.name, &MetricValue::name) != report.metrics.end()) return;
   check_metric(metric, objective_named(model.objective), !set.groups.empty() || set.labels.empty());
-  report.metrics.push_back({metric.name, measure(metric, model, set.scores, set, set.weighted_rows())});
+  if (metric.type->judges == Judges::kIntervals && !model.decision.interval && model.quantiles.empty()) {
+    fail(Fault::kUsage, "metric {} needs intervals, and the model has none; train it with decision.coverage",
+         metric.name);
+  }
+  const ScoredRows rows = set.under(model);
+  report.metrics.push_back({metric.name, compute_metric(metric, rows), constant_metric(metric, rows)});
+}
+
+// By the first metric and by the objective's own loss. Other metrics may be ones that the model was never meant for.
+void compare_with_constant(SetReport& report, std::vector<Metric> metrics, const Model& model, const JudgedSet& set) {
+  if (!(label_variance(set.under(model)) > 0)) return;
+  const Objective& objective = objective_named(model.objective);
+  std::erase_if(metrics, [](const Metric& metric) { return !can_beat_constant(metric); });
+  for (const Metric& metric : metrics) {
+    if (&metric != metrics.data() && metric.type != find_metric_type(objective.metric)) continue;
+    const MetricValue& result = *std::ranges::find(report.metrics, metric.name, &MetricValue::name);
+    const double gain = metric.higher_is_better() ? result.value - result.constant : result.constant - result.value;
+    if (!(gain <= 1e-12 * std::abs(result.constant))) continue;
+    report.beats_constant = false;
+    const bool miscalibrated = metric.code() == kMetricLogloss || metric.code() == kMetricBrier;
+    warn(Fault::kData, "the model is no better than a constant on {}: {} is {}, and the best constant's is {}{}",
+         report.name, metric.name, format_metric(result.value), format_metric(result.constant),
+         miscalibrated && !model.decision.calibrates()
+             ? "; class weights and too many rounds both distort probabilities, and decision.calibrate corrects them"
+             : "");
+    return;
+  }
 }
 
 }  // namespace
@@ -69,8 +97,13 @@ void Judge::prepare(std::span<const SetSource> sources, const Schema& schema) {
 
 std::vector<GateResult> Judge::check(const Gate& gate, const Metric& metric, const Model& model,
                                      const JudgedSet& set) const {
-  const GateResult blank{
-      .gate = gate, .metric = metric.name, .set = set.name, .higher_is_better = metric.higher_is_better()};
+  GateResult blank{.gate = gate,
+                   .metric = metric.name,
+                   .set = set.name,
+                   .higher_is_better = metric.higher_is_better(),
+                   .by_size = metric.type->better == Better::kNearerZero};
+  // "A bias of at most 2%" is not met by -30%.
+  if (blank.by_size && !gate.min && gate.max > 0) blank.gate.min = -*gate.max;
   std::vector<GateResult> results;
   for (const Part& part : parts_to_check(gate, set)) {
     GateResult& result = results.emplace_back(blank);
@@ -96,7 +129,9 @@ Report Judge::report(const Model& model, const TrainParams& params, std::span<co
   Report report;
   for (const JudgedSet& set : sets) {
     SetReport& entry = report.sets.emplace_back(SetReport{set.name, set.weighted_rows().size()});
-    for (const Metric& metric : parse_metrics(params.metric, objective, params)) add_metric(entry, metric, model, set);
+    const std::vector<Metric> metrics = parse_metrics(params.metric, objective, params);
+    for (const Metric& metric : metrics) add_metric(entry, metric, model, set);
+    compare_with_constant(entry, metrics, model, set);
     for (const Gate& gate : gates_) {
       if (!applies(gate, set.name)) continue;
       for (const Metric& metric : parse_metrics({&gate.metric, 1}, objective, params)) {

@@ -44,6 +44,12 @@ std::vector<u32> JudgedSet::weighted_rows() const {
   return rows;
 }
 
+ScoredRows JudgedSet::under(const Model& model) const {
+  ScoredRows rows = scored_rows(model, scores, labels, weights);
+  rows.groups = groups;
+  return rows;
+}
+
 JudgedSet judged_set(const ScoredSet& scored) {
   const Dataset& data = scored.table.data;
   JudgedSet set{scored.table.name,
@@ -86,14 +92,13 @@ JudgedSet score_files(const Model& model, const Schema& schema, const BatchReque
 
 double measure(const Metric& metric, const Model& model, const std::vector<double>& scores, const JudgedSet& set,
                std::span<const u32> rows) {
-  return compute_metric(metric, {.transform = model.transform,
-                                 .sigmoid_slope = model.sigmoid_slope,
-                                 .scores_per_row = model.trees_per_round,
-                                 .scores = pick_rows(scores, rows, model.trees_per_round),
-                                 .labels = pick_rows(set.labels, rows),
-                                 .weights = pick_rows(set.weights, rows),
-                                 .group_starts = {},
-                                 .groups = pick_rows(set.groups, rows)});
+  const JudgedSet part{.name = set.name,
+                       .scores = pick_rows(scores, rows, model.base_scores.size()),
+                       .labels = pick_rows(set.labels, rows),
+                       .weights = pick_rows(set.weights, rows),
+                       .groups = pick_rows(set.groups, rows),
+                       .slices = {}};
+  return compute_metric(metric, part.under(model));
 }
 
 }  // namespace trainer

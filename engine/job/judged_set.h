@@ -26,6 +26,8 @@ struct JudgedSet {
 
   // The rows that count: those of weight 0 do not.
   [[nodiscard]] std::vector<u32> weighted_rows() const;
+  // All the rows, with `scores` taken as the model's.
+  [[nodiscard]] ScoredRows under(const Model& model) const;
 };
 
 JudgedSet judged_set(const ScoredSet& scored);

@@ -158,7 +158,7 @@ class Searcher {
     Trial& trial = attempts_[number].trial;
     trial.iterations = static_cast<int>(booster.round_count());
     trial.best_iteration = static_cast<int>(booster.best_round());
-    trial.score = booster.watched_curve()->values[trial.best_iteration - 1];
+    trial.score = booster.scoring().metrics.front().compared(booster.watched_curve()->values[trial.best_iteration - 1]);
     trial.seconds = attempts_[number].time.seconds();
   }
 

@@ -79,7 +79,7 @@ std::string find_flaw(const Model& model) {
     const std::string flaw = find_tree_flaw(model.trees[tree], model.schema);
     if (!flaw.empty()) return fmt::format("tree {} has {}", tree, flaw);
   }
-  return {};
+  return find_decision_flaw(model.decision, model.transform, model.base_scores.size());
 }
 
 }  // namespace trainer

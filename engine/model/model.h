@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/columns/schema.h"
+#include "engine/model/decision.h"
 #include "engine/model/transform.h"
 #include "engine/model/tree.h"
 
@@ -43,6 +44,8 @@ struct Model {
   std::vector<double> base_scores;  // [trees_per_round]
   std::vector<Tree> trees;          // [round][class]
   std::vector<Parameter> parameters;
+  std::vector<double> quantiles;  // ascending, one for each output, if the model has several; else empty
+  Decision decision;
   std::string imported_from;  // "lightgbm" or "xgboost", whose models have no bins or summaries; else empty
 
   [[nodiscard]] std::size_t round_count() const { return trees.size() / trees_per_round; }
@@ -53,6 +56,8 @@ struct Model {
   [[nodiscard]] double raw_score(std::size_t class_number, double leaf_sum) const {
     return base_scores[class_number] + leaf_sum / divisor();
   }
+  // Turns one row's raw scores into predictions, in place: calibrated, if the model has a calibrator.
+  void predict(std::span<double> scores) const { decision.predict(transform, sigmoid_slope, scores); }
   // By the plain walk. Predictor gives the same digits much faster.
   [[nodiscard]] std::vector<double> raw_scores(std::span<const double> row) const;
 };

@@ -93,8 +93,15 @@ std::string encode_body(const Model& model) {
   writer.put_count(model.trees.size());
   for (const Tree& tree : model.trees) write_tree(writer, tree);
   SectionWriter sections;
+  if (!model.decision.empty()) write_decision(sections.add("decision"), model.decision);
   sections.write(writer);
   return writer.take();
+}
+
+SectionReaders section_readers(Model& model) {
+  SectionReaders readers;
+  readers["decision"] = [&](ByteReader& reader) { model.decision = read_decision(reader); };
+  return readers;
 }
 
 Model read_body(ByteReader& reader, u32 version) {
@@ -114,7 +121,7 @@ Model read_body(ByteReader& reader, u32 version) {
   }
   model.trees.resize(reader.get_count(kTreeBytes));
   for (Tree& tree : model.trees) tree = read_tree(reader);
-  if (version > 1) read_sections(reader, {});
+  if (version > 1) read_sections(reader, section_readers(model));
   reader.require(reader.bytes_left() == 0, "bytes follow its end");
   return model;
 }

@@ -32,6 +32,7 @@ struct ScoringRequest {
 struct ScoringPlan {
   const Objective* objective = nullptr;
   std::vector<Metric> metrics;
+  DecisionOptions decision;
   u32 tree_count = 1;           // per round
   u64 row_count = 0;            // training rows, over the whole team
   Team* team = &Team::alone();  // percentiles, GOSS's among them, are over the training rows of all its members
@@ -81,7 +82,7 @@ class Scorer {
 
   // A hint that evaluate(sets) comes before the scores next change: a device may begin.
   virtual void begin_evaluation(std::span<const u32> /*sets*/) {}
-  // The plan's metrics [set][metric] on the given sets, with one wait; NaN where undefined.
+  // The plan's metrics [set][metric] on the given sets, less those on the host, with one wait; NaN where undefined.
   virtual std::vector<std::vector<double>> evaluate(std::span<const u32> sets) = 0;
 
   // [tree][row]. raw_scores turns these into a model's terms.
@@ -89,6 +90,9 @@ class Scorer {
   // [tree][row], then the largest magnitudes [tree]. For tests.
   virtual std::vector<GradientPair> read_gradients() = 0;
 };
+
+// All the plan's metrics [set][metric]. Host metrics that depend on a decision get one fitted on the first of `sets`.
+std::vector<std::vector<double>> evaluate_round(Scorer& scorer, const ScoringPlan& plan, std::span<const u32> sets);
 
 // From Scorer::read_scores to raw scores [row][class], init_score included, as compute_metric takes them.
 std::vector<double> raw_scores(const ScoringPlan& plan, std::span<const i64> scores);

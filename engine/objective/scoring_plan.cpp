@@ -61,6 +61,7 @@ class Planner {
     plan_.row_count = team_.total(train_.row_count);
     plan_.team = &team_;
     plan_.metrics = parse_metrics(params_.metric, objective_, params_);
+    plan_.decision = params_.decision;
     plan_.tree_count = objective_.task == Task::kMulticlass ? static_cast<u32>(request_.classes.size()) : 1;
     plan_.sigmoid_slope = objective_.reads("sigmoid") ? params_.sigmoid : 1;
     plan_.refits_leaves = tuning_.percentile > 0;

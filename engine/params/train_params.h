@@ -14,6 +14,30 @@ enum class Boosting : std::uint8_t { kGbdt, kDart, kForest, kGoss };
 enum class GrowPolicy : std::uint8_t { kLossguide, kDepthwise };
 enum class SampleStrategy : std::uint8_t { kBagging, kGoss };
 
+enum class Calibration : std::uint8_t { kOff, kIsotonic, kPlatt };
+
+struct ThresholdRule {
+  enum class Kind : std::uint8_t { kUnset, kFixed, kMinPrecision, kMinRecall, kMaxFpr, kMaximize, kCost };
+
+  Kind kind = Kind::kUnset;
+  double value = 0;      // the threshold itself, or the bound
+  std::string metric{};  // kMaximize
+  double cost_fp = 0;    // kCost
+  double cost_fn = 0;
+};
+
+// The [decision] section.
+struct DecisionOptions {
+  Calibration calibrate = Calibration::kOff;
+  ThresholdRule threshold{};
+  std::optional<double> coverage{};
+
+  [[nodiscard]] bool needs_rows() const {
+    return calibrate != Calibration::kOff || threshold.kind > ThresholdRule::Kind::kFixed || coverage.has_value();
+  }
+  [[nodiscard]] bool empty() const { return !needs_rows() && threshold.kind == ThresholdRule::Kind::kUnset; }
+};
+
 struct TrainParams {
   std::string objective;            // the canonical name; empty until inferred
   std::vector<std::string> metric;  // as the config spells them; empty: the objective's own
@@ -97,6 +121,8 @@ struct TrainParams {
   std::optional<std::int64_t> extra_seed;
   std::optional<std::int64_t> drop_seed;
   std::optional<std::int64_t> objective_seed;
+
+  DecisionOptions decision;  // here because metrics such as f1 depend on it, and may steer early stopping
 };
 
 }  // namespace trainer

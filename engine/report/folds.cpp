@@ -20,6 +20,7 @@ std::string cross_validation_json(const CrossValidation& result) {
     entry["mean"] = metric.mean;
     entry["std"] = metric.deviation;
     entry["folds"] = metric.values;
+    entry["constant"] = metric.constant;
   }
   json["device"] = result.device;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -14,6 +14,7 @@ struct FoldMetric {
   std::vector<double> values;  // by fold
   double mean = 0;
   double deviation = 0;  // the sample standard deviation
+  double constant = 0;   // the mean over the folds for the best constant
 };
 
 struct HeldOutRow {

@@ -20,8 +20,9 @@ std::string omitted(std::size_t count) {
 std::string headline(const Report& report) {
   const auto failures = std::ranges::count(report.gates, false, &GateResult::passed);
   if (failures > 0) return fmt::format("Model rejected: {} of {} gates failed", failures, report.gates.size());
-  if (!report.gates.empty()) return "Model passed its gates";
-  return report.training == nullptr ? "Model evaluated" : "Model trained";
+  const std::string doubt = report.beats_constant() ? "" : ", but is no better than a constant";
+  if (!report.gates.empty()) return "Model passed its gates" + doubt;
+  return (report.training == nullptr ? "Model evaluated" : "Model trained") + doubt;
 }
 
 std::string facts(const Report& report) {
@@ -37,11 +38,11 @@ std::string facts(const Report& report) {
 
 std::string metric_table(const Report& report) {
   if (report.sets.empty()) return "";
-  std::string text = "\n| Set | Rows | Metric | Value |\n|---|--:|---|--:|\n";
+  std::string text = "\n| Set | Rows | Metric | Value (best constant) |\n|---|--:|---|--:|\n";
   for (const SetReport& set : report.sets) {
     for (const MetricValue& metric : set.metrics) {
-      text += fmt::format("| {} | {} | {} | {} |\n", markdown_code(set.name), set.row_count, markdown_code(metric.name),
-                          format_metric(metric.value));
+      text += fmt::format("| {} | {} | {} | {} ({}) |\n", markdown_code(set.name), set.row_count,
+                          markdown_code(metric.name), format_metric(metric.value), format_metric(metric.constant));
     }
   }
   return text;

@@ -68,11 +68,16 @@ std::string metrics_json(const Report& report) {
   for (const GateResult& gate : report.gates) json["gates"].push_back(gate_json(gate));
   json["data"] = Json::object();
   json["metrics"] = Json::object();
+  json["constant"] = Json::object();
   if (report.training != nullptr) json["data"]["train"]["rows"] = report.training->sets[0].row_count;
   for (const SetReport& set : report.sets) {
     json["data"][set.name]["rows"] = set.row_count;
     json["metrics"][set.name] = Json::object();
-    for (const MetricValue& metric : set.metrics) json["metrics"][set.name][metric.name] = metric.value;
+    json["constant"][set.name] = Json::object();
+    for (const MetricValue& metric : set.metrics) {
+      json["metrics"][set.name][metric.name] = metric.value;
+      json["constant"][set.name][metric.name] = metric.constant;
+    }
   }
   if (report.training != nullptr) add_training(json, *report.training, report.total_seconds);
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -27,7 +27,8 @@ std::string GateResult::failure() const {
   if (gate.max && value > *gate.max)
     return fmt::format("{} is {}, above max {}", subject(), beside(value, *gate.max), *gate.max);
   if (!baseline_value) return "";
-  const double regression = higher_is_better ? *baseline_value - value : value - *baseline_value;
+  const double rise = by_size ? std::abs(value) - std::abs(*baseline_value) : value - *baseline_value;
+  const double regression = higher_is_better ? -rise : rise;
   if (regression <= gate.max_regression) return "";
   return fmt::format("{} is {}, worse than the baseline's {} by {}; max_regression is {}", subject(),
                      beside(value, *baseline_value), beside(*baseline_value, value),
@@ -52,5 +53,7 @@ std::string GateResult::bounds() const {
 }
 
 bool Report::passed() const { return std::ranges::all_of(gates, &GateResult::passed); }
+
+bool Report::beats_constant() const { return std::ranges::all_of(sets, &SetReport::beats_constant); }
 
 }  // namespace trainer

@@ -23,6 +23,7 @@ struct GateResult {
   std::size_t row_count = 0;
   double value = std::numeric_limits<double>::quiet_NaN();  // NaN: undefined
   bool higher_is_better = false;
+  bool by_size = false;  // the sign does not count against the baseline
   std::optional<double> baseline_value = {};
   std::string skipped = {};  // why nothing could be checked; empty if something was
 
@@ -37,13 +38,15 @@ struct GateResult {
 
 struct MetricValue {
   std::string name;
-  double value = 0;  // NaN: undefined
+  double value = 0;     // NaN: undefined
+  double constant = 0;  // the best that one prediction for every row could do
 };
 
 struct SetReport {
   std::string name;
   std::size_t row_count = 0;
   std::vector<MetricValue> metrics = {};
+  bool beats_constant = true;
 };
 
 struct Report {
@@ -55,6 +58,7 @@ struct Report {
   double total_seconds = 0;
 
   [[nodiscard]] bool passed() const;
+  [[nodiscard]] bool beats_constant() const;
 };
 
 // Six significant digits, or "undefined".

@@ -41,8 +41,8 @@ CrossValidation cross_validate_config(const Config& config, u32 fold_count) {
   CrossValidation result = cross_validate(config, fold_count);
   if (!path.empty()) write_predictions(result, path);
   for (const FoldMetric& metric : result.metrics) {
-    info("{}: mean {}, standard deviation {}", metric.name, format_metric(metric.mean),
-         format_metric(metric.deviation));
+    info("{}: mean {}, standard deviation {} (constant {})", metric.name, format_metric(metric.mean),
+         format_metric(metric.deviation), format_metric(metric.constant));
   }
   result.warnings = warnings();
   return result;

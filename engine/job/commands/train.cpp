@@ -58,7 +58,8 @@ void log_metrics(const Report& report) {
   for (const SetReport& set : report.sets) {
     std::string values;
     for (const MetricValue& metric : set.metrics)
-      values += fmt::format(" {} {}", metric.name, format_metric(metric.value));
+      values +=
+          fmt::format(" {} {} (constant {})", metric.name, format_metric(metric.value), format_metric(metric.constant));
     if (!values.empty()) info("{}:{}", set.name, values);
   }
 }

@@ -1,65 +1,18 @@
 // The metrics in double precision. Nothing here steers training, so it may use the C library's logarithms.
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "engine/base/error.h"
 #include "engine/objective/metrics/dcg.h"
+#include "engine/objective/metrics/host_metrics.h"
 #include "engine/objective/metrics/metric.h"
-#include "engine/objective/metrics/radix_sort.h"
-#include "engine/objective/numbers.h"
-#include "engine/objective/over_rows.h"
 #include "shaders/common/losses.h"
 
 namespace trainer {
 namespace {
 
-constexpr double kUndefined = std::numeric_limits<double>::quiet_NaN();
 constexpr double kLoglossCap = 52 * std::numbers::ln2;
 constexpr double kMeanFloor = 1e-10;
-
-// The rows that count, with weights whose sums and products cannot overflow.
-class Counted {
- public:
-  explicit Counted(const ScoredRows& rows) : rows_(rows) {
-    if (rows.weights.empty()) return;
-    scale_ = power_of_two(-exponent_of(max_over_rows(size(), [&](std::size_t row) { return rows.weights[row]; })));
-  }
-
-  [[nodiscard]] std::size_t size() const { return rows_.labels.size(); }
-  [[nodiscard]] double weight(std::size_t row) const { return rows_.weights.empty() ? 1 : rows_.weights[row] * scale_; }
-
-  template <typename OfRow>
-  [[nodiscard]] double mean(const OfRow& of_row) const {
-    const double total = sum_over_rows(size(), [&](std::size_t row) { return weight(row); });
-    const auto term = [&](std::size_t row) { return weight(row) > 0 ? weight(row) * of_row(row) : 0; };
-    return total > 0 ? sum_over_rows(size(), term) / total : kUndefined;
-  }
-
-  [[nodiscard]] std::vector<double> labels() const {
-    std::vector<double> kept;
-    for (std::size_t row = 0; row < size(); ++row) {
-      if (weight(row) > 0) kept.push_back(rows_.labels[row]);
-    }
-    return kept;
-  }
-
-  // From the highest score.
-  [[nodiscard]] std::vector<KeyedRow> in_order() const {
-    std::vector<KeyedRow> order;
-    for (u32 row = 0; row < size(); ++row) {
-      const auto bits = std::bit_cast<u64>(rows_.scores[row] + 0.0);
-      if (weight(row) > 0) order.push_back({bits >> 63 != 0 ? bits : ~bits << 1 >> 1, row});
-    }
-    std::vector<KeyedRow> spare;
-    radix_sort(order, spare);
-    return order;
-  }
-
- private:
-  const ScoredRows& rows_;
-  double scale_ = 1;
-};
 
 double capped_softplus(double x) {
   return std::min(std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))), kLoglossCap);
@@ -127,17 +80,8 @@ double loss(const Metric& metric, const ScoredRows& rows, std::size_t row) {
   return mean_loss(metric, rows.transform == Transform::kExp ? score : std::max(score, kMeanFloor), label);
 }
 
-// Calls visit(begin, end) for each run of equal keys.
-template <typename Visit>
-void for_each_run(std::span<const KeyedRow> order, const Visit& visit) {
-  for (std::size_t begin = 0, end = 0; begin < order.size(); begin = end) {
-    while (end < order.size() && order[end].key == order[begin].key) ++end;
-    visit(begin, end);
-  }
-}
-
 double area_under_curve(u32 code, const ScoredRows& rows, const Counted& counted) {
-  const std::vector<KeyedRow> order = counted.in_order();
+  const std::vector<KeyedRow> order = counted.in_order(rows.scores);
   long double hits = 0;
   long double misses = 0;
   long double area = 0;
@@ -204,7 +148,7 @@ std::vector<KeyedRow> by_query(const ScoredRows& rows, const std::vector<KeyedRo
 
 // A query weighs as much as its mean row.
 double mean_over_queries(const Metric& metric, const ScoredRows& rows, const Counted& counted) {
-  const std::vector<KeyedRow> order = counted.in_order();
+  const std::vector<KeyedRow> order = counted.in_order(rows.scores);
   const std::vector<KeyedRow> grouped = by_query(rows, order);
   const std::vector<double> discounts =
       map_rows(metric.at, [](std::size_t place) { return 1 / std::log2(static_cast<double>(place + 2)); });
@@ -229,7 +173,52 @@ double mean_over_queries(const Metric& metric, const ScoredRows& rows, const Cou
   return total > 0 ? sum / total : kUndefined;
 }
 
+// The raw scores that would give the calibrated probabilities with no calibrator.
+std::vector<double> calibrated_scores(const ScoredRows& rows) {
+  std::vector<double> scores = predictions_of(rows);
+  for (double& score : scores) {
+    score = rows.transform == Transform::kSoftmax ? std::log(score)
+                                                  : (std::log(score) - std::log1p(-score)) / rows.sigmoid_slope;
+    score = std::clamp(score, -1e300, 1e300);
+  }
+  return scores;
+}
+
+double mean_of_losses(const Metric& metric, const ScoredRows& rows, const Counted& counted) {
+  const double mean = counted.mean([&](std::size_t row) { return loss(metric, rows, row); });
+  if (metric.code() == kMetricR2) {
+    const double variance = label_variance(rows);
+    return variance > 0 ? 1 - mean / variance : kUndefined;
+  }
+  return metric.code() == kMetricRmse ? std::sqrt(mean) : mean;
+}
+
 }  // namespace
+
+ScoredRows scored_rows(const Model& model, std::span<const double> scores, std::span<const double> labels,
+                       std::span<const double> weights) {
+  return {.transform = model.transform,
+          .sigmoid_slope = model.sigmoid_slope,
+          .scores_per_row = static_cast<u32>(model.base_scores.size()),
+          .scores = scores,
+          .labels = labels,
+          .weights = weights,
+          .group_starts = {},
+          .groups = {},
+          .quantiles = model.quantiles,
+          .decision = model.decision};
+}
+
+std::vector<double> predictions_of(const ScoredRows& rows) {
+  std::vector<double> values(rows.scores.begin(), rows.scores.end());
+  const std::size_t width = rows.scores_per_row;
+  parallel_ranges(values.size() / width, kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t row = begin; row < end; ++row) {
+      rows.decision.predict(rows.transform, rows.sigmoid_slope, std::span(values).subspan(row * width, width));
+    }
+  });
+  return values;
+}
 
 double label_variance(const ScoredRows& rows) {
   const Counted counted(rows);
@@ -245,14 +234,15 @@ double compute_metric(const Metric& metric, const ScoredRows& rows) {
   check_metric_labels(metric, rows.weights.empty() ? rows.labels : std::span<const double>(counted.labels()),
                       "the label");
   const u32 code = metric.code();
+  if (metric.on_host()) return compute_host_metric(metric, rows, counted);
+  // Calibration keeps the order of the scores.
   if (code >= kMetricNdcg) return mean_over_queries(metric, rows, counted);
   if (code >= kMetricAuc) return area_under_curve(code, rows, counted);
-  const double mean = counted.mean([&](std::size_t row) { return loss(metric, rows, row); });
-  if (code == kMetricR2) {
-    const double variance = label_variance(rows);
-    return variance > 0 ? 1 - mean / variance : kUndefined;
-  }
-  return code == kMetricRmse ? std::sqrt(mean) : mean;
+  if (!rows.decision.calibrates()) return mean_of_losses(metric, rows, counted);
+  const std::vector<double> scores = calibrated_scores(rows);
+  ScoredRows calibrated = rows;
+  calibrated.scores = scores;
+  return mean_of_losses(metric, calibrated, counted);
 }
 
 }  // namespace trainer

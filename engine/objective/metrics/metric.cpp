@@ -12,41 +12,124 @@ namespace trainer {
 namespace {
 
 using enum LabelRange;
+using enum Better;
 
 constexpr auto kMetricTypes = std::to_array<MetricType>({
     {"l2", "mean_squared_error mse regression regression_l2", "", kMetricL2},
     {"rmse", "root_mean_squared_error l2_root", "", kMetricRmse},
     {"l1", "mean_absolute_error mae regression_l1", "", kMetricL1},
-    {"r2", "", "", kMetricR2, kAny, true},
+    {"r2", "", "", kMetricR2, kAny, kHigher},
     {"quantile", "", "alpha", kMetricQuantile},
     {"huber", "", "alpha", kMetricHuber},
     {"fair", "", "fair_c", kMetricFair},
     {"mape", "mean_absolute_percentage_error", "", kMetricMape},
+    {"smape", "", "", kMetricSmape},
+    {"wape", "", "", kMetricWape},
+    {"rmsle", "", "", kMetricRmsle, kNotNegative},
+    {"bias", "", "", kMetricBias, kAny, kNearerZero},
+    {"coverage", "", "", kMetricCoverage, kAny, kHigher, Judges::kIntervals},
+    {"interval_width", "", "", kMetricIntervalWidth, kAny, kLower, Judges::kIntervals},
     {"poisson", "", "", kMetricPoisson, kNotNegative},
     {"poisson_deviance", "", "", kMetricPoissonDeviance, kNotNegative},
     {"gamma", "", "", kMetricGamma, kPositive},
     {"gamma_deviance", "gamma-deviance", "", kMetricGammaDeviance, kPositive},
     {"tweedie", "", "tweedie_variance_power", kMetricTweedie, kNotNegative},
-    {"binary_logloss", "binary logloss", "", kMetricLogloss, kProbability},
-    {"cross_entropy", "xentropy", "", kMetricLogloss, kProbability},
-    {"binary_error", "error", "", kMetricBinaryError, kClass},
-    {"auc", "", "", kMetricAuc, kClass, true},
-    {"average_precision", "", "", kMetricAveragePrecision, kClass, true},
+    {"binary_logloss", "binary logloss", "", kMetricLogloss, kProbability, kLower, Judges::kProbability},
+    {"cross_entropy", "xentropy", "", kMetricLogloss, kProbability, kLower, Judges::kProbability},
+    {"binary_error", "error", "", kMetricBinaryError, kClass, kLower, Judges::kProbability},
+    {"auc", "", "", kMetricAuc, kClass, kHigher},
+    {"average_precision", "", "", kMetricAveragePrecision, kClass, kHigher},
+    {"ks", "", "", kMetricKs, kClass, kHigher},
+    {"gini", "", "", kMetricGini, kAny, kHigher},
+    {"recall@fpr", "", "", kMetricRecallAtFpr, kClass, kHigher},
+    {"precision@top", "", "", kMetricPrecisionAtTop, kClass, kHigher},
+    {"lift@top", "", "", kMetricLiftAtTop, kClass, kHigher},
+    {"accuracy", "", "", kMetricAccuracy, kClass, kHigher, Judges::kClasses},
+    {"balanced_accuracy", "", "", kMetricBalancedAccuracy, kClass, kHigher, Judges::kClasses},
+    {"precision", "", "", kMetricPrecision, kClass, kHigher, Judges::kClasses},
+    {"recall", "", "", kMetricRecall, kClass, kHigher, Judges::kClasses},
+    {"f1", "", "", kMetricF1, kClass, kHigher, Judges::kClasses},
+    {"mcc", "", "", kMetricMcc, kClass, kHigher, Judges::kClasses},
+    {"brier", "", "", kMetricBrier, kNotNegative, kLower, Judges::kClasses},
+    {"ece", "", "", kMetricEce, kNotNegative, kLower, Judges::kClasses},
     {"multi_logloss", "multiclass softmax multiclassova multiclass_ova ova ovr mlogloss", "", kMetricMultiLogloss,
-     kClass},
-    {"multi_error", "merror", "", kMetricMultiError, kClass},
+     kClass, kLower, Judges::kSeveralClasses},
+    {"multi_error", "merror", "", kMetricMultiError, kClass, kLower, Judges::kSeveralClasses},
     {"ndcg", "lambdarank rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart", "eval_at label_gain", kMetricNdcg,
-     kRelevance, true},
-    {"map", "mean_average_precision", "eval_at", kMetricMap, kRelevance, true},
+     kRelevance, kHigher, Judges::kQueries},
+    {"map", "mean_average_precision", "eval_at", kMetricMap, kRelevance, kHigher, Judges::kQueries},
+});
+
+// Names from scikit-learn, XGBoost and CatBoost. They are suggested, not accepted: some are defined a little otherwise.
+struct OtherNames {
+  std::string_view name;
+  std::string_view aliases;
+};
+
+constexpr auto kOtherNames = std::to_array<OtherNames>({
+    {"average_precision", "aucpr auc_pr auprc prauc pr_auc ap average_precision_score"},
+    {"auc", "roc_auc rocauc auroc auc_roc roc roc_auc_score"},
+    {"binary_logloss", "log_loss neg_log_loss crossentropy binary_crossentropy"},
+    {"f1", "f1_score f1_macro macro_f1 fscore f_score f_measure totalf1 f"},
+    {"accuracy", "acc accuracy_score"},
+    {"balanced_accuracy", "bacc balanced_accuracy_score"},
+    {"precision", "ppv precision_score precision_macro"},
+    {"recall", "tpr sensitivity recall_score recall_macro"},
+    {"mcc", "matthews matthews_corrcoef"},
+    {"brier", "brierscore brier_score brier_score_loss neg_brier_score"},
+    {"ece", "calibration calibration_error expected_calibration_error"},
+    {"gini", "normalizedgini normalized_gini"},
+    {"recall@fpr=0.01", "tpr@fpr recall_at_fpr fpr"},
+    {"precision@top=0.05", "precision_at_k precisionat pre"},
+    {"lift@top=0.1", "lift"},
+    {"l2", "neg_mean_squared_error"},
+    {"rmse", "neg_root_mean_squared_error"},
+    {"l1", "neg_mean_absolute_error"},
+    {"r2", "r2_score r_squared rsquared"},
+    {"rmsle", "msle root_mean_squared_log_error mean_squared_log_error"},
+    {"wape", "wmape"},
+    {"quantile", "pinball mean_pinball_loss multiquantile"},
+    {"poisson", "poisson-nloglik"},
+    {"gamma", "gamma-nloglik"},
+    {"tweedie", "tweedie-nloglik"},
+    {"huber", "mphe"},
 });
 
 // Keeps query_term's products within 63 bits.
 constexpr u32 kLastPlace = 100000;
 
-bool is_by_query(const MetricType& type) { return type.code >= kMetricNdcg; }
+std::string in_lower_case(std::string_view name) {
+  std::string lower(name);
+  for (char& letter : lower) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return lower;
+}
+
+template <typename Entry>
+const Entry* find_without_argument(std::span<const Entry> table, std::string_view name) {
+  const std::string stem = in_lower_case(name.substr(0, name.find('=')));
+  const bool has_at = stem.find('@') != std::string::npos;
+  const Entry* entry = has_at ? find_by_name_or_alias(table, stem) : nullptr;
+  return entry != nullptr ? entry : find_by_name_or_alias(table, in_lower_case(name.substr(0, name.find('@'))));
+}
+
+bool is_by_query(const MetricType& type) { return type.judges == Judges::kQueries; }
+
+double parse_share(const std::string& name, const MetricType& type) {
+  const char* end = name.data() + name.size();
+  const char* first = name.data() + std::min(name.size(), type.name.size() + 1);
+  double share = 0;
+  if (std::from_chars(first, end, share).ptr != end || !(share > 0 && share <= 1)) {
+    fail(Fault::kUsage, "metric {} needs a share above 0 and at most 1, as in {}=0.01 for 1%", name, type.name);
+  }
+  return share;
+}
 
 u32 parse_place(const std::string& name, const MetricType& type) {
-  if (!is_by_query(type)) fail(Fault::kUsage, "metric {} has an @, which only ndcg and map take", name);
+  if (!is_by_query(type)) {
+    fail(Fault::kUsage,
+         "metric {} has an @, which only ndcg and map take, and recall@fpr=0.01, precision@top=0.05 and lift@top=0.1",
+         name);
+  }
   const char* end = name.data() + name.size();
   u32 place = 0;
   const auto parsed = std::from_chars(name.data() + name.find('@') + 1, end, place);
@@ -60,7 +143,11 @@ Metric make_metric(const std::string& name, const MetricType& type, const TrainP
   Metric metric;
   metric.name = name;
   metric.type = &type;
-  if (name.find('@') != std::string::npos) metric.at = parse_place(name, type);
+  if (type.name.find('@') != std::string::npos) {
+    metric.parameter = parse_share(name, type);
+  } else if (name.find('@') != std::string::npos) {
+    metric.at = parse_place(name, type);
+  }
   if (has_word(type.parameters, "alpha")) metric.parameter = params.alpha;
   if (has_word(type.parameters, "fair_c")) metric.parameter = params.fair_c;
   if (has_word(type.parameters, "tweedie_variance_power")) metric.parameter = params.tweedie_variance_power;
@@ -77,8 +164,13 @@ u32 Metric::code() const { return type->code == kMetricTweedie && parameter == 1
 
 std::span<const MetricType> metric_types() { return kMetricTypes; }
 
-const MetricType* find_metric_type(std::string_view name) {
-  return find_by_name_or_alias(metric_types(), name.substr(0, name.find('@')));
+const MetricType* find_metric_type(std::string_view name) { return find_without_argument(metric_types(), name); }
+
+bool is_no_metric(std::string_view name) { return has_word("none na null", in_lower_case(name)); }
+
+std::string_view metric_meant_by(std::string_view name) {
+  const OtherNames* entry = find_without_argument<OtherNames>(kOtherNames, name);
+  return entry == nullptr ? "" : entry->name;
 }
 
 std::vector<Metric> parse_metrics(std::span<const std::string> names, const Objective& objective,
@@ -90,7 +182,7 @@ std::vector<Metric> parse_metrics(std::span<const std::string> names, const Obje
     if (std::none_of(metrics.begin(), metrics.end(), same)) metrics.push_back(make_metric(name, type, params));
   };
   for (const std::string& name : names.empty() ? std::span<const std::string>(own) : names) {
-    if (has_word("none None na null", name)) continue;
+    if (is_no_metric(name)) continue;
     const MetricType* type = find_metric_type(name);
     if (type == nullptr) {
       fail(Fault::kUsage, "metric {} is not supported; use one of {}", name, listed_names(metric_types()));
@@ -105,18 +197,23 @@ std::vector<Metric> parse_metrics(std::span<const std::string> names, const Obje
 }
 
 void check_metric(const Metric& metric, const Objective& objective, bool has_groups) {
-  const u32 code = metric.code();
-  const bool by_class = code == kMetricMultiLogloss || code == kMetricMultiError;
-  if (objective.task == Task::kMulticlass && !by_class) {
+  const Judges judges = metric.type->judges;
+  const bool several = objective.task == Task::kMulticlass;
+  if (several && judges != Judges::kSeveralClasses && judges != Judges::kClasses) {
     fail(Fault::kUsage,
-         "metric {} judges one score a row, but objective {} has one for each class; use multi_logloss or multi_error",
+         "metric {} judges one score a row, but objective {} has one for each class; use multi_logloss, multi_error, "
+         "accuracy or f1",
          metric.name, objective.name);
   }
-  const bool needs_probability = code == kMetricLogloss || code == kMetricBinaryError;
-  if ((by_class && objective.task != Task::kMulticlass) || (needs_probability && objective.task != Task::kBinary)) {
-    fail(Fault::kUsage, "metric {} needs a {} objective, not {}; use a metric such as {}", metric.name,
-         by_class ? "multiclass" : "binary or cross_entropy", objective.name, objective.metric);
-  }
+  const auto require = [&](Judges kind, bool holds, std::string_view needed) {
+    if (judges != kind || holds) return;
+    fail(Fault::kUsage, "metric {} needs a {} objective, not {}; use a metric such as {}", metric.name, needed,
+         objective.name, objective.metric);
+  };
+  require(Judges::kSeveralClasses, several, "multiclass");
+  require(Judges::kProbability, objective.task == Task::kBinary, "binary or cross_entropy");
+  require(Judges::kClasses, several || objective.task == Task::kBinary, "binary or multiclass");
+  require(Judges::kIntervals, objective.task == Task::kRegression, "regression");
   if (is_by_query(*metric.type) && !has_groups) {
     fail(Fault::kUsage, "metric {} ranks rows within queries; name their column in data.group", metric.name);
   }

@@ -1,5 +1,5 @@
 // Metrics by name, and their values in double precision, for final results and gates.
-// The Scorers compute the same metrics each round in integers.
+// The Scorers compute the same metrics each round in integers, except for the host metrics.
 #pragma once
 
 #include <span>
@@ -7,35 +7,82 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/model/model.h"
 #include "engine/objective/objective.h"
 #include "engine/params/train_params.h"
 
 namespace trainer {
 
+// The metrics that no Scorer computes. Their numbers follow those in shaders/common/losses.h.
+enum HostMetric : u32 {
+  kFirstHostMetric = 64,
+  // Of the decisions.
+  kMetricAccuracy = kFirstHostMetric,
+  kMetricBalancedAccuracy,
+  kMetricPrecision,
+  kMetricRecall,
+  kMetricF1,
+  kMetricMcc,
+  // Of the probabilities.
+  kMetricBrier,
+  kMetricEce,
+  // Of the order.
+  kMetricKs,
+  kMetricGini,
+  kMetricRecallAtFpr,
+  kMetricPrecisionAtTop,
+  kMetricLiftAtTop,
+  // Of the errors.
+  kMetricRmsle,
+  kMetricWape,
+  kMetricSmape,
+  kMetricBias,
+  // Of the intervals.
+  kMetricCoverage,
+  kMetricIntervalWidth,
+};
+
+enum class Better : u8 { kLower, kHigher, kNearerZero };
+
+// What a metric needs of a model's outputs.
+enum class Judges : u8 { kScore, kProbability, kSeveralClasses, kClasses, kQueries, kIntervals };
+
 struct MetricType {
-  std::string_view name;        // LightGBM's, where it has the metric
+  std::string_view name;        // LightGBM's, where it has the metric. One with an @ takes "=SHARE" after it
   std::string_view aliases;     // separated by spaces
   std::string_view parameters;  // the [train] keys that it reads, separated by spaces
-  u32 code = 0;                 // in shaders/common/losses.h
+  u32 code = 0;                 // in shaders/common/losses.h, or a HostMetric
   LabelRange labels = LabelRange::kAny;
-  bool higher_is_better = false;
+  Better better = Better::kLower;
+  Judges judges = Judges::kScore;
 };
 
 std::span<const MetricType> metric_types();
 
-// By name or alias, with or without "@k"; null if there is none.
+// By name or alias in any letter case, with or without "@k" or "=SHARE"; null if there is none.
 const MetricType* find_metric_type(std::string_view name);
+
+// Whether the name stands for no metric at all.
+bool is_no_metric(std::string_view name);
+
+// The metric that other tools call by this name, which is none of ours; empty if none is known.
+std::string_view metric_meant_by(std::string_view name);
 
 struct Metric {
   std::string name;  // its key in reports: the config's spelling, with "@k" added where eval_at gave k
   const MetricType* type = nullptr;
   u32 at = 0;                      // ndcg and map: how many places count
-  double parameter = 0;            // alpha, fair_c or tweedie_variance_power
+  double parameter = 0;            // alpha, fair_c, tweedie_variance_power, or the share in the name
   std::vector<double> label_gain;  // ndcg
 
   // type->code, except where a parameter makes it another metric.
   [[nodiscard]] u32 code() const;
-  [[nodiscard]] bool higher_is_better() const { return type->higher_is_better; }
+  [[nodiscard]] bool on_host() const { return type->code >= kFirstHostMetric; }
+  // Of two values as `compared` gives them.
+  [[nodiscard]] bool higher_is_better() const { return type->better == Better::kHigher; }
+  [[nodiscard]] double compared(double value) const {
+    return type->better == Better::kNearerZero && value < 0 ? -value : value;
+  }
 };
 
 // One metric for each name, except that `ndcg` or `map` without "@k" gives one for each of params.eval_at, and
@@ -58,9 +105,18 @@ struct ScoredRows {
   std::span<const double> labels;   // as in a Dataset
   std::span<const double> weights;  // optional
   // For ranking, one of these two:
-  std::span<const u32> group_starts;  // as in a Dataset
-  std::span<const u32> groups;        // each row's group, in any order
+  std::span<const u32> group_starts;    // as in a Dataset
+  std::span<const u32> groups;          // each row's group, in any order
+  std::span<const double> quantiles{};  // these two as in a Model
+  Decision decision{};
 };
+
+// The rows under the model's transform and decision. Groups, if they matter, are the caller's to add.
+ScoredRows scored_rows(const Model& model, std::span<const double> scores, std::span<const double> labels,
+                       std::span<const double> weights);
+
+// [row][output], as Model::predict gives them.
+std::vector<double> predictions_of(const ScoredRows& rows);
 
 // Weighted; reads no scores.
 double label_variance(const ScoredRows& rows);
@@ -68,5 +124,11 @@ double label_variance(const ScoredRows& rows);
 // NaN where the metric is undefined, such as AUC over one class or anything over no rows.
 // Labels that the metric cannot take are a kData fault. The result does not depend on the thread count.
 double compute_metric(const Metric& metric, const ScoredRows& rows);
+
+// The metric of the one prediction that, given to every row, would do best by it on these very rows. Reads no scores.
+double constant_metric(const Metric& metric, const ScoredRows& rows);
+
+// False where a constant is perfect by the metric, as by recall, or where the metric alone ranks no models.
+bool can_beat_constant(const Metric& metric);
 
 }  // namespace trainer

@@ -23,6 +23,7 @@ class MetricPlanner {
 
   SetMetrics plan() && {
     for (const Metric& metric : plan_.metrics) {
+      if (metric.on_host()) continue;
       MetricSetup result;
       result.code = metric.code();
       result.rules = setup_.loss_rules;

@@ -48,7 +48,7 @@ struct MetricSetup {
 struct SetMetrics {
   std::vector<u32> weights;              // optional; stored values [row], for the losses
   std::vector<std::vector<Mark>> marks;  // [kind][row]
-  std::vector<MetricSetup> metrics;      // as in the plan
+  std::vector<MetricSetup> metrics;      // as in the plan, less those on the host
 };
 
 SetMetrics plan_metrics(const ScoringPlan& plan, u32 set);

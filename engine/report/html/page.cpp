@@ -64,11 +64,14 @@ Html metric_section(const std::vector<SetReport>& sets) {
   std::vector<std::vector<Cell>> rows;
   for (const SetReport& set : sets) {
     for (const MetricValue& metric : set.metrics) {
-      rows.push_back(
-          {{set.name}, {whole(static_cast<double>(set.row_count))}, {metric.name}, {format_metric(metric.value)}});
+      rows.push_back({{set.name},
+                      {whole(static_cast<double>(set.row_count))},
+                      {metric.name},
+                      {format_metric(metric.value)},
+                      {format_metric(metric.constant)}});
     }
   }
-  return section("Metrics", table({"set", ">rows", "metric", ">value"}, rows));
+  return section("Metrics", table({"set", ">rows", "metric", ">value", ">best constant"}, rows));
 }
 
 // One chart for each metric, with a line for each set.

@@ -125,8 +125,10 @@ class MetricSteps {
 }  // namespace
 
 SetJudge::SetJudge(const compute::Device& device, const ScoringPlan& plan, u32 set, const ScoredSet& blocks)
-    : totals_(device, plan.metrics.size(), kPurpose, compute::Placement::kHostReads), sequence_(device) {
+    : sequence_(device) {
   SetMetrics setup = plan_metrics(plan, set);
+  if (setup.metrics.empty()) return;
+  totals_ = {device, setup.metrics.size(), kPurpose, compute::Placement::kHostReads};
   sequence_ = MetricSteps(device, setup, blocks, plan.tree_count).sequence(totals_);
   metrics_ = std::move(setup.metrics);
 }
