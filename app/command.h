@@ -18,6 +18,7 @@ enum class Takes {
   kNumber,  // a whole number, 0 or more
   kList,    // separated by commas, and the flag may repeat; an item in double quotes may hold commas
   kRepeated,
+  kFiles,  // a positional argument that takes all that are left
 };
 
 // A name without dashes, such as "MODEL", is a positional argument.
@@ -31,11 +32,20 @@ struct Flag {
   std::vector<std::string> choices = {};
 
   [[nodiscard]] bool positional() const { return !name.starts_with('-'); }
+  [[nodiscard]] bool names_files() const { return takes == Takes::kFile || takes == Takes::kFiles; }
 };
 
 // A required positional file.
 inline Flag operand(const std::string& name, const std::string& help) {
   return {.name = name, .takes = Takes::kFile, .help = help, .required = true};
+}
+
+// The last positional argument of a command that reads a table.
+inline Flag table_operand(const std::string& help) {
+  return {.name = "DATA",
+          .takes = Takes::kFiles,
+          .help = help + ": files, folders or globs; - reads standard input",
+          .required = true};
 }
 
 // What the user gave, by Flag::name.

@@ -39,7 +39,7 @@ std::string bash_case(const Command& command) {
       continue;
     }
     flags += " " + flag.name;
-    if (flag.takes == Takes::kNothing || flag.takes == Takes::kFile) continue;
+    if (flag.takes == Takes::kNothing || flag.names_files()) continue;
     values += fmt::format("        {}) words='{}' ;;\n", flag.name, candidates(flag));
   }
   return fmt::format(
@@ -50,7 +50,7 @@ std::string bash_case(const Command& command) {
 
 std::string zsh_argument(const Flag& flag) {
   const std::string words = candidates(flag);
-  std::string action = flag.takes == Takes::kFile ? "_files" : " ";
+  std::string action = flag.names_files() ? "_files" : " ";
   if (!words.empty()) action = "(" + words + ")";
   if (flag.positional()) return fmt::format("':{}:{}'", flag.name, action);
   const std::string value = flag.takes == Takes::kNothing ? "" : fmt::format(":{}:{}", flag.value_name, action);
@@ -116,7 +116,7 @@ std::string fish_completion() {
       text += fmt::format("complete -c trainer -n '__fish_seen_subcommand_from {}'", command.name);
       if (!flag.positional()) text += " -l " + flag.name.substr(2);
       if (flag.letter != 0) text += fmt::format(" -s {}", flag.letter);
-      if (flag.takes != Takes::kNothing) text += flag.takes == Takes::kFile ? " -r" : " -x";
+      if (flag.takes != Takes::kNothing) text += flag.names_files() ? " -r" : " -x";
       if (!words.empty()) text += fmt::format(" -a '{}'", words);
       text += fmt::format(" -d '{}'\n", plain(flag.help));
     }

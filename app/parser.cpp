@@ -34,6 +34,8 @@ void declare(CLI::App& parser, const Flag& flag) {
   const std::string names = flag.letter == 0 ? flag.name : fmt::format("-{},{}", flag.letter, flag.name);
   if (flag.takes == Takes::kNothing) {
     parser.add_flag(names)->disable_flag_override();
+  } else if (flag.takes == Takes::kFiles) {
+    parser.add_option(names)->expected(1, -1)->allow_extra_args();
   } else if (flag.positional()) {
     parser.add_option(names);
   } else {
@@ -51,7 +53,7 @@ void check_value(const Flag& flag, const std::string& value) {
   if (!flag.choices.empty() && std::ranges::find(flag.choices, value) == flag.choices.end()) {
     fail(Fault::kUsage, "{} is \"{}\"; use {}", flag.name, value, join_words(flag.choices, "or"));
   }
-  if (flag.takes == Takes::kFile && value.empty()) fail(Fault::kUsage, "{} is empty; name a file", flag.name);
+  if (flag.names_files() && value.empty()) fail(Fault::kUsage, "{} is empty; name a file", flag.name);
 }
 
 std::vector<std::string> values_of(const Flag& flag, const std::vector<std::string>& given) {

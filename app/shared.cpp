@@ -39,6 +39,8 @@ Config config_from(const Arguments& arguments) {
   return config;
 }
 
+TableSpec table_from(const Arguments& arguments) { return {.paths = arguments.list("DATA")}; }
+
 DeviceOptions device_options_from(const Arguments& arguments) {
   DeviceOptions device;
   apply_device_flags(arguments, device);

@@ -15,6 +15,9 @@ namespace trainer {
 // count.
 Config config_from(const Arguments& arguments);
 
+// The table that DATA names.
+TableSpec table_from(const Arguments& arguments);
+
 // The device flags alone, for commands without a config. Sets the thread count.
 DeviceOptions device_options_from(const Arguments& arguments);
 

@@ -13,7 +13,7 @@ int run_eval(const Arguments& arguments) {
   for (const std::string& name : arguments.list("--metric")) check_metric_name(name, "--metric");
   const Report report = evaluate_model(
       config, {.model = arguments.text("MODEL"),
-               .data = {arguments.text("DATA")},
+               .data = table_from(arguments),
                .label = arguments.has("--label") ? std::optional(arguments.text("--label")) : std::nullopt,
                .weights = !arguments.has("--unweighted"),
                .init_scores = !arguments.has("--no-init-score"),
@@ -29,7 +29,7 @@ Command eval_command() {
   return {.name = "eval",
           .summary = "Measure a model on a labelled file, and print the metrics as JSON",
           .flags = {operand("MODEL", "The model file"),
-                    operand("DATA", "The labelled table; - reads standard input"),
+                    table_operand("The labelled table"),
                     {"--metric", Takes::kList, "NAME,..",
                      "What to measure; by default the config's metrics, or the model's loss"},
                     {"--config", Takes::kFile, "CONFIG", "Apply this config's gates, metrics and ways of reading data"},

@@ -1,8 +1,8 @@
 // trainer init: drafts a config that fits a table.
 #include "app/shared.h"
 #include "engine/base/error.h"
-#include "engine/config/draft.h"
 #include "engine/config/words.h"
+#include "engine/job/commands.h"
 
 namespace trainer {
 namespace {
@@ -25,7 +25,7 @@ int run_init(const Arguments& arguments) {
   const Config config = config_from(arguments);
   const DraftRequest request{arguments.text("DATA"),    arguments.text("--label"), arguments.text("--weight"),
                              arguments.text("--group"), arguments.text("--time"),  dialect_lines(config)};
-  print_result(draft_config(survey_table({request.path}, config.data.read), request));
+  print_result(draft_config_for({.paths = {request.path}}, config.data.read, request));
   return 0;
 }
 

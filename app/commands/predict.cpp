@@ -1,18 +1,14 @@
 #include "app/command.h"
 #include "app/shared.h"
 #include "engine/base/log.h"
-#include "engine/base/stopwatch.h"
-#include "engine/dataset/load.h"
-#include "engine/job/choose_evaluator.h"
-#include "engine/job/predict_table.h"
-#include "engine/model/model_file.h"
+#include "engine/job/commands.h"
 
 namespace trainer {
 namespace {
 
 int run_predict(const Arguments& arguments) {
   const Config config = config_from(arguments);
-  const PredictRequest request{.paths = {arguments.text("DATA")},
+  const PredictRequest request{.table = table_from(arguments),
                                .read = config.data.read,
                                .columns = {.keep = arguments.list("--keep"),
                                            .raw = arguments.has("--raw"),
@@ -21,17 +17,10 @@ int run_predict(const Arguments& arguments) {
                                            .verbatim = arguments.has("--verbatim")},
                                .init_scores = !arguments.has("--no-init-score"),
                                .output = arguments.text("--output", "-")};
-  const Model model = load_model(arguments.text("MODEL"));
-  std::vector<std::string> inputs = expand_paths(request.paths);
-  inputs.push_back(arguments.text("MODEL"));
-  check_outputs({request.output}, inputs);
-  const Stopwatch preparing;
-  const std::unique_ptr<Evaluator> evaluator = choose_evaluator(model, request, config.device);
-  const double prepare_seconds = preparing.seconds();
-  const PredictTimes times = predict_table(model, *evaluator, request);
+  const PredictTimes times = predict_with_model(arguments.text("MODEL"), request, config.device);
   if (arguments.has("--profile")) {
     info("seconds for {} rows: prepare {:.4f}, read {:.4f}, score {:.4f}, write {:.4f}", times.row_count,
-         prepare_seconds, times.read_seconds, times.score_seconds, times.write_seconds);
+         times.prepare_seconds, times.read_seconds, times.score_seconds, times.write_seconds);
   }
   return 0;
 }
@@ -42,9 +31,9 @@ Command predict_command() {
   return {.name = "predict",
           .summary = "Score each row of a table, and write the results as CSV",
           .flags = {operand("MODEL", "The model file"),
-                    operand("DATA", "The rows to score; - reads standard input"),
+                    table_operand("The rows to score"),
                     {"--output", Takes::kFile, "FILE", "Write here instead of to standard output", 'o'},
-                    {"--keep", Takes::kList, "COL,..", "Copy these columns to the output"},
+                    {"--keep", Takes::kList, "COL,..", "Copy these columns to the output; '*' copies all"},
                     {"--raw", Takes::kNothing, "", "Add the raw score"},
                     {"--leaf", Takes::kNothing, "", "Add the row's leaf in each tree"},
                     {"--contrib", Takes::kNothing, "", "Add each feature's contribution to the raw score (TreeSHAP)"},

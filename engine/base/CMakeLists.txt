@@ -1,4 +1,5 @@
 find_package(spdlog REQUIRED)
 pkg_check_modules(nettle REQUIRED IMPORTED_TARGET nettle)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 trainer_module(base fmt::fmt Threads::Threads)
-target_link_libraries(trainer_base PRIVATE spdlog::spdlog PkgConfig::xxhash PkgConfig::nettle)
+target_link_libraries(trainer_base PRIVATE spdlog::spdlog PkgConfig::xxhash PkgConfig::nettle PkgConfig::utf8proc)

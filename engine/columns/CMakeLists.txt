@@ -1,1 +1,2 @@
 trainer_module(columns trainer_base)
+target_link_libraries(trainer_columns PRIVATE FastFloat::fast_float)

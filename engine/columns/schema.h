@@ -47,7 +47,7 @@ struct Feature {
   [[nodiscard]] bool categorical() const { return kind == FeatureKind::kCategorical; }
   [[nodiscard]] u32 bin_count() const;
   [[nodiscard]] u32 missing_bin() const;  // kNone if there is none
-  // `value` is as a Batch holds it. Without a missing bin, NaN takes the bin of 0.
+  // `value` is as a RowBatch holds it. Without a missing bin, NaN takes the bin of 0.
   [[nodiscard]] u32 bin_of(double value) const;
 };
 

@@ -52,7 +52,7 @@ void check_sets(const Config& config) {
   std::set<std::string> names = {"train"};
   if (data.valid_fraction > 0) names.insert("valid");
   for (const auto& [key, sets] : {std::pair{"data.valid", &data.valid}, std::pair{"data.test", &data.test}}) {
-    for (const NamedPaths& set : *sets) {
+    for (const NamedTable& set : *sets) {
       refuse_if(!names.insert(set.name).second, config, key,
                 set.name == "valid" && data.valid_fraction > 0
                     ? "valid and valid_fraction both make the set valid; use one, or name the file's set as valid = "
@@ -62,7 +62,7 @@ void check_sets(const Config& config) {
   }
   const std::string& watched = config.train.early_stopping_set;
   refuse_if(
-      std::ranges::find(data.test, watched, &NamedPaths::name) != data.test.end(), config, "train.early_stopping_set",
+      std::ranges::find(data.test, watched, &NamedTable::name) != data.test.end(), config, "train.early_stopping_set",
       fmt::format("early_stopping_set is {}, but a test set never steers training; name one from data.valid", watched));
 }
 

@@ -163,14 +163,19 @@ class Setter {
     }
   }
 
-  void read(const Value& source, std::vector<NamedPaths>& field) const {
+  void read(const Value& source, TableSpec& field) const {
+    field = {};
+    read(source, field.paths);
+  }
+
+  void read(const Value& source, std::vector<NamedTable>& field) const {
     const Value value = source.text.starts_with('{') ? parse_argument(source) : source;
     const std::vector<Value> sets =
         value.kind == Value::Kind::kTable ? value.items : std::vector{named(std::string(key_.name), value)};
     field.clear();
     for (const Value& set : sets) {
-      read(set, field.emplace_back(NamedPaths{set.name, {}}).paths);
-      if (set.name.empty() || field.back().paths.empty()) refuse();
+      read(set, field.emplace_back(NamedTable{set.name, {}}).table);
+      if (set.name.empty() || field.back().table.empty()) refuse();
     }
   }
 

@@ -35,9 +35,11 @@ Value value_of(const std::vector<std::pair<std::string, T>>& entries) {
   return result;
 }
 
-Value value_of(const std::vector<NamedPaths>& sets) {
+Value value_of(const TableSpec& table) { return value_of(table.paths); }
+
+Value value_of(const std::vector<NamedTable>& sets) {
   Value table{.kind = Value::Kind::kTable};
-  for (const NamedPaths& set : sets) table.items.push_back(named(set.name, value_of(set.paths)));
+  for (const NamedTable& set : sets) table.items.push_back(named(set.name, value_of(set.table)));
   return table;
 }
 
@@ -89,7 +91,8 @@ struct Describer {
   std::string operator()(std::vector<T>* /*field*/) const {
     return (*this)(static_cast<T*>(nullptr)) + ", or a list of such";
   }
-  std::string operator()(std::vector<NamedPaths>* /*field*/) const {
+  std::string operator()(TableSpec* /*field*/) const { return "a path, or a list of such"; }
+  std::string operator()(std::vector<NamedTable>* /*field*/) const {
     return "a path, a list of parts, or a table of name = path";
   }
   std::string operator()(Monotone* /*field*/) const {

@@ -82,8 +82,9 @@ struct TypeSchema {
     const Json item = (*this)(static_cast<T*>(nullptr));
     return any_of({item, list_of(item)});
   }
-  Json operator()(std::vector<NamedPaths>* /*field*/) const {
-    const Json paths = (*this)(static_cast<Paths*>(nullptr));
+  Json operator()(TableSpec* /*field*/) const { return (*this)(static_cast<Paths*>(nullptr)); }
+  Json operator()(std::vector<NamedTable>* /*field*/) const {
+    const Json paths = (*this)(static_cast<TableSpec*>(nullptr));
     return any_of({paths, table_of(paths)});
   }
   Json operator()(Monotone* /*field*/) const {

@@ -216,10 +216,9 @@ Section data_section(DataOptions& data) {
       "The tables and their columns. Only `train` and `label` are required. A column goes by its name, or by its "
       "place as `3` or `\"#3\"`, counted from 1.",
       {
-          with_role(
-              KeyRole::kInputPattern,
-              {"train", &data.train,
-               "The training table: a file, a glob, a list of parts, a binned dataset, or `-` for standard input."}),
+          with_role(KeyRole::kInputPattern, {"train", &data.train,
+                                             "The training table: a file, a folder, a glob, a list of parts, a binned "
+                                             "dataset, or `-` for standard input."}),
           with_role(KeyRole::kInputPattern,
                     {"valid", &data.valid, "Validation sets. A path is named `valid`; a table gives names."}),
           with_role(KeyRole::kInputPattern,
@@ -244,12 +243,8 @@ Section data_section(DataOptions& data) {
           {"decimal", &read.decimal, "The decimal mark. Detected unless given.", {}, {}, ". ,"},
           {"header", &read.header, "Whether the first row names the columns. Detected unless given."},
           {"skip_lines", &read.skip_lines, "Lines above the header. Detected unless given.", kNotNegative},
-          {"encoding",
-           &read.encoding,
-           "Detected unless given.",
-           {},
-           {},
-           "utf-8=utf8=utf-8-sig=ascii utf-16=utf16 utf-16le utf-16be windows-1252=cp1252=latin-1=latin1=iso-8859-1"},
+          {"encoding", &read.encoding,
+           "Of text files, by any name that `iconv --list` shows. By default the byte-order mark's, or else UTF-8."},
           {"missing", &read.missing, "Further spellings of a missing cell, in any column."},
           {"date_format", &read.date_format,
            "The order of day and month: `dmy`, `mdy`, or a pattern such as `%d/%m/%Y`."},

@@ -40,8 +40,8 @@ struct Mode {
 // Where a key's value goes. The alternative is the key's type.
 using Field = std::variant<bool*, int*, std::int64_t*, double*, std::string*, std::optional<bool>*, std::optional<int>*,
                            std::optional<std::int64_t>*, std::optional<double>*, std::vector<int>*,
-                           std::vector<double>*, std::vector<std::string>*, std::vector<NamedPaths>*, Monotone*,
-                           Interactions*, ByteSize, ClassWeights, Mode>;
+                           std::vector<double>*, std::vector<std::string>*, TableSpec*, std::vector<NamedTable>*,
+                           Monotone*, Interactions*, ByteSize, ClassWeights, Mode>;
 
 struct Range {
   static constexpr double kNoLimit = std::numeric_limits<double>::infinity();

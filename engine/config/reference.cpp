@@ -102,9 +102,9 @@ std::string config_reference() {
   for (const Section& section : default_sections()) text += section_table(section);
   return text + objective_table() + metric_table() + foreign_table() +
          fmt::format(
-             "\n## Limits\n\nA config may hold {} MiB and nest {} deep. It may be saved as UTF-8, with or without a "
-             "byte-order mark, as\n"
-             "UTF-16 or as Windows-1252, with any line ending.\n",
+             "\n## Limits\n\nA config may hold {} MiB and nest {} deep. It is UTF-8, or UTF-16 with a byte-order mark, "
+             "with any line\n"
+             "ending.\n",
              kMaxConfigBytes >> 20, kMaxConfigNesting);
 }
 

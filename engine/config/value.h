@@ -36,7 +36,7 @@ Value real_value(double real);
 Value text_value(std::string text);
 Value named(std::string name, Value value);
 
-// The table in a file, which may be saved as UTF-8, UTF-16 or Windows-1252 with any line ending.
+// The table in a file, in UTF-8 or as its byte-order mark says, with any line ending.
 Value read_toml(const std::string& path);
 
 // An argument as the TOML value that it spells, or as text if it spells none. Other values are returned as they are.

@@ -7,23 +7,26 @@
 #include <sstream>
 #include <system_error>
 
+#include "engine/base/encoding.h"
 #include "engine/base/error.h"
+#include "engine/base/file.h"
+#include "engine/base/text.h"
 #include "engine/config/paths.h"
 #include "engine/config/value.h"
 #include "engine/config/words.h"
-#include "engine/read/io/byte_stream.h"
-#include "engine/read/text/unicode.h"
 
 namespace trainer {
 namespace {
 
-// Tables and configs are saved by the same editors, so the tables' reader tells the encoding.
 std::string read_bounded(const std::string& path) {
   std::error_code absent;
   if (std::filesystem::is_directory(path, absent)) fail(Fault::kUsage, "{} is a folder; name a TOML file", path);
-  std::string bytes;
+  std::string bytes(kMaxConfigBytes + 1, '\0');
   try {
-    bytes = open_input(path, {}).text->peek(kMaxConfigBytes + 1);
+    const File file(path);
+    std::size_t size = 0;
+    while (const std::size_t count = file.read_some(std::span(bytes).subspan(size))) size += count;
+    bytes.resize(size);
   } catch (const Error& error) {
     fail(Fault::kUsage, "the config {}", error.what());
   }
@@ -34,13 +37,19 @@ std::string read_bounded(const std::string& path) {
   return bytes;
 }
 
-// TOML allows neither Windows-1252 nor a lone CR, which old Mac editors end lines with.
-std::string as_toml_text(std::string bytes) {
-  for (std::size_t place = 0; place < bytes.size(); ++place) {
-    if (bytes[place] == '\r' && bytes[place + 1] != '\n') bytes[place] = '\n';
+// TOML is UTF-8, but PowerShell saves UTF-16 with a byte-order mark, and old Mac editors end lines with a lone CR.
+std::string as_toml_text(const std::string& bytes, const std::string& path) {
+  const std::string encoding = choose_encoding("", bytes, path);
+  std::string text(2 * bytes.size(), '\0');
+  const Decoder::Step step = Decoder(encoding).decode(bytes, text);
+  text.resize(step.produced);
+  if (step.stop != Decoder::Stop::kFull) {
+    fail(Fault::kUsage, "{}:{}: this line is not {}; save the config as UTF-8", path, 1 + count_line_ends(text),
+         encoding);
   }
-  std::string text;
-  for (const std::string& line : split(bytes, '\n')) text += as_utf8(line) + '\n';
+  for (std::size_t place = 0; place < text.size(); ++place) {
+    if (text[place] == '\r' && text[place + 1] != '\n') text[place] = '\n';
+  }
   return text;
 }
 
@@ -125,7 +134,7 @@ Value convert(const toml::node& node, const Value& blank, const std::string& pat
 }  // namespace
 
 Value read_toml(const std::string& path) {
-  const std::string text = as_toml_text(read_bounded(path));
+  const std::string text = as_toml_text(read_bounded(path), path);
   if (const std::size_t line = too_deep_line(text); line > 0) {
     fail(Fault::kUsage, "{}:{}: nested more than {} deep, the limit for a config", path, line, kMaxConfigNesting);
   }

@@ -1,2 +1,2 @@
-trainer_module(dataset trainer_columns trainer_read)
+trainer_module(dataset trainer_columns)
 target_link_libraries(trainer_dataset PRIVATE nlohmann_json::nlohmann_json)

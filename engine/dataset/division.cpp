@@ -1,24 +1,10 @@
 #include "engine/dataset/division.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
-
-#include "engine/base/checksum.h"
-#include "engine/base/error.h"
 
 namespace trainer {
 namespace {
-
-std::vector<std::size_t> cut_count(std::size_t count, std::span<const double> shares) {
-  const double greatest = std::ranges::max(shares);
-  std::vector<double> sums = {0};
-  for (const double share : shares) sums.push_back(sums.back() + share / greatest);
-  std::vector<std::size_t> cuts(sums.size());
-  std::ranges::transform(sums, cuts.begin(),
-                         [&](double sum) { return std::llround(sum / sums.back() * static_cast<double>(count)); });
-  return cuts;
-}
 
 // An absent array stays absent.
 template <typename T>
@@ -74,27 +60,15 @@ Dataset slice_rows(const Dataset& data, std::size_t first, std::size_t end) {
   return part;
 }
 
-std::pair<std::size_t, std::size_t> Division::own_part(std::size_t count) const {
-  const std::vector<std::size_t> cuts = cut_count(count, shares);
-  return {cuts[team->rank()], cuts[team->rank() + 1]};
-}
-
-void Division::require_same(std::string_view bytes, std::string_view what) const {
-  if (!is_divided()) return;
-  const std::vector<u64> sums = team->concatenate(std::vector<u64>{checksum(bytes)});
-  const auto other = std::ranges::find_if(sums, [&](u64 sum) { return sum != sums.front(); });
-  if (other == sums.end()) return;
-  fail(Fault::kData, "ranks 0 and {} differ in {}; every rank needs the same config and the same data files",
-       other - sums.begin(), what);
-}
-
-NamedSet Division::own_rows(const NamedSet& whole) const {
-  if (!is_divided()) return whole;
+NamedSet own_rows(const Division& division, const NamedSet& whole) {
+  const auto& [team, shares] = division;
+  if (!division.is_divided()) return whole;
   const std::vector<std::size_t> cuts = cut_rows(whole.data, shares);
   return slice_table(whole, cuts[team->rank()], cuts[team->rank() + 1]);
 }
 
-NamedSet Division::deal(const NamedSet& whole) const {
+NamedSet deal_rows(const Division& division, const NamedSet& whole) {
+  const auto& [team, shares] = division;
   const std::vector<std::size_t> cuts =
       team->concatenate(team->leads() ? cut_rows(whole.data, shares) : std::vector<std::size_t>());
   std::vector<NamedSet> parts;

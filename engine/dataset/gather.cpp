@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/base/file.h"
+#include "engine/base/large_array.h"
 #include "engine/base/parallel.h"
-#include "engine/read/io/file.h"
 
 namespace trainer {
 namespace {

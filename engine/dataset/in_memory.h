@@ -34,7 +34,7 @@ Dataset dataset_from_bins(const std::vector<BinnedFeature>& features, const Data
 
 // A numeric feature with the edges that a file of these values would get. NaN is missing.
 Feature numeric_feature(const std::string& name, const std::vector<double>& values, const BinOptions& options = {});
-// `values` are as a Batch holds them.
+// `values` are as a RowBatch holds them.
 BinnedFeature bin_values(const Feature& feature, const std::vector<double>& values);
 
 }  // namespace trainer

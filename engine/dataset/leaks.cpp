@@ -6,7 +6,7 @@
 
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
-#include "engine/read/text/unicode.h"
+#include "engine/base/text.h"
 #include "shaders/common/random.h"
 
 namespace trainer {

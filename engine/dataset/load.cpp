@@ -7,10 +7,11 @@
 
 #include "engine/base/bytes.h"
 #include "engine/base/error.h"
+#include "engine/base/large_array.h"
+#include "engine/columns/feature_reader.h"
 #include "engine/dataset/binned/dataset_file.h"
 #include "engine/dataset/bins/binner.h"
 #include "engine/dataset/gather.h"
-#include "engine/dataset/ingest/feature_reader.h"
 #include "engine/dataset/ingest/roles.h"
 #include "engine/dataset/ingest/sample.h"
 #include "engine/dataset/leaks.h"
@@ -42,9 +43,8 @@ class Loader {
 
   JobSets load() {
     const DataOptions& data = request_.data;
-    const std::vector<std::string> files = expand_paths(data.train);
-    if (files.size() == 1 && is_dataset_file(files.front())) {
-      map_training_set(files.front());
+    if (!request_.binned_path.empty()) {
+      map_training_set(request_.binned_path);
     } else {
       read_training_set();
     }
@@ -53,8 +53,8 @@ class Loader {
     if (!team().leads()) return std::move(loaded_);
     if (request_.schema == nullptr) warn_of_constant_columns(loaded_.schema.features);
     warn_of_leaks(loaded_.schema, loaded_.train.data);
-    for (const NamedPaths& set : data.valid) read_other_set(set, false);
-    for (const NamedPaths& set : data.test) read_other_set(set, true);
+    for (const NamedTable& set : data.valid) read_other_set(set, false);
+    for (const NamedTable& set : data.test) read_other_set(set, true);
     charge(loaded_.bin_seconds);
     return std::move(loaded_);
   }
@@ -70,12 +70,10 @@ class Loader {
     seconds += std::chrono::duration<double>(charged_ - before).count();
   }
 
-  Source open(const Paths& paths, const std::vector<std::string>& names,
-              const std::function<void(SizeEstimate)>& on_estimate = {}, const Division& division = {}) {
-    ReadOptions options = request_.data.read;
-    options.missing.insert(options.missing.end(), loaded_.schema.missing.begin(), loaded_.schema.missing.end());
+  ColumnSource open(const TableSpec& table, const std::vector<std::string>& names,
+                    const std::function<void(SizeEstimate)>& on_estimate = {}, const Division& division = {}) {
     charge(loaded_.bin_seconds);
-    Source source(paths, options, names, on_estimate, division);
+    ColumnSource source(request_.open_table(table, loaded_.schema.missing), names, on_estimate, division);
     charge(loaded_.read_seconds);
     return source;
   }
@@ -92,8 +90,8 @@ class Loader {
     const DataOptions& data = request_.data;
     Schema& schema = loaded_.schema;
     if (request_.schema != nullptr) schema = *request_.schema;
-    Source source = open(data.train, request_.schema != nullptr ? expected_columns(schema) : named_columns(data),
-                         request_.on_estimate, request_.division);
+    ColumnSource source = open(data.train, request_.schema != nullptr ? expected_columns(schema) : named_columns(data),
+                               request_.on_estimate, request_.division);
     bind_roles(source, data, schema);
 
     if (request_.division.is_divided()) return read_divided(source);
@@ -109,13 +107,13 @@ class Loader {
     add_other_set(add_bins(source, std::move(held_out), bin_beside_train()), "valid", false);
   }
 
-  RoleReader training_roles(Source& source) {
+  RoleReader training_roles(ColumnSource& source) {
     return {source, request_, loaded_.schema, true,
             request_.data.valid_fraction > 0 ? request_.slice_columns : std::vector<std::string>()};
   }
 
   // A row's fate may depend on all others, so the leader settles it, and then tells each member which rows to bin.
-  void read_divided(Source& source) {
+  void read_divided(ColumnSource& source) {
     auto [train, held_out] = settle_roles_on_leader(source);
     ByteWriter settled;
     settled.put_texts(loaded_.schema.classes);
@@ -127,7 +125,7 @@ class Loader {
     loaded_.schema.classes = reader.get_texts();
     RowList sample(reader.get<std::size_t>());
     sample.rows = SharedArray<u32>(reader.get_array<u32>());
-    train = request_.division.deal(train);
+    train = deal_rows(request_.division, train);
     charge(loaded_.read_seconds);
 
     const SharedArray<u32> numbers = train.data.row_numbers;
@@ -140,7 +138,7 @@ class Loader {
   }
 
   // The rows to train on, then those held out. Only the leader gets any.
-  std::array<NamedSet, 2> settle_roles_on_leader(Source& source) {
+  std::array<NamedSet, 2> settle_roles_on_leader(ColumnSource& source) {
     RoleReader roles = training_roles(source);
     source.scan_own(RowList(source.row_count()), [&](const Piece& piece) { roles.read(piece); });
     roles.collect();
@@ -162,8 +160,8 @@ class Loader {
     return bin_training_rows(task, schema.features, usage);
   }
 
-  void read_other_set(const NamedPaths& set, bool is_test) {
-    Source source = open(set.paths, expected_columns(loaded_.schema));
+  void read_other_set(const NamedTable& set, bool is_test) {
+    ColumnSource source = open(set.table, expected_columns(loaded_.schema));
     RoleReader roles(source, request_, loaded_.schema, false, request_.slice_columns);
     add_other_set(read_table(source, roles, bin_beside_train()), set.name, is_test);
   }
@@ -180,7 +178,7 @@ class Loader {
     return [this](const BinTask& task) { return bin_other_rows(task, loaded_.schema.features, loaded_.train.data); };
   }
 
-  NamedSet read_roles(const Source& source, RoleReader& roles) {
+  NamedSet read_roles(const ColumnSource& source, RoleReader& roles) {
     source.scan(RowList(source.row_count()), [&](const Piece& piece) { roles.read(piece); });
     NamedSet table = roles.finish();
     charge(loaded_.read_seconds);
@@ -188,14 +186,14 @@ class Loader {
   }
 
   // If every row is sure to be kept, the roles are read in the same pass as the features.
-  NamedSet read_table(Source& source, RoleReader& roles, const BinRows& bin) {
+  NamedSet read_table(ColumnSource& source, RoleReader& roles, const BinRows& bin) {
     if (roles.may_drop_rows()) return add_bins(source, read_roles(source, roles), bin);
     const Dataset bins =
         bin({source, RowList(source.row_count()), request_, [&](const Piece& piece) { roles.read(piece); }});
     return with_bins(roles.finish(), bins);
   }
 
-  NamedSet add_bins(Source& source, NamedSet table, const BinRows& bin) const {
+  NamedSet add_bins(ColumnSource& source, NamedSet table, const BinRows& bin) const {
     const Dataset bins = bin({source, rows_of(table), request_, {}});
     return with_bins(std::move(table), bins);
   }

@@ -1,4 +1,4 @@
-// From files to binned datasets.
+// From tables to binned datasets.
 #pragma once
 
 #include <cstddef>
@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/columns/part.h"
 #include "engine/columns/schema.h"
 #include "engine/dataset/division.h"
 #include "engine/dataset/named_set.h"
@@ -13,13 +14,14 @@
 
 namespace trainer {
 
-struct SizeEstimate {
-  std::size_t row_count = 0;
-  std::size_t feature_count = 0;
-};
+// Gives the parts of one of the job's tables. `missing` holds further spellings of a missing cell.
+using TableOpener = std::function<TableParts(const TableSpec&, const std::vector<std::string>& missing)>;
 
 struct LoadRequest {
   DataOptions data;
+  TableOpener open_table;
+  // If not empty, this binned dataset file stands for data.train.
+  std::string binned_path;
   BinOptions bins;
   LabelKind label_kind = LabelKind::kInfer;
   // To continue a model: its features, bins and classes are used instead of new ones.
@@ -45,10 +47,6 @@ struct JobSets {
   double bin_seconds = 0;
 };
 
-// data.train names text, Parquet or a binned dataset file.
 JobSets load_data(const LoadRequest& request);
-
-// The files that `paths` stands for: globs expand in byte order, and one that matches nothing is an error.
-std::vector<std::string> expand_paths(const Paths& paths);
 
 }  // namespace trainer

@@ -4,8 +4,9 @@
 #include <cmath>
 #include <mutex>
 
+#include "engine/columns/cells.h"
 #include "engine/dataset/ingest/sample.h"
-#include "engine/read/text/cells.h"
+#include "engine/params/data_options.h"
 
 namespace trainer {
 namespace {
@@ -29,22 +30,22 @@ ColumnSurvey describe(const std::string& name, const ColumnSample& sample) {
   return column;
 }
 
-void add_examples(const Block& block, u32 place, CellType type, std::vector<std::string>& examples) {
-  for (std::string& text : read_texts(block, place).values) {
+void add_examples(const ColumnBatch& batch, u32 place, CellType type, std::vector<std::string>& examples) {
+  for (std::string& text : read_texts(batch, place).values) {
     if (examples.size() == kExampleCount) return;
     const bool missing = type == CellType::kText ? text.empty() : is_missing_number(text);
     if (!missing && std::ranges::count(examples, text) == 0) examples.push_back(std::move(text));
   }
 }
 
-std::size_t count_missing(const Block& block, u32 place, CellType type) {
+std::size_t count_missing(const ColumnBatch& batch, u32 place, CellType type) {
   if (type == CellType::kText) {
-    const CodedTexts texts = read_texts(block, place);
+    const CodedTexts texts = read_texts(batch, place);
     return static_cast<std::size_t>(
         std::ranges::count_if(texts.codes, [&](u32 code) { return texts.values[code].empty(); }));
   }
   std::vector<double> values;
-  const std::size_t failed = try_cells(block, place, type, values);
+  const std::size_t failed = try_cells(batch, place, type, values);
   return static_cast<std::size_t>(std::ranges::count_if(values, [](double value) { return std::isnan(value); })) -
          failed;
 }
@@ -52,13 +53,12 @@ std::size_t count_missing(const Block& block, u32 place, CellType type) {
 }  // namespace
 
 // Types come from the sample that training takes by default; missing cells are counted in every row.
-Survey survey_table(const Paths& paths, const ReadOptions& options) {
-  Source source(paths, options, {});
+Survey survey_table(const TableParts& table) {
+  ColumnSource source(table, {});
   std::vector<SampledColumn> columns;
   for (const std::string& name : source.column_names()) columns.push_back({source.bind(name, Role::kNamed), {}});
 
-  Survey survey{source.first_file().dialect().description, source.row_count(),
-                std::vector<ColumnSurvey>(columns.size())};
+  Survey survey{source.heading().description, source.row_count(), std::vector<ColumnSurvey>(columns.size())};
   std::vector<CellType> types(columns.size());
   const RowList all(source.row_count());
   sample_columns(source, choose_sample(all, BinOptions().bin_construct_sample_cnt, 0), columns,
@@ -70,8 +70,8 @@ Survey survey_table(const Paths& paths, const ReadOptions& options) {
   source.scan(all, [&](const Piece& piece) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const u32 place = piece.column(columns[i].column);
-      if (piece.first == 0) add_examples(piece.block, place, types[i], survey.columns[i].examples);
-      const std::size_t missing = count_missing(piece.block, place, types[i]);
+      if (piece.first == 0) add_examples(piece.batch, place, types[i], survey.columns[i].examples);
+      const std::size_t missing = count_missing(piece.batch, place, types[i]);
       const std::lock_guard lock(mutex);
       survey.columns[i].missing_count += missing;
     }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/params/data_options.h"
+#include "engine/columns/part.h"
 
 namespace trainer {
 
@@ -30,6 +30,6 @@ struct Survey {
   std::vector<ColumnSurvey> columns;
 };
 
-Survey survey_table(const Paths& paths, const ReadOptions& options);
+Survey survey_table(const TableParts& table);
 
 }  // namespace trainer

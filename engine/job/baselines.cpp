@@ -25,7 +25,7 @@ void check_comparable(const Gate& gate, const Model& baseline, const Schema& sch
 }
 
 void check_rereadable(const Gate& gate, const SetSource& source) {
-  for (const std::string& path : source.request.paths) {
+  for (const std::string& path : source.request.table.paths) {
     const auto refuse = [&](std::string_view reason) {
       fail(Fault::kUsage, "{}: the baseline must read the set {} too, but {} {}", gate.origin, source.name,
            path == "-" ? "standard input" : path, reason);
@@ -62,7 +62,7 @@ void Baselines::score(const Gate& gate, const SetSource& source, const Schema& s
   Schema columns = baseline->schema;
   columns.label = schema.label;
   columns.classes = schema.classes;
-  BatchRequest request = source.request;
+  TableRequest request = source.request;
   request.weights = request.groups = false;
   request.keep.clear();
   DeviceOptions on_cpu;  // training needs the device

@@ -14,7 +14,7 @@ namespace trainer {
 // Where a set's rows come from.
 struct SetSource {
   std::string name;
-  BatchRequest request;
+  TableRequest request;
   std::vector<u32> file_rows;  // the set's rows among those that the request yields; empty: all of them
 };
 

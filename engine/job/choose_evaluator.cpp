@@ -4,8 +4,8 @@
 
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
-#include "engine/dataset/load.h"
 #include "engine/job/open_devices.h"
+#include "engine/read/table.h"
 
 namespace trainer {
 namespace {
@@ -19,9 +19,9 @@ constexpr double kExplainSeconds = 3e-9;
 constexpr double kCellBytes = 8;
 
 // A pipe counts as empty.
-double guess_row_count(const Model& model, const Paths& paths) {
+double guess_row_count(const Model& model, const TableSpec& table) {
   double bytes = 0;
-  for (const std::string& path : expand_paths(paths)) {
+  for (const std::string& path : files_behind(table)) {
     std::error_code unknown;
     const std::uintmax_t size = std::filesystem::file_size(path, unknown);
     if (!unknown) bytes += static_cast<double>(size);
@@ -33,7 +33,7 @@ double seconds_saved_by_gpu(const Model& model, const PredictRequest& request) {
   double leaf_count = 0;
   for (const Tree& tree : model.trees) leaf_count += static_cast<double>(tree.leaves.size());
   const double row_seconds = leaf_count * (request.columns.contributions ? kExplainSeconds : kScoreSeconds);
-  return guess_row_count(model, request.paths) * row_seconds / thread_count() - kPredictorStartSeconds;
+  return guess_row_count(model, request.table) * row_seconds / thread_count() - kPredictorStartSeconds;
 }
 
 std::unique_ptr<Evaluator> prepared(std::unique_ptr<Evaluator> evaluator, const PredictRequest& request) {

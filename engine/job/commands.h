@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "engine/config/config.h"
+#include "engine/config/draft.h"
+#include "engine/job/predict_table.h"
 #include "engine/job/train.h"
 #include "engine/report/folds.h"
 #include "engine/report/report.h"
@@ -17,9 +19,14 @@ namespace trainer {
 // Trains, checks the gates, and writes the model and its reports. A rank that does not lead gets no report.
 std::optional<Report> train_model(const Config& config, TrainOptions options);
 
+PredictTimes predict_with_model(const std::string& model, const PredictRequest& request, const DeviceOptions& device);
+
+// The text of a first config for the table.
+std::string draft_config_for(const TableSpec& table, const ReadOptions& read, const DraftRequest& request);
+
 struct EvalRequest {
   std::string model;
-  Paths data;
+  TableSpec data;
   std::optional<std::string> label;  // in place of the model's
   bool weights = true;
   bool init_scores = true;

@@ -4,6 +4,7 @@
 
 #include "engine/job/choose_evaluator.h"
 #include "engine/job/train.h"
+#include "engine/read/table.h"
 
 namespace trainer {
 namespace {
@@ -63,16 +64,14 @@ JudgedSet judged_set(const ScoredSet& scored) {
   return set;
 }
 
-JudgedSet score_files(const Model& model, const Schema& schema, const BatchRequest& request,
+JudgedSet score_files(const Model& model, const Schema& schema, const TableRequest& request,
                       const DeviceOptions& device) {
-  BatchReader reader(schema, request);
-  PredictRequest work;
-  work.paths = request.paths;
-  const std::unique_ptr<Evaluator> evaluator = choose_evaluator(model, work, device);
+  RowReader reader(open_table(request.table, request.read, schema.missing), schema, request);
+  const std::unique_ptr<Evaluator> evaluator = choose_evaluator(model, {.table = request.table}, device);
   JudgedSet set;
   std::vector<SliceBuilder> slices(request.keep.size());
   std::vector<double> scores;
-  for (Batch batch; reader.next(batch);) {
+  for (RowBatch batch; reader.next(batch);) {
     scores.resize(batch.row_count * model.trees_per_round);
     evaluator->raw_scores({batch.features, batch.row_count}, scores);
     if (!batch.init_scores.empty()) {

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "engine/columns/row_reader.h"
 #include "engine/config/config.h"
 #include "engine/dataset/named_set.h"
 #include "engine/model/model.h"
 #include "engine/objective/metrics/metric.h"
-#include "engine/read/batch_reader.h"
 
 namespace trainer {
 
@@ -32,8 +32,13 @@ struct JudgedSet {
 
 JudgedSet judged_set(const ScoredSet& scored);
 
+struct TableRequest : RowRequest {
+  TableSpec table;
+  ReadOptions read;
+};
+
 // Reads the columns under `schema`, whose features must be the model's. The kept columns become slices.
-JudgedSet score_files(const Model& model, const Schema& schema, const BatchRequest& request,
+JudgedSet score_files(const Model& model, const Schema& schema, const TableRequest& request,
                       const DeviceOptions& device);
 
 // Rows of `width` values each, in the order given. An empty array stays empty.

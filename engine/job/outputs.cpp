@@ -1,12 +1,14 @@
 #include "engine/job/outputs.h"
 
+#include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <set>
 #include <system_error>
 
 #include "engine/base/atomic_file.h"
 #include "engine/base/error.h"
-#include "engine/dataset/load.h"
+#include "engine/read/table.h"
 
 namespace trainer {
 namespace {
@@ -21,11 +23,10 @@ bool is_stream(const std::string& path) {
 }  // namespace
 
 std::vector<std::string> input_files(const Config& config) {
-  Paths patterns = config.data.train;
+  std::vector<std::string> files = files_behind(config.data.train);
   for (const auto* sets : {&config.data.valid, &config.data.test}) {
-    for (const NamedPaths& set : *sets) patterns.insert(patterns.end(), set.paths.begin(), set.paths.end());
+    for (const NamedTable& set : *sets) std::ranges::move(files_behind(set.table), std::back_inserter(files));
   }
-  std::vector<std::string> files = expand_paths(patterns);
   files.push_back(config.path);
   return files;
 }

@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "engine/base/stopwatch.h"
+#include "engine/columns/row_reader.h"
 #include "engine/job/unseen.h"
 #include "engine/predict/cpu/conditions.h"
 #include "engine/predict/cpu/explainer.h"
-#include "engine/read/batch_reader.h"
+#include "engine/read/table.h"
 
 namespace trainer {
 namespace {
@@ -31,7 +32,7 @@ class BatchScorer {
   }
 
   // Valid until the next call.
-  PredictedRows score(const Batch& batch, std::size_t begin, std::size_t end) {
+  PredictedRows score(const RowBatch& batch, std::size_t begin, std::size_t end) {
     const FeatureRows rows = FeatureRows{batch.features, batch.row_count}.slice(begin, end);
     scores_.resize(rows.count * model_.trees_per_round);
     leaves_.resize(rows.count * leaf_count_);
@@ -78,19 +79,18 @@ class BatchScorer {
 
 PredictTimes predict_table(const Model& model, Evaluator& evaluator, const PredictRequest& request) {
   const Stopwatch whole;
-  BatchRequest wanted;
-  wanted.paths = request.paths;
-  wanted.read = request.read;
-  wanted.init_scores = request.init_scores;
-  wanted.keep = request.columns.keep;
-  BatchReader reader(model.schema, wanted);
-  Batch batch;
+  RowReader reader(open_table(request.table, request.read, model.schema.missing), model.schema,
+                   {.init_scores = request.init_scores, .keep = request.columns.keep});
+  PredictionColumns columns = request.columns;
+  if (!reader.kept_columns().empty()) columns.keep.clear();
+  for (const ColumnStyle& kept : reader.kept_columns()) columns.keep.push_back(kept.name);
+  RowBatch batch;
   // Reading before the header is written leaves standard output empty for most bad files.
   bool more = reader.next(batch);
 
   AtomicFile file(request.output);
-  PredictionWriter writer(model, request.columns, file);
-  BatchScorer scorer(model, evaluator, request.columns);
+  PredictionWriter writer(model, columns, file);
+  BatchScorer scorer(model, evaluator, columns);
   PredictTimes times;
   for (; more; more = reader.next(batch)) {
     for (std::size_t begin = 0; begin < batch.row_count; begin += scorer.rows_at_once()) {

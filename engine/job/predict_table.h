@@ -10,15 +10,16 @@
 namespace trainer {
 
 struct PredictRequest {
-  Paths paths;
-  ReadOptions read;
-  PredictionColumns columns;
+  TableSpec table = {};
+  ReadOptions read = {};
+  PredictionColumns columns = {};
   bool init_scores = true;  // add the model's init_score column, if it has one
   std::string output = "-";
 };
 
 struct PredictTimes {
   u64 row_count = 0;
+  double prepare_seconds = 0;
   double read_seconds = 0;
   double score_seconds = 0;  // from rows in host memory to results there
   double write_seconds = 0;

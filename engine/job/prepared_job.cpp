@@ -7,6 +7,7 @@
 #include "engine/base/log.h"
 #include "engine/dataset/binned/dataset_file.h"
 #include "engine/job/earlier_model.h"
+#include "engine/read/table.h"
 
 namespace trainer {
 namespace {
@@ -20,6 +21,11 @@ LoadRequest load_request(const PreparedJob& job) {
   const TrainParams& params = job.config.train;
   LoadRequest request;
   request.data = job.config.data;
+  request.open_table = [read = request.data.read](const TableSpec& table, const std::vector<std::string>& missing) {
+    return open_table(table, read, missing);
+  };
+  const std::vector<std::string> files = files_behind({.paths = request.data.train.paths});
+  if (files.size() == 1 && is_dataset_file(files.front())) request.binned_path = files.front();
   request.bins = {.max_bin = params.max_bin,
                   .min_data_in_bin = params.min_data_in_bin,
                   .bin_construct_sample_cnt = params.bin_construct_sample_cnt,

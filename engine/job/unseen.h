@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "engine/columns/row_reader.h"
 #include "engine/model/model.h"
-#include "engine/read/batch_reader.h"
 
 namespace trainer {
 

@@ -13,7 +13,7 @@
 
 namespace trainer {
 
-// Rows as tree.h describes them. Those of a Batch are {batch.features, batch.row_count}.
+// Rows as tree.h describes them. Those of a RowBatch are {batch.features, batch.row_count}.
 struct FeatureRows {
   std::span<const double> values;  // [row][feature]
   std::size_t count = 0;

@@ -2,18 +2,31 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace trainer {
 
-// The parts of one table, read in this order. Each is a path, a glob, or "-" for standard input.
+// Each is a file, a folder, a glob, or "-" for standard input.
 using Paths = std::vector<std::string>;
 
-struct NamedPaths {
+struct MemoryTable;
+
+// Where a table's rows come from: one of paths, a query or memory.
+struct TableSpec {
+  Paths paths = {};  // its parts, read in this order
+  std::string query = {};
+  std::string folder = {};  // what the query's paths are relative to
+  std::shared_ptr<const MemoryTable> memory = {};
+
+  [[nodiscard]] bool empty() const { return paths.empty() && query.empty() && !memory; }
+};
+
+struct NamedTable {
   std::string name;
-  Paths paths;
+  TableSpec table;
 };
 
 // How files are written. What is unset is detected, for each file on its own.
@@ -23,16 +36,16 @@ struct ReadOptions {
   std::string decimal;    // "." or ","
   std::optional<bool> header;
   std::optional<int> skip_lines;     // lines above the header
-  std::string encoding;              // utf-8, utf-16, utf-16le, utf-16be or windows-1252
+  std::string encoding;              // as iconv names it; else a byte-order mark's, else UTF-8
   std::vector<std::string> missing;  // more spellings of a missing cell, in columns of any type
   std::string date_format;           // the order of day and month: "dmy", "mdy", or a pattern such as "%d/%m/%Y"
 };
 
 // Columns go by name, or by place as "#3" (from 1).
 struct DataOptions {
-  Paths train;
-  std::vector<NamedPaths> valid;
-  std::vector<NamedPaths> test;
+  TableSpec train;
+  std::vector<NamedTable> valid;
+  std::vector<NamedTable> test;
   double valid_fraction = 0;  // holds out a set named "valid", which comes first
 
   std::string label;

@@ -1,4 +1,3 @@
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-trainer_module(read trainer_columns trainer_dataset)
-target_link_libraries(trainer_read PRIVATE FastFloat::fast_float ZLIB::ZLIB PkgConfig::zstd PkgConfig::utf8proc)
+trainer_module(read trainer_columns)
+target_link_libraries(trainer_read PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::zstd)

@@ -35,7 +35,7 @@ DAMAGED = {
     "cut short": gzip.compress(GOOD.encode())[:-9],
     "damaged": gzip.compress(GOOD.encode())[:-8] + bytes(8),
     "the compressed file is cut short": pyarrow.compress(GOOD.encode(), "zstd", asbytes=True)[:-3],
-    "UTF-16 text is cut short": GOOD.encode("utf-16")[:-1],
+    "ends inside a letter": GOOD.encode("utf-16")[:-1],
     "spreadsheet workbook": b"PK\x03\x04" + bytes(50),
     "tar archive": gzip.compress(tarfile.TarInfo("a.csv").tobuf(tarfile.GNU_FORMAT) + GOOD.encode()),
     "is a tar archive": tarfile.TarInfo("a.csv").tobuf(tarfile.USTAR_FORMAT) + GOOD.encode(),
@@ -69,7 +69,7 @@ PARTS = {
     "text": "x,y\n" + "a,no\nb,yes\n" * 20,
     "a mark and quotes": '\ufeff"x","y"\n' + "a,no\nb,yes\n" * 20,
     "an index and spaces": ", x, y\n" + "0, a, no\n1, b, yes\n" * 20,
-    "Windows-1252": ("Größe;y\n" + "a;no\nb;yes\n" * 20).encode("cp1252"),
+    "accents": "Größe;y\n" + "a;no\nb;yes\n" * 20,
 }
 
 

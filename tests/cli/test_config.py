@@ -145,7 +145,7 @@ def test_paths_are_relative_to_the_file_but_those_of_set_are_not(small_job):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"], ids=["lf", "crlf", "cr"])
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
 def test_config_reads_however_it_was_saved(trainer, encoding, ending):
     trainer.table("train.csv", {"x": range(100), "größe €": range(0, 700, 7)})
     text = '# Größen\n[data]\ntrain = "train.csv"\nlabel = "größe €"\n[train]\nnum_iterations = 2\n'
@@ -155,6 +155,11 @@ def test_config_reads_however_it_was_saved(trainer, encoding, ending):
     assert trainer.bytes() == expected
     faulty = (text + "num_leaves = 0\n").replace("\n", ending).encode(encoding)
     assert "config.toml:7" in trainer.error("train", write(trainer, faulty), code=2)
+
+
+def test_config_in_a_code_page_is_refused_by_line(trainer):
+    text = '[data]\ntrain = "train.csv"\nlabel = "größe"\n'.encode("cp1252")
+    assert "config.toml:3: this line is not UTF-8" in trainer.error("train", write(trainer, text), code=2)
 
 
 @pytest.mark.parametrize(

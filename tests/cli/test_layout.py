@@ -50,7 +50,6 @@ def forbidden_includes(root, files):
     return found
 
 
-@pytest.mark.xfail(reason="the readers and the datasets still include each other")
 def test_folders_include_only_what_the_table_allows(root):
     assert forbidden_includes(root, sources(root, "app", "engine", "shaders")) == []
 

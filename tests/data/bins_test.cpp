@@ -8,11 +8,11 @@
 #include <numeric>
 #include <vector>
 
+#include "engine/base/block_checksum.h"
 #include "engine/base/read_file.h"
 #include "engine/dataset/binned/dataset_file.h"
 #include "engine/dataset/bins/edges.h"
 #include "engine/dataset/in_memory.h"
-#include "engine/read/io/block_checksum.h"
 #include "tests/data/support.h"
 
 namespace trainer {

@@ -8,8 +8,10 @@
 #include <string>
 #include <string_view>
 
+#include "engine/base/file.h"
 #include "engine/base/log.h"
-#include "engine/read/io/file.h"
+#include "engine/dataset/load.h"
+#include "engine/read/table.h"
 
 namespace trainer {
 
@@ -42,5 +44,13 @@ class ScratchFile {
  private:
   std::unique_ptr<File> file_ = File::temporary(temporary_folder());
 };
+
+// Makes `file` the training table, read as request.data.read says now.
+inline void set_table(LoadRequest& request, const ScratchFile& file) {
+  request.data.train.paths = {file.path()};
+  request.open_table = [read = request.data.read](const TableSpec& table, const std::vector<std::string>& missing) {
+    return open_table(table, read, missing);
+  };
+}
 
 }  // namespace trainer

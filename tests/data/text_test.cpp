@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "engine/base/vectors.h"
+#include "engine/columns/dates.h"
+#include "engine/columns/row_reader.h"
 #include "engine/dataset/load.h"
-#include "engine/read/batch_reader.h"
-#include "engine/read/text/dates.h"
 #include "tests/data/support.h"
 
 namespace trainer {
@@ -16,13 +16,10 @@ namespace {
 
 constexpr std::string_view kDigits = "0123456789";
 
-Batch read_all(const ScratchFile& file, const Schema& schema, const std::vector<std::string>& keep = {}) {
-  BatchRequest request;
-  request.paths = {file.path()};
-  request.keep = keep;
-  BatchReader reader(schema, request);
-  Batch all;
-  for (Batch batch; reader.next(batch);) {
+RowBatch read_all(const ScratchFile& file, const Schema& schema, const std::vector<std::string>& keep = {}) {
+  RowReader reader(open_table({.paths = {file.path()}}, {}), schema, {.keep = keep});
+  RowBatch all;
+  for (RowBatch batch; reader.next(batch);) {
     all.features.insert(all.features.end(), batch.features.begin(), batch.features.end());
     all.kept.insert(all.kept.end(), batch.kept.begin(), batch.kept.end());
   }
@@ -91,11 +88,11 @@ TEST_CASE("rows_survive_any_delimiter_line_end_and_chunk_boundary") {
                           dice.one_in(50) ? line_end : "");
     }
     const ScratchFile file(text);
-    const Batch batch = read_all(file, one_number(), {"note"});
+    const RowBatch batch = read_all(file, one_number(), {"note"});
     CHECK((batch.kept == notes && batch.features == numbers));
 
     LoadRequest request;
-    request.data.train = {file.path()};
+    set_table(request, file);
     request.data.label = "y";
     request.data.features = {"x"};
     const JobSets loaded = load_data(request);

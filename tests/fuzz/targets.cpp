@@ -8,21 +8,21 @@
 #include <stdexcept>
 
 #include "engine/backend/cpu/backend.h"
+#include "engine/base/block_checksum.h"
 #include "engine/base/read_file.h"
+#include "engine/base/text.h"
 #include "engine/boost/checkpoint.h"
+#include "engine/columns/feature_reader.h"
 #include "engine/columns/limits.h"
+#include "engine/columns/row_reader.h"
 #include "engine/dataset/binned/dataset_file.h"
-#include "engine/dataset/ingest/feature_reader.h"
 #include "engine/model/describe.h"
 #include "engine/model/formats/export.h"
 #include "engine/model/formats/import.h"
 #include "engine/model/model_file.h"
 #include "engine/predict/cpu/explainer.h"
 #include "engine/predict/cpu/predictor.h"
-#include "engine/read/batch_reader.h"
-#include "engine/read/io/block_checksum.h"
 #include "engine/read/text/dialect.h"
-#include "engine/read/text/unicode.h"
 #include "tests/data/support.h"
 #include "tests/model/random_model.h"
 
@@ -68,8 +68,8 @@ struct SmallRun {
 
 LoadRequest text_request(const ScratchFile& file, const std::string& format) {
   LoadRequest request;
-  request.data.train = {file.path()};
   request.data.read.format = format;
+  set_table(request, file);
   request.data.label = "#1";
   request.label_kind = LabelKind::kNumber;
   request.bins.min_data_in_bin = 1;
@@ -77,7 +77,7 @@ LoadRequest text_request(const ScratchFile& file, const std::string& format) {
 }
 
 std::string layout_of(const LoadRequest& request, const std::vector<std::string>& names) {
-  Input input = open_input(request.data.train.front(), request.data.read);
+  Input input = open_input(request.data.train.paths.front(), request.data.read);
   return detect_dialect(input, request.data.read, names).description;
 }
 
@@ -91,12 +91,9 @@ void read_twice(std::string_view bytes, const std::string& format) {
   // The model's names are more evidence of where the header is than training had, and may rightly overrule its guess.
   if (layout_of(request, {}) != layout_of(request, expected_columns(loaded.schema))) return;
 
-  BatchRequest again;
-  again.paths = request.data.train;
-  again.read = request.data.read;
-  BatchReader reader(loaded.schema, again);
+  RowReader reader(request.open_table(request.data.train, {}), loaded.schema, {});
   std::size_t row = 0;
-  for (Batch batch; reader.next(batch);) {
+  for (RowBatch batch; reader.next(batch);) {
     expect(row + batch.row_count <= data.row_count, "prediction reads no more rows than training");
     for (std::size_t at = 0; at < batch.row_count && data.row_numbers.empty(); ++at) {
       for (u32 feature = 0; feature < features.size(); ++feature) {

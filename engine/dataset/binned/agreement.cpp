@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/log.h"
-#include "engine/read/text/unicode.h"
+#include "engine/base/text.h"
 
 namespace trainer {
 namespace {
@@ -91,7 +91,7 @@ void check_agreement(const DatasetFile& file, const LoadRequest& request, const 
     fail(Fault::kUsage, "{} lacks the column {} that a gate is checked by; run `trainer bin` with that gate set", name,
          in_quotes(column));
   }
-  if (std::ranges::count(request.data.valid, "valid", &NamedPaths::name) > 0) {
+  if (std::ranges::count(request.data.valid, "valid", &NamedTable::name) > 0) {
     fail(Fault::kUsage, "{} already holds out a set named \"valid\"; remove data.valid, or name its set otherwise",
          name);
   }

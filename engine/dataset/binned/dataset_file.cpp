@@ -6,15 +6,15 @@
 #include <utility>
 
 #include "engine/base/atomic_file.h"
+#include "engine/base/block_checksum.h"
 #include "engine/base/bytes.h"
+#include "engine/base/file.h"
 #include "engine/base/log.h"
 #include "engine/base/sections.h"
 #include "engine/columns/limits.h"
 #include "engine/dataset/binned/agreement.h"
 #include "engine/dataset/binned/soundness.h"
 #include "engine/dataset/bins/bundles.h"
-#include "engine/read/io/block_checksum.h"
-#include "engine/read/io/file.h"
 
 namespace trainer {
 namespace {
@@ -184,9 +184,8 @@ std::string scratch_folder_for(const std::string& path) {
 }  // namespace
 
 void make_dataset_file(LoadRequest request, const std::string& path) {
-  const std::vector<std::string> files = expand_paths(request.data.train);
-  if (is_dataset_file(files.front())) {
-    fail(Fault::kUsage, "{} is binned already; set data.train to the table it was made from", files.front());
+  if (!request.binned_path.empty()) {
+    fail(Fault::kUsage, "{} is binned already; set data.train to the table it was made from", request.binned_path);
   }
   request.scratch_folder = scratch_folder_for(path);
   const JobSets loaded = load_data(request);
@@ -231,7 +230,7 @@ DatasetFile parse_dataset_file(const SharedArray<char>& bytes, const std::string
       "the schema");
   if (version > 1) read_sections(reader, {});
   const bool holds_out = reader.get_flag();
-  file.train = division.own_rows(read_table(reader, body, file));
+  file.train = own_rows(division, read_table(reader, body, file));
   check_rows(reader, file.schema, file.train);
   if (holds_out) file.held_out = read_table(reader, body, file);
   reader.require(reader.bytes_left() == 0, "it goes on after its end");

@@ -8,11 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/base/magic.h"
 #include "engine/dataset/load.h"
 
 namespace trainer {
 
-inline constexpr std::string_view kDatasetMagic = "\x89TRNDATA";
 inline constexpr u32 kDatasetVersion = 2;
 
 // A config key that shaped the file, and its value as a message would show it.

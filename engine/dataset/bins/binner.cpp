@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "engine/base/parallel.h"
+#include "engine/columns/feature_reader.h"
 #include "engine/dataset/bins/edges.h"
 #include "engine/dataset/bins/packer.h"
-#include "engine/dataset/ingest/feature_reader.h"
 
 namespace trainer {
 namespace {
@@ -22,14 +22,14 @@ StorageOptions storage_for(const BinOptions& options) {
   return {options.enable_bundle, kSparseBelow, kLeastSparseColumns};
 }
 
-// [file][feature]
-std::vector<std::vector<u32>> bind_features(Source& source, const std::vector<Feature>& features) {
+// [part][feature]
+std::vector<std::vector<u32>> bind_features(ColumnSource& source, const std::vector<Feature>& features) {
   std::vector<std::vector<u32>> places;
   std::vector<SourceColumn> dates;
   for (const Feature& feature : features) {
     const SourceColumn column = source.bind(feature.column, Role::kFeature);
     places.resize(column.places.size());
-    for (std::size_t file = 0; file < places.size(); ++file) places[file].push_back(column.places[file]);
+    for (std::size_t part = 0; part < places.size(); ++part) places[part].push_back(column.places[part]);
     if (cell_type(feature) == CellType::kDate) dates.push_back(column);
   }
   source.settle_dates(dates);
@@ -61,9 +61,9 @@ std::vector<FeatureCounts> fill(const BinTask& task, const std::vector<Feature>&
   FeatureTally tally(features.size());
   task.source.scan(task.rows, [&](const Piece& piece) {
     if (task.also_read) task.also_read(piece);
-    const std::size_t row_count = piece.block.row_count();
+    const std::size_t row_count = piece.batch.row_count();
     std::vector<u16> room(row_count);
-    reader.read(piece.block, places[piece.file], [&](const FeatureValues& read) {
+    reader.read(piece.batch, places[piece.part], [&](const FeatureValues& read) {
       const std::span bins = std::span(room).first(read.values.size());
       tally.add(read.feature, {find_bins(features[read.feature], finders[read.feature], read, bins), read.unseen});
       if (read.sparse) {

@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "engine/dataset/ingest/features.h"
+#include "engine/dataset/load.h"
 
 namespace trainer {
 
 // The rows to bin, and what else to read from them in the same pass.
 struct BinTask {
-  Source& source;
+  ColumnSource& source;
   const RowList& rows;
   const LoadRequest& request;
   std::function<void(const Piece&)> also_read;

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "engine/base/block_checksum.h"
 #include "engine/base/parallel.h"
-#include "engine/read/io/block_checksum.h"
 
 namespace trainer {
 namespace {

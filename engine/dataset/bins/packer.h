@@ -11,8 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/file.h"
+#include "engine/base/large_array.h"
 #include "engine/dataset/bins/bundles.h"
-#include "engine/read/io/file.h"
 
 namespace trainer {
 

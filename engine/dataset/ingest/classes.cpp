@@ -9,8 +9,8 @@
 
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
+#include "engine/base/text.h"
 #include "engine/columns/limits.h"
-#include "engine/read/text/unicode.h"
 
 namespace trainer {
 namespace {
@@ -20,11 +20,6 @@ constexpr std::size_t kFewValues = 20;
 constexpr std::size_t kLabelGrain = std::size_t{1} << 16;
 
 std::optional<double> as_number(const std::string& text) { return parse_number(text, Decimal::kPoint); }
-
-std::string loose_form(const std::string& text) {
-  const auto number = as_number(text);
-  return number ? number_text(*number) : folded_name(text);
-}
 
 // Ascending, without NaN. Gives up, with an incomplete result, once there are more than `most`.
 std::vector<double> distinct_values(std::span<const double> values, std::size_t most) {
@@ -139,38 +134,9 @@ void order_classes(std::vector<std::string>& classes, const LabelRequest& reques
 
 }  // namespace
 
-ClassFinder::ClassFinder(std::vector<std::string> classes) : classes_(std::move(classes)) {
-  for (u32 number = 0; number < classes_.size(); ++number) {
-    exact_.emplace(classes_[number], number);
-    const auto [entry, added] = loose_.emplace(loose_form(classes_[number]), number);
-    if (!added) entry->second = kNone;
-  }
-}
-
-u32 ClassFinder::find(const std::string& text) const {
-  if (const auto exact = exact_.find(text); exact != exact_.end()) return exact->second;
-  const auto loose = loose_.find(loose_form(text));
-  return loose == loose_.end() ? kNone : loose->second;
-}
-
-void ClassFinder::read(const Block& block, u32 column, std::span<double> labels) const {
-  const CodedTexts texts = read_texts(block, column);
-  std::vector<double> label_of_code;
-  for (const std::string& text : texts.values) {
-    const u32 number = text.empty() ? kNone : find(text);
-    if (number == kNone && !is_missing_number(text)) {
-      fail(Fault::kData, "{}: the label {} is {}, which training did not see; the classes are {}",
-           block.place(texts.first_row_with(label_of_code.size())), in_quotes(block.file().column_name(column)),
-           in_quotes(text), quoted_list(classes_));
-    }
-    label_of_code.push_back(number == kNone ? std::numeric_limits<double>::quiet_NaN() : number);
-  }
-  std::ranges::transform(texts.codes, labels.begin(), [&](u32 code) { return label_of_code[code]; });
-}
-
-CodedTexts read_class_names(const Block& block, u32 column) {
-  CodedTexts texts = read_texts(block, column);
-  if (block.file().column_style(column).likely_type != CellType::kNumber) return texts;
+CodedTexts read_class_names(const ColumnBatch& batch, u32 column) {
+  CodedTexts texts = read_texts(batch, column);
+  if (batch.part().column_style(column).likely_type != CellType::kNumber) return texts;
   for (std::size_t code = 0; code < texts.values.size(); ++code) {
     std::string& text = texts.values[code];
     if (is_missing_number(text)) text.clear();
@@ -179,7 +145,7 @@ CodedTexts read_class_names(const Block& block, u32 column) {
       fail(Fault::kData,
            "{}: the label {} is {}, but classes are whole numbers or text; use the objective cross_entropy for "
            "probabilities, or regression",
-           block.place(texts.first_row_with(code)), in_quotes(block.file().column_name(column)), text);
+           batch.place(texts.first_row_with(code)), in_quotes(batch.part().column_name(column)), text);
     }
     if (number && text.starts_with('+')) text = number_text(*number);
   }

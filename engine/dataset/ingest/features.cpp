@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "engine/base/log.h"
+#include "engine/base/text.h"
+#include "engine/columns/feature_reader.h"
 #include "engine/dataset/bins/edges.h"
-#include "engine/dataset/ingest/feature_reader.h"
 #include "engine/dataset/ingest/sample.h"
-#include "engine/read/text/unicode.h"
 
 namespace trainer {
 namespace {
@@ -20,14 +20,14 @@ constexpr std::array kDateParts = {DatePart::kInstant, DatePart::kMonth, DatePar
 using Names = std::unordered_set<std::string>;
 
 // As the file spells them.
-Names bound_names(const Source& source, const std::vector<std::string>& names) {
+Names bound_names(const ColumnSource& source, const std::vector<std::string>& names) {
   Names bound;
-  for (const std::string& name : names) bound.insert(source.bind(name, Role::kNamed).name);
+  for (const std::string& name : names) bound.insert(source.spelling_of(name));
   return bound;
 }
 
 // In file order, so that the order of data.features changes nothing.
-std::vector<SampledColumn> choose_columns(const Source& source, const DataOptions& data, const Schema& schema) {
+std::vector<SampledColumn> choose_columns(ColumnSource& source, const DataOptions& data, const Schema& schema) {
   const Names wanted = bound_names(source, data.features);
   const Names categorical = bound_names(source, data.categorical);
   const Names numeric = bound_names(source, data.numeric);
@@ -38,10 +38,12 @@ std::vector<SampledColumn> choose_columns(const Source& source, const DataOption
   unwanted.insert({schema.label, schema.weight, schema.group, schema.init_score, schema.time});
 
   std::vector<SampledColumn> columns;
-  for (const std::string& name : source.column_names()) {
+  std::vector<std::string> asked;
+  for (const Names* names : {&wanted, &categorical, &numeric}) asked.insert(asked.end(), names->begin(), names->end());
+  for (const std::string& name : source.column_names(asked)) {
     if (wanted.empty() ? unwanted.contains(name) : !wanted.contains(name)) continue;
     SampledColumn& column = columns.emplace_back(SampledColumn{source.bind(name, Role::kFeature), {}});
-    if (numeric.contains(name) || source.first_file().is_libsvm()) column.declared = CellType::kNumber;
+    if (numeric.contains(name) || source.heading().indexed) column.declared = CellType::kNumber;
     if (categorical.contains(name)) column.declared = CellType::kText;
   }
   return columns;
@@ -115,6 +117,12 @@ Doubt doubt_text(const ColumnSample& sample) {
             "save them as plain numbers"};
   }
   if (share.numbers <= share.others) return {};
+  // Only a part that states its types has such a column. Whole numbers that are stored as text are codes.
+  if (share.others == 0) {
+    const auto has_fraction = [](const auto& entry) { return entry.first.find('.') != std::string::npos; };
+    if (std::ranges::none_of(sample.texts, has_fraction)) return {};
+    return {"holds numbers, but is stored as text", "list it in data.numeric"};
+  }
   return {fmt::format("is mostly numbers, but has text such as {}", in_quotes(share.example)),
           "list that text in data.missing"};
 }
@@ -187,7 +195,7 @@ void warn_of_guesses(const std::vector<SampledColumn>& columns, const std::vecto
        quoted_list(left_out));
 }
 
-void check_feature_names(const Source& source, const std::vector<Feature>& features) {
+void check_feature_names(const ColumnSource& source, const std::vector<Feature>& features) {
   if (features.empty()) fail(Fault::kData, "{}: no column is left to learn from", source.name());
   std::unordered_set<std::string_view> seen;
   for (const Feature& feature : features) {
@@ -199,7 +207,7 @@ void check_feature_names(const Source& source, const std::vector<Feature>& featu
 
 }  // namespace
 
-std::vector<BinUsage> learn_features(Source& source, const RowList& sample, const LoadRequest& request,
+std::vector<BinUsage> learn_features(ColumnSource& source, const RowList& sample, const LoadRequest& request,
                                      Schema& schema) {
   const std::vector<SampledColumn> columns = choose_columns(source, request.data, schema);
   std::vector<Learnt> learnt(columns.size());
@@ -216,7 +224,8 @@ std::vector<BinUsage> learn_features(Source& source, const RowList& sample, cons
   return usage;
 }
 
-std::vector<BinUsage> measure_features(Source& source, const RowList& sample, const std::vector<Feature>& features) {
+std::vector<BinUsage> measure_features(ColumnSource& source, const RowList& sample,
+                                       const std::vector<Feature>& features) {
   std::vector<SampledColumn> columns;
   for (const Feature& feature : features) {
     columns.push_back({source.bind(feature.column, Role::kFeature), cell_type(feature)});

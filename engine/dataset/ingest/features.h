@@ -3,7 +3,8 @@
 
 #include <vector>
 
-#include "engine/read/source.h"
+#include "engine/columns/source.h"
+#include "engine/dataset/load.h"
 
 namespace trainer {
 
@@ -14,10 +15,12 @@ struct BinUsage {
 };
 
 // Sets schema.features from the columns that have no other role in `schema`.
-std::vector<BinUsage> learn_features(Source& source, const RowList& sample, const LoadRequest& request, Schema& schema);
+std::vector<BinUsage> learn_features(ColumnSource& source, const RowList& sample, const LoadRequest& request,
+                                     Schema& schema);
 
 // For features whose bins are already fixed.
-std::vector<BinUsage> measure_features(Source& source, const RowList& sample, const std::vector<Feature>& features);
+std::vector<BinUsage> measure_features(ColumnSource& source, const RowList& sample,
+                                       const std::vector<Feature>& features);
 
 // Names, in one warning, the columns that no tree can split. The summaries must be complete.
 void warn_of_constant_columns(const std::vector<Feature>& features);

@@ -11,9 +11,9 @@
 #include "engine/base/bytes.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
+#include "engine/base/text.h"
+#include "engine/columns/dictionary.h"
 #include "engine/dataset/gather.h"
-#include "engine/dataset/ingest/dictionary.h"
-#include "engine/read/text/unicode.h"
 
 namespace trainer {
 namespace {
@@ -29,7 +29,7 @@ bool has_missing(std::span<const double> values) {
 }
 
 // Spreadsheets often end in a row of totals, which would train as one huge label.
-void warn_of_totals(const Source& source, std::span<const double> labels, const std::string& column) {
+void warn_of_totals(const ColumnSource& source, std::span<const double> labels, const std::string& column) {
   constexpr std::size_t kLeastRowsWithTotal = 20;
   if (labels.size() < kLeastRowsWithTotal) return;
   double sum = 0;
@@ -51,7 +51,7 @@ std::vector<std::string_view> send_to_leader(Team& team, std::string_view bytes)
 }
 
 template <typename T>
-void collect_rows(const Source& source, std::span<T> values) {
+void collect_rows(const ColumnSource& source, std::span<T> values) {
   const auto [first, end] = source.own_rows();
   std::span<std::byte> rest = std::as_writable_bytes(values.subspan(end));
   for (const std::string_view bytes :
@@ -106,17 +106,16 @@ NamedSet order_by_group(const NamedSet& all, const RowList& rows, std::span<cons
 
 }  // namespace
 
-void bind_roles(const Source& source, const DataOptions& data, Schema& schema) {
+void bind_roles(ColumnSource& source, const DataOptions& data, Schema& schema) {
   const auto bound = [&](const std::string& name, Role role) {
     return name.empty() ? name : source.bind(name, role).name;
   };
-  if (data.label.empty() && !source.first_file().is_libsvm()) {
+  if (data.label.empty() && !source.heading().indexed) {
     fail(Fault::kUsage, "data.label is missing; add label = \"COLUMN\" under [data]");
   }
   schema.label = source.bind(data.label, Role::kLabel).name;
   schema.weight = bound(data.weight, Role::kWeight);
-  schema.group =
-      bound(data.group.empty() && source.first_file().dialect().has_queries ? "qid" : data.group, Role::kGroup);
+  schema.group = bound(data.group.empty() && source.heading().has_queries ? "qid" : data.group, Role::kGroup);
   schema.init_score = bound(data.init_score, Role::kInitScore);
   schema.time = bound(data.time, Role::kTime);
   if (!data.read.missing.empty()) schema.missing = data.read.missing;
@@ -129,7 +128,7 @@ void TextColumn<Code>::put(const Piece& piece, CodedTexts texts) {
 }
 
 template <typename Code>
-void TextColumn<Code>::collect(const Source& source) {
+void TextColumn<Code>::collect(const ColumnSource& source) {
   collect_rows<Code>(source, codes);
   ByteWriter writer;
   for (std::size_t piece = 0; piece < parts_.size(); ++piece) {
@@ -161,7 +160,7 @@ std::vector<std::string> TextColumn<Code>::merge(Code missing) {
   return dictionary.texts();
 }
 
-RoleReader::RoleReader(Source& source, const LoadRequest& request, Schema& schema, bool is_training,
+RoleReader::RoleReader(ColumnSource& source, const LoadRequest& request, Schema& schema, bool is_training,
                        const std::vector<std::string>& slice_columns)
     : source_(source),
       request_(request),
@@ -183,7 +182,7 @@ RoleReader::RoleReader(Source& source, const LoadRequest& request, Schema& schem
     if (!schema.classes.empty()) known_classes_.emplace(schema.classes);
     return;
   }
-  const DialectColumn& style = source.style(label_.column);
+  const ColumnStyle& style = source.style(label_.column);
   const bool looks_like_classes =
       style.likely_type != CellType::kNumber || style.has_booleans || !request.data.positive.empty();
   if (label_kind() == LabelKind::kInfer ? looks_like_classes : label_kind() != LabelKind::kNumber) {
@@ -207,23 +206,23 @@ std::optional<RoleReader::Numbers> RoleReader::open_numbers(const std::string& n
 }
 
 void RoleReader::Numbers::read(const Piece& piece) const {
-  read_role(piece.block, piece.column(column), role, type, values.subspan(piece.first, piece.block.row_count()));
+  read_role(piece.batch, piece.column(column), role, type, values.subspan(piece.first, piece.batch.row_count()));
 }
 
 void RoleReader::read(const Piece& piece) {
-  const Block& block = piece.block;
+  const ColumnBatch& batch = piece.batch;
   if (class_names_) {
-    class_names_->put(piece, read_class_names(block, piece.column(label_.column)));
+    class_names_->put(piece, read_class_names(batch, piece.column(label_.column)));
   } else if (known_classes_) {
-    known_classes_->read(block, piece.column(label_.column), label_.values.subspan(piece.first, block.row_count()));
+    known_classes_->read(batch, piece.column(label_.column), label_.values.subspan(piece.first, batch.row_count()));
   } else {
     label_.read(piece);
   }
   for (const std::optional<Numbers>* numbers : {&weight_, &init_score_, &time_}) {
     if (*numbers) (*numbers)->read(piece);
   }
-  if (group_) group_->values.put(piece, read_groups(block, piece.column(group_->column)));
-  for (Texts& slice : slices_) slice.values.put(piece, read_texts(block, piece.column(slice.column)));
+  if (group_) group_->values.put(piece, read_groups(batch, piece.column(group_->column)));
+  for (Texts& slice : slices_) slice.values.put(piece, read_texts(batch, piece.column(slice.column)));
 }
 
 void RoleReader::collect() {
@@ -262,9 +261,8 @@ RowList RoleReader::choose_rows() {
 
 void RoleReader::settle_classes(const std::vector<std::string>& names) {
   if (!learns_classes_ || label_kind() == LabelKind::kNumber) return;
-  const bool declared = std::ranges::any_of(request_.data.categorical, [&](const std::string& name) {
-    return source_.bind(name, Role::kNamed).name == schema_.label;
-  });
+  const bool declared = std::ranges::any_of(
+      request_.data.categorical, [&](const std::string& name) { return source_.spelling_of(name) == schema_.label; });
   const LabelRequest label{source_.name(), schema_.label, label_kind(), request_.data.positive, declared};
   schema_.classes = class_names_ ? learn_classes(label_.values, names, label) : infer_classes(label_.values, label);
 }

@@ -8,24 +8,26 @@
 #include <utility>
 #include <vector>
 
+#include "engine/base/large_array.h"
+#include "engine/columns/source.h"
 #include "engine/dataset/ingest/classes.h"
-#include "engine/read/source.h"
+#include "engine/dataset/load.h"
 
 namespace trainer {
 
 // Names the schema's columns of these roles, as `source` spells them.
-void bind_roles(const Source& source, const DataOptions& data, Schema& schema);
+void bind_roles(ColumnSource& source, const DataOptions& data, Schema& schema);
 
 // The texts of one column, given a piece at a time from several threads.
 template <typename Code>
 class TextColumn {
  public:
-  TextColumn(const Source& source, LargeArray<Code> storage)
+  TextColumn(const ColumnSource& source, LargeArray<Code> storage)
       : codes(std::move(storage)), parts_(source.piece_count()) {}
 
   void put(const Piece& piece, CodedTexts texts);
   // Gives the leader what every member has put.
-  void collect(const Source& source);
+  void collect(const ColumnSource& source);
   // Returns the distinct texts, after which `codes` holds places among them, or `missing`.
   std::vector<std::string> merge(Code missing);
 
@@ -43,7 +45,7 @@ class RoleReader {
  public:
   // For a training set, finish() sets schema.classes unless request.schema fixes them; other labels must fit them.
   // `source`, `request` and `schema` must outlive the reader.
-  RoleReader(Source& source, const LoadRequest& request, Schema& schema, bool is_training,
+  RoleReader(ColumnSource& source, const LoadRequest& request, Schema& schema, bool is_training,
              const std::vector<std::string>& slice_columns);
 
   // Whether finish() might keep fewer rows than the source has.
@@ -76,7 +78,7 @@ class RoleReader {
   void settle_classes(const std::vector<std::string>& names);
   [[nodiscard]] NamedSet all_rows();
 
-  Source& source_;
+  ColumnSource& source_;
   const LoadRequest& request_;
   Schema& schema_;
   bool learns_classes_;

@@ -8,9 +8,9 @@
 
 #include "engine/base/bytes.h"
 #include "engine/base/parallel.h"
+#include "engine/base/text.h"
+#include "engine/columns/cells.h"
 #include "engine/dataset/bins/edges.h"
-#include "engine/read/text/cells.h"
-#include "engine/read/text/unicode.h"
 #include "shaders/common/random.h"
 
 namespace trainer {
@@ -31,8 +31,8 @@ struct Tally {
   std::mutex mutex;
 };
 
-void add_texts(const Block& block, u32 column, Tally& tally) {
-  const CodedTexts texts = read_texts(block, column);
+void add_texts(const ColumnBatch& batch, u32 column, Tally& tally) {
+  const CodedTexts texts = read_texts(batch, column);
   std::vector<std::size_t> counts(texts.values.size());
   for (const u32 code : texts.codes) ++counts[code];
   const std::lock_guard lock(tally.mutex);
@@ -42,8 +42,8 @@ void add_texts(const Block& block, u32 column, Tally& tally) {
   }
 }
 
-void add_numbers(const Block& block, u32 column, std::vector<double>& values, Tally& tally) {
-  const std::size_t failed = try_cells(block, column, tally.sample.type, values);
+void add_numbers(const ColumnBatch& batch, u32 column, std::vector<double>& values, Tally& tally) {
+  const std::size_t failed = try_cells(batch, column, tally.sample.type, values);
   if (values.empty()) return;
   std::size_t kept = 0;
   std::size_t not_numbers = 0;
@@ -88,13 +88,16 @@ void add_other_members(Team& team, std::span<Tally* const> tallies) {
 }
 
 // The type to try next, or the sample's own if that fits. Text that proves to be numbers or dates is final.
-CellType better_type(const ColumnSample& sample) {
+// Formats that state types have no cause to store numbers as text, but often store dates so.
+CellType better_type(const ColumnSample& sample, const ColumnStyle& style) {
   if (sample.type != CellType::kText) {
     return sample.failed == 0 || nearly_all(sample.filled() - sample.failed, sample.filled()) ? sample.type
                                                                                               : CellType::kText;
   }
   const NumberShare share = count_numbers(sample);
-  if (share.others == 0 || nearly_all(share.numbers, share.numbers + share.others)) return CellType::kNumber;
+  if (share.others == 0 || nearly_all(share.numbers, share.numbers + share.others)) {
+    return style.typed ? CellType::kText : CellType::kNumber;
+  }
   const std::size_t filled = share.numbers + share.others;
   std::size_t not_dates = 0;
   for (const auto& [text, count] : sample.texts) {
@@ -106,7 +109,7 @@ CellType better_type(const ColumnSample& sample) {
 
 class Sampler {
  public:
-  Sampler(Source& source, const RowList& rows, const std::vector<SampledColumn>& columns)
+  Sampler(ColumnSource& source, const RowList& rows, const std::vector<SampledColumn>& columns)
       : source_(source), rows_(rows), columns_(columns) {}
 
   // A column is tallied again if the first rows gave the wrong idea of its type.
@@ -123,7 +126,8 @@ class Sampler {
       fill(open);
       parallel_for(open.size(), [&](std::size_t i) {
         ColumnSample& sample = open[i]->sample;
-        const CellType type = open[i]->settled ? sample.type : better_type(sample);
+        const CellType type =
+            open[i]->settled ? sample.type : better_type(sample, source_.style(columns_[open[i]->column].column));
         if (type != sample.type) return restart(*open[i], type, sample.type == CellType::kText);
         sort_values(sample.values);
         visit(open[i]->column, sample);
@@ -140,7 +144,7 @@ class Sampler {
     tally.sample = {};
     tally.sample.type = type;
     tally.sample.row_count = rows_.count;
-    if (type != CellType::kText && !source_.first_file().is_libsvm()) tally.sample.values.reserve(rows_.count);
+    if (type != CellType::kText && !source_.heading().indexed) tally.sample.values.reserve(rows_.count);
   }
 
   void fill(const std::vector<Tally*>& tallies) {
@@ -157,9 +161,9 @@ class Sampler {
         Tally& tally = *tallies[(start + i) % tallies.size()];
         const u32 column = piece.column(columns_[tally.column].column);
         if (tally.sample.type == CellType::kText) {
-          add_texts(piece.block, column, tally);
+          add_texts(piece.batch, column, tally);
         } else {
-          add_numbers(piece.block, column, values, tally);
+          add_numbers(piece.batch, column, values, tally);
         }
       }
     });
@@ -170,7 +174,7 @@ class Sampler {
     }
   }
 
-  Source& source_;
+  ColumnSource& source_;
   const RowList& rows_;
   const std::vector<SampledColumn>& columns_;
 };
@@ -215,11 +219,11 @@ RowList choose_sample(const RowList& rows, std::size_t count, i64 seed) {
   return RowList(std::move(places));
 }
 
-void sample_columns(Source& source, const RowList& sample, const std::vector<SampledColumn>& columns,
+void sample_columns(ColumnSource& source, const RowList& sample, const std::vector<SampledColumn>& columns,
                     const std::function<void(std::size_t, const ColumnSample&)>& visit) {
   const std::size_t budget = std::clamp(source.row_count() * columns.size(), kLeastBudgetBytes, 2 * kLeastBudgetBytes);
   const std::size_t step =
-      source.first_file().is_libsvm() ? columns.size() : max<std::size_t>(1, budget / (sample.count * sizeof(double)));
+      source.heading().indexed ? columns.size() : max<std::size_t>(1, budget / (sample.count * sizeof(double)));
   Sampler sampler(source, sample, columns);
   for (std::size_t first = 0; first < columns.size(); first += step) {
     sampler.run(first, min(columns.size(), first + step), visit);

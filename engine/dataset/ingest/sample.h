@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/columns/source.h"
 #include "engine/dataset/survey.h"
-#include "engine/read/source.h"
 
 namespace trainer {
 
@@ -37,7 +37,7 @@ RowList choose_sample(const RowList& rows, std::size_t count, i64 seed);
 // Calls `visit` once for each column, from several threads. Wide tables are tallied some columns at a time,
 // so that the sample never takes much more memory than the bins will. The members of a team each read their own
 // stretch of the source, and all get the same tallies.
-void sample_columns(Source& source, const RowList& sample, const std::vector<SampledColumn>& columns,
+void sample_columns(ColumnSource& source, const RowList& sample, const std::vector<SampledColumn>& columns,
                     const std::function<void(std::size_t, const ColumnSample&)>& visit);
 
 // What an undeclared column is, by its name and tally.

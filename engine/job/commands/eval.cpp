@@ -10,6 +10,7 @@
 #include "engine/job/judge.h"
 #include "engine/job/outputs.h"
 #include "engine/model/model_file.h"
+#include "engine/read/table.h"
 
 namespace trainer {
 namespace {
@@ -33,9 +34,9 @@ Schema columns_to_read(const Model& model, const Config& config, const EvalReque
   return schema;
 }
 
-BatchRequest request_for(const Config& config, const EvalRequest& eval) {
-  BatchRequest request;
-  request.paths = eval.data;
+TableRequest request_for(const Config& config, const EvalRequest& eval) {
+  TableRequest request;
+  request.table = eval.data;
   request.read = config.data.read;
   request.labels = request.groups = true;
   request.weights = eval.weights;
@@ -59,7 +60,7 @@ Report evaluate_model(Config config, const EvalRequest& request) {
   const Schema schema = columns_to_read(model, config, request);
   const SetSource source{"eval", request_for(config, request), {}};
 
-  std::vector<std::string> inputs = expand_paths(source.request.paths);
+  std::vector<std::string> inputs = files_behind(request.data);
   inputs.insert(inputs.end(), {model_path, config.path});
   for (const Gate& gate : config.gates) inputs.push_back(gate.baseline);
   check_outputs({request.summary, request.junit}, inputs);
@@ -71,7 +72,7 @@ Report evaluate_model(Config config, const EvalRequest& request) {
   if (set.labels.size() * model.trees_per_round != set.scores.size()) {
     fail(Fault::kUsage, "{} does not name its label column; give it with --label", model_path);
   }
-  if (set.weighted_rows().empty()) fail(Fault::kData, "{} has no rows to measure", join_words(request.data, "and"));
+  if (set.weighted_rows().empty()) fail(Fault::kData, "{} has no rows to measure", table_name(request.data));
   Report report = judge.report(model, config.train, {&set, 1});
   report.model_sha256 = sha256_hex(model_bytes);
 

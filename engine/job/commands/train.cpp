@@ -33,9 +33,9 @@ void check_train_outputs(const Config& config) {
 SetSource source_of(const NamedSet& table, const DataOptions& data) {
   SetSource source{table.name, {}, std::vector<u32>(table.data.row_count)};
   for (std::size_t row = 0; row < source.file_rows.size(); ++row) source.file_rows[row] = table.file_row(row);
-  const std::vector<NamedPaths>& sets = table.is_test ? data.test : data.valid;
-  const auto set = std::ranges::find(sets, table.name, &NamedPaths::name);
-  source.request.paths = set == sets.end() ? data.train : set->paths;
+  const std::vector<NamedTable>& sets = table.is_test ? data.test : data.valid;
+  const auto set = std::ranges::find(sets, table.name, &NamedTable::name);
+  source.request.table = set == sets.end() ? data.train : set->table;
   source.request.read = data.read;
   source.request.init_scores = true;
   return source;

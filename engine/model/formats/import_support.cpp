@@ -7,8 +7,8 @@
 #include <set>
 #include <utility>
 
-#include "engine/read/text/numbers.h"
-#include "engine/read/text/unicode.h"
+#include "engine/base/text.h"
+#include "engine/columns/numbers.h"
 
 namespace trainer {
 namespace {

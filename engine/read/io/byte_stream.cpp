@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <new>
-#include <optional>
 #include <utility>
 
+#include "engine/base/encoding.h"
 #include "engine/base/error.h"
-#include "engine/dataset/binned/dataset_file.h"
+#include "engine/base/magic.h"
 
 namespace trainer {
 namespace {
@@ -27,27 +27,13 @@ class FileStream : public ByteStream {
   std::shared_ptr<File> file_;
 };
 
-// Whether the text is big-endian UTF-16; nothing if it is not UTF-16. Without a mark, it shows as ASCII
-// characters with a zero byte on one side.
-std::optional<bool> utf16_order(std::string_view start, const std::string& encoding) {
-  if (start.starts_with("\xFF\xFE") || encoding == "utf-16le") return false;
-  if (start.starts_with("\xFE\xFF") || encoding == "utf-16be") return true;
-  std::array<std::size_t, 2> zeros{};
-  for (std::size_t i = 0; i < start.size(); ++i) zeros[i % 2] += start[i] == '\0' ? 1 : 0;
-  const auto [fewer, more] = std::minmax(zeros[0], zeros[1]);
-  const bool looks_wide = encoding.empty() && more * 5 > start.size() && fewer * 8 < more;
-  if (looks_wide || encoding == "utf-16") return zeros[0] > zeros[1];
-  return std::nullopt;
-}
-
 void refuse_other_formats(std::string_view start, const std::string& name) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kFormats = {{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kFormats = {{
       {"PK\x03\x04", "a zip archive or a spreadsheet workbook; unpack it or save it as CSV"},
       {"\xD0\xCF\x11\xE0", "a spreadsheet workbook; save it as CSV"},
       {"BZh91AY", "compressed with bzip2; use gzip or zstd"},
       {"\xFD\x37zXZ", "compressed with xz; use gzip or zstd"},
       {"ARROW1\0"sv, "an Arrow file; save it as Parquet or CSV"},
-      {"\xFF\xFE\0\0"sv, "UTF-32; save it as UTF-8"},
       {"version https://git-lfs", "a Git LFS pointer; run `git lfs pull`"},
       {kDatasetMagic, "a binned dataset, which only data.train can name, as a single uncompressed file"},
   }};
@@ -120,9 +106,11 @@ Input open_input(const std::string& path, const ReadOptions& options) {
   if (start().starts_with("PAR1\x15") || options.format == "parquet") {
     input.is_parquet = true;
     input.text = decode_parquet(direct ? *file : *store(*input.text), input.name);
-  } else if (const auto big_endian = utf16_order(start(), options.encoding)) {
-    input.is_utf16 = true;
-    input.text = decode_utf16(std::move(input.text), *big_endian, input.name);
+    return input;
+  }
+  input.encoding = choose_encoding(options.encoding, start(), input.name);
+  if (input.encoding != "UTF-8") {
+    input.text = decode_text(std::move(input.text), input.encoding, input.name);
   } else if (direct) {
     input.plain_file = file;
   }

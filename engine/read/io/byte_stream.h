@@ -1,5 +1,4 @@
-// Bytes read once, in order, and the decoders that wrap them. Compression, UTF-16 and Parquet end here:
-// what comes out of open_input is text in which every ASCII byte is an ASCII character.
+// Bytes read once, in order, and the decoders that wrap them.
 #pragma once
 
 #include <cstddef>
@@ -9,8 +8,9 @@
 #include <string>
 #include <string_view>
 
+#include "engine/base/file.h"
 #include "engine/params/data_options.h"
-#include "engine/read/io/file.h"
+#include "shaders/common/portable.h"
 
 namespace trainer {
 
@@ -40,7 +40,11 @@ class ByteStream {
 std::unique_ptr<ByteStream> stream_file(std::shared_ptr<File> file);
 std::unique_ptr<ByteStream> decode_gzip(std::unique_ptr<ByteStream> packed, const std::string& name);
 std::unique_ptr<ByteStream> decode_zstd(std::unique_ptr<ByteStream> packed, const std::string& name);
-std::unique_ptr<ByteStream> decode_utf16(std::unique_ptr<ByteStream> wide, bool big_endian, const std::string& name);
+// To UTF-8.
+std::unique_ptr<ByteStream> decode_text(std::unique_ptr<ByteStream> bytes, const std::string& encoding,
+                                        const std::string& name);
+// Fails at a byte that is not UTF-8, and names its line.
+void require_utf8(std::string_view text, const std::string& name, u64 first_line);
 // Starts the helper program, which prints the table as CSV. `file` must be seekable.
 std::unique_ptr<ByteStream> decode_parquet(const File& file, const std::string& name);
 
@@ -50,7 +54,7 @@ struct Input {
   std::shared_ptr<File> plain_file;  // set if `text` is exactly the bytes of this seekable file
   std::size_t stored_bytes = 0;      // the file's size; 0 for a pipe
   std::string compression;
-  bool is_utf16 = false;
+  std::string encoding = "UTF-8";  // of the file; `text` is in UTF-8, which its reader must check
   bool is_parquet = false;
 };
 

@@ -1,6 +1,5 @@
-// gzip, zstd and UTF-16 as byte streams.
+// gzip, zstd and text encodings as byte streams.
 #define ZLIB_CONST
-#include <utf8proc.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -8,7 +7,9 @@
 #include <new>
 #include <utility>
 
+#include "engine/base/encoding.h"
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/columns/limits.h"
 #include "engine/read/io/byte_stream.h"
 
@@ -103,41 +104,44 @@ class ZstdStream : public Decompressor {
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state_{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
 
-class Utf16Stream : public ByteStream {
+[[noreturn]] void fail_undecodable(const std::string& name, u64 line, char byte, std::string_view encoding) {
+  fail(Fault::kData,
+       R"({}: line {} has the byte 0x{:02X}, which is not {}; set data.encoding to the file's, such as "windows-1252")",
+       name, line, static_cast<unsigned char>(byte), encoding);
+}
+
+class TextStream : public ByteStream {
  public:
-  Utf16Stream(std::unique_ptr<ByteStream> wide, bool big_endian, std::string name)
-      : wide_(std::move(wide)), name_(std::move(name)), high_byte_(big_endian ? 0 : 1) {}
+  TextStream(std::unique_ptr<ByteStream> bytes, const std::string& encoding, std::string name)
+      : bytes_(std::move(bytes)), decoder_(encoding), encoding_(encoding), name_(std::move(name)) {}
 
  private:
-  static constexpr std::size_t kLongest = 4;  // bytes of one character, in either encoding
-
-  [[nodiscard]] int unit(std::string_view in, std::size_t at) const {
-    if (at + 2 > in.size()) fail(Fault::kData, "{}: the UTF-16 text is cut short", name_);
-    return static_cast<unsigned char>(in[at + high_byte_]) << 8 | static_cast<unsigned char>(in[at + 1 - high_byte_]);
-  }
-
   std::size_t produce(std::span<char> out) override {
-    const std::string_view in = wide_->peek(kLongest);
-    const std::size_t last_start = in.size() - std::min(in.size(), kLongest);
-    std::size_t at = 0;
-    std::size_t size = 0;
-    while (at < in.size() && at <= last_start && size + kLongest <= out.size()) {
-      int code = unit(in, at);
-      at += 2;
-      if ((code & 0xFC00) == 0xD800 && (unit(in, at) & 0xFC00) == 0xDC00) {
-        code = 0x10000 + ((code & 0x3FF) << 10 | (unit(in, at) & 0x3FF));
-        at += 2;
+    for (std::size_t wanted = 1;;) {
+      const std::string_view in = bytes_->peek(wanted);
+      const Decoder::Step step = decoder_.decode(in, out);
+      const std::string_view text(out.data(), step.produced);
+      feeds_ += static_cast<u64>(std::ranges::count(text, '\n'));
+      returns_ += static_cast<u64>(std::ranges::count(text, '\r'));
+      if (step.stop == Decoder::Stop::kBadByte) {
+        fail_undecodable(name_, 1 + std::max(feeds_, returns_), in[step.consumed], encoding_);
       }
-      if (!utf8proc_codepoint_valid(code)) fail(Fault::kData, "{}: the text is not valid UTF-16", name_);
-      size += static_cast<std::size_t>(utf8proc_encode_char(code, reinterpret_cast<utf8proc_uint8_t*>(&out[size])));
+      bytes_->skip(step.consumed);
+      if (step.produced > 0 || in.empty()) return step.produced;
+      if (in.size() < wanted) {
+        fail(Fault::kData, "{}: line {} ends inside a letter; the file is cut short, or data.encoding is not {}", name_,
+             1 + std::max(feeds_, returns_), encoding_);
+      }
+      wanted = in.size() - step.consumed + 1;
     }
-    wide_->skip(at);
-    return size;
   }
 
-  std::unique_ptr<ByteStream> wide_;
+  std::unique_ptr<ByteStream> bytes_;
+  Decoder decoder_;
+  std::string encoding_;
   std::string name_;
-  std::size_t high_byte_;
+  u64 feeds_ = 0;
+  u64 returns_ = 0;
 };
 
 }  // namespace
@@ -150,8 +154,16 @@ std::unique_ptr<ByteStream> decode_zstd(std::unique_ptr<ByteStream> packed, cons
   return std::make_unique<ZstdStream>(std::move(packed), name);
 }
 
-std::unique_ptr<ByteStream> decode_utf16(std::unique_ptr<ByteStream> wide, bool big_endian, const std::string& name) {
-  return std::make_unique<Utf16Stream>(std::move(wide), big_endian, name);
+std::unique_ptr<ByteStream> decode_text(std::unique_ptr<ByteStream> bytes, const std::string& encoding,
+                                        const std::string& name) {
+  return std::make_unique<TextStream>(std::move(bytes), encoding, name);
+}
+
+void require_utf8(std::string_view text, const std::string& name, u64 first_line) {
+  const std::size_t length = utf8_length(text);
+  if (length < text.size()) {
+    fail_undecodable(name, first_line + count_line_ends(text.substr(0, length)), text[length], "UTF-8");
+  }
 }
 
 }  // namespace trainer

@@ -8,35 +8,23 @@
 #include <string>
 #include <vector>
 
-#include "engine/read/text/block.h"
+#include "engine/read/text/text_batch.h"
 
 namespace trainer {
-
-struct Chunk {
-  std::size_t begin = 0;
-  std::size_t end = 0;
-  u64 first_line = 0;
-  u32 line_count = 0;
-  u32 row_count = 0;
-  IndexRange indices;  // LibSVM
-};
 
 class ChunkStream {
  public:
   // `text` is at the start of the file. Both must outlive this.
-  ChunkStream(ByteStream& text, const TableFile& file);
+  ChunkStream(ByteStream& text, const Dialect& dialect);
 
   // Copies the next rows into `out`; nothing at the end.
   std::optional<Chunk> next(PaddedText& out, std::size_t most_rows);
 
  private:
   ByteStream& text_;
-  const TableFile& file_;
+  const Dialect& dialect_;
   u64 line_;
 };
-
-// Reads on until a date in one of `columns` shows whether the day or the month comes first.
-DateOrder find_date_order(ByteStream& text, const TableFile& file, std::span<const u32> columns);
 
 // Decoded text that can be read at any offset: a range of a file, or memory.
 struct StoredText {
@@ -50,12 +38,10 @@ struct StoredText {
   [[nodiscard]] std::unique_ptr<ByteStream> stream() const;
 };
 
-std::vector<Chunk> find_chunks(const StoredText& text, const TableFile& file);
-
-// The two halves of that, for several processes: each guesses the chunks that begin in its own bytes, and any can
-// then check and join the guesses of all.
-std::vector<Chunk> guess_chunks(const StoredText& text, const TableFile& file, std::size_t first_byte,
+// Each of several processes guesses the chunks that begin in its own bytes, and any can then check and join the guesses
+// of all.
+std::vector<Chunk> guess_chunks(const StoredText& text, const Dialect& dialect, std::size_t first_byte,
                                 std::size_t end_byte);
-std::vector<Chunk> join_chunks(const StoredText& text, const TableFile& file, std::span<const Chunk> guesses);
+std::vector<Chunk> join_chunks(const StoredText& text, const Dialect& dialect, std::span<const Chunk> guesses);
 
 }  // namespace trainer

@@ -4,11 +4,12 @@
 #include <optional>
 #include <unordered_set>
 
+#include "engine/base/encoding.h"
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/columns/limits.h"
 #include "engine/read/text/documents.h"
 #include "engine/read/text/head.h"
-#include "engine/read/text/unicode.h"
 
 namespace trainer {
 namespace {
@@ -20,7 +21,7 @@ constexpr std::size_t kHeadLines = 8;
 HeadText peek_head(Input& input, std::size_t offset) {
   for (std::size_t wanted = kHeadBytes;; wanted *= 4) {
     const std::string_view text = input.text->peek(offset + wanted).substr(offset, wanted);
-    const auto lines = static_cast<std::size_t>(max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')));
+    const auto lines = count_line_ends(text);
     if (lines == 0 && wanted >= kMaxRowBytes) {
       fail(Fault::kData, "{}: the first line is longer than the limit of {} MiB", input.name, kMaxRowBytes >> 20);
     }
@@ -55,6 +56,7 @@ std::optional<char> skip_prologue(Input& input, const ReadOptions& options, Dial
   };
   std::string_view text = peek_head(input, dialect.data_offset).text;
   for (int line = 0; line < options.skip_lines.value_or(0) && !text.empty(); ++line) {
+    require_utf8(first_line(text), input.name, dialect.first_line);
     skip(text);
     text = peek_head(input, dialect.data_offset).text;
   }
@@ -187,7 +189,7 @@ void detect_cell_styles(const Head& head, const ReadOptions& options, Dialect& d
   const Decimal usual = file_decimal(evidence, dialect.syntax.delimiter);
   for (std::size_t i = 0; i < evidence.size(); ++i) {
     const Evidence& seen = evidence[i];
-    DialectColumn& column = dialect.columns[i];
+    ColumnStyle& column = dialect.columns[i];
     const bool mostly_numbers = seen.numbers * 2 >= seen.filled;
     const bool mostly_dates = seen.dates * 2 > seen.filled;
     if (!mostly_numbers) column.likely_type = mostly_dates ? CellType::kDate : CellType::kText;
@@ -204,15 +206,21 @@ void detect_cell_styles(const Head& head, const ReadOptions& options, Dialect& d
   if (dialect.date_order != DateOrder::kUnknown) dialect.has_ambiguous_dates = false;
 }
 
-Encoding detect_encoding(const Input& input, const std::string& given, const HeadText& head) {
-  if (input.is_utf16 || input.is_parquet || given == "utf-8") return Encoding::kUtf8;
-  if (!given.empty()) return Encoding::kWindows1252;
+// The text may end inside a letter.
+void check_head(const HeadText& head, u64 first_line) {
   const std::string_view start = head.text.substr(0, 1024);
+  const std::string_view line = start.substr(0, start.find_first_of("\r\n"));
+  if (const auto zeros = static_cast<std::size_t>(std::ranges::count(line, '\0'));
+      zeros > 1 && zeros * 4 > line.size()) {
+    fail(Fault::kData, R"({}: line {} is full of zero bytes, as in UTF-16; set data.encoding, such as "utf-16le")",
+         head.file, first_line);
+  }
   const auto is_binary = [](char c) { return (c > 0 && c < '\b') || (c > '\r' && c < '\x1A'); };
   if (static_cast<std::size_t>(std::ranges::count_if(start, is_binary)) * 50 > start.size()) {
-    fail(Fault::kData, "{} holds binary data, not a table; use CSV, LibSVM or Parquet", input.name);
+    fail(Fault::kData, "{} holds binary data, not a table; use CSV, LibSVM, Parquet, JSON lines or xlsx", head.file);
   }
-  return Encoding::kDetected;
+  require_utf8(head.text.substr(0, head.whole ? head.text.size() : head.text.find_last_of("\r\n") + 1), head.file,
+               first_line);
 }
 
 std::string delimiter_name(char delimiter) {
@@ -223,19 +231,13 @@ std::string delimiter_name(char delimiter) {
 
 std::string describe_table(const Dialect& dialect, u64 skipped_lines) {
   std::string text = delimiter_name(dialect.syntax.delimiter);
-  if (std::ranges::count(dialect.columns, Decimal::kComma, &DialectColumn::decimal) > 0) text += ", decimal commas";
+  if (std::ranges::count(dialect.columns, Decimal::kComma, &ColumnStyle::decimal) > 0) text += ", decimal commas";
   if (dialect.date_order == DateOrder::kDayFirst) text += ", day before month";
   if (dialect.date_order == DateOrder::kMonthFirst) text += ", month before day";
   if (skipped_lines > 0) text += fmt::format(", {} line{} skipped", skipped_lines, skipped_lines > 1 ? "s" : "");
   text += dialect.has_header ? ", header" : ", no header";
   if (dialect.columns.front().name.empty()) text += ", row index ignored";
   return text;
-}
-
-std::string describe_encoding(const Input& input, const Dialect& dialect, std::string_view text) {
-  if (input.is_utf16) return "UTF-16";
-  const bool valid = is_utf8(text.substr(0, text.find_last_of("\r\n")));
-  return dialect.encoding == Encoding::kWindows1252 || !valid ? "Windows-1252" : "UTF-8";
 }
 
 void detect_table(const HeadText& text, const ReadOptions& options, std::optional<char> delimiter,
@@ -260,8 +262,14 @@ void detect_table(const HeadText& text, const ReadOptions& options, std::optiona
 
 }  // namespace
 
+std::size_t Dialect::chunk_bytes() const {
+  constexpr std::size_t kRows = 256;
+  return std::clamp<std::size_t>(row_bytes * kRows, indexed ? 2 << 20 : 256 << 10, 8 << 20);
+}
+
 Dialect detect_dialect(Input& input, const ReadOptions& options, const std::vector<std::string>& names) {
   Dialect dialect;
+  dialect.name = input.name;
   dialect.date_order = parse_date_order(options.date_format);
   if (input.is_parquet) {
     ReadOptions as_printed;
@@ -276,18 +284,26 @@ Dialect detect_dialect(Input& input, const ReadOptions& options, const std::vect
   std::optional<char> delimiter = skip_prologue(input, options, dialect);
   if (!options.delimiter.empty()) delimiter = given_delimiter(options.delimiter);
   const HeadText text = peek_head(input, dialect.data_offset);
-  dialect.encoding = detect_encoding(input, options.encoding, text);
+  check_head(text, dialect.first_line);
   refuse_documents(text);
   if (options.format != "csv" && detect_libsvm(text.text, options.format == "libsvm", dialect)) {
     dialect.syntax = {.delimiter = ' ', .libsvm = true};
+    dialect.indexed = true;
     dialect.columns = {{.name = "label"}, {.name = dialect.has_queries ? "qid" : ""}};
     dialect.row_bytes = text.text.size() / static_cast<std::size_t>(std::ranges::count(text.text, '\n') + 1) + 1;
     dialect.description = dialect.has_queries ? "LibSVM with qid" : "LibSVM";
   } else {
     detect_table(text, options, delimiter, names, dialect);
-    dialect.description = describe_encoding(input, dialect, text.text) + ", " + dialect.description;
+    dialect.description = input.encoding + ", " + dialect.description;
   }
   if (!input.compression.empty()) dialect.description = input.compression + ", " + dialect.description;
+  if (dialect.indexed) {
+    dialect.hint = ", and \"fN\" for index N";
+  } else if (!dialect.has_header || std::ranges::count(dialect.columns, std::string(), &ColumnStyle::name) + 1 >=
+                                        std::ssize(dialect.columns)) {
+    dialect.hint =
+        fmt::format(" (read as {}; data.header, data.delimiter and data.skip_lines change that)", dialect.description);
+  }
   return dialect;
 }
 

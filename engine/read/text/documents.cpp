@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "engine/base/error.h"
-#include "engine/read/text/unicode.h"
+#include "engine/base/text.h"
 
 namespace trainer {
 namespace {

@@ -6,11 +6,11 @@
 #include <unordered_set>
 
 #include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/columns/dates.h"
 #include "engine/columns/limits.h"
-#include "engine/read/text/dates.h"
-#include "engine/read/text/numbers.h"
+#include "engine/columns/numbers.h"
 #include "engine/read/text/rows.h"
-#include "engine/read/text/unicode.h"
 
 namespace trainer {
 namespace {
@@ -41,7 +41,7 @@ std::vector<HeadRow> split_head(const HeadText& head, char delimiter, std::size_
       row.cells.reserve(split.cell_count);
       for (const CellSpan cell : std::span(cells).first(split.cell_count)) {
         const std::string_view raw(text.data() + cell.begin, min<std::size_t>(cell.end - cell.begin, kMaxCellBytes));
-        row.cells.emplace_back(trim(as_utf8(raw)));
+        row.cells.emplace_back(trim(raw));
       }
       cell_total += split.cell_count;
     }

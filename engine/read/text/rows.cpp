@@ -132,14 +132,6 @@ class RowSplitter {
 
 }  // namespace
 
-std::span<char> PaddedText::reset(std::size_t size_bytes) {
-  const std::size_t room = size_bytes + 2 * kTextPadding + 1;
-  if (bytes_.size() < room) bytes_.resize(room);
-  size_ = static_cast<u32>(size_bytes);
-  data()[size_] = '\n';
-  return {data(), size_bytes};
-}
-
 RowEnd skip_line(const PaddedText& text, u32 at) { return end_row(text, find_line_end_or(text, at), 1); }
 
 RowEnd skip_row(const PaddedText& text, u32 row_begin, RowSyntax syntax) {

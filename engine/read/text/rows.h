@@ -7,35 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/read/text/vector_text.h"
-#include "shaders/common/portable.h"
+#include "engine/columns/padded_text.h"
 
 namespace trainer {
-
-// A copy of some text with padding round it and a line feed after it, so that scans need no bounds checks.
-class PaddedText {
- public:
-  PaddedText() = default;
-  explicit PaddedText(std::string_view text) { assign(text); }
-
-  // The caller fills the result.
-  std::span<char> reset(std::size_t size_bytes);
-  void assign(std::string_view text) { text.copy(reset(text.size()).data(), text.size()); }
-
-  [[nodiscard]] char* data() { return bytes_.data() + kTextPadding; }
-  [[nodiscard]] const char* data() const { return bytes_.data() + kTextPadding; }
-  [[nodiscard]] u32 size() const { return size_; }
-
- private:
-  std::vector<char> bytes_;
-  u32 size_ = 0;
-};
-
-// Offsets into a PaddedText.
-struct CellSpan {
-  u32 begin;
-  u32 end;
-};
 
 struct RowSyntax {
   char delimiter = ',';

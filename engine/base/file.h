@@ -1,0 +1,46 @@
+// Files that are read, and temporary files.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "engine/base/shared_array.h"
+
+namespace trainer {
+
+class File {
+ public:
+  // Opens for reading; "-" is standard input.
+  explicit File(const std::string& path);
+  File(int descriptor, std::string name);
+  // Has no name in `folder`, so it vanishes with the process.
+  static std::unique_ptr<File> temporary(const std::string& folder);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  // Whether it is a regular file that was opened at its start, and so can be read at any offset.
+  [[nodiscard]] bool seekable() const { return seekable_; }
+  [[nodiscard]] std::size_t size_bytes() const;
+
+  // Returns 0 at the end.
+  std::size_t read_some(std::span<char> out) const;
+  void read_at(std::size_t offset, std::span<char> out) const;
+  void append(std::string_view bytes) const;
+  [[nodiscard]] SharedArray<char> map() const;
+
+ private:
+  int descriptor_;
+  std::string name_;
+  bool seekable_ = false;
+};
+
+// $TMPDIR, or /tmp.
+std::string temporary_folder();
+
+}  // namespace trainer

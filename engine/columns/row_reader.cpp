@@ -1,0 +1,253 @@
+#include "engine/columns/row_reader.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "engine/base/in_order.h"
+#include "engine/columns/class_finder.h"
+#include "engine/columns/dictionary.h"
+
+namespace trainer {
+namespace {
+
+constexpr std::size_t kWorksPerThread = 8;
+constexpr std::size_t kWorkCells = std::size_t{1} << 17;
+
+// One part of the table, and where it keeps each column that is wanted; kNone stands for those that are not.
+struct OpenPart {
+  std::unique_ptr<TablePart> part;
+  std::vector<u32> features;
+  u32 label = kNone;
+  u32 weight = kNone;
+  u32 group = kNone;
+  u32 init_score = kNone;
+  std::vector<u32> kept;
+
+  OpenPart(std::unique_ptr<TablePart> opened, const Schema& schema, const RowRequest& request)
+      : part(std::move(opened)) {
+    const auto bind = [&](bool wanted, const std::string& name, Role role, std::string_view remedy = {}) {
+      try {
+        return wanted && !name.empty() ? part->find_column(name, role) : kNone;
+      } catch (const Error& error) {
+        fail(error.fault(), "{}{}", error.what(), remedy);
+      }
+    };
+    std::vector<u32> dates;
+    for (const Feature& feature : schema.features) {
+      features.push_back(part->find_column(feature.column, Role::kFeature));
+      if (cell_type(feature) == CellType::kDate) dates.push_back(features.back());
+    }
+    label = bind(request.labels, schema.label, Role::kLabel);
+    weight = bind(request.weights, schema.weight, Role::kWeight, "; --unweighted does without it");
+    group = bind(request.groups, schema.group, Role::kGroup);
+    init_score = bind(request.init_scores, schema.init_score, Role::kInitScore,
+                      "; predict and eval do without it under --no-init-score");
+    for (const std::string& name : request.keep) kept.push_back(part->find_column(name, Role::kNamed));
+    part->settle_dates(dates);
+  }
+};
+
+// `names`, with the part's listed columns in the place of a "*" that names no column itself.
+std::vector<std::string> without_star(const std::vector<std::string>& names, const TablePart& part) {
+  std::vector<std::string> plain;
+  for (const std::string& name : names) {
+    if (name != "*" || part.look_up(name, Role::kMentioned)) {
+      plain.push_back(name);
+      continue;
+    }
+    for (const ColumnStyle& column : part.heading().columns) {
+      const bool named = std::ranges::find(names, column.name) != names.end();
+      if (column.listed && !column.name.empty() && !named) plain.push_back(column.name);
+    }
+  }
+  return plain;
+}
+
+// Some of the rows that are read together.
+struct Work {
+  std::unique_ptr<ColumnBatch> columns;
+  std::size_t first_row = 0;
+  CodedTexts groups;
+};
+
+// `values` has equally many for each of the batch's rows.
+template <typename T>
+void keep_labelled(std::vector<T>& values, const std::vector<double>& labels) {
+  const std::size_t width = values.size() / labels.size();
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!std::isnan(labels[i / width])) std::swap(values[kept++], values[i]);
+  }
+  values.resize(kept);
+}
+
+}  // namespace
+
+struct RowReader::State {
+  State(TableParts parts, const Schema& model_schema, RowRequest wanted)
+      : table(std::move(parts)),
+        schema(model_schema),
+        request(std::move(wanted)),
+        reader(schema.features),
+        classes(schema.classes),
+        tally(schema.features.size()),
+        types(schema.features.size()),
+        works(kWorksPerThread * static_cast<std::size_t>(thread_count())) {
+    open_next();
+  }
+
+  // Passes over empty parts. False at the end of the table.
+  bool open_next() {
+    std::unique_ptr<TablePart> part;
+    while (!part && opened_count < table.openers.size()) {
+      part = table.open(opened_count++, expected_columns(schema), Reading::kOnce, description);
+    }
+    if (!part) return false;
+    if (!open) request.keep = without_star(request.keep, *part);
+    for (Work& work : works) work.columns.reset();
+    open.emplace(std::move(part), schema, request);
+    for (std::size_t feature = 0; feature < types.size(); ++feature) {
+      types[feature].check(*open->part, open->features[feature]);
+    }
+    for (std::size_t place = kept_columns.size(); place < open->kept.size(); ++place) {
+      kept_columns.emplace_back(open->part->column_style(open->kept[place])).name = request.keep[place];
+    }
+    return true;
+  }
+
+  // Takes rows into the first works and returns those. They are all of one part.
+  std::span<Work> take_rows(std::size_t& row_count) {
+    const std::size_t most_rows = max<std::size_t>(1, kWorkCells / (schema.features.size() + 1));
+    std::size_t count = 0;
+    while (open && count < works.size()) {
+      Work& work = works[count];
+      if (!work.columns) work.columns = open->part->make_batch();
+      if (const std::size_t taken = open->part->take_next(*work.columns, most_rows); taken > 0) {
+        work.first_row = std::exchange(row_count, row_count + taken);
+        ++count;
+      } else if (count > 0 || !open_next()) {
+        break;
+      }
+    }
+    return std::span(works).first(count);
+  }
+
+  void make_room(RowBatch& batch) const {
+    const auto count_if_read = [&](u32 column) { return column == kNone ? 0 : batch.row_count; };
+    batch.features.resize(batch.row_count * schema.features.size());
+    batch.labels.resize(count_if_read(open->label));
+    batch.weights.resize(count_if_read(open->weight));
+    batch.init_scores.resize(count_if_read(open->init_score));
+    batch.groups.resize(count_if_read(open->group));
+    batch.kept.resize(batch.row_count * open->kept.size());
+  }
+
+  void read_features(const Work& work, RowBatch& batch) {
+    const std::size_t width = schema.features.size();
+    const std::span out = std::span(batch.features).subspan(work.first_row * width, work.columns->row_count() * width);
+    if (open->part->heading().indexed) std::ranges::fill(out, 0);
+    reader.read(*work.columns, open->features, [&](const FeatureValues& read) {
+      const bool categorical = schema.features[read.feature].categorical();
+      std::size_t missing = 0;
+      for (std::size_t i = 0; i < read.values.size(); ++i) {
+        const double value = out[(read.sparse ? read.rows[i] : i) * width + read.feature] = read.values[i];
+        missing += (categorical ? value == 0 : std::isnan(value)) ? 1 : 0;
+      }
+      tally.add(read.feature, {missing - read.unseen, read.unseen});
+    });
+  }
+
+  void read_roles(Work& work, RowBatch& batch) const {
+    const ColumnBatch& columns = *work.columns;
+    const auto part = [&](std::vector<double>& all) {
+      return std::span(all).subspan(work.first_row, columns.row_count());
+    };
+    const auto read_numbers = [&](u32 column, Role role, std::vector<double>& all) {
+      if (column != kNone) read_role(columns, column, role, CellType::kNumber, part(all));
+    };
+    read_numbers(open->weight, Role::kWeight, batch.weights);
+    read_numbers(open->init_score, Role::kInitScore, batch.init_scores);
+    if (open->group != kNone) work.groups = read_groups(columns, open->group);
+    if (open->label == kNone) return;
+    if (schema.classes.empty()) {
+      read_numbers(open->label, Role::kLabel, batch.labels);
+    } else {
+      classes.read(columns, open->label, part(batch.labels));
+    }
+    for (std::size_t row = 0; row < columns.row_count() && !request.drop_unlabelled; ++row) {
+      const bool counts = batch.weights.empty() || batch.weights[work.first_row + row] > 0;
+      if (counts && std::isnan(batch.labels[work.first_row + row])) {
+        fail_missing(columns.place(row), open->part->column_name(open->label), Role::kLabel);
+      }
+    }
+  }
+
+  void read_kept(const Work& work, RowBatch& batch) const {
+    const std::size_t width = open->kept.size();
+    for (std::size_t place = 0; place < width; ++place) {
+      const auto out = [&](std::size_t row) -> std::string& {
+        return batch.kept[(work.first_row + row) * width + place];
+      };
+      CellBuffer spelt;
+      const ColumnCells cells = as_text(work.columns->column(open->kept[place]), spelt);
+      for (std::size_t row = 0; cells.sparse && row < work.columns->row_count(); ++row) out(row).assign(1, '0');
+      for (std::size_t i = 0; i < cells.count; ++i) out(cells.row(i)) = cells[i];
+    }
+  }
+
+  void number_groups(const Work& work, RowBatch& batch) {
+    const std::vector<u32> numbers = groups.add(work.groups.values);
+    std::ranges::transform(work.groups.codes, &batch.groups[work.first_row], [&](u32 code) { return numbers[code]; });
+  }
+
+  TableParts table;
+  const Schema& schema;
+  RowRequest request;
+  std::size_t opened_count = 0;
+  std::string description;
+  std::optional<OpenPart> open;
+  std::vector<ColumnStyle> kept_columns;
+  FeatureReader reader;
+  ClassFinder classes;
+  Dictionary groups;
+  FeatureTally tally;
+  std::vector<TypeAgreement> types;  // [feature]
+  std::vector<Work> works;
+};
+
+RowReader::RowReader(TableParts table, const Schema& schema, const RowRequest& request)
+    : state_(std::make_unique<State>(std::move(table), schema, request)) {}
+
+RowReader::~RowReader() = default;
+
+bool RowReader::next(RowBatch& batch) {
+  State& state = *state_;
+  batch.row_count = 0;
+  const std::span<Work> works = state.take_rows(batch.row_count);
+  if (!state.open) return false;
+  state.make_room(batch);
+  parallel_in_order(works.size(), [&](std::size_t i) {
+    works[i].columns->unpack();
+    state.read_roles(works[i], batch);
+    state.read_features(works[i], batch);
+    state.read_kept(works[i], batch);
+  });
+  if (!batch.groups.empty()) {
+    for (const Work& work : works) state.number_groups(work, batch);
+  }
+  if (state.request.drop_unlabelled && !batch.labels.empty()) {
+    for (auto* values : {&batch.features, &batch.weights, &batch.init_scores}) keep_labelled(*values, batch.labels);
+    keep_labelled(batch.groups, batch.labels);
+    keep_labelled(batch.kept, batch.labels);
+    batch.row_count -= std::erase_if(batch.labels, [](double label) { return std::isnan(label); });
+  }
+  return !works.empty();
+}
+
+const std::vector<FeatureCounts>& RowReader::counts() const { return state_->tally.counts; }
+
+const std::vector<ColumnStyle>& RowReader::kept_columns() const { return state_->kept_columns; }
+
+}  // namespace trainer

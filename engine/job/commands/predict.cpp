@@ -1,0 +1,26 @@
+// Scores a table with a saved model.
+#include "engine/base/parallel.h"
+#include "engine/base/stopwatch.h"
+#include "engine/job/choose_evaluator.h"
+#include "engine/job/commands.h"
+#include "engine/job/outputs.h"
+#include "engine/model/model_file.h"
+#include "engine/read/table.h"
+
+namespace trainer {
+
+PredictTimes predict_with_model(const std::string& model, const PredictRequest& request, const DeviceOptions& device) {
+  set_thread_count(device.threads);
+  const Model loaded = load_model(model);
+  std::vector<std::string> inputs = files_behind(request.table);
+  inputs.push_back(model);
+  check_outputs({request.output}, inputs);
+  const Stopwatch preparing;
+  const std::unique_ptr<Evaluator> evaluator = choose_evaluator(loaded, request, device);
+  const double prepare_seconds = preparing.seconds();
+  PredictTimes times = predict_table(loaded, *evaluator, request);
+  times.prepare_seconds = prepare_seconds;
+  return times;
+}
+
+}  // namespace trainer

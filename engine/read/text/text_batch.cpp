@@ -1,0 +1,180 @@
+#include "engine/read/text/text_batch.h"
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+#include "engine/columns/limits.h"
+
+namespace trainer {
+namespace {
+
+// The words of one LibSVM line, up to its comment.
+class Words {
+ public:
+  Words(const PaddedText& text, u32 line_begin) : text_(text.data()), at_(line_begin) {}
+
+  // Empty at the end.
+  CellSpan next() {
+    while (text_[at_] == ' ' || text_[at_] == '\t') ++at_;
+    const u32 begin = at_;
+    while (static_cast<unsigned char>(text_[at_]) > '#' || !ends_word(text_[at_])) ++at_;
+    return {begin, at_};
+  }
+
+  // Moves `word` past "INDEX:" and returns the index, or returns kNone.
+  u32 take_index(CellSpan& word) const {
+    u32 index = 0;
+    const char* const end = text_ + word.end;
+    const auto [colon, error] = std::from_chars(text_ + word.begin, end, index);
+    if (error != std::errc() || end - colon < 2 || *colon != ':') return kNone;
+    word.begin = static_cast<u32>(colon + 1 - text_);
+    return index;
+  }
+
+  [[nodiscard]] std::string_view view(CellSpan word) const { return {text_ + word.begin, word.end - word.begin}; }
+  [[nodiscard]] u32 position() const { return at_; }
+
+ private:
+  static bool ends_word(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r' || c == '#'; }
+
+  const char* text_;
+  u32 at_;
+};
+
+}  // namespace
+
+void TextBatch::split(std::span<const u32> wanted, u32 first_row) {
+  require_utf8({text_.data(), text_.size()}, dialect_.name, first_line_);
+  lines_.clear();
+  entries_.clear();
+  const RowSyntax syntax = dialect_.syntax;
+  const std::size_t width = dialect_.columns.size();
+  u64 line = first_line_;
+  for (u32 at = 0, row = first_row; at < text_.size() && (wanted.empty() || row_count() < wanted.size());) {
+    const bool blank = is_blank_row(text_, at, syntax);
+    RowEnd end;
+    if (blank || (!wanted.empty() && wanted[row_count()] != row)) {
+      end = skip_row(text_, at, syntax);
+    } else {
+      lines_.push_back(line);
+      const std::size_t room = row_count() * width + kWindowBytes;
+      if (cells_.size() < room) cells_.resize(room + room / 2);
+      end = syntax.libsvm ? split_libsvm(at) : split_delimited(at);
+    }
+    row += blank ? 0 : 1;
+    line += end.line_count;
+    at = end.next;
+  }
+  if (syntax.libsvm) sort_entries();
+}
+
+RowEnd TextBatch::split_delimited(u32 row_begin) {
+  const std::size_t width = dialect_.columns.size();
+  const std::size_t row = row_count() - 1;
+  const std::span cells = std::span(cells_).subspan(row * width, width + kWindowBytes);
+  const SplitRow split = split_row(text_, row_begin, dialect_.syntax.delimiter, cells);
+  if (split.fault == RowFault::kOpenQuote) {
+    fail(Fault::kData, "{}: cell {} opens a quote that is never closed; the file may be cut short", place(row),
+         split.cell_count);
+  }
+  if (split.fault == RowFault::kTextAfterQuote) {
+    fail(Fault::kData, "{}: cell {} goes on after its closing quote; write a quote inside a quoted cell as \"\"",
+         place(row), split.cell_count);
+  }
+  if (split.cell_count != width) {
+    std::string remedy = split.cell_count > width ? "; put a cell that holds the delimiter in quotes"
+                         : split.end.complete     ? ""
+                                                  : "; the file may be cut short";
+    if (split.cell_count == width + 1 && dialect_.has_header && lines_[row] == dialect_.first_line) {
+      remedy += ", or if the rows begin with an index, begin the header with a delimiter";
+    }
+    fail(Fault::kData, "{} has {} cell{}, but {} has {}{}", place(row), split.cell_count,
+         split.cell_count == 1 ? "" : "s", dialect_.has_header ? "the header" : "the first row", width, remedy);
+  }
+  const auto too_long = [](CellSpan cell) { return cell.end - cell.begin > kMaxCellBytes; };
+  if (too_long({row_begin, split.end.next}) && std::ranges::any_of(cells.first(width), too_long)) {
+    fail(Fault::kData, "{} has a cell longer than the limit of {} MiB", place(row), kMaxCellBytes >> 20);
+  }
+  return split.end;
+}
+
+RowEnd TextBatch::split_libsvm(u32 row_begin) {
+  const auto row = static_cast<u32>(row_count() - 1);
+  const std::span cells = std::span(cells_).subspan(std::size_t{row} * kFirstIndexed);
+  Words words(text_, row_begin);
+  cells[kIndexedLabel] = words.next();
+  CellSpan word = words.next();
+  const bool has_query = words.view(word).starts_with("qid:");
+  if (has_query != dialect_.has_queries) {
+    fail(Fault::kData, "{}: either every row needs a qid or none may have one", place(row));
+  }
+  cells[kIndexedQuery] = {has_query ? word.begin + 4 : word.end, word.end};
+  for (word = has_query ? words.next() : word; word.begin < word.end; word = words.next()) {
+    const u32 index = words.take_index(word);
+    if (index == kNone) fail(Fault::kData, "{}: {} is not index:value", place(row), in_quotes(words.view(word)));
+    if (index > kMaxColumns) {
+      fail(Fault::kData, "{}: index {} is above the limit of {} columns", place(row), index, kMaxColumns);
+    }
+    entries_.push_back({index, row, word});
+  }
+  return skip_line(text_, words.position());
+}
+
+void TextBatch::sort_entries() {
+  u32 highest = 0;
+  for (const Entry& entry : entries_) highest = max(highest, entry.index);
+  // Counts go two places up, so that filling moves each start into its own place.
+  index_starts_.assign(std::size_t{highest} + 3, 0);
+  for (const Entry& entry : entries_) ++index_starts_[entry.index + 2];
+  std::partial_sum(index_starts_.begin(), index_starts_.end(), index_starts_.begin());
+  entry_cells_.resize(entries_.size());
+  entry_rows_.resize(entries_.size());
+  for (const Entry& entry : entries_) {
+    const u32 slot = index_starts_[entry.index + 1]++;
+    entry_cells_[slot] = entry.value;
+    entry_rows_[slot] = entry.row;
+  }
+  for (u32 index = 0; index <= highest; ++index) {
+    const auto rows = own_column(kFirstIndexed + index).rows;
+    const auto twice = std::ranges::adjacent_find(rows);
+    if (twice != rows.end()) fail(Fault::kData, "{}: index {} comes twice", place(*twice), index);
+  }
+}
+
+ColumnCells TextBatch::own_column(u32 column) const {
+  const std::size_t width = dialect_.columns.size();
+  if (column < width) {
+    return {.count = row_count(),
+            .text = text_.data(),
+            .first = row_count() > 0 ? &cells_[column] : nullptr,
+            .stride = width};
+  }
+  const std::size_t index = min<std::size_t>(column - kFirstIndexed, index_starts_.size() - 2);
+  const u32 first = index_starts_[index];
+  const u32 count = index_starts_[index + 1] - first;
+  return {.count = count,
+          .text = text_.data(),
+          .first = entry_cells_.data() + first,
+          .sparse = true,
+          .rows = {entry_rows_.data() + first, count}};
+}
+
+std::string TextBatch::place(std::size_t row) const { return fmt::format("{}: line {}", dialect_.name, lines_[row]); }
+
+IndexRange find_index_range(const PaddedText& text, u32 begin, u32 end) {
+  IndexRange range;
+  while (begin < end) {
+    Words words(text, begin);
+    for (CellSpan word = words.next(); word.begin < word.end; word = words.next()) {
+      const u32 index = words.take_index(word);
+      if (index <= kMaxColumns) range = {min(range.lowest, index), max(range.highest, index)};
+    }
+    begin = skip_line(text, words.position()).next;
+  }
+  return range;
+}
+
+}  // namespace trainer
