@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <exception>
 #include <new>
+#include <span>
 
 #include "app/parser.h"
 #include "app/ranks.h"
@@ -14,6 +15,7 @@
 #include "app/signals.h"
 #include "engine/base/context.h"
 #include "engine/base/log.h"
+#include "engine/config/faults.h"
 
 namespace trainer {
 namespace {
@@ -65,6 +67,10 @@ int main(int argc, char** argv) {
     const int exit_code = trainer::run({argv + 1, argv + argc});
     if (trainer::joined_ranks() != nullptr) trainer::joined_ranks()->finish();
     return exit_code;
+  } catch (const trainer::SeveralErrors& errors) {
+    const std::span<const std::string> lines = errors.lines();
+    for (const std::string& line : lines.first(lines.size() - 1)) trainer::print_error_line("error: ", line);
+    return report("error: ", lines.back().c_str(), static_cast<int>(errors.fault()));
   } catch (const trainer::Error& error) {
     return report("error: ", error.what(), static_cast<int>(error.fault()));
   } catch (const trainer::Stopped& stop) {

@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-600}
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=(delimited libsvm model import dataset checkpoint)
+((${#targets[@]} > 0)) || targets=(delimited libsvm model import parameters dataset checkpoint)
 
 scripts/setup.sh all
 cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_C_COMPILER=clang-22 \

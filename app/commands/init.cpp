@@ -1,6 +1,9 @@
 // trainer init: drafts a config that fits a table.
 #include "app/shared.h"
 #include "engine/base/error.h"
+#include "engine/base/log.h"
+#include "engine/config/conversion.h"
+#include "engine/config/faults.h"
 #include "engine/config/words.h"
 #include "engine/job/commands.h"
 
@@ -21,7 +24,39 @@ std::string dialect_lines(const Config& config) {
   return section.substr(section.find('\n') + 1);
 }
 
+int run_conversion(const Arguments& arguments) {
+  const std::string path = arguments.text("--from");
+  const std::string name = arguments.text("--tool");
+  std::optional<Tool> tool;
+  if (!name.empty()) tool = name == "lightgbm" ? Tool::kLightgbm : name == "xgboost" ? Tool::kXgboost : Tool::kCatboost;
+  Conversion conversion = convert_parameters(parse_parameters(read_config_text(path), path), tool);
+  for (const auto& [flag, key] : {std::pair{"DATA", "train"},
+                                  {"--label", "label"},
+                                  {"--weight", "weight"},
+                                  {"--group", "group"},
+                                  {"--time", "time"}}) {
+    if (!arguments.has(flag)) continue;
+    set_key(conversion.config, fmt::format("data.{}", key), to_toml(text_value(arguments.text(flag))));
+  }
+  for (const std::string& assignment : arguments.list("--set")) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos) fail(Fault::kUsage, "--set {} has no value; write section.key=value", assignment);
+    set_key(conversion.config, assignment.substr(0, equals), assignment.substr(equals + 1));
+  }
+  Faults faults;
+  for (const std::string& line : conversion.lost) faults.attempt([&] { warn(Fault::kUsage, "{}", line); });
+  faults.throw_if_any();
+  print_result(write_conversion(conversion));
+  return 0;
+}
+
 int run_init(const Arguments& arguments) {
+  if (arguments.has("--from")) return run_conversion(arguments);
+  for (const char* needed : {"DATA", "--label"}) {
+    if (arguments.has(needed)) continue;
+    fail(Fault::kUsage, "{} is missing; use trainer init DATA --label COL, or trainer init --from FILE", needed);
+  }
+  if (arguments.has("--tool")) warn(Fault::kUsage, "--tool has no effect; it needs --from");
   const Config config = config_from(arguments);
   const DraftRequest request{arguments.text("DATA"),    arguments.text("--label"), arguments.text("--weight"),
                              arguments.text("--group"), arguments.text("--time"),  dialect_lines(config)};
@@ -33,13 +68,16 @@ int run_init(const Arguments& arguments) {
 
 Command init_command() {
   return {.name = "init",
-          .summary = "Look at a table and print a commented config that fits it",
-          .flags = {operand("DATA", "The training table"),
-                    {.name = "--label",
+          .summary = "Print a commented config that fits a table, or that stands for another tool's parameters",
+          .flags = {{.name = "DATA", .takes = Takes::kFile, .help = "The training table"},
+                    {"--label", Takes::kText, "COL", "The column to predict"},
+                    {"--from", Takes::kFile, "FILE",
+                     "A LightGBM train.conf, or LightGBM's, XGBoost's or CatBoost's parameters as JSON"},
+                    {.name = "--tool",
                      .takes = Takes::kText,
-                     .value_name = "COL",
-                     .help = "The column to predict",
-                     .required = true},
+                     .value_name = "NAME",
+                     .help = "Whose parameters they are, where their names do not tell",
+                     .choices = {"lightgbm", "xgboost", "catboost"}},
                     {"--weight", Takes::kText, "COL", "A column of row weights"},
                     {"--group", Takes::kText, "COL", "A column of query ids, for ranking"},
                     {"--time", Takes::kText, "COL", "A column that makes the validation split chronological"},

@@ -1,9 +1,11 @@
 #include "engine/base/atomic_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -11,11 +13,14 @@
 #include <utility>
 
 #include "engine/base/error.h"
+#include "engine/base/stop.h"
 
 namespace trainer {
 namespace {
 
 constexpr int kMostLinks = 40;  // the kernel's own limit
+constexpr std::string_view kTemporaryPrefix = ".trainer-";
+constexpr std::string_view kTemporarySuffix = ".tmp";
 
 // The descriptor that `path` is a name for, or -1. Opening such a name anew would lose the shell's `>>`.
 int standard_stream(const std::string& path) {
@@ -62,6 +67,25 @@ void sync_folder_of(const std::filesystem::path& path) {
   ::close(folder);
 }
 
+std::string temporary_name_beside(const std::filesystem::path& target) {
+  static std::atomic<unsigned> count = 0;
+  return target.parent_path() / fmt::format("{}{}-{}{}", kTemporaryPrefix, ::getpid(), count++, kTemporarySuffix);
+}
+
+// A temporary file is locked for as long as its writer lives.
+void remove_abandoned_beside(const std::filesystem::path& target) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(target.parent_path() / ".", error);
+       !error && entry != std::filesystem::directory_iterator(); entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (!name.starts_with(kTemporaryPrefix) || !name.ends_with(kTemporarySuffix)) continue;
+    const int file = ::open(entry->path().c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) continue;
+    if (::flock(file, LOCK_SH | LOCK_NB) == 0) ::unlink(entry->path().c_str());
+    ::close(file);
+  }
+}
+
 }  // namespace
 
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
@@ -78,6 +102,7 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
 AtomicFile::~AtomicFile() {
   if (descriptor_ >= 0) ::close(descriptor_);
   if (!temporary_.empty()) ::unlink(temporary_.c_str());
+  if (!previous_.empty()) static_cast<void>(std::rename(previous_.c_str(), target_.c_str()));
 }
 
 void AtomicFile::open_temporary() {
@@ -90,14 +115,14 @@ void AtomicFile::open_temporary() {
 
   descriptor_ = open_nameless(std::filesystem::path(target_).parent_path());
   if (descriptor_ < 0) name_temporary();
+  ::flock(descriptor_, LOCK_EX);
   if (replaces) ::fchmod(descriptor_, previous.st_mode & ACCESSPERMS);
 }
 
 // Links the open file under a free name, or creates one if none is open.
 void AtomicFile::name_temporary() {
-  const std::filesystem::path folder = std::filesystem::path(target_).parent_path();
-  for (int attempt = 0; temporary_.empty(); ++attempt) {
-    const std::string name = folder / fmt::format(".trainer-{}-{}.tmp", ::getpid(), attempt);
+  while (temporary_.empty()) {
+    const std::string name = temporary_name_beside(target_);
     const bool linking = descriptor_ >= 0;
     if (!linking) descriptor_ = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
     if (linking ? link_nameless(descriptor_, name) : descriptor_ >= 0) {
@@ -116,15 +141,45 @@ void AtomicFile::write(std::string_view bytes) {
   }
 }
 
+void AtomicFile::make_durable() {
+  if (target_.empty()) return;
+  if (::fsync(descriptor_) != 0 && errno != EINVAL) fail_with_errno();
+  name_temporary();
+}
+
+void AtomicFile::move_previous_aside() {
+  if (target_.empty()) return;
+  const std::string name = temporary_name_beside(target_);
+  if (std::rename(target_.c_str(), name.c_str()) == 0) {
+    previous_ = name;
+  } else if (errno != ENOENT) {
+    fail_with_errno();
+  }
+}
+
 void AtomicFile::commit() {
-  const bool in_place = target_.empty();
-  if (!in_place && ::fsync(descriptor_) != 0 && errno != EINVAL) fail_with_errno();
-  if (!in_place) name_temporary();
-  if (::close(std::exchange(descriptor_, -1)) != 0) fail_with_errno();
-  if (in_place) return;
-  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno();
+  make_durable();
+  if (!target_.empty() && std::rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno();
   temporary_.clear();
-  sync_folder_of(target_);
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail_with_errno();
+  if (!target_.empty()) sync_folder_of(target_);
+}
+
+void commit_together(std::list<AtomicFile>& files) {
+  if (files.empty()) return;
+  // The job is as good as done, so a signal waits.
+  const StopRequest::Heeding heeding(stop_request());
+  for (AtomicFile& file : files) file.make_durable();
+  for (AtomicFile& file : files) {
+    if (&file != &files.front()) file.move_previous_aside();
+  }
+  files.front().commit();
+  for (AtomicFile& file : files) {
+    if (!file.previous_.empty()) ::unlink(std::exchange(file.previous_, {}).c_str());
+  }
+  for (AtomicFile& file : files) {
+    if (&file != &files.front()) file.commit();
+  }
 }
 
 void AtomicFile::fail_with_errno() const {
@@ -140,7 +195,9 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 void check_writable(const std::string& path) {
   // Opening and closing a named pipe would end its reader's input.
-  if (!is_device_or_pipe(path)) const AtomicFile trial(path);
+  if (is_device_or_pipe(path)) return;
+  const AtomicFile trial(path);
+  remove_abandoned_beside(follow_links(path));
 }
 
 bool same_file(const std::string& first, const std::string& second) {

@@ -1,6 +1,7 @@
 // Output files that are either complete or untouched, whatever stops the program.
 #pragma once
 
+#include <list>
 #include <string>
 #include <string_view>
 
@@ -21,19 +22,29 @@ class AtomicFile {
   void commit();
 
  private:
+  friend void commit_together(std::list<AtomicFile>& files);
+
   void open_temporary();
   void name_temporary();
+  void make_durable();
+  void move_previous_aside();
   [[noreturn]] void fail_with_errno() const;
 
   std::string path_;
   std::string target_;     // path_ with links followed; empty when writing in place
   std::string temporary_;  // the file's name until the commit, if it has one
+  std::string previous_;   // where the file that it replaces waits, to be put back if the commit fails
   int descriptor_ = -1;
 };
 
+// The first file, and those that describe it. Their earlier versions leave before the first is replaced, so even a
+// SIGKILL cannot leave one beside a first file that it does not describe.
+void commit_together(std::list<AtomicFile>& files);
+
 void write_file(const std::string& path, std::string_view bytes);
 
-// Fails as writing `path` would, but changes nothing: call it before long work.
+// Fails as writing `path` would: call it before long work. It also removes the temporary files that killed programs
+// left in that folder.
 void check_writable(const std::string& path);
 
 // Whether both paths lead to one existing regular file.

@@ -5,6 +5,7 @@
 
 #include "engine/base/bytes.h"
 #include "engine/base/checksum.h"
+#include "engine/base/read_file.h"
 
 namespace trainer {
 namespace {
@@ -15,6 +16,10 @@ constexpr std::size_t kCountBytes = sizeof(u64);
 constexpr std::size_t kLeastBranchBytes = 4 * sizeof(u32) + kCountBytes;
 constexpr std::size_t kLeastTreeBytes = 3 * kCountBytes + sizeof(FittedLeaf);
 static_assert(sizeof(FittedLeaf) == 3 * sizeof(u64));
+
+void require_magic(std::string_view bytes, const std::string& name) {
+  if (!bytes.starts_with(kMagic)) fail(Fault::kData, "{}: the file is not a checkpoint", name);
+}
 
 void write_tree(ByteWriter& writer, const FittedTree& tree) {
   writer.put_count(tree.branches.size());
@@ -128,8 +133,15 @@ std::string encode_checkpoint(std::span<const Parameter> identity, const BoostSt
   return writer.take();
 }
 
+std::string read_checkpoint_bytes(const std::string& path) {
+  return read_file(path, [&](std::string_view start) {
+    require_magic(start, path);
+    return std::string::npos;
+  });
+}
+
 Checkpoint decode_checkpoint(std::string_view bytes, const std::string& name) {
-  if (!bytes.starts_with(kMagic)) fail(Fault::kData, "{}: the file is not a checkpoint", name);
+  require_magic(bytes, name);
   ByteReader reader(bytes.substr(kMagic.size()), name);
   if (const auto version = reader.get<u32>(); version != kFormatVersion) {
     fail(Fault::kData, "{}: the checkpoint has format version {}; this program reads version {}", name, version,

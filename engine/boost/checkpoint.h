@@ -17,6 +17,9 @@ struct Checkpoint {
 
 std::string encode_checkpoint(std::span<const Parameter> identity, const BoostState& state);
 
+// Any other file is refused by its first bytes.
+std::string read_checkpoint_bytes(const std::string& path);
+
 // Faults are kData and begin with `name`.
 Checkpoint decode_checkpoint(std::string_view bytes, const std::string& name);
 

@@ -36,17 +36,24 @@ void read_setting(const Section& section, const Value& setting, Origins& origins
   assign(*key, setting);
 }
 
-void read_train(const Value& table, Config& config) {
+// Returns whether all were sound.
+bool read_each(const Value& table, Faults& faults, const std::function<void(const Value&)>& read) {
+  bool sound = true;
+  for (const Value& setting : table.items) sound &= faults.attempt([&] { read(setting); });
+  return sound;
+}
+
+void read_train(const Value& table, Config& config, Faults& faults) {
   const Section train = train_section(config.train);
   const Section device = device_section(config.device);
-  for (const Value& setting : table.items) {
+  read_each(table, faults, [&](const Value& setting) {
     // LightGBM keeps num_threads among its other parameters.
     if (has_word(device.find("threads")->aliases, setting.name)) {
       read_setting(device, setting, config.origins);
     } else if (train.find(setting.name) != nullptr || !handle_foreign(setting)) {
       read_setting(train, setting, config.origins);
     }
-  }
+  });
 }
 
 void resolve_outputs(const Value* table, const std::string& folder, Config& config) {
@@ -60,14 +67,15 @@ void resolve_outputs(const Value* table, const std::string& folder, Config& conf
   }
 }
 
-void read_gates(const Value& list, Config& config) {
+void read_gates(const Value& list, Config& config, Faults& faults) {
   for (const Value& table : list.kind == Value::Kind::kList ? list.items : std::vector{list}) {
     if (table.kind == Value::Kind::kUnset) continue;  // removed by --unset
     expect_table(table, "each gate under [[gates]]");
-    Gate& gate = config.gates.emplace_back();
+    Gate gate;
     gate.origin = table.origin;
     Origins origins;
-    for (const Value& setting : table.items) read_setting(gate_section(gate), setting, origins);
+    const auto read = [&](const Value& setting) { read_setting(gate_section(gate), setting, origins); };
+    if (read_each(table, faults, read)) config.gates.push_back(gate);
   }
 }
 
@@ -107,31 +115,28 @@ SearchRange read_range(const Key& key, const Value& setting) {
   return range;
 }
 
-void read_search(const Value& table, Config& config) {
+void read_search(const Value& table, Config& config, Faults& faults) {
   const Section search = search_section(config.search);
   TrainParams scratch;
   const Section train = train_section(scratch);
-  for (const Value& setting : table.items) {
+  read_each(table, faults, [&](const Value& setting) {
     const Key* key = train.find(setting.name);
-    if (key == nullptr || search.find(setting.name) != nullptr) {
-      read_setting(search, setting, config.origins);
-      continue;
-    }
+    if (key == nullptr || search.find(setting.name) != nullptr) return read_setting(search, setting, config.origins);
     note(config.origins, search.name, *key, setting);
     config.search.ranges.push_back(read_range(*key, setting));
-  }
+  });
   std::ranges::sort(config.search.ranges, {}, &SearchRange::key);
 }
 
-void read_section(const Value& table, Config& config) {
-  if (table.name == "gates") return read_gates(table, config);
+void read_section(const Value& table, Config& config, Faults& faults) {
+  if (table.name == "gates") return read_gates(table, config, faults);
   const std::vector<Section> sections = plain_sections(config);
   const auto section = std::ranges::find(sections, table.name, &Section::name);
   if (section == sections.end() && table.name != "search") refuse_unknown_key(table, "");
   expect_table(table, fmt::format("keys under [{}]", table.name == "train" && table.is_text() ? "data" : table.name));
-  if (table.name == "search") return read_search(table, config);
-  if (table.name == "train") return read_train(table, config);
-  for (const Value& setting : table.items) read_setting(*section, setting, config.origins);
+  if (table.name == "search") return read_search(table, config, faults);
+  if (table.name == "train") return read_train(table, config, faults);
+  read_each(table, faults, [&](const Value& setting) { read_setting(*section, setting, config.origins); });
 }
 
 void make_relative(Value& value, const std::string& folder) {
@@ -162,19 +167,26 @@ std::string write_gate(Gate gate, const Config& config, const std::string& folde
 
 Config read_config(const std::string& path, const Overrides& overrides) {
   Value document = path.empty() ? Value{.kind = Value::Kind::kTable} : read_toml(path);
-  apply_overrides(document, overrides);
+  Faults faults;
+  apply_overrides(document, overrides, faults);
   Config config;
   config.path = path;
-  for (const Value& table : document.items) read_section(table, config);
+  read_each(document, faults, [&](const Value& table) { read_section(table, config, faults); });
   resolve_outputs(document.find("output"), document.folder, config);
-  check_config(config);
+  const Value* train = document.find("train");
+  check_config(config, faults);
+  explain_leaf_cap(config, train != nullptr && has_xgboost_names(*train), faults);
+  faults.throw_if_any();
   return config;
 }
 
 void set_key(Config& config, std::string_view key, std::string_view value) {
   Value document{.kind = Value::Kind::kTable};
-  apply_overrides(document, {.set = {fmt::format("{}={}", key, value)}, .unset = {}});
-  read_section(document.items[0], config);
+  Faults faults;
+  apply_overrides(document, {.set = {fmt::format("{}={}", key, value)}, .unset = {}}, faults);
+  faults.throw_if_any();
+  read_section(document.items[0], config, faults);
+  faults.throw_if_any();
   settle_boosting(config);
 }
 

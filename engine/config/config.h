@@ -33,6 +33,7 @@ struct Overrides {
 };
 
 // Reads a file, refuses what cannot work and warns of settings without effect. An empty path is an empty file.
+// Every fault is in the one SeveralErrors (faults.h) that it throws.
 Config read_config(const std::string& path, const Overrides& overrides = {});
 
 // Sets one key, such as "train.num_leaves", from text as --set does.

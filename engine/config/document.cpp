@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "engine/base/error.h"
+#include "engine/config/foreign.h"
 #include "engine/config/words.h"
 
 namespace trainer {
@@ -138,9 +139,9 @@ void set(Value& document, const std::string& assignment) {
 
 }  // namespace
 
-void apply_overrides(Value& document, const Overrides& overrides) {
-  for (const std::string& key : overrides.unset) unset(document, key);
-  for (const std::string& assignment : overrides.set) set(document, assignment);
+void apply_overrides(Value& document, const Overrides& overrides, Faults& faults) {
+  for (const std::string& key : overrides.unset) faults.attempt([&] { unset(document, key); });
+  for (const std::string& assignment : overrides.set) faults.attempt([&] { set(document, assignment); });
 }
 
 void refuse_unknown_key(const Value& setting, std::string_view section) {
@@ -157,6 +158,10 @@ void refuse_unknown_key(const Value& setting, std::string_view section) {
     const std::string nearest = nearest_word(setting.name, names);
     fail(Fault::kUsage, "{}: unknown section {}; {}", setting.origin, name,
          nearest.empty() ? "use " + join_words(names, "or") : "did you mean " + heading(nearest) + "?");
+  }
+  if (const CatboostKey* theirs = find_catboost_key(setting.name); theirs != nullptr && section == "train") {
+    fail(Fault::kUsage, "{}: {} is CatBoost's; {}. trainer init --from FILE converts a whole set", setting.origin, name,
+         theirs->ours.empty() ? std::string(theirs->advice) : fmt::format("use {}", theirs->ours));
   }
   const std::string nearest = nearest_word(setting.name, spellings_in(section));
   const std::string advice = nearest.empty() ? "trainer generate reference lists the keys"

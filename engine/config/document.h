@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "engine/config/config.h"
+#include "engine/config/faults.h"
 #include "engine/config/keys.h"
 #include "engine/config/value.h"
 
 namespace trainer {
 
 // Applies every --unset, then every --set.
-void apply_overrides(Value& document, const Overrides& overrides);
+void apply_overrides(Value& document, const Overrides& overrides, Faults& faults);
 
 // Says where the key belongs, or which key was probably meant. `section` is empty at the top of the file.
 [[noreturn]] void refuse_unknown_key(const Value& setting, std::string_view section);

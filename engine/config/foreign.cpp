@@ -1,5 +1,6 @@
 #include "engine/config/foreign.h"
 
+#include <algorithm>
 #include <array>
 #include <string>
 
@@ -88,25 +89,106 @@ constexpr auto kForeignKeys = std::to_array<ForeignKey>({
     {"saved_feature_importance_type importance_type", kAny, "trainer inspect shows both importances"},
 });
 
+constexpr std::string_view kNoStatistics = "categories are split directly, without CatBoost's counters";
+
+constexpr auto kCatboostKeys = std::to_array<CatboostKey>({
+    {"iterations", "train.num_iterations", "", ""},
+    {"depth", "train.max_depth", "", ""},
+    {"l2_leaf_reg", "train.lambda_l2", "", ""},
+    {"loss_function", "train.objective", "", ""},
+    {"custom_metric custom_loss", "train.metric", "", ""},
+    {"border_count", "train.max_bin", "", ""},
+    {"rsm", "train.feature_fraction_bynode", "", ""},
+    {"one_hot_max_size", "train.max_cat_to_onehot", "", ""},
+    {"od_wait", "train.early_stopping_round", "", ""},
+    {"auto_class_weights", "train.class_weight", "", ""},
+    {"thread_count", "device.threads", "", ""},
+    {"cat_features", "data.categorical", "", ""},
+    {"text_features", "data.text", "", ""},
+    {"ignored_features", "data.ignore", "", ""},
+    {"eval_fraction", "data.valid_fraction", "", ""},
+
+    // These would change the model.
+    {"bootstrap_type", "", "\"No\"", "rows are drawn by bagging_fraction, or by data_sample_strategy = \"goss\""},
+    {"bagging_temperature mvs_reg", "", "0", "rows get no random weights; see bagging_fraction"},
+    {"random_strength", "", "0", "gains get no noise; see extra_trees"},
+    {"od_type", "", "\"Iter\"", "early_stopping_round is the only detector"},
+    {"od_pval", "", "0", "early_stopping_round is the only detector"},
+    {"use_best_model", "", "false", "set early_stopping_round, and the model ends at its best round"},
+    {"best_model_min_trees", "", "1", "early stopping may keep a single round"},
+    {"leaf_estimation_method", "", "\"Newton\"", "a leaf is one Newton step, or an exact percentile"},
+    {"leaf_estimation_iterations", "", "1", "a leaf is one Newton step, or an exact percentile"},
+    {"score_function", "", "\"NewtonL2\"", "splits are chosen by the second-order gain"},
+    {"feature_border_type", "", "\"GreedyLogSum\"", "bins hold about equal numbers of rows"},
+    {"per_float_feature_quantization input_borders", "", "", "max_bin applies to every feature"},
+    {"has_time", "", "false", "name the column of times in data.time"},
+    {"target_border", "", "", "turn the label into two classes first"},
+    {"class_names", "", "", "classes are read from the label; data.positive chooses among two"},
+    {"embedding_features", "", "", "give each dimension a column"},
+    {"feature_weights first_feature_use_penalties per_object_feature_penalties", "", "",
+     "gains are not weighted by feature"},
+    {"langevin posterior_sampling approx_on_full_history", "", "false", "boosting is plain"},
+    {"model_shrink_rate diffusion_temperature", "", "0", "boosting is plain"},
+    {"simple_ctr combinations_ctr per_feature_ctr max_ctr_complexity ctr_description", "", "", kNoStatistics},
+
+    // These only tune what is absent, or cannot change a model.
+    {"ctr_target_border_count counter_calc_method ctr_leaf_count_limit store_all_simple_ctr model_size_reg "
+     "final_ctr_computation_mode fold_permutation_block fold_len_multiplier permutation_count ctr_history_unit",
+     "", kAny, kNoStatistics},
+    {"leaf_estimation_backtracking sampling_frequency sampling_unit random_score_type model_shrink_mode "
+     "penalties_coefficient bayesian_matrix_reg force_unit_auto_pair_weights sparse_features_conflict_fraction "
+     "pool_metainfo_options allow_const_label classes_count",
+     "", kAny, "leave it out"},
+    {"nan_mode", "", kAny, "missing values always get a learned direction"},
+    {"logging_level metric_period", "", kAny, "use --quiet for less output"},
+    {"devices gpu_ram_part used_ram_limit pinned_memory_size gpu_cat_features_storage data_partition", "", kAny,
+     "see [device]"},
+    {"train_dir allow_writing_files save_snapshot snapshot_file snapshot_interval metadata output_borders", "", kAny,
+     "see [output]"},
+});
+
+template <typename Entry, std::size_t kCount>
+const Entry* find_named(const std::array<Entry, kCount>& table, std::string_view name) {
+  const auto* found = std::ranges::find_if(table, [&](const Entry& entry) { return has_word(entry.names, name); });
+  return found == table.end() ? nullptr : found;
+}
+
 }  // namespace
 
 std::span<const ForeignKey> foreign_keys() { return kForeignKeys; }
 
+const ForeignKey* find_foreign_key(std::string_view name) { return find_named(kForeignKeys, name); }
+
 bool handle_foreign(const Value& setting) {
-  for (const ForeignKey& key : kForeignKeys) {
-    if (!has_word(key.names, setting.name)) continue;
-    const std::string given = to_toml(parse_argument(setting));
-    if (key.accepted == kAny) {
-      warn(Fault::kUsage, "{}: {} has no effect; {}", setting.origin, setting.name, key.advice);
-    } else if (key.accepted.empty()) {
-      fail(Fault::kUsage, "{}: {} is not supported in [train]; {}", setting.origin, setting.name, key.advice);
-    } else if (given != key.accepted) {
-      fail(Fault::kUsage, "{}: {} = {} is not supported, only {} is; {}", setting.origin, setting.name, given,
-           key.accepted, key.advice);
-    }
-    return true;
+  const ForeignKey* key = find_foreign_key(setting.name);
+  if (key == nullptr) return false;
+  const std::string given = to_toml(parse_argument(setting));
+  if (key->accepted == kAny) {
+    warn(Fault::kUsage, "{}: {} has no effect; {}", setting.origin, setting.name, key->advice);
+  } else if (key->accepted.empty()) {
+    fail(Fault::kUsage, "{}: {} is not supported in [train]; {}", setting.origin, setting.name, key->advice);
+  } else if (given != key->accepted) {
+    fail(Fault::kUsage, "{}: {} = {} is not supported, only {} is; {}", setting.origin, setting.name, given,
+         key->accepted, key->advice);
   }
-  return false;
+  return true;
+}
+
+const CatboostKey* find_catboost_key(std::string_view name) { return find_named(kCatboostKeys, name); }
+
+bool has_xgboost_names(const Value& table) {
+  constexpr std::string_view kNames =
+      "eta gamma min_split_loss booster tree_method eval_metric rate_drop subsample colsample_bytree colsample_bylevel "
+      "colsample_bynode min_child_weight lambda reg_lambda reg_alpha enable_categorical";
+  return std::ranges::any_of(table.items, [&](const Value& setting) {
+    return has_word(kNames, setting.name) ||
+           (setting.name == "objective" && setting.text.find(':') != std::string::npos);
+  });
+}
+
+int full_tree_leaves(int depth) {
+  constexpr int kDeepestFull = 17;
+  return 1 << (depth > 0 ? std::min(depth, kDeepestFull) : kDeepestFull);
 }
 
 }  // namespace trainer

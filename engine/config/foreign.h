@@ -1,4 +1,4 @@
-// LightGBM's and XGBoost's parameters that [train] does not have. None is ever ignored in silence.
+// LightGBM's, XGBoost's and CatBoost's parameters that [train] does not have. None is ever ignored in silence.
 #pragma once
 
 #include <span>
@@ -20,7 +20,26 @@ struct ForeignKey {
 
 std::span<const ForeignKey> foreign_keys();
 
+// Null if the name is not foreign.
+const ForeignKey* find_foreign_key(std::string_view name);
+
 // Accepts, warns of or refuses the setting. False if its name is not foreign.
 bool handle_foreign(const Value& setting);
+
+// A name that only CatBoost has.
+struct CatboostKey {
+  std::string_view names;     // separated by spaces
+  std::string_view ours;      // the key that takes its place, as "train.max_depth"; empty if none does
+  std::string_view accepted;  // without such a key: as in a ForeignKey
+  std::string_view advice;
+};
+
+const CatboostKey* find_catboost_key(std::string_view name);
+
+// Whether a table of parameters spells any as XGBoost's manual does, and LightGBM's does not.
+bool has_xgboost_names(const Value& table);
+
+// Of a tree of this depth, or the most that num_leaves takes. A depth of 0 or less is no limit.
+int full_tree_leaves(int depth);
 
 }  // namespace trainer

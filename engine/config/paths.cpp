@@ -38,7 +38,7 @@ std::string resolve_pattern(const std::string& folder, const std::string& patter
 }
 
 std::string relative_path(const std::string& folder, const std::string& path) {
-  return stays(path) ? path : fs::proximate(fs::absolute(path), fs::absolute(folder.empty() ? "." : folder)).string();
+  return stays(path) || folder.empty() ? path : fs::proximate(fs::absolute(path), fs::absolute(folder)).string();
 }
 
 }  // namespace trainer

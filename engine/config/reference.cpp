@@ -25,7 +25,7 @@ label = "income"
 ```
 
 `trainer init DATA --label COL` drafts a longer one, and `configs/` has an example per task. Paths are relative to the
-file. An unknown key is an error that suggests the nearest one. A setting that would have no effect gets a warning
+file. Every fault is listed at once, and an unknown key comes with the nearest one. A setting that would have no effect gets a warning
 that says what it needs, and `--strict` makes every warning an error. For completion in an editor, save the JSON Schema
 that `trainer generate schema` prints.
 

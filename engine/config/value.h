@@ -36,7 +36,9 @@ Value real_value(double real);
 Value text_value(std::string text);
 Value named(std::string name, Value value);
 
-// The table in a file, in UTF-8 or as its byte-order mark says, with any line ending.
+// As UTF-8. The file is so, or as its byte-order mark says, with any line ending.
+std::string read_config_text(const std::string& path);
+// The table in such a file.
 Value read_toml(const std::string& path);
 
 // An argument as the TOML value that it spells, or as text if it spells none. Other values are returned as they are.

@@ -11,6 +11,7 @@
 #include "engine/base/error.h"
 #include "engine/base/file.h"
 #include "engine/base/text.h"
+#include "engine/config/parameter_file.h"
 #include "engine/config/paths.h"
 #include "engine/config/value.h"
 #include "engine/config/words.h"
@@ -47,6 +48,7 @@ std::string as_toml_text(const std::string& bytes, const std::string& path) {
     fail(Fault::kUsage, "{}:{}: this line is not {}; save the config as UTF-8", path, 1 + count_line_ends(text),
          encoding);
   }
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   for (std::size_t place = 0; place < text.size(); ++place) {
     if (text[place] == '\r' && text[place + 1] != '\n') text[place] = '\n';
   }
@@ -133,8 +135,16 @@ Value convert(const toml::node& node, const Value& blank, const std::string& pat
 
 }  // namespace
 
+std::string read_config_text(const std::string& path) { return as_toml_text(read_bounded(path), path); }
+
 Value read_toml(const std::string& path) {
-  const std::string text = as_toml_text(read_bounded(path), path);
+  const std::string text = read_config_text(path);
+  if (holds_foreign_parameters(text)) {
+    fail(Fault::kUsage,
+         "{0} has no [data] or [train] section; if it holds LightGBM's, XGBoost's or CatBoost's parameters, convert it "
+         "with: trainer init --from {0}",
+         path);
+  }
   if (const std::size_t line = too_deep_line(text); line > 0) {
     fail(Fault::kUsage, "{}:{}: nested more than {} deep, the limit for a config", path, line, kMaxConfigNesting);
   }

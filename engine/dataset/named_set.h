@@ -36,10 +36,12 @@ Dataset take_rows(const Dataset& data, std::span<const u32> rows);
 NamedSet take_rows(const NamedSet& table, std::span<const u32> rows, const std::string& scratch_folder = {});
 
 // A fold below fold_count for each row. Groups stay whole. With times, folds ascend in time; otherwise they are
-// drawn under `seed`, and in proportion within each label if `stratified`.
+// drawn under `seed`, and in proportion within each label if `stratified`. A group that spans a cut in time gets kNone
+// and must not be used. If most held-out rows are in such groups, that is a kUsage fault.
 std::vector<u32> assign_folds(const NamedSet& table, u32 fold_count, bool stratified, i64 seed);
 
 // 1 for each row of the `share` that is held out, chosen as folds are: the latest rows, if there are times.
+// 0 for each row that trains, and more than 1 for one that does neither.
 std::vector<u8> choose_held_out(const NamedSet& table, double share, bool stratified, i64 seed);
 
 // Each number's place among them all, which must differ.

@@ -1,8 +1,10 @@
 // Folds and held-out rows. Both divide *units*: whole groups if there are groups, otherwise rows.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 
+#include "engine/base/log.h"
 #include "engine/dataset/named_set.h"
 #include "shaders/common/random.h"
 
@@ -50,6 +52,32 @@ std::vector<Part> deal_shuffled(const Dataset& data, bool stratified, i64 seed, 
   return parts;
 }
 
+// A group that begins before a row of an earlier part would be judged by a model that has seen its future.
+template <typename Part>
+void leave_out_straddlers(const NamedSet& table, std::size_t part_count, std::vector<Part>& parts) {
+  std::vector<double> latest_before(part_count + 1, -std::numeric_limits<double>::infinity());
+  for (std::size_t row = 0; row < parts.size(); ++row) {
+    latest_before[parts[row] + 1U] = max(latest_before[parts[row] + 1U], table.times[row]);
+  }
+  for (std::size_t part = 1; part < part_count; ++part) {
+    latest_before[part] = max(latest_before[part], latest_before[part - 1]);
+  }
+  std::size_t later_rows = 0;
+  std::size_t left_out = 0;
+  for_each_unit(table.data, [&](u32 row, u32 end) {
+    later_rows += parts[row] > 0 ? end - row : 0;
+    if (std::ranges::min(table.times.subspan(row, end - row)) >= latest_before[parts[row]]) return;
+    left_out += end - row;
+    std::fill(parts.begin() + row, parts.begin() + end, std::numeric_limits<Part>::max());
+  });
+  if (2 * left_out > later_rows) {
+    fail(Fault::kUsage,
+         "the groups of data.group overlap in data.time, so a split cannot both keep them whole and hold out only the "
+         "latest rows; unset data.group to judge on the future, or data.time to judge on unseen groups");
+  }
+  if (left_out > 0) info("{} rows are left out, as their data.group spans a cut in data.time", left_out);
+}
+
 // Gives each row the number of `starts`, which are ascending places in time order, that its unit has reached.
 // A group's time is that of its latest row. Equal times stay together.
 template <typename Part>
@@ -67,6 +95,7 @@ std::vector<Part> deal_by_time(const NamedSet& table, const std::vector<std::siz
     const auto part = static_cast<Part>(std::ranges::upper_bound(bounds, time_of(row, end)) - bounds.begin());
     std::fill(parts.begin() + row, parts.begin() + end, part);
   });
+  if (!table.data.group_starts.empty()) leave_out_straddlers(table, starts.size() + 1, parts);
   return parts;
 }
 

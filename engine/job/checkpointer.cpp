@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <optional>
 #include <utility>
 
 #include "engine/base/atomic_file.h"
@@ -20,6 +21,9 @@ namespace {
 
 // Marks a value that would mean nothing in a message.
 constexpr std::string_view kHashMark = "hash ";
+
+// An entry of the identity that is not compared: the run that saved it had no round left to do.
+constexpr std::string_view kFinishedMark = "finished";
 
 std::string hash_text(u64 hash) { return fmt::format("{}{:016x}", kHashMark, hash); }
 
@@ -54,18 +58,44 @@ std::vector<Parameter> describe_run(const PreparedJob& job, const BoostingInput&
   return entries;
 }
 
-void check_identity(std::span<const Parameter> saved, std::span<const Parameter> now, const std::string& path) {
-  const auto [was, is] = std::ranges::mismatch(saved, now);
-  if (was == saved.end() && is == now.end()) return;
-  constexpr std::string_view kRemedy = "undo the change, or train without --resume";
-  if (was == saved.end() || is == now.end() || was->name != is->name) {
-    fail(Fault::kUsage, "cannot resume from {}: it was made with other parameters; {}", path, kRemedy);
+struct Change {
+  Fault fault;
+  std::string what;
+};
+
+// A parameter that the checkpoint's program did not have yet was at its default.
+std::optional<Change> find_change(std::span<const Parameter> saved, std::span<const Parameter> now) {
+  const std::vector<Setting> defaults = model_settings({});
+  for (const Parameter& is : now) {
+    if (std::ranges::find(saved, is) != saved.end()) continue;
+    if (is.value.starts_with(kHashMark)) return Change{Fault::kData, is.name + " has changed"};
+    const auto was = std::ranges::find(saved, is.name, &Parameter::name);
+    const auto usual = std::ranges::find(defaults, is.name, &Setting::name);
+    if (was == saved.end() && usual != defaults.end() && usual->json == is.value) continue;
+    return Change{Fault::kUsage,
+                  fmt::format("{} was {} and is now {}", is.name, was == saved.end() ? "unset" : was->value, is.value)};
   }
-  if (is->value.starts_with(kHashMark)) {
-    fail(Fault::kData, "cannot resume from {}: {} has changed; {}", path, is->name, kRemedy);
+  for (const Parameter& was : saved) {
+    if (was.name == kFinishedMark || std::ranges::find(now, was.name, &Parameter::name) != now.end()) continue;
+    return Change{Fault::kUsage, fmt::format("{} was {} and is now unset", was.name, was.value)};
   }
-  fail(Fault::kUsage, "cannot resume from {}: {} was {} and is now {}; {}", path, is->name, was->value, is->value,
-       kRemedy);
+  return std::nullopt;
+}
+
+bool is_finished(const Checkpoint& checkpoint) {
+  return std::ranges::find(checkpoint.identity, kFinishedMark, &Parameter::name) != checkpoint.identity.end();
+}
+
+// Nothing is lost with the checkpoint of a finished run, as its model was written.
+bool can_resume(const Checkpoint& checkpoint, std::span<const Parameter> identity, const std::string& path) {
+  const std::optional<Change> change = find_change(checkpoint.identity, identity);
+  if (!change) return true;
+  if (!is_finished(checkpoint)) {
+    fail(change->fault, "cannot resume from {}: {}; undo the change, or delete that file to start afresh", path,
+         change->what);
+  }
+  info("the run in {} had finished, and {}, so training starts afresh", path, change->what);
+  return false;
 }
 
 }  // namespace
@@ -87,23 +117,30 @@ void Checkpointer::resume() {
     info("there is no {}, so training starts afresh", path_);
     return;
   }
-  Checkpoint checkpoint = decode_checkpoint(team.broadcast(team.leads() ? read_file(path_) : ""), path_);
-  if (team.leads()) check_identity(checkpoint.identity, identity(), path_);
-  // The others wait for that verdict, and have no held-out set.
-  team.wait_for_all();
+  Checkpoint checkpoint = decode_checkpoint(team.broadcast(team.leads() ? read_checkpoint_bytes(path_) : ""), path_);
+  // The others wait for the leader's verdict, and have no held-out set.
+  if (!team.any(team.leads() && can_resume(checkpoint, identity(), path_))) return;
   if (!team.leads()) checkpoint.state.history.clear();
   check_state_fits(checkpoint.state, booster_.state(), booster_.growth(), *problem_.sets.front().layout, path_);
   saved_rounds_ = static_cast<u32>(checkpoint.state.rounds.size());
+  saved_finished_ = is_finished(checkpoint);
+  // It may have more rounds than this run wants, and keeps them.
+  if (team.leads()) snapshot_ = checkpoint.state;
   booster_.restore(std::move(checkpoint.state));
   info("resuming from {} after round {}", path_, booster_.round_count());
 }
 
 void Checkpointer::start_saving() {
   const BoostState& state = booster_.state();
-  snapshot_.rounds.insert(snapshot_.rounds.end(), state.rounds.begin() + std::ssize(snapshot_.rounds),
-                          state.rounds.end());
-  snapshot_.history = state.history;
-  saving_ = std::async(std::launch::async, in_this_job([this, &entries = identity()] {
+  if (state.rounds.size() > snapshot_.rounds.size()) {
+    snapshot_.rounds.insert(snapshot_.rounds.end(), state.rounds.begin() + std::ssize(snapshot_.rounds),
+                            state.rounds.end());
+    snapshot_.history = state.history;
+  }
+  std::vector<Parameter> entries = identity();
+  snapshot_finished_ = booster_.finished();
+  if (snapshot_finished_) entries.push_back({std::string(kFinishedMark), ""});
+  saving_ = std::async(std::launch::async, in_this_job([this, entries = std::move(entries)] {
                          write_file(path_, encode_checkpoint(entries, snapshot_));
                        }));
 }
@@ -112,6 +149,7 @@ void Checkpointer::finish_saving() {
   if (!saving_.valid()) return;
   saving_.get();
   saved_rounds_ = static_cast<u32>(snapshot_.rounds.size());
+  saved_finished_ = snapshot_finished_;
 }
 
 void Checkpointer::save_if_due() {
@@ -124,7 +162,7 @@ void Checkpointer::save_if_due() {
 
 void Checkpointer::save() {
   finish_saving();
-  if (booster_.round_count() <= saved_rounds_) return;
+  if (booster_.round_count() <= saved_rounds_ && (saved_finished_ || !booster_.finished())) return;
   start_saving();
   finish_saving();
 }

@@ -14,7 +14,8 @@ class Checkpointer {
   // All three must outlive it. Every member of the problem's team makes one and resumes; only the leader saves.
   Checkpointer(const PreparedJob& job, const BoostingInput& problem, Booster& booster);
 
-  // Restores the booster, which must be fresh. Without a checkpoint it stays so.
+  // Restores the booster, which must be fresh. It stays so if there is no checkpoint, or only that of
+  // another job that had finished.
   void resume();
   // After each round. Saves every output.checkpoint_every rounds on another thread, so that training never waits for
   // the disk: a save that falls due during the last one starts after it. A failure is thrown by a later call.
@@ -36,6 +37,8 @@ class Checkpointer {
   std::string path_;
   std::vector<Parameter> identity_;  // made on first use, since it hashes all the data
   u32 saved_rounds_ = 0;
+  bool saved_finished_ = false;
+  bool snapshot_finished_ = false;
   bool due_ = false;
   BoostState snapshot_;       // belongs to the saving thread while it runs
   std::future<void> saving_;  // last, so that its thread ends first

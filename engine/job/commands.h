@@ -47,6 +47,8 @@ struct ImportRequest {
   std::string file;
   std::string output;
   std::optional<std::vector<std::string>> features;  // the columns to read, in the order of the model's features
+  std::optional<std::vector<std::string>> classes;   // their names, in the order of their numbers
+  std::vector<std::string> category_columns;         // LightGBM: the features that were pandas categories
 };
 
 void import_model_file(const ImportRequest& request);

@@ -69,7 +69,7 @@ class Folds {
     for (Fold& fold : folds_) result_.scores.push_back(std::move(fold.scores));
     std::vector<u32> places(folds_.size());
     for (std::size_t row = 0; row < blocks_.size(); ++row) {
-      if (blocks_[row] < folds_.front().block) continue;
+      if (blocks_[row] < folds_.front().block || blocks_[row] == kNone) continue;
       const u32 fold = blocks_[row] - folds_.front().block;
       result_.rows.push_back({job_.loaded.train.file_row(row), fold, places[fold]++});
     }

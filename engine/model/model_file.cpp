@@ -1,5 +1,8 @@
 #include "engine/model/model_file.h"
 
+#include <algorithm>
+#include <limits>
+#include <utility>
 #include "engine/base/atomic_file.h"
 #include "engine/base/bytes.h"
 #include "engine/base/checksum.h"
@@ -127,13 +130,26 @@ Model read_body(ByteReader& reader, u32 version) {
 }
 
 [[noreturn]] void refuse_other_format(std::string_view bytes, const std::string& name) {
-  std::string_view advice = "`trainer train` writes one";
+  std::string_view advice = "the model comes before the data, and `trainer train` writes one";
   if (bytes.empty()) advice = "it is empty";
-  if (bytes.starts_with("tree") || bytes.starts_with('{')) {
-    advice = "`trainer import` converts LightGBM text and XGBoost JSON models";
+  if (bytes.starts_with("tree") || bytes.starts_with('{') || bytes.starts_with("CBM1")) {
+    advice = "`trainer import` converts the models of LightGBM, XGBoost and CatBoost";
   }
   if (bytes.starts_with("version https://git-lfs")) advice = "it is a Git LFS pointer, so run `git lfs pull`";
   fail(Fault::kData, "{} is not a trainer model; {}", name, advice);
+}
+
+// A reader that stands at the body's length, and the version.
+std::pair<ByteReader, u32> read_header_start(std::string_view bytes, const std::string& name) {
+  if (!bytes.starts_with(kMagic)) refuse_other_format(bytes, name);
+  ByteReader reader(bytes.substr(kMagic.size()), name);
+  const auto version = reader.get<u32>();
+  if (version == 0 || version > kVersion) {
+    fail(Fault::kData,
+         "{} has model format {}, but this program reads up to {}; it is damaged, or needs a newer trainer", name,
+         version, kVersion);
+  }
+  return {reader, version};
 }
 
 }  // namespace
@@ -151,14 +167,7 @@ std::string seal_model_body(std::string_view body) {
 std::string encode_model(const Model& model) { return seal_model_body(encode_body(model)); }
 
 Model decode_model(std::string_view bytes, const std::string& name) {
-  if (!bytes.starts_with(kMagic)) refuse_other_format(bytes, name);
-  ByteReader reader(bytes.substr(kMagic.size()), name);
-  const auto version = reader.get<u32>();
-  if (version == 0 || version > kVersion) {
-    fail(Fault::kData,
-         "{} has model format {}, but this program reads up to {}; it is damaged, or needs a newer trainer", name,
-         version, kVersion);
-  }
+  auto [reader, version] = read_header_start(bytes, name);
   const auto body_bytes = reader.get<u64>();
   const auto expected_checksum = reader.get<u64>();
   reader.require(body_bytes == reader.bytes_left(),
@@ -170,7 +179,14 @@ Model decode_model(std::string_view bytes, const std::string& name) {
   return model;
 }
 
-Model load_model(const std::string& path) { return decode_model(read_file(path), path); }
+std::string read_model_bytes(const std::string& path) {
+  return read_file(path, [&](std::string_view start) {
+    ByteReader reader = read_header_start(start, path).first;
+    return kHeaderBytes + std::min<u64>(reader.get<u64>(), std::numeric_limits<i64>::max());
+  });
+}
+
+Model load_model(const std::string& path) { return decode_model(read_model_bytes(path), path); }
 
 void save_model(const Model& model, const std::string& path) { write_file(path, encode_model(model)); }
 

@@ -16,6 +16,8 @@ std::string seal_model_body(std::string_view body);
 // Checks everything, so that no later use of the model can go astray. Faults are kData and begin with `name`.
 Model decode_model(std::string_view bytes, const std::string& name);
 
+// Any other file is refused by its first bytes.
+std::string read_model_bytes(const std::string& path);
 Model load_model(const std::string& path);
 // Leaves the previous file in place if it fails.
 void save_model(const Model& model, const std::string& path);

@@ -84,6 +84,34 @@ def test_setting_without_effect_says_what_it_needs(small_job, setting, needed):
     assert setting.split("=")[0] + " has no effect" in warning and needed in warning
 
 
+def test_all_faults_come_at_once(trainer):
+    text = '[train]\niterations = 5\nrandom_strength = 1\nnum_leaves = 1\nobjective = "binray"\nmetric = ["uac", "x"]\n'
+    text += 'is_unbalance = true\nscale_pos_weight = 2\nbagging_freq = 1\n[devise]\n[[gates]]\nmetric = "auc"'
+    lines = trainer.run("train", write(trainer, HEAD + text), "--set", "x.y=1", code=2).stderr.splitlines()
+    expected = ["section x", "use train.num_iterations", "random_strength is CatBoost's", "num_leaves is 1", "devise"]
+    expected += ["is_unbalance", '"uac"', '"x"', "checks nothing", "binray"]
+    assert [part for part, line in zip(expected, lines, strict=True) if part not in line] == []
+    assert all(line.startswith("error: ") for line in lines)
+    many = write(trainer, HEAD + "".join(f"key{number} = 1\n" for number in range(20_000)))
+    assert "first 100 faults" in trainer.run("train", many, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("train", "said", "warned"),
+    [
+        ({"max_depth": 8, "eta": 0.1}, True, True),
+        ({"max_depth": 5, "objective": "binary:logistic"}, True, True),
+        ({"max_depth": 8}, True, False),
+        ({"max_depth": 4, "eta": 0.1}, False, False),
+        ({"max_depth": 8, "eta": 0.1, "max_leaves": 31}, False, False),
+    ],
+)
+def test_a_depth_that_the_default_leaves_cannot_fill_is_pointed_out(small_job, train, said, warned):
+    log = small_job.run("train", small_job.config(train={"num_iterations": 1, **train})).stderr
+    assert (f"set num_leaves = {2 ** train['max_depth']}" in log) == said
+    assert bool(small_job.json("metrics.json")["warnings"]) == warned
+
+
 def test_early_stopping_needs_a_metric(small_job):
     train = {"num_iterations": 1, "metric": "none", "early_stopping_round": 5}
     assert "it needs a metric" in small_job.train(data={"valid": "valid.csv"}, train=train)["warnings"][0]

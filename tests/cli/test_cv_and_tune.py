@@ -88,6 +88,26 @@ def test_in_time_order_no_fold_sees_its_future(trainer):
     assert (out["prediction"] < 200 * out["fold"]).all()
 
 
+@pytest.mark.parametrize("command", [["cv"], ["train", "--set", "data.valid_fraction=0.2"]], ids=["cv", "train"])
+def test_groups_that_all_overlap_in_time_cannot_be_split_by_it(trainer, command):
+    day, shop = np.divmod(np.arange(400), 20)
+    trainer.table("train.csv", {"time": day + shop / 24, "shop": shop, "x": day, "y": day + 0.5})
+    config = trainer.config(data={"time": "time", "group": "shop"}, train={"objective": "regression"})
+    error = trainer.error(*command, config, code=2)
+    assert "data.group" in error and "data.time" in error
+
+
+def test_a_group_that_spans_a_cut_in_time_is_left_out(trainer):
+    visit, step = np.divmod(np.arange(800), 4)
+    time = visit + 0.5 * step  # each visit begins before the last has ended
+    trainer.table("train.csv", {"time": time, "visit": visit, "x": visit, "y": time})
+    sections = {"data": {"time": "time", "group": "visit"}, "train": {"objective": "regression", **QUICK}}
+    out = cross_validate(trainer, "--folds", 3, "--strict", **sections)[1]
+    assert sorted(set(visit[out["row"].astype(int) - 1])) == [number for number in range(50, 200) if number % 50]
+    sets = trainer.train("--set", "data.valid_fraction=0.25", **sections)["data"]
+    assert (sets["train"]["rows"], sets["valid"]["rows"]) == (600, 196)
+
+
 def test_cv_stops_early_on_the_mean_over_folds(trainer):
     write_noisy(trainer, 600)
     train = {"num_iterations": 500, "early_stopping_round": 3, "num_leaves": 8}

@@ -1,4 +1,7 @@
-"""Models that the real LightGBM and XGBoost trained."""
+"""Models that the real LightGBM and XGBoost trained. scripts/test-peers.sh runs these under other releases too."""
+
+import json
+from functools import partial
 
 import lightgbm
 import numpy as np
@@ -7,6 +10,7 @@ import pytest
 import xgboost
 from model_sets import ALL_SETS, distance, find_set, made_set, numbers, outputs
 
+XGBOOST_VERSION = tuple(map(int, xgboost.__version__.split(".")[:2]))
 XGBOOST_OBJECTIVES = {
     "regression": "reg:squarederror",
     "binary": "binary:logistic",
@@ -45,7 +49,8 @@ def train_lightgbm(trainer, data, codes=False, **parameters):
     return booster, valid
 
 
-def train_xgboost(trainer, data, codes=False, **parameters):
+def train_xgboost(trainer, data, codes=False, form="json", **parameters):
+    codes = codes or XGBOOST_VERSION < (3, 1)  # those do not save the names
     train, valid, names = frames(data, codes)
     options = {"enable_categorical": True, "nthread": 1}
     if codes:
@@ -53,8 +58,8 @@ def train_xgboost(trainer, data, codes=False, **parameters):
     rows, valid_rows = (xgboost.DMatrix(frame.to_numpy() if codes else frame, **options) for frame in (train, valid))
     rows.set_info(label=data.labels(), group=data.group_sizes())
     parameters = {"objective": XGBOOST_OBJECTIVES[data.objective], "nthread": 1, **class_count(data), **parameters}
-    booster = xgboost.train(parameters, rows, data.rounds)
-    (trainer.folder / "theirs").write_bytes(booster.save_raw("json"))
+    booster = xgboost.train({"tree_method": "hist", **parameters}, rows, data.rounds)
+    (trainer.folder / "theirs").write_bytes(booster.save_raw(form))
     return booster, valid, valid_rows
 
 
@@ -108,6 +113,9 @@ def test_lightgbm_variants_predict_as_there_and_export_again(trainer, name, para
         ("poisson", {"objective": "reg:tweedie", "grow_policy": "lossguide", "max_leaves": 20}),
         ("poisson", {"objective": "reg:absoluteerror", "gamma": 5}),
         ("poisson", {"objective": "survival:cox"}),
+        ("regression", {"booster": "dart", "rate_drop": 0.3, "form": "ubj"}),
+        ("multiclass", {"booster": "dart", "rate_drop": 0.3, "normalize_type": "forest", "skip_drop": 0.5}),
+        ("multiclass", {"form": "ubj"}),
     ],
     ids=str,
 )
@@ -161,23 +169,83 @@ def test_what_cannot_be_carried_is_refused(trainer):
     data = made_set(trainer, "binary")
     train_lightgbm(trainer, data, linear_tree=True)
     assert "linear" in refusal(trainer)
-    booster = train_xgboost(trainer, data, objective="binary:hinge")[0]
+    train_xgboost(trainer, data, objective="binary:hinge")
     assert "binary:hinge" in refusal(trainer)
-    (trainer.folder / "theirs").write_bytes(booster.save_raw("ubj"))
-    assert ".json" in refusal(trainer)
-    data.train.write_text(data.train.read_text().replace("k7", "kü"), encoding="utf-8")
-    train_xgboost(trainer, data)
-    assert "outside ASCII" in refusal(trainer)
 
 
-def test_ordered_pandas_categories_are_refused_rather_than_guessed(trainer):
-    frame = pd.DataFrame({"size": pd.Categorical(["s", "m", "l"] * 50, ["s", "m", "l"], ordered=True)})
-    booster = lightgbm.train({"verbose": -1, "num_threads": 1}, lightgbm.Dataset(frame, [1, 2, 3] * 50), 1)
+def test_xgboost_categories_outside_ascii_are_refused_only_where_it_garbles_them(trainer):
+    data = made_set(trainer, "binary")
+    for path in (data.train, data.valid):
+        path.write_text(path.read_text().replace("k7", "kü"), encoding="utf-8")
+    booster, valid, rows = train_xgboost(trainer, data)
+    if (3, 1) <= XGBOOST_VERSION < (3, 4):
+        assert "outside ASCII" in refusal(trainer)
+    else:
+        assert distance(outputs(import_and_predict(trainer, valid)), booster.predict(rows)) < 1e-5
+
+
+def fit_frame(trainer, frame, labels, **options):
+    booster = lightgbm.train({"verbose": -1, "num_threads": 1}, lightgbm.Dataset(frame, labels, **options), 8)
     booster.save_model(trainer.folder / "theirs")
-    assert "as codes" in refusal(trainer)
+    return booster
 
 
-@pytest.mark.parametrize("train", [train_lightgbm, train_xgboost])
+def test_ordered_pandas_categories_are_read_by_name(trainer):
+    draw = np.random.default_rng(0)
+    size, kind, flag = draw.integers(-1, 4, 600), draw.integers(0, 6, 600), draw.integers(0, 2, 600)
+    sizes = pd.Categorical.from_codes(size, ["s", "m", "l", "xl"], ordered=True)
+    frame = pd.DataFrame({"flag": flag, "size": sizes, "kind": pd.Categorical.from_codes(kind, list("abcdef"))})
+    booster = fit_frame(trainer, frame, np.abs(size - 1) + kind % 2 + flag)
+    assert distance(outputs(import_and_predict(trainer, frame)), booster.predict(frame)) < 1e-9
+
+
+@pytest.mark.parametrize("shop_count", [3, 4, 9])
+def test_categories_go_to_their_own_column_or_are_asked_about(trainer, shop_count):
+    draw = np.random.default_rng(0)
+    size, shop = draw.integers(0, 4, 900), draw.integers(0, shop_count, 900)
+    frame = pd.DataFrame({"size": pd.Categorical(10 + 10 * size, ordered=True), "shop": shop})
+    booster = fit_frame(trainer, frame, size + 5 * (shop % 2), categorical_feature=["shop"])
+    frame.to_csv(trainer.folder / "rows.csv", index=False)
+    flags = ["--pandas-categories", "size"] if shop_count <= 4 else []
+    if flags:
+        assert '"size" and "shop"; name those columns with --pandas-categories' in refusal(trainer)
+    trainer.run("import", "theirs", "-o", "model.bin", "--strict", *flags)
+    assert distance(outputs(trainer.predict("rows.csv", "--strict")), booster.predict(frame)) < 1e-9
+
+
+def test_a_flag_beside_a_category_column_is_no_doubt(trainer):
+    flag, sex, cabin = np.random.default_rng(0).integers(0, [[2], [2], [3]], (3, 600))
+    frame = pd.DataFrame(
+        {"flag": flag, "sex": pd.Categorical.from_codes(sex, ["f", "m"]), "cabin": pd.Categorical(cabin + 1), "b": flag}
+    )
+    booster = fit_frame(trainer, frame, flag + 2 * sex + cabin % 2)
+    assert distance(outputs(import_and_predict(trainer, frame)), booster.predict(frame)) < 1e-9
+
+
+def test_xgboost_model_that_stopped_early_predicts_as_the_class_that_saved_it(trainer):
+    draw = np.random.default_rng(0)
+    frame = pd.DataFrame(draw.random((400, 2)), columns=["a", "b"])
+    labels = frame["a"] + draw.normal(size=400)
+    model = xgboost.XGBRegressor(early_stopping_rounds=3, num_parallel_tree=2, n_jobs=1)
+    model.fit(frame[:300], labels[:300], eval_set=[(frame[300:], labels[300:])], verbose=False)
+    booster = model.get_booster()
+    (trainer.folder / "theirs").write_bytes(booster.save_raw("json"))
+    assert distance(outputs(import_and_predict(trainer, frame)), booster.predict(xgboost.DMatrix(frame))) < 1e-5
+    model.save_model(trainer.folder / "theirs.ubj")
+    trainer.run("import", "theirs.ubj", "-o", "model.bin", "--strict")
+    assert trainer.inspect()["rounds"] == 2 * (model.best_iteration + 1)
+    assert distance(outputs(trainer.predict("rows.csv")), model.predict(frame)) < 1e-5
+
+
+@pytest.mark.parametrize(
+    "body", [b"[" * 1_000_000, b"[$Z#L\x00\x00\x7f" + b"\xff" * 5, b"[$d#L\x00\x00\x7f" + b"\xff" * 5], ids=range(3)
+)
+def test_ubjson_that_claims_too_much_is_refused(trainer, body):
+    trainer.write("theirs", b"{i\x07learner" + body)
+    assert "damaged" in refusal(trainer)
+
+
+@pytest.mark.parametrize("train", [train_lightgbm, train_xgboost, partial(train_xgboost, form="ubj")])
 def test_model_cut_short_is_refused(trainer, train):
     train(trainer, made_set(trainer, "binary"))
     whole = trainer.bytes("theirs")
@@ -192,3 +260,16 @@ def test_features_can_be_given_their_columns(trainer):
     assert "4 features" in trainer.error("import", "theirs", "-o", "model.bin", "--features", "p,q", code=2)
     assert "two features" in trainer.error("import", "theirs", "-o", "model.bin", "--features", "p,q,r,p", code=2)
     assert import_and_predict(trainer, valid.set_axis(["p p", "q", "r", "s"], axis=1)) == before
+
+
+def test_classes_can_be_given_their_names(trainer):
+    data = made_set(trainer, "binary")
+    train_lightgbm(trainer, data)
+    trainer.run("import", "theirs", "-o", "model.bin")
+    expected = json.loads(trainer.run("eval", "model.bin", "valid.csv", "--label", "y").stdout)["metrics"]
+    frame = data.frame(data.valid)
+    frame.assign(y=np.array(["<=50K", ">50K"])[frame["y"]]).to_csv(trainer.folder / "named.csv", index=False)
+    assert "2 classes" in trainer.error("import", "theirs", "-o", "model.bin", "--classes", "a,b,c", code=2)
+    assert "twice" in trainer.error("import", "theirs", "-o", "model.bin", "--classes", "a,a", code=2)
+    trainer.run("import", "theirs", "-o", "model.bin", "--classes", "<=50K,>50K")
+    assert json.loads(trainer.run("eval", "model.bin", "named.csv", "--label", "y").stdout)["metrics"] == expected

@@ -142,7 +142,7 @@ def test_a_checkpoint_that_cannot_be_written_ends_the_run_and_spares_the_last(tr
 
 def test_resume_refuses_what_has_changed(trainer):
     write_noisy(trainer)
-    trainer.train(data=DATA, train=TRAIN, output={"checkpoint_every": 50})
+    trainer.train("--set", "train.max_seconds=1e-9", data=DATA, train=TRAIN)
     checkpoint = trainer.bytes("model.bin.checkpoint")
 
     def refusal(*settings, code):
@@ -161,3 +161,21 @@ def test_resume_refuses_what_has_changed(trainer):
 
     (trainer.folder / "model.bin.checkpoint").write_bytes(checkpoint[:-100])
     assert "damaged" in refusal(code=3)
+
+
+@pytest.mark.parametrize(
+    ("setting", "why"),
+    [("data.train=other.csv", "set train has changed"), ("train.num_leaves=9", "num_leaves was 8 and is now 9")],
+)
+@pytest.mark.parametrize("rounds", [[12], [300], [12, 6]], ids=["whole", "stopped early", "shortened"])
+def test_after_a_finished_run_the_next_job_starts_afresh(trainer, setting, why, rounds):
+    write_noisy(trainer)
+    trainer.table("other.csv", noisy_columns(1200, 5))
+    train = TRAIN | {"num_iterations": rounds[-1], "learning_rate": 0.5}
+    trainer.train("--set", setting, data=DATA, train=train)
+    expected = outcome(trainer)
+    for count in rounds:
+        trainer.run("train", "config.toml", "--resume", f"--set=train.num_iterations={count}")
+    log = trainer.run("train", "config.toml", "--resume", "--strict", "--set", setting).stderr
+    assert why in log and "starts afresh" in log
+    assert outcome(trainer) == expected

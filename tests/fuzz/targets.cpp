@@ -15,6 +15,7 @@
 #include "engine/columns/feature_reader.h"
 #include "engine/columns/limits.h"
 #include "engine/columns/row_reader.h"
+#include "engine/config/conversion.h"
 #include "engine/dataset/binned/dataset_file.h"
 #include "engine/model/describe.h"
 #include "engine/model/formats/export.h"
@@ -168,7 +169,29 @@ Seeds model_seeds() {
 
 Seeds import_seeds() {
   return {export_lightgbm(seed_model(1)), export_lightgbm(seed_model(3)),
-          read_file("tests/model/fixtures/xgboost.json")};
+          read_file("tests/model/fixtures/xgboost.json"), read_file("tests/model/fixtures/xgboost.ubj"),
+          read_file("tests/model/fixtures/catboost.json")};
+}
+
+// Other tools' parameters
+
+void convert_and_read(std::string_view bytes) {
+  const ParameterFile parameters = parse_parameters(read_config_text(ScratchFile(bytes).path()), "input");
+  const ScratchFile config(write_conversion(convert_parameters(parameters, std::nullopt)));
+  try {
+    read_toml(config.path());
+  } catch (const Error& error) {
+    expect(false, std::string("a conversion is TOML, but ") + error.what());
+  }
+}
+
+Seeds parameter_seeds() {
+  return {
+      "task = train\nobjective = binary # two classes\ndata = a.csv\nvalid = b.csv,c.csv\nlabel = 1\n"
+      "ignore_column = 0,2\nweight = name:w\nmetric = auc,none\nmc = 1,0\n",
+      R"({"objective": "reg:gamma", "alpha": 1, "max_depth": 9, "missing": NaN, "eval_metric": ["mae", "aucpr"]})",
+      R"({"learner": {"generic_param": {"seed": "1"}, "metrics": [{"name": "auc"}], "p": {"booster": "dart"}}})",
+      R"({"loss_function": "Huber:delta=2", "custom_metric": ["NDCG:top=3"], "class_weights": [1, 2], "rsm": 1})"};
 }
 
 // Binned datasets
@@ -243,6 +266,7 @@ const std::vector<FuzzTarget>& fuzz_targets() {
       {"libsvm", read_narrow_libsvm, libsvm_seeds},
       {"model", [](std::string_view body) { use_model(decode_model(seal_model_body(body), "input")); }, model_seeds},
       {"import", [](std::string_view bytes) { use_model(import_model(bytes, "input")); }, import_seeds},
+      {"parameters", convert_and_read, parameter_seeds},
       {"dataset", train_on_dataset, dataset_seeds},
       {"checkpoint", resume_from, checkpoint_seeds}};
   return targets;

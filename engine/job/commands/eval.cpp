@@ -4,7 +4,6 @@
 #include "engine/base/atomic_file.h"
 #include "engine/base/checksum.h"
 #include "engine/base/parallel.h"
-#include "engine/base/read_file.h"
 #include "engine/base/words.h"
 #include "engine/job/commands.h"
 #include "engine/job/judge.h"
@@ -54,7 +53,7 @@ Report evaluate_model(Config config, const EvalRequest& request) {
   set_thread_count(config.device.threads);
   for (Gate& gate : config.gates) gate.on.clear();
   const std::string& model_path = request.model;
-  const std::string model_bytes = read_file(model_path);
+  const std::string model_bytes = read_model_bytes(model_path);
   const Model model = decode_model(model_bytes, model_path);
   adopt_metric_parameters(model, config);
   const Schema schema = columns_to_read(model, config, request);
@@ -76,8 +75,10 @@ Report evaluate_model(Config config, const EvalRequest& request) {
   Report report = judge.report(model, config.train, {&set, 1});
   report.model_sha256 = sha256_hex(model_bytes);
 
-  if (!request.summary.empty()) write_file(request.summary, markdown_summary(report));
-  if (!request.junit.empty()) write_file(request.junit, junit_xml(report));
+  std::list<AtomicFile> files;
+  if (!request.summary.empty()) files.emplace_back(request.summary).write(markdown_summary(report));
+  if (!request.junit.empty()) files.emplace_back(request.junit).write(junit_xml(report));
+  commit_together(files);
   return report;
 }
 

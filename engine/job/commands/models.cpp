@@ -1,7 +1,6 @@
 // The commands that only convert or show a model.
 #include "engine/base/atomic_file.h"
 #include "engine/base/log.h"
-#include "engine/base/read_file.h"
 #include "engine/job/commands.h"
 #include "engine/job/outputs.h"
 #include "engine/model/describe.h"
@@ -22,8 +21,9 @@ std::string exported(const Model& model, ExportFormat format) {
 
 void import_model_file(const ImportRequest& request) {
   check_outputs({request.output}, {request.file});
-  Model model = import_model(read_file(request.file), request.file);
+  Model model = import_model(read_foreign_model(request.file), request.file, request.category_columns);
   if (request.features) rename_features(model, *request.features);
+  if (request.classes) rename_classes(model, *request.classes);
   save_model(model, request.output);
   info("imported {} trees on {} features from {}", model.trees.size(), model.schema.features.size(),
        model.imported_from);

@@ -4,6 +4,7 @@
 
 #include "engine/base/atomic_file.h"
 #include "engine/base/checksum.h"
+#include "engine/base/file_lock.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
 #include "engine/base/stopwatch.h"
@@ -51,7 +52,7 @@ void write_outputs(const Config& config, const Report& report, const std::vector
   if (!output.summary.empty()) files.emplace_back(output.summary).write(markdown_summary(report));
   if (!output.junit.empty()) files.emplace_back(output.junit).write(junit_xml(report));
   if (!output.report.empty()) files.emplace_back(output.report).write(html_report(report, drifts));
-  for (AtomicFile& file : files) file.commit();
+  commit_together(files);
 }
 
 void log_metrics(const Report& report) {
@@ -83,6 +84,8 @@ std::optional<Report> train_model(const Config& config, TrainOptions options) {
     return std::nullopt;
   }
   check_train_outputs(config);
+  // Before anything is read: the model may also be the baseline, or the one to continue.
+  const FileLock lock(config.output.model);
   Judge judge(config.gates);
 
   std::vector<Drift> drifts;

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
 #include <set>
 
+#include "engine/base/log.h"
+#include "engine/base/read_file.h"
 #include "engine/model/formats/import_support.h"
 
 namespace trainer {
@@ -17,22 +20,72 @@ void require_distinct_names(const Schema& schema, Fault fault) {
   }
 }
 
-Model import_by_format(std::string_view bytes) {
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  if (bytes.starts_with("tree\n") || bytes.starts_with("tree\r\n")) return lightgbm::read_model(bytes);
-  if (bytes.starts_with("{L") || bytes.starts_with("binf")) {
-    fail(Fault::kData, "it is in a binary format of XGBoost's; load it there and save it under a name ending in .json");
+enum class ForeignFormat : u8 { kLightgbm, kXgboostJson, kXgboostBinary, kCatboost };
+
+constexpr std::size_t kMostForeignBytes = std::size_t{4} << 30;
+constexpr std::size_t kTellingBytes = 4096;
+
+std::string_view without_mark(std::string_view bytes) {
+  return bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+// A table of JSON lines also starts with a brace, but not with these keys.
+ForeignFormat json_format(std::string_view start) {
+  const auto has = [&](std::string_view key) { return start.find(key) != std::string_view::npos; };
+  if (start.size() > 1 && std::string_view("iUIlL").find(start[1]) != std::string_view::npos && has("learner")) {
+    return ForeignFormat::kXgboostBinary;
   }
-  if (bytes.starts_with('{')) return xgboost::read_model(bytes);
-  if (bytes.starts_with("\x89TRAINER")) fail(Fault::kData, "it is one of trainer's own files, and needs no import");
-  fail(Fault::kData, "it is neither a LightGBM text model nor an XGBoost JSON model; save_model writes those");
+  if (has("\"features_info\"") || has("\"ctr_data\"")) return ForeignFormat::kCatboost;
+  if (has("\"learner\"")) return ForeignFormat::kXgboostJson;
+  fail(Fault::kData, "it is JSON, but not a model from XGBoost's or CatBoost's save_model; a dump cannot be imported");
+}
+
+ForeignFormat foreign_format(std::string_view bytes) {
+  const std::string_view start = without_mark(bytes).substr(0, kTellingBytes);
+  if (start.starts_with("tree\nversion=") || start.starts_with("tree\r\nversion=")) return ForeignFormat::kLightgbm;
+  if (start.starts_with('{')) return json_format(start);
+  if (start.starts_with("binf")) {
+    fail(Fault::kData, "it is in XGBoost's old binary format; load it there and save it under a name ending in .json");
+  }
+  if (start.starts_with("CBM1")) {
+    fail(Fault::kData, "it is in CatBoost's binary format; load it there and save it with format=\"json\"");
+  }
+  if (start.starts_with("\x89TRAINER")) fail(Fault::kData, "it is one of trainer's own files, and needs no import");
+  if (start.starts_with('\x80')) fail(Fault::kData, "it is a Python pickle; load it there and call save_model");
+  fail(Fault::kData,
+       "it is not a model of LightGBM (text), XGBoost (JSON or UBJSON) or CatBoost (JSON); save_model writes those");
+}
+
+Model import_by_format(std::string_view bytes, std::span<const std::string> category_columns) {
+  const ForeignFormat format = foreign_format(bytes);
+  if (format == ForeignFormat::kLightgbm) return lightgbm::read_model(without_mark(bytes), category_columns);
+  if (!category_columns.empty()) warn(Fault::kUsage, "--pandas-categories has no effect; it needs a LightGBM model");
+  try {
+    if (format == ForeignFormat::kCatboost) return catboost::read_model(without_mark(bytes));
+    return xgboost::read_model(without_mark(bytes), format == ForeignFormat::kXgboostBinary);
+  } catch (const nlohmann::json::parse_error& error) {
+    fail(Fault::kData, "the file is damaged or cut short (it stops being JSON near byte {})", error.byte);
+  } catch (const nlohmann::json::exception&) {
+    fail(Fault::kData, "the file is damaged (a value is of the wrong type or out of range)");
+  }
 }
 
 }  // namespace
 
-Model import_model(std::string_view bytes, const std::string& name) {
+std::string read_foreign_model(const std::string& path) {
+  return read_file(path, [&](std::string_view start) {
+    try {
+      foreign_format(start);
+    } catch (const Error& error) {
+      fail(error.fault(), "{}: {}", path, error.what());
+    }
+    return kMostForeignBytes;
+  });
+}
+
+Model import_model(std::string_view bytes, const std::string& name, std::span<const std::string> category_columns) {
   try {
-    Model model = import_by_format(bytes);
+    Model model = import_by_format(bytes, category_columns);
     require_distinct_names(model.schema, Fault::kData);
     const std::string flaw = find_flaw(model);
     require_sound(flaw.empty(), flaw);
@@ -50,6 +103,13 @@ void rename_features(Model& model, std::span<const std::string> names) {
   for (std::size_t place = 0; place < names.size(); ++place)
     features[place].name = features[place].column = names[place];
   require_distinct_names(model.schema, Fault::kUsage);
+}
+
+void rename_classes(Model& model, std::span<const std::string> names) {
+  if (names.size() != model.schema.classes.size()) {
+    fail(Fault::kUsage, "the model has {} classes, but --classes names {}", model.schema.classes.size(), names.size());
+  }
+  set_classes(model.schema, names, Fault::kUsage);
 }
 
 }  // namespace trainer

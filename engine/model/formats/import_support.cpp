@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
 #include <set>
 #include <utility>
 
@@ -62,6 +64,35 @@ void set_categories(Feature& feature, const std::vector<std::string>& names) {
     if (seen.insert(feature.categories.back()).second) continue;
     fail(Fault::kData, "feature {:?} has the category {:?}, which a table cannot tell from {}; rename it and retrain",
          feature.name, name, feature.categories.back().empty() ? "a missing value" : "another one");
+  }
+}
+
+void set_classes(Schema& schema, std::span<const std::string> names, Fault fault) {
+  std::set<std::string> seen = {""};
+  schema.classes.clear();
+  for (const std::string& name : names) {
+    schema.classes.push_back(canonical_category(normal_form(name), Decimal::kPoint));
+    if (!seen.insert(schema.classes.back()).second) fail(fault, "the class {:?} is empty or comes twice", name);
+  }
+}
+
+double threshold_below(float limit) {
+  constexpr float kEndless = std::numeric_limits<float>::infinity();
+  if (limit == -kEndless) return limit;
+  const auto widened = [](float value) { return std::isinf(value) ? std::copysign(0x1p128, value) : double{value}; };
+  const double middle = (widened(std::nextafter(limit, -kEndless)) + widened(limit)) / 2;
+  return static_cast<float>(middle) < limit ? middle : std::nextafter(middle, double{-kEndless});
+}
+
+void fill_node_values(Tree& tree) {
+  const std::vector<double> hessians = tree.node_hessians();
+  const auto moment = [&](i32 place) {
+    return place < 0 ? tree.leaves[~place].value * tree.leaves[~place].hessian
+                     : tree.nodes[place].value * hessians[place];
+  };
+  for (std::size_t place = hessians.size(); place-- > 0;) {
+    Node& node = tree.nodes[place];
+    if (hessians[place] > 0) node.value = (moment(node.left) + moment(node.right)) / hessians[place];
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <charconv>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,12 +12,18 @@
 
 namespace trainer {
 
+// Those that read JSON let its library's exceptions through.
 namespace lightgbm {
-Model read_model(std::string_view text);
+Model read_model(std::string_view text, std::span<const std::string> category_columns);
 }
 namespace xgboost {
+Model read_model(std::string_view bytes, bool binary);
+}
+namespace catboost {
 Model read_model(std::string_view text);
 }
+
+inline constexpr std::string_view kOtherCategory = " (other)";
 
 void require_sound(bool sound, std::string_view part);
 
@@ -36,8 +43,17 @@ void add_feature(Schema& schema, std::string_view name, bool categorical);
 // Takes the names by code, so that code c becomes category c + 1, and spells them as the readers do.
 void set_categories(Feature& feature, const std::vector<std::string>& names);
 
-// Sets the transform that belongs to one of LightGBM's objectives, and numbers the classes, as neither format names
-// them. Needs trees_per_round.
+// Spelt likewise. Names that cannot be told apart are a `fault`.
+void set_classes(Schema& schema, std::span<const std::string> names, Fault fault);
+
+// The largest double that is below `limit` once it is rounded to a float.
+double threshold_below(float limit);
+
+// Gives each node the mean of the leaves below it, by hessian.
+void fill_node_values(Tree& tree);
+
+// Sets the transform that belongs to one of LightGBM's objectives, and names the classes by their
+// numbers. Needs trees_per_round.
 void set_objective(Model& model, std::string_view objective);
 
 }  // namespace trainer

@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
 
 #include "engine/model/formats/import_support.h"
 #include "engine/model/formats/lightgbm.h"
+#include "engine/model/formats/pandas_categories.h"
 
 namespace trainer::lightgbm {
 namespace {
@@ -166,60 +166,58 @@ Tree read_tree(const Section& section, const Schema& schema) {
   return tree;
 }
 
-// The names that pandas gave the codes, for each categorical feature; or none, if codes were passed as they are.
-std::vector<std::vector<std::string>> read_category_names(std::string_view text, const Schema& schema) {
-  const nlohmann::json lists = nlohmann::json::parse(text, nullptr, false);
-  require_sound(lists.is_null() || lists.is_array(), "pandas_categorical");
-  std::vector<std::vector<std::string>> names;
-  for (const nlohmann::json& list : lists) {
-    require_sound(list.is_array(), "pandas_categorical");
-    std::vector<std::string>& feature_names = names.emplace_back();
-    for (const nlohmann::json& name : list) {
-      require_sound(name.is_primitive(), "pandas_categorical");
-      feature_names.push_back(name.is_string() ? name.get<std::string>() : name.dump());
+// Without names, only the codes that a split mentions become categories: the others go right, like missing values.
+CategoryNames name_by_codes(std::span<Node* const> nodes) {
+  CategoryNames names;
+  std::map<u32, std::size_t> numbers;
+  for (Node* node : nodes) {
+    const std::vector<u32> codes = node->list_left_categories();
+    node->left_categories = {0};
+    for (const u32 code : codes) {
+      if (numbers.try_emplace(code, names.size() + 1).second) names.push_back(std::to_string(code));
+      node->add_category(numbers[code]);
     }
-  }
-  const auto feature_count = std::ranges::count_if(schema.features, &Feature::categorical);
-  if (!names.empty() && std::ssize(names) != feature_count) {
-    fail(Fault::kData,
-         "it has {} categorical features but the categories of {} pandas columns, and does not say whose they are; "
-         "remove its last line, and give predict those columns as codes",
-         feature_count, names.size());
   }
   return names;
 }
 
-// Names the categories, and turns the nodes' codes into category numbers. Without names, only the codes that a split
-// mentions become categories: the others go right, like missing values.
-void adopt_categories(std::string_view lists, Model& model) {
+// An ordered column was split as a number, its code. Our left side is the one that missing values do not take.
+void split_by_names(Node& node, std::size_t name_count) {
+  const Node before = node;
+  const bool mirrored = !before.categorical() && before.missing_left;
+  if (mirrored) std::swap(node.left, node.right);
+  node.threshold = 0;
+  node.missing_left = node.zero_is_missing = false;
+  node.left_categories = {0};
+  for (const u32 code : before.list_left_categories()) node.add_category(std::size_t{code} + 1);
+  for (std::size_t code = 0; !before.categorical() && code < name_count; ++code) {
+    if (before.goes_left(static_cast<double>(code)) != mirrored) node.add_category(code + 1);
+  }
+}
+
+// Names the categories, and turns the nodes' codes into category numbers.
+void adopt_categories(const std::vector<CategoryNames>& names, Model& model) {
   std::vector<std::vector<Node*>> nodes(model.schema.features.size());
   for (Tree& tree : model.trees) {
-    for (Node& node : tree.nodes) {
-      if (node.categorical()) nodes[node.feature].push_back(&node);
-    }
+    for (Node& node : tree.nodes) nodes[node.feature].push_back(&node);
   }
-  const std::vector<std::vector<std::string>> named = read_category_names(lists, model.schema);
-  std::size_t next_list = 0;
-  for (std::size_t feature = 0; feature < nodes.size(); ++feature) {
-    if (!model.schema.features[feature].categorical()) continue;
-    std::vector<std::string> names;
-    if (!named.empty()) names = named[next_list++];
-    std::map<u32, std::size_t> numbers;
-    for (Node* node : nodes[feature]) {
-      const std::vector<u32> codes = node->list_left_categories();
-      node->left_categories = {0};
-      for (const u32 code : codes) {
-        if (named.empty() && numbers.try_emplace(code, names.size() + 1).second) names.push_back(std::to_string(code));
-        node->add_category(named.empty() ? numbers[code] : std::size_t{code} + 1);
-      }
+  for (std::size_t place = 0; place < nodes.size(); ++place) {
+    Feature& feature = model.schema.features[place];
+    const auto is_of_its_kind = [&](const Node* node) { return node->categorical() == feature.categorical(); };
+    require_sound(std::ranges::all_of(nodes[place], is_of_its_kind), "a split of the wrong kind for its feature");
+    if (!names[place].empty()) {
+      for (Node* node : nodes[place]) split_by_names(*node, names[place].size());
+      feature.kind = FeatureKind::kCategorical;
+      set_categories(feature, names[place]);
+    } else if (feature.categorical()) {
+      set_categories(feature, name_by_codes(nodes[place]));
     }
-    set_categories(model.schema.features[feature], names);
   }
 }
 
 }  // namespace
 
-Model read_model(std::string_view text) {
+Model read_model(std::string_view text, std::span<const std::string> category_columns) {
   const Document document = read_document(text);
   Model model;
   model.imported_from = "lightgbm";
@@ -233,7 +231,9 @@ Model read_model(std::string_view text) {
   for (const Section& section : document.trees) model.trees.push_back(read_tree(section, model.schema));
   require_sound(!document.header.has("tree_sizes") || document.header.words("tree_sizes").size() == model.trees.size(),
                 "tree_sizes");
-  adopt_categories(document.category_lists, model);
+  adopt_categories(find_pandas_categories(document.category_lists, model.schema, document.header.words("feature_infos"),
+                                          category_columns),
+                   model);
   return model;
 }
 

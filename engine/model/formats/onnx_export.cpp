@@ -140,6 +140,9 @@ bool lost_in_float(const Feature& feature, double threshold) {
 
 std::string export_onnx(const Model& model, OnnxOperators operators) {
   warn_of_date_parts(model.schema, "ONNX");
+  info("{}", operators == OnnxOperators::kFloat
+                 ? "onnxruntime before 1.24 can take minutes to load the splits on many categories"
+                 : "this graph needs onnxruntime 1.23 or later; for an older one, add --float");
   if (operators == OnnxOperators::kFloat) {
     info("the float operators round to float32: a value within that rounding of a threshold may take the other side");
     warn_of_lost_splits(model, "float32 has too few digits or too small a range", [&](const Node& node) {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "engine/base/log.h"
+#include "engine/model/formats/bare_words.h"
 #include "engine/model/formats/import_support.h"
 
 namespace trainer::xgboost {
@@ -19,7 +19,6 @@ namespace {
 // Reading numbers straight into floats gives back the very ones that XGBoost wrote.
 using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, i64, u64, float>;
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 // Without names, the file does not say how many codes a feature has. At least so many are assumed.
 constexpr std::size_t kLeastCodes = 256;
 constexpr i64 kMostCodes = 65536;
@@ -28,13 +27,14 @@ struct Objective {
   std::string_view name;
   std::string_view ours;
 };
-constexpr std::array<Objective, 17> kObjectives = {{
+constexpr std::array<Objective, 18> kObjectives = {{
     {"reg:squarederror", "regression"},
     {"reg:linear", "regression"},
     {"reg:squaredlogerror", "regression"},
     {"reg:pseudohubererror", "huber"},
     {"reg:absoluteerror", "regression_l1"},
     {"reg:quantileerror", "quantile"},
+    {"reg:expectileerror", "regression"},
     {"reg:logistic", "cross_entropy"},
     {"reg:gamma", "gamma"},
     {"reg:tweedie", "tweedie"},
@@ -47,25 +47,6 @@ constexpr std::array<Objective, 17> kObjectives = {{
     {"rank:map", "lambdarank"},
     {"rank:pairwise", "lambdarank"},
 }};
-
-// XGBoost writes NaN and Infinity bare, which JSON forbids.
-std::string quote_bare_words(std::string_view text) {
-  std::string result;
-  bool in_string = false;
-  while (!text.empty()) {
-    std::size_t length = in_string && text[0] == '\\' ? 2 : 1;
-    in_string ^= text[0] == '"';
-    std::string_view quote;
-    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (in_string || !text.starts_with(word)) continue;
-      length = word.size();
-      quote = "\"";
-    }
-    result.append(quote).append(text.substr(0, length)).append(quote);
-    text.remove_prefix(std::min(length, text.size()));
-  }
-  return result;
-}
 
 const Json& member(const Json& object, const char* key) {
   require_sound(object.contains(key), fmt::format("it lacks {}", key));
@@ -98,14 +79,6 @@ std::vector<float> floats(const Json& object, const char* key) {
     values.push_back(value.is_string() ? parse_field<float>(value.get<std::string>(), key) : value.get<float>());
   }
   return values;
-}
-
-// The largest double that is below `limit` once it is rounded to a float.
-double threshold_below(float limit) {
-  if (limit == -kInfinity) return limit;
-  const auto widened = [](float value) { return std::isinf(value) ? std::copysign(0x1p128, value) : double{value}; };
-  const double middle = (widened(std::nextafter(limit, -kInfinity)) + widened(limit)) / 2;
-  return static_cast<float>(middle) < limit ? middle : std::nextafter(middle, double{-kInfinity});
 }
 
 // By node.
@@ -148,7 +121,7 @@ class TreeReader {
   Tree read() {
     link(0);
     for (std::size_t node = 0; node < sources_.size(); ++node) tree_.nodes.push_back(read_node(sources_[node]));
-    fill_node_values();
+    fill_node_values(tree_);
     return std::move(tree_);
   }
 
@@ -188,19 +161,6 @@ class TreeReader {
     return node;
   }
 
-  // The mean of the leaves below, by hessian.
-  void fill_node_values() {
-    const std::vector<double> hessians = tree_.node_hessians();
-    const auto moment = [&](i32 place) {
-      return place < 0 ? tree_.leaves[~place].value * tree_.leaves[~place].hessian
-                       : tree_.nodes[place].value * hessians[place];
-    };
-    for (std::size_t place = hessians.size(); place-- > 0;) {
-      Node& node = tree_.nodes[place];
-      if (hessians[place] > 0) node.value = (moment(node.left) + moment(node.right)) / hessians[place];
-    }
-  }
-
   const Schema& schema_;
   float weight_;
   std::vector<i64> lefts_;
@@ -217,17 +177,17 @@ class TreeReader {
 };
 
 // Since version 3.1 a feature has its categories by code: numbers, or the bytes of strings and their offsets.
-std::vector<std::string> read_category_names(const Json& encoding, const Feature& feature) {
+std::vector<std::string> read_category_names(const Json& encoding, const Feature& feature, bool garbles) {
   std::vector<std::string> names;
   const std::vector<i64> values = integers(encoding, "values");
   if (!encoding.contains("offsets")) {
     for (const i64 value : values) names.push_back(std::to_string(value));
     return names;
   }
-  // XGBoost 3.1 and 3.2 count the offsets in letters, and then drop the bytes past the last one.
-  if (std::ranges::any_of(values, [](i64 byte) { return byte < 0 || byte > INT8_MAX; })) {
+  if (garbles && std::ranges::any_of(values, [](i64 byte) { return byte < 0 || byte > INT8_MAX; })) {
     fail(Fault::kData,
-         "XGBoost garbles categories outside ASCII when it saves them, as in feature {:?}; rename them and retrain",
+         "XGBoost before 3.4 garbles categories outside ASCII when it saves them, as in feature {:?}; retrain with a "
+         "later version, or rename them",
          feature.name);
   }
   const std::vector<i64> offsets = integers(encoding, "offsets");
@@ -263,7 +223,11 @@ std::vector<std::string> unnamed_codes(const Feature& feature, std::size_t count
   return names;
 }
 
-void read_features(const Json& learner, const Json& forest, std::size_t feature_count, Schema& schema) {
+void read_features(const Json& document, const Json& forest, std::size_t feature_count, Schema& schema) {
+  const Json& learner = document["learner"];
+  const std::vector<i64> version = integers(document, "version");
+  // Those count the offsets of names in letters, and then drop the bytes past the last one.
+  const bool garbles = version < std::vector<i64>{3, 4};
   const Json::array_t& names = list(learner, "feature_names");
   const Json::array_t& types = list(learner, "feature_types");
   const Json::array_t& encodings = list(forest.contains("cats") ? forest["cats"] : forest, "enc");
@@ -277,7 +241,9 @@ void read_features(const Json& learner, const Json& forest, std::size_t feature_
                 split || (!types.empty() && types[place] == "c"));
     Feature& feature = schema.features.back();
     std::vector<std::string> categories;
-    if (feature.categorical() && !encodings.empty()) categories = read_category_names(encodings[place], feature);
+    if (feature.categorical() && !encodings.empty()) {
+      categories = read_category_names(encodings[place], feature, garbles);
+    }
     if (split && categories.empty()) categories = unnamed_codes(feature, code_counts.at(place));
     set_categories(feature, categories);
   }
@@ -319,17 +285,20 @@ void fold_base_scores(const std::vector<float>& scores, Model& model) {
 }
 
 // A round may hold several trees of one class in a row; ours take turns.
-void read_trees(const Json& forest, const std::vector<float>& weights, Model& model) {
+void read_trees(const Json& booster, const Json& forest, Model& model) {
+  // DART's moved in version 3.3. Trees past their end were added without dropping.
+  std::vector<float> weights = floats(forest.contains("weight_drop") ? forest : booster, "weight_drop");
   const Json::array_t& trees = list(forest, "trees");
   const std::vector<i64> classes = integers(forest, "tree_info");
-  require_sound(classes.size() == trees.size() && (weights.empty() || weights.size() == trees.size()), "tree_info");
+  require_sound(classes.size() == trees.size() && weights.size() <= trees.size(), "tree_info");
+  weights.resize(trees.size(), 1);
   model.trees.resize(trees.size());
   std::vector<std::size_t> counts(model.trees_per_round);
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
     require_sound(classes[tree] >= 0 && classes[tree] < std::ssize(counts), "tree_info");
     const std::size_t place = counts[classes[tree]]++ * counts.size() + classes[tree];
     require_sound(place < trees.size(), "tree_info");
-    model.trees[place] = TreeReader(trees[tree], model.schema, weights.empty() ? 1 : weights[tree]).read();
+    model.trees[place] = TreeReader(trees[tree], model.schema, weights[tree]).read();
   }
 }
 
@@ -347,7 +316,34 @@ const Json& find_forest(const Json& learner) {
   return forest;
 }
 
-Model read_learner(const Json& learner, std::size_t file_bytes) {
+// Booster.predict uses every tree, and the scikit-learn classes stop at the best round. The file tells which saved it.
+void keep_rounds_that_predict(const Json& learner, const Json& forest, Model& model) {
+  const Json& attributes = learner.contains("attributes") ? learner["attributes"] : forest;
+  if (!attributes.contains("best_iteration")) return;
+  const u64 rounds = u64{parameter(attributes, "best_iteration", 0U)} + 1;
+  const u64 parallel = max(parameter(member(forest, "gbtree_model_param"), "num_parallel_tree", 1U), 1U);
+  if (rounds >= model.round_count() / parallel) return;
+  if (attributes.contains("scikit_learn")) {
+    model.trees.resize(rounds * parallel * model.trees_per_round);
+    info("it was stopped early, so only its best {} rounds are imported, as its own predict uses them", rounds);
+    return;
+  }
+  warn(Fault::kData,
+       "it was stopped early, and all its trees are imported, as Booster.predict uses them; for the best round, save "
+       "booster[:best_iteration + 1]");
+}
+
+// Up to version 1.7, the scikit-learn classes saved their own arguments.
+void read_missing_value(const Json& learner, Schema& schema) {
+  if (!learner.contains("attributes") || !learner["attributes"].contains("scikit_learn")) return;
+  const Json arguments = Json::parse(quote_bare_words(learner["attributes"]["scikit_learn"].get<std::string>()));
+  if (!arguments.contains("missing") || !arguments["missing"].is_number()) return;
+  schema.missing = {fmt::format("{}", arguments["missing"].get<float>())};
+}
+
+Model read_document(const Json& document, std::size_t file_bytes) {
+  if (!document.contains("learner")) fail(Fault::kData, "it is not what XGBoost's save_model writes");
+  const Json& learner = document["learner"];
   const Json& parameters = member(learner, "learner_model_param");
   const Json& forest = find_forest(learner);
   Model model;
@@ -358,31 +354,51 @@ Model read_learner(const Json& learner, std::size_t file_bytes) {
   const auto feature_count = parameter<std::size_t>(parameters, "num_feature", 0);
   require_sound(feature_count <= file_bytes + kMostCodes, "num_feature");
   read_objective(learner, model);
-  read_features(learner, forest, feature_count, model.schema);
-  read_trees(forest, floats(learner["gradient_booster"], "weight_drop"), model);
+  read_features(document, forest, feature_count, model.schema);
+  read_missing_value(learner, model.schema);
+  read_trees(learner["gradient_booster"], forest, model);
   fold_base_scores(read_base_scores(parameters, model), model);
-  if (learner.contains("attributes") && learner["attributes"].contains("best_iteration")) {
-    warn(Fault::kData,
-         "it was stopped early, and all its trees are imported, as Booster.predict uses them; to match "
-         "the scikit-learn interface, save booster[:best_iteration + 1]");
-  }
+  keep_rounds_that_predict(learner, forest, model);
   return model;
 }
 
+// UBJSON nests by recursion, and can claim any number of items that take no bytes. This goes through it first.
+class BinaryBounds final : public nlohmann::json_sax<Json> {
+ public:
+  explicit BinaryBounds(std::size_t file_bytes) : values_left_(file_bytes) {}
+
+  bool null() override { return count(); }
+  bool boolean(bool /*value*/) override { return count(); }
+  bool number_integer(i64 /*value*/) override { return count(); }
+  bool number_unsigned(u64 /*value*/) override { return count(); }
+  bool number_float(float /*value*/, const std::string& /*text*/) override { return count(); }
+  bool string(std::string& /*value*/) override { return count(); }
+  bool binary(binary_t& /*value*/) override { return count(); }
+  bool key(std::string& /*name*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return ++depth_ < kDeepest && count(); }
+  bool start_array(std::size_t size) override { return start_object(size); }
+  bool end_object() override { return depth_-- > 0; }
+  bool end_array() override { return end_object(); }
+  bool parse_error(std::size_t /*place*/, const std::string& /*token*/, const Json::exception& /*error*/) override {
+    return false;
+  }
+
+ private:
+  static constexpr int kDeepest = 32;
+
+  bool count() { return values_left_-- > 0; }
+
+  std::size_t values_left_;
+  int depth_ = 0;
+};
+
 }  // namespace
 
-Model read_model(std::string_view text) {
-  try {
-    const Json document = Json::parse(quote_bare_words(text));
-    if (!document.contains("learner")) {
-      fail(Fault::kData, "it is JSON, but not a model from XGBoost's save_model; a dump cannot be imported");
-    }
-    return read_learner(document["learner"], text.size());
-  } catch (const Json::parse_error& error) {
-    fail(Fault::kData, "the file is damaged or cut short (it stops being JSON near byte {})", error.byte);
-  } catch (const Json::exception&) {
-    fail(Fault::kData, "the file is damaged (a value is of the wrong type or out of range)");
-  }
+Model read_model(std::string_view bytes, bool binary) {
+  if (!binary) return read_document(Json::parse(quote_bare_words(bytes)), bytes.size());
+  BinaryBounds bounds(bytes.size());
+  require_sound(Json::sax_parse(bytes, &bounds, Json::input_format_t::ubjson), "it is not whole UBJSON");
+  return read_document(Json::from_ubjson(bytes), bytes.size());
 }
 
 }  // namespace trainer::xgboost
