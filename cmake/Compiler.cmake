@@ -6,6 +6,8 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# The program and libtrainer are linked from the same objects.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # With CMAKE_UNITY_BUILD a target is one translation unit, so that a clash of names shows whatever files are added.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)

@@ -4,6 +4,8 @@ function(trainer_module name)
   add_library(trainer_${name} STATIC ${sources})
   target_include_directories(trainer_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(trainer_${name} PUBLIC ${ARGN})
+  # Nothing can interpose on a hidden symbol, so position-independent code still calls and inlines it directly.
+  set_target_properties(trainer_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
 # trainer_vectorized(SOURCE..): each is a translation unit of its own, with the compiler's loop vectoriser on.
