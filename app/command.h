@@ -74,6 +74,7 @@ const std::vector<Command>& commands();
 Command train_command();
 Command predict_command();
 Command eval_command();
+Command drift_command();
 Command bin_command();
 Command init_command();
 Command cv_command();

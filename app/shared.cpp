@@ -41,6 +41,14 @@ Config config_from(const Arguments& arguments) {
 
 TableSpec table_from(const Arguments& arguments) { return {.paths = arguments.list("DATA")}; }
 
+std::optional<double> decimal_from(const Arguments& arguments, const std::string& flag) {
+  std::optional<double> number;
+  if (!arguments.has(flag)) return number;
+  assign({flag, &number, "", {0}},
+         {.kind = Value::Kind::kArgument, .text = arguments.text(flag), .name = flag, .origin = "command line"});
+  return number;
+}
+
 DeviceOptions device_options_from(const Arguments& arguments) {
   DeviceOptions device;
   apply_device_flags(arguments, device);

@@ -1,6 +1,7 @@
 // What several commands do alike: reading the config and printing results.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,9 @@ Config config_from(const Arguments& arguments);
 
 // The table that DATA names.
 TableSpec table_from(const Arguments& arguments);
+
+// The value of a flag that takes a number from 0, if it was given.
+std::optional<double> decimal_from(const Arguments& arguments, const std::string& flag);
 
 // The device flags alone, for commands without a config. Sets the thread count.
 DeviceOptions device_options_from(const Arguments& arguments);

@@ -17,8 +17,10 @@ int run_eval(const Arguments& arguments) {
                .label = arguments.has("--label") ? std::optional(arguments.text("--label")) : std::nullopt,
                .weights = !arguments.has("--unweighted"),
                .init_scores = !arguments.has("--no-init-score"),
+               .threshold = decimal_from(arguments, "--threshold"),
                .summary = arguments.text("--summary"),
-               .junit = arguments.text("--junit")});
+               .junit = arguments.text("--junit"),
+               .report = arguments.text("--report")});
   print_result(metrics_json(report));
   return announce_gates(report);
 }
@@ -36,6 +38,8 @@ Command eval_command() {
                     {"--label", Takes::kText, "COL", "The label column, if it is not the one the model remembers"},
                     {.name = "--unweighted", .help = "Do without the model's weight column"},
                     {.name = "--no-init-score", .help = "Do without the model's init_score column"},
+                    {"--threshold", Takes::kText, "P", "Judge decisions at this threshold instead of the model's"},
+                    {"--report", Takes::kFile, "FILE", "Also write an HTML report"},
                     {"--summary", Takes::kFile, "FILE", "Also write a Markdown summary"},
                     {"--junit", Takes::kFile, "FILE", "Also write the gates as JUnit XML"}},
           .reads_config = true,

@@ -11,7 +11,7 @@ int run_export(const Arguments& arguments) {
   ExportFormat format = arguments.has("--float") ? ExportFormat::kOnnxFloat : ExportFormat::kOnnx;
   if (name == "lightgbm") format = ExportFormat::kLightgbm;
   if (name == "json") format = ExportFormat::kJson;
-  export_model_file(arguments.text("MODEL"), format, arguments.text("--output"));
+  export_model_file(arguments.text("MODEL"), format, arguments.text("--output"), !arguments.has("--no-decision"));
   return 0;
 }
 
@@ -23,6 +23,7 @@ Command export_command() {
           .flags = {operand("MODEL", "The model file"),
                     {"--format", Takes::kText, "FORMAT", "The format to write", 0, true, {"lightgbm", "onnx", "json"}},
                     {"--output", Takes::kFile, "FILE", "The file to write; - is standard output", 'o', true},
+                    {"--no-decision", Takes::kNothing, "", "Leave out the calibrator, threshold and interval"},
                     {"--float", Takes::kNothing, "", "ONNX: use the older float32 operators"}},
           .run = run_export};
 }

@@ -14,7 +14,9 @@ int run_predict(const Arguments& arguments) {
                                            .raw = arguments.has("--raw"),
                                            .leaves = arguments.has("--leaf"),
                                            .contributions = arguments.has("--contrib"),
+                                           .reasons = static_cast<u32>(arguments.number("--reasons", 0)),
                                            .verbatim = arguments.has("--verbatim")},
+                               .threshold = decimal_from(arguments, "--threshold"),
                                .init_scores = !arguments.has("--no-init-score"),
                                .output = arguments.text("--output", "-")};
   const PredictTimes times = predict_with_model(arguments.text("MODEL"), request, config.device);
@@ -28,21 +30,24 @@ int run_predict(const Arguments& arguments) {
 }  // namespace
 
 Command predict_command() {
-  return {.name = "predict",
-          .summary = "Score each row of a table, and write the results as CSV",
-          .flags = {operand("MODEL", "The model file"),
-                    table_operand("The rows to score"),
-                    {"--output", Takes::kFile, "FILE", "Write here instead of to standard output", 'o'},
-                    {"--keep", Takes::kList, "COL,..", "Copy these columns to the output; '*' copies all"},
-                    {"--raw", Takes::kNothing, "", "Add the raw score"},
-                    {"--leaf", Takes::kNothing, "", "Add the row's leaf in each tree"},
-                    {"--contrib", Takes::kNothing, "", "Add each feature's contribution to the raw score (TreeSHAP)"},
-                    {"--no-init-score", Takes::kNothing, "", "Do without the model's init_score column"},
-                    {"--verbatim", Takes::kNothing, "", "Put no ' before text that a spreadsheet would run"},
-                    {"--profile", Takes::kNothing, "", "Log the time of each stage"}},
-          .reads_config = true,
-          .computes = true,
-          .run = run_predict};
+  return {
+      .name = "predict",
+      .summary = "Score each row of a table, and write the results as CSV",
+      .flags = {operand("MODEL", "The model file"),
+                table_operand("The rows to score"),
+                {"--output", Takes::kFile, "FILE", "Write here instead of to standard output", 'o'},
+                {"--keep", Takes::kList, "COL,..", "Copy these columns to the output; '*' copies all"},
+                {"--raw", Takes::kNothing, "", "Add the raw score"},
+                {"--leaf", Takes::kNothing, "", "Add the row's leaf in each tree"},
+                {"--contrib", Takes::kNothing, "", "Add each feature's contribution to the raw score (TreeSHAP)"},
+                {"--reasons", Takes::kNumber, "N", "Add the N columns that moved the row's raw score most"},
+                {"--threshold", Takes::kText, "P", "Add the class that this threshold decides, instead of the model's"},
+                {"--no-init-score", Takes::kNothing, "", "Do without the model's init_score column"},
+                {"--verbatim", Takes::kNothing, "", "Put no ' before text that a spreadsheet would run"},
+                {"--profile", Takes::kNothing, "", "Log the time of each stage"}},
+      .reads_config = true,
+      .computes = true,
+      .run = run_predict};
 }
 
 }  // namespace trainer

@@ -159,7 +159,8 @@ Model Booster::model(u32 round_count) const {
   Model model;
   if (problem_.earlier_model != nullptr) {
     model = *problem_.earlier_model;
-    model.decision = {};  // it was fitted to other scores
+    model.decision = {};  // these two were made for other scores
+    model.reference = {};
   } else {
     model.transform = scoring_.objective->transform;
     model.sigmoid_slope = scoring_.sigmoid_slope;

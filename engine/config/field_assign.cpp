@@ -8,6 +8,7 @@
 #include "engine/base/error.h"
 #include "engine/config/field.h"
 #include "engine/config/paths.h"
+#include "engine/config/threshold_rule.h"
 #include "engine/config/words.h"
 
 namespace trainer {
@@ -39,6 +40,8 @@ class Setter {
   void operator()(T* field) const {
     read(given_, *field);
   }
+
+  void operator()(ThresholdRule* rule) const { *rule = read_threshold_rule(given_); }
 
   void operator()(ByteSize size) const {
     const std::string text = given_.is_number() ? to_toml(given_) : given_.text;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/config/field.h"
+#include "engine/config/threshold_rule.h"
 #include "engine/config/words.h"
 
 namespace trainer {
@@ -12,6 +13,7 @@ namespace {
 Value value_of(bool truth) { return truth_value(truth); }
 Value value_of(int whole) { return whole_value(whole); }
 Value value_of(std::int64_t whole) { return whole_value(whole); }
+Value value_of(const ThresholdRule& rule) { return threshold_value(rule); }
 Value value_of(double real) { return real_value(real); }
 Value value_of(const std::string& text) { return text_value(text); }
 
@@ -102,6 +104,7 @@ struct Describer {
     return "a list of lists of feature names, or of positions from 0";
   }
   std::string operator()(Mode /*field*/) const { return (*this)(static_cast<std::string*>(nullptr)); }
+  std::string operator()(ThresholdRule* /*field*/) const { return std::string(kThresholdForms); }
   std::string operator()(ByteSize /*field*/) const { return "a size such as \"8GiB\" or \"500MB\""; }
   std::string operator()(ClassWeights /*field*/) const { return "\"balanced\", or a table of class = weight above 0"; }
 };

@@ -5,6 +5,7 @@
 #include "engine/config/field.h"
 #include "engine/config/foreign.h"
 #include "engine/config/reference.h"
+#include "engine/config/threshold_rule.h"
 #include "engine/config/words.h"
 #include "engine/objective/objective.h"
 
@@ -91,6 +92,14 @@ struct TypeSchema {
     return any_of({table_of(number("integer")), list_of(number("integer")), of_type("string")});
   }
   Json operator()(Interactions* /*field*/) const { return any_of({list_of(list_of(text())), of_type("string")}); }
+  Json operator()(ThresholdRule* field) const {
+    Json rules;
+    for (const Key& rule : threshold_section(*field).keys) {
+      rules[std::string(rule.name)] =
+          rule.choices.empty() ? TypeSchema{rule}.number("number") : TypeSchema{rule}.text();
+    }
+    return any_of({number("number"), record_of(rules)});
+  }
   Json operator()(ByteSize /*field*/) const { return any_of({of_type("string"), of_type("integer")}); }
   Json operator()(ClassWeights /*field*/) const {
     return any_of({entry("const", "balanced"), table_of(number("number"))});

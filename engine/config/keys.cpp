@@ -261,6 +261,24 @@ Section train_section(TrainParams& train) {
   return section;
 }
 
+Section decision_section(DecisionOptions& decision) {
+  return {"decision",
+          "What is fitted on held-out rows after training, and stored in the model. See [decisions](decisions.md).",
+          {
+              {"calibrate",
+               Mode(decision.calibrate),
+               "Makes the predicted probabilities true rates.",
+               {},
+               {},
+               "none=false isotonic platt=sigmoid"},
+              {"threshold", &decision.threshold, "A prediction of at least this is the positive class.", kShare},
+              {"coverage",
+               &decision.coverage,
+               "For regression: the share of labels that `lower` to `upper` is to hold.",
+               {0, 1, true, true}},
+          }};
+}
+
 Section device_section(DeviceOptions& device) {
   return {
       "device",
@@ -345,8 +363,8 @@ Section search_section(SearchOptions& search) {
 }
 
 std::vector<Section> plain_sections(Config& config) {
-  return {data_section(config.data), train_section(config.train), device_section(config.device),
-          output_section(config.output)};
+  return {data_section(config.data), train_section(config.train), decision_section(config.train.decision),
+          device_section(config.device), output_section(config.output)};
 }
 
 const std::vector<Section>& default_sections() {

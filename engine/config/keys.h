@@ -41,7 +41,7 @@ struct Mode {
 using Field = std::variant<bool*, int*, std::int64_t*, double*, std::string*, std::optional<bool>*, std::optional<int>*,
                            std::optional<std::int64_t>*, std::optional<double>*, std::vector<int>*,
                            std::vector<double>*, std::vector<std::string>*, TableSpec*, std::vector<NamedTable>*,
-                           Monotone*, Interactions*, ByteSize, ClassWeights, Mode>;
+                           Monotone*, Interactions*, ByteSize, ClassWeights, Mode, ThresholdRule*>;
 
 struct Range {
   static constexpr double kNoLimit = std::numeric_limits<double>::infinity();
@@ -89,11 +89,12 @@ struct Section {
 // The fields point into the argument.
 Section data_section(DataOptions& data);
 Section train_section(TrainParams& train);
+Section decision_section(DecisionOptions& decision);
 Section device_section(DeviceOptions& device);
 Section output_section(OutputOptions& output);
 Section gate_section(Gate& gate);
 Section search_section(SearchOptions& search);
-// [data], [train], [device] and [output].
+// [data], [train], [decision], [device] and [output].
 std::vector<Section> plain_sections(Config& config);
 // Every section, with fields that hold the defaults and must not be assigned to.
 const std::vector<Section>& default_sections();

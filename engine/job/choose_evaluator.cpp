@@ -32,12 +32,12 @@ double guess_row_count(const Model& model, const TableSpec& table) {
 double seconds_saved_by_gpu(const Model& model, const PredictRequest& request) {
   double leaf_count = 0;
   for (const Tree& tree : model.trees) leaf_count += static_cast<double>(tree.leaves.size());
-  const double row_seconds = leaf_count * (request.columns.contributions ? kExplainSeconds : kScoreSeconds);
+  const double row_seconds = leaf_count * (request.columns.explains() ? kExplainSeconds : kScoreSeconds);
   return guess_row_count(model, request.table) * row_seconds / thread_count() - kPredictorStartSeconds;
 }
 
 std::unique_ptr<Evaluator> prepared(std::unique_ptr<Evaluator> evaluator, const PredictRequest& request) {
-  if (request.columns.contributions) evaluator->explain({}, {});
+  if (request.columns.explains()) evaluator->explain({}, {});
   return evaluator;
 }
 

@@ -10,6 +10,7 @@
 #include "engine/config/draft.h"
 #include "engine/job/predict_table.h"
 #include "engine/job/train.h"
+#include "engine/report/drift.h"
 #include "engine/report/folds.h"
 #include "engine/report/report.h"
 #include "engine/report/trials.h"
@@ -30,12 +31,27 @@ struct EvalRequest {
   std::optional<std::string> label;  // in place of the model's
   bool weights = true;
   bool init_scores = true;
-  std::string summary;  // these two are files to write, if not empty
+  std::optional<double> threshold;  // in place of the model's
+  std::string summary;              // these three are files to write, if not empty
   std::string junit;
+  std::string report;
 };
 
 // Measures a saved model by the config's metrics. The data stands in for whichever set a gate names.
 Report evaluate_model(Config config, const EvalRequest& request);
+
+struct DriftRequest {
+  std::string model;
+  TableSpec data;
+  std::optional<double> max_psi;    // by default kLargeDrift, and what chance adds to it in samples of these sizes
+  std::vector<std::string> ignore;  // columns that are measured, but not gated
+  std::string summary;              // these three are files to write, if not empty
+  std::string junit;
+  std::string report;
+};
+
+// Compares a table with the rows that a saved model was trained on. The config says how to read it, and on what.
+DriftReport measure_drift(const Config& config, const DriftRequest& request);
 
 // Writes the out-of-fold predictions to output.predictions, if it is set.
 CrossValidation cross_validate_config(const Config& config, u32 fold_count);
@@ -55,7 +71,8 @@ void import_model_file(const ImportRequest& request);
 
 enum class ExportFormat : u8 { kLightgbm, kOnnx, kOnnxFloat, kJson };
 
-void export_model_file(const std::string& model, ExportFormat format, const std::string& output);
+void export_model_file(const std::string& model, ExportFormat format, const std::string& output,
+                       bool with_decision = true);
 
 enum class ModelView : u8 { kSummary, kJson, kTree, kGraphviz };
 

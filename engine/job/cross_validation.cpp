@@ -8,6 +8,7 @@
 #include "engine/base/log.h"
 #include "engine/job/members.h"
 #include "engine/job/prepared_job.h"
+#include "engine/objective/decision/fit.h"
 
 namespace trainer {
 namespace {
@@ -18,6 +19,7 @@ struct Fold {
   u32 block = 0;                // the one that it holds out
   std::vector<double> watched;  // the first metric, by round
   std::vector<double> scores;
+  Dataset held_out;
   std::vector<double> metrics;
   std::vector<double> constants;
 };
@@ -61,6 +63,7 @@ class Folds {
   }
 
   CrossValidation take_result() {
+    measure_folds();
     for (const Fold& fold : folds_) {
       info("fold {} of {}: {} {:.6g} at round {}", &fold - folds_.data() + 1, folds_.size(), metrics_.front().name,
            fold.metrics.front(), kept_rounds_);
@@ -117,21 +120,25 @@ class Folds {
 
   void judge(Fold& fold, Booster& booster) {
     fold.scores = std::move(booster.final_scores(kept_rounds_).back());
-    const Model outline = booster.model(0);
-    if (&fold == &folds_.back()) result_.outline = outline;
+    fold.held_out = booster.problem().sets.back();
+    fold.held_out.bins = {};
+    if (&fold == &folds_.back()) result_.outline = booster.model(0);
+  }
 
-    const Dataset& held_out = booster.problem().sets.back();
-    const ScoredRows rows{.transform = outline.transform,
-                          .sigmoid_slope = outline.sigmoid_slope,
-                          .scores_per_row = outline.trees_per_round,
-                          .scores = fold.scores,
-                          .labels = held_out.labels,
-                          .weights = held_out.weights,
-                          .group_starts = held_out.group_starts,
-                          .groups = {}};
-    for (const Metric& metric : metrics_) {
-      fold.metrics.push_back(compute_metric(metric, rows));
-      fold.constants.push_back(constant_metric(metric, rows));
+  // No fold is judged by a decision that was fitted on its own rows.
+  void measure_folds() {
+    std::vector<ScoredRows> rows;
+    for (const Fold& fold : folds_) {
+      rows.push_back(scored_rows(result_.outline, fold.scores, fold.held_out.labels, fold.held_out.weights));
+      rows.back().group_starts = fold.held_out.group_starts;
+    }
+    const std::vector<Decision> decisions = cross_fit_decisions(job_.config.train.decision, rows);
+    for (std::size_t number = 0; number < folds_.size(); ++number) {
+      rows[number].decision = decisions[number];
+      for (const Metric& metric : metrics_) {
+        folds_[number].metrics.push_back(compute_metric(metric, rows[number]));
+        folds_[number].constants.push_back(constant_metric(metric, rows[number]));
+      }
     }
   }
 

@@ -6,6 +6,7 @@
 
 #include "engine/base/log.h"
 #include "engine/config/words.h"
+#include "engine/report/html/page.h"
 #include "shaders/common/losses.h"
 
 namespace trainer {
@@ -127,6 +128,7 @@ std::vector<GateResult> Judge::check(const Gate& gate, const Metric& metric, con
 Report Judge::report(const Model& model, const TrainParams& params, std::span<const JudgedSet> sets) const {
   const Objective& objective = objective_named(model.objective);
   Report report;
+  report.decision = model.decision;
   for (const JudgedSet& set : sets) {
     SetReport& entry = report.sets.emplace_back(SetReport{set.name, set.weighted_rows().size()});
     const std::vector<Metric> metrics = parse_metrics(params.metric, objective, params);
@@ -142,6 +144,14 @@ Report Judge::report(const Model& model, const TrainParams& params, std::span<co
   }
   report.warnings = warnings();
   return report;
+}
+
+std::string html_page(const Report& report, const Model& model, std::span<const JudgedSet> sets) {
+  std::vector<ShownSet> shown;
+  for (const JudgedSet& set : sets) {
+    if (!set.weighted_rows().empty()) shown.push_back({set.name, set.under(model)});
+  }
+  return html_report(report, model, shown);
 }
 
 }  // namespace trainer

@@ -29,4 +29,7 @@ class Judge {
   Baselines baselines_;
 };
 
+// report.html, for the sets that the report was made of.
+std::string html_page(const Report& report, const Model& model, std::span<const JudgedSet> sets);
+
 }  // namespace trainer

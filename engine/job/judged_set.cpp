@@ -4,6 +4,7 @@
 
 #include "engine/job/choose_evaluator.h"
 #include "engine/job/train.h"
+#include "engine/job/unseen.h"
 #include "engine/read/table.h"
 
 namespace trainer {
@@ -65,12 +66,13 @@ JudgedSet judged_set(const ScoredSet& scored) {
 }
 
 JudgedSet score_files(const Model& model, const Schema& schema, const TableRequest& request,
-                      const DeviceOptions& device) {
+                      const DeviceOptions& device, bool warns_of_drift) {
   RowReader reader(open_table(request.table, request.read, schema.missing), schema, request);
   const std::unique_ptr<Evaluator> evaluator = choose_evaluator(model, {.table = request.table}, device);
   JudgedSet set;
   std::vector<SliceBuilder> slices(request.keep.size());
   std::vector<double> scores;
+  DriftWatch watch(model);
   for (RowBatch batch; reader.next(batch);) {
     scores.resize(batch.row_count * model.trees_per_round);
     evaluator->raw_scores({batch.features, batch.row_count}, scores);
@@ -78,12 +80,14 @@ JudgedSet score_files(const Model& model, const Schema& schema, const TableReque
       for (std::size_t place = 0; place < scores.size(); ++place)
         scores[place] += batch.init_scores[place / model.trees_per_round];
     }
+    if (warns_of_drift) watch.add({batch.features, batch.row_count});
     append(set.scores, scores);
     append(set.labels, batch.labels);
     append(set.weights, batch.weights);
     append(set.groups, batch.groups);
     for (std::size_t cell = 0; cell < batch.kept.size(); ++cell) slices[cell % slices.size()].add(batch.kept[cell]);
   }
+  if (warns_of_drift) watch.warn_of(reader.counts());
   for (std::size_t place = 0; place < slices.size(); ++place)
     set.slices.push_back(slices[place].finish(request.keep[place]));
   return set;

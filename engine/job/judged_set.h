@@ -39,7 +39,7 @@ struct TableRequest : RowRequest {
 
 // Reads the columns under `schema`, whose features must be the model's. The kept columns become slices.
 JudgedSet score_files(const Model& model, const Schema& schema, const TableRequest& request,
-                      const DeviceOptions& device);
+                      const DeviceOptions& device, bool warns_of_drift = false);
 
 // Rows of `width` values each, in the order given. An empty array stays empty.
 template <typename T>

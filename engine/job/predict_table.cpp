@@ -24,7 +24,7 @@ class BatchScorer {
         evaluator_(evaluator),
         kept_count_(columns.keep.size()),
         leaf_count_(columns.leaves ? model.trees.size() : 0),
-        contribution_count_(columns.contributions ? contribution_count(model) : 0) {}
+        contribution_count_(columns.explains() ? contribution_count(model) : 0) {}
 
   [[nodiscard]] std::size_t rows_at_once() const {
     const std::size_t row_cells = model_.trees_per_round + leaf_count_ + contribution_count_;
@@ -91,6 +91,7 @@ PredictTimes predict_table(const Model& model, Evaluator& evaluator, const Predi
   AtomicFile file(request.output);
   PredictionWriter writer(model, columns, file);
   BatchScorer scorer(model, evaluator, columns);
+  DriftWatch watch(model);
   PredictTimes times;
   for (; more; more = reader.next(batch)) {
     for (std::size_t begin = 0; begin < batch.row_count; begin += scorer.rows_at_once()) {
@@ -101,10 +102,11 @@ PredictTimes predict_table(const Model& model, Evaluator& evaluator, const Predi
       writer.write(rows);
       times.write_seconds += writing.seconds();
     }
+    watch.add({batch.features, batch.row_count});
     times.row_count += batch.row_count;
   }
   times.read_seconds = whole.seconds() - times.score_seconds - times.write_seconds;
-  warn_of_drift(model, reader.counts(), times.row_count);
+  watch.warn_of(reader.counts());
   file.commit();
   return times;
 }

@@ -1,6 +1,7 @@
 // From a table of any length to a CSV of predictions, in constant memory.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "engine/job/prediction_csv.h"
@@ -13,7 +14,8 @@ struct PredictRequest {
   TableSpec table = {};
   ReadOptions read = {};
   PredictionColumns columns = {};
-  bool init_scores = true;  // add the model's init_score column, if it has one
+  std::optional<double> threshold = {};  // in place of the model's
+  bool init_scores = true;               // add the model's init_score column, if it has one
   std::string output = "-";
 };
 

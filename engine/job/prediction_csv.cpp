@@ -81,7 +81,7 @@ class PredictionWriter::Lines {
 };
 
 PredictionWriter::PredictionWriter(const Model& model, PredictionColumns columns, AtomicFile& file)
-    : model_(model), columns_(std::move(columns)), file_(file) {
+    : model_(model), columns_(std::move(columns)), reasons_(model, columns_.reasons), file_(file) {
   const std::vector<std::string> names = column_names();
   column_count_ = names.size();
   std::unordered_set<std::string_view> seen;
@@ -105,6 +105,11 @@ std::vector<std::string> PredictionWriter::column_names() const {
       suffixes.push_back(":" + name);
     }
   }
+  if (model_.decision.threshold) names.emplace_back("decision");
+  if (model_.decision.interval) names.insert(names.end(), {"lower", "upper"});
+  for (std::size_t place = 1; place <= reasons_.count(); ++place) {
+    names.insert(names.end(), {fmt::format("reason_{}", place), fmt::format("reason_{}_contrib", place)});
+  }
   if (columns_.raw) {
     for (const std::string& suffix : suffixes) names.push_back("raw" + suffix);
   }
@@ -125,10 +130,21 @@ void PredictionWriter::append_row(const PredictedRows& rows, std::size_t row, st
   const auto part = [row](auto values, std::size_t width) { return values.subspan(row * width, width); };
   for (const std::string& cell : part(rows.kept, columns_.keep.size())) lines.add_text(cell);
   const std::span<const double> raw = part(rows.raw_scores, model_.trees_per_round);
-  if (raw.size() > 1) lines.add_text(model_.schema.classes[std::ranges::max_element(raw) - raw.begin()]);
+  if (raw.size() > 1) lines.add_text(model_.schema.classes[model_.leading_output(raw)]);
   outputs.assign(raw.begin(), raw.end());
-  apply_transform(model_.transform, model_.sigmoid_slope, outputs);
+  model_.predict(outputs);
   lines.add_numbers<double>(outputs);
+  if (model_.decision.threshold) lines.add_text(decided_class(model_, outputs[0]));
+  if (model_.decision.interval) {
+    const auto [lower, upper] = model_.decision.interval->around(outputs[central_quantile(model_.quantiles)], outputs);
+    lines.add_numbers<double>(std::array{lower, upper});
+  }
+  if (reasons_.count() > 0) {
+    for (const Reason& reason : reasons_.find(raw, part(rows.contributions, contribution_count(model_)))) {
+      lines.add_text(reason.column);
+      lines.add_numbers<double>({&reason.contribution, 1});
+    }
+  }
   if (columns_.raw) lines.add_numbers(raw);
   if (columns_.leaves) lines.add_numbers(part(rows.leaves, model_.trees.size()));
   if (columns_.contributions) lines.add_numbers(part(rows.contributions, contribution_count(model_)));

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/base/atomic_file.h"
+#include "engine/job/outcome.h"
 #include "engine/model/model.h"
 
 namespace trainer {
@@ -17,7 +18,10 @@ struct PredictionColumns {
   bool raw = false;
   bool leaves = false;
   bool contributions = false;
+  u32 reasons = 0;
   bool verbatim = false;  // text that a spreadsheet would run as a formula is left as it is
+
+  [[nodiscard]] bool explains() const { return contributions || reasons > 0; }
 };
 
 // An array whose columns were not asked for may be empty.
@@ -49,6 +53,7 @@ class PredictionWriter {
 
   const Model& model_;
   PredictionColumns columns_;
+  ReasonFinder reasons_;
   AtomicFile& file_;
   std::size_t column_count_ = 0;
   bool warned_of_formula_ = false;

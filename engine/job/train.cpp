@@ -8,6 +8,7 @@
 #include "engine/base/stop.h"
 #include "engine/base/stopwatch.h"
 #include "engine/job/checkpointer.h"
+#include "engine/job/finish.h"
 #include "engine/job/teamwork.h"
 
 namespace trainer {
@@ -109,6 +110,23 @@ void collect(TrainResult& result, Booster& booster, const PreparedJob& job) {
   }
 }
 
+// Null if there is none.
+const NamedSet* first_validation_set(const PreparedJob& job) {
+  const auto found = std::ranges::find(job.loaded.others, false, &NamedSet::is_test);
+  return found == job.loaded.others.end() ? nullptr : &*found;
+}
+
+// A validation set that only watches leaves no trace in the model.
+std::optional<HeldOut> held_out_rows(const PreparedJob& job, const TrainResult& result) {
+  const Config& config = job.config;
+  const NamedSet* set = first_validation_set(job);
+  const bool steers = config.train.decision.needs_rows() || config.data.valid_fraction > 0 ||
+                      (config.train.early_stopping_round > 0 && config.train.early_stopping_set.empty());
+  if (set == nullptr || !steers) return std::nullopt;
+  return HeldOut{"the set " + set->name, result.scored[set - job.loaded.others.data()].scores, set->data.labels,
+                 set->data.weights};
+}
+
 // The part of a rank that does not lead: it has no held-out set, so the leader says whether there is another round.
 TrainResult follow(const PreparedJob& job, Runner& runner, bool resume) {
   runner.load(make_problem(job, job.loaded.train, {}));
@@ -129,6 +147,8 @@ TrainResult run_training(const Config& config, const TrainOptions& options) {
   require_same_job(config, options, runner.division());
   const PreparedJob job = prepare_job(config, runner, 1);
   if (options.on_loaded) options.on_loaded(job.loaded, job.config.train);
+  if (runner.team().leads()) check_decision_ahead(job.config, job.loaded.schema, first_validation_set(job));
+  const TrainingSample sample = sample_training(job.loaded, runner.team());
   const std::size_t rank_count = runner.team().size();
   const bool has_rows = job.loaded.train.data.row_count > 0;
   if (options.ranks != nullptr) options.ranks->regroup(has_rows);
@@ -164,6 +184,8 @@ TrainResult run_training(const Config& config, const TrainOptions& options) {
     fail(error.fault(), "{}; {}", error.what(), save_and_say(checkpointer, *booster));
   }
   explain_ending(*booster, job.config.train, runner.problem());
+  finish_model(result.model, job.config.train.decision, sample, held_out_rows(job, result));
+  if (!config.output.report.empty()) result.training_curves = training_curves(*booster, job.config.train);
   result.rank_count = static_cast<int>(rank_count);
 
   if (options.profile) result.bandwidth = runner.measure_bandwidth();

@@ -2,13 +2,35 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "engine/columns/row_reader.h"
 #include "engine/model/model.h"
 
 namespace trainer {
 
-// Warns of each column that the trees use whose share of missing or unseen values is far above training's.
-void warn_of_drift(const Model& model, std::span<const FeatureCounts> counts, u64 row_count);
+// Watches the columns that the trees use. The model must outlive it.
+class DriftWatch {
+ public:
+  explicit DriftWatch(const Model& model);
+
+  void add(const FeatureRows& rows);
+  // Warns of each column that lies mostly outside its training range, and of each whose share of missing or unseen
+  // values is far above training's. `counts` are the reader's, for the rows that were added.
+  void warn_of(std::span<const FeatureCounts> counts) const;
+
+ private:
+  struct Range {
+    u32 feature = 0;
+    double low = 0;
+    double high = 0;
+  };
+
+  const Model& model_;
+  std::vector<u32> used_;  // features
+  std::vector<Range> ranges_;
+  std::vector<u64> outside_;  // by range
+  u64 row_count_ = 0;
+};
 
 }  // namespace trainer

@@ -1,8 +1,11 @@
 #include "engine/model/describe.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -54,6 +57,7 @@ std::string describe_task(const Model& model) {
   add_name("label", schema.label);
   add("classes", shown_list(schema.classes));
   if (schema.classes.size() == 2 && model.trees_per_round == 1) add_name("positive", schema.classes[1]);
+  add("decision", describe_decision(model.decision));
   add_name("weight", schema.weight);
   add_name("group", schema.group);
   add_name("init_score", schema.init_score);
@@ -65,7 +69,9 @@ std::string describe_task(const Model& model) {
 std::string describe_values(const Model& model, const Feature& feature) {
   std::string text = feature.categorical() ? fmt::format("{} categories", feature.categories.size()) : "numeric";
   if (!model.imported_from.empty()) return text;
-  if (!feature.categorical()) text += fmt::format(", {:.6g} to {:.6g}", feature.summary.min, feature.summary.max);
+  if (!feature.categorical())
+    text += fmt::format(", {} to {}", value_text(feature, feature.summary.min, 6),
+                        value_text(feature, feature.summary.max, 6));
   if (feature.summary.missing_share > 0) text += fmt::format(", {:.3g}% missing", 100 * feature.summary.missing_share);
   return text;
 }
@@ -129,6 +135,32 @@ std::string graphviz_name(i32 place) {
 }
 
 }  // namespace
+
+std::string describe_decision(const Decision& decision) {
+  std::vector<std::string> parts;
+  if (decision.calibrates()) parts.emplace_back(decision.curves.empty() ? "Platt calibration" : "isotonic calibration");
+  if (decision.threshold) parts.push_back(fmt::format("threshold {:.6g}", *decision.threshold));
+  if (decision.interval)
+    parts.push_back(fmt::format("intervals that cover {:.6g}%", 100 * decision.interval->coverage));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string date_text(double instant) {
+  constexpr double kYear10000 = 253402300800;
+  constexpr std::time_t kDaySeconds = 86400;
+  if (!(std::abs(instant) < kYear10000)) return fmt::format("{:.6g}", instant);
+  const auto seconds = static_cast<std::time_t>(std::floor(instant));
+  const std::tm time = fmt::gmtime(seconds);
+  return seconds % kDaySeconds == 0 ? fmt::format("{:%Y-%m-%d}", time) : fmt::format("{:%Y-%m-%d %H:%M}", time);
+}
+
+std::string value_text(const Feature& feature, double value, int digits) {
+  if (feature.date_part == DatePart::kInstant) return date_text(value);
+  // An edge beside zero stands for zero.
+  if (std::abs(value) < std::numeric_limits<double>::min()) return "0";
+  if (std::abs(value) >= 1e3 && std::abs(value) < 1e7 && digits < 6) return fmt::format("{:.0f}", value);
+  return fmt::format("{:.{}g}", value, digits);
+}
 
 std::string describe_model(const Model& model) {
   std::string text = describe_task(model) + "\n" + describe_features(model);

@@ -66,6 +66,20 @@ std::vector<double> Model::raw_scores(std::span<const double> row) const {
   return scores;
 }
 
+std::size_t Model::leading_output(std::span<const double> raw) const {
+  if (!has_several_classes()) return central_quantile(quantiles);
+  // Raw scores still differ where their probabilities have rounded alike.
+  if (!decision.calibrates()) return std::ranges::max_element(raw) - raw.begin();
+  std::vector<double> probabilities(raw.begin(), raw.end());
+  predict(probabilities);
+  return std::ranges::max_element(probabilities) - probabilities.begin();
+}
+
+double Model::leading_score(std::span<const double> raw) const {
+  const std::size_t output = leading_output(raw);
+  return has_several_classes() ? static_cast<double>(output) : raw[output];
+}
+
 std::string find_flaw(const Model& model) {
   const std::size_t class_count = model.trees_per_round;
   if (model.schema.features.empty()) return "there are no features";

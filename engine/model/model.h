@@ -8,6 +8,7 @@
 
 #include "engine/columns/schema.h"
 #include "engine/model/decision.h"
+#include "engine/model/reference.h"
 #include "engine/model/transform.h"
 #include "engine/model/tree.h"
 
@@ -46,6 +47,7 @@ struct Model {
   std::vector<Parameter> parameters;
   std::vector<double> quantiles;  // ascending, one for each output, if the model has several; else empty
   Decision decision;
+  Reference reference;
   std::string imported_from;  // "lightgbm" or "xgboost", whose models have no bins or summaries; else empty
 
   [[nodiscard]] std::size_t round_count() const { return trees.size() / trees_per_round; }
@@ -58,6 +60,14 @@ struct Model {
   }
   // Turns one row's raw scores into predictions, in place: calibrated, if the model has a calibrator.
   void predict(std::span<double> scores) const { decision.predict(transform, sigmoid_slope, scores); }
+  // Whether each output is one class's.
+  [[nodiscard]] bool has_several_classes() const {
+    return base_scores.size() > 1 && schema.classes.size() == base_scores.size() && transform != Transform::kIdentity;
+  }
+  // Of one row's raw scores, the place of the output that `prediction` comes from: with several classes, the likeliest.
+  [[nodiscard]] std::size_t leading_output(std::span<const double> raw) const;
+  // One number for the row's prediction: the number of the class where there are several, and else a raw score.
+  [[nodiscard]] double leading_score(std::span<const double> raw) const;
   // By the plain walk. Predictor gives the same digits much faster.
   [[nodiscard]] std::vector<double> raw_scores(std::span<const double> row) const;
 };

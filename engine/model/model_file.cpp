@@ -97,6 +97,7 @@ std::string encode_body(const Model& model) {
   for (const Tree& tree : model.trees) write_tree(writer, tree);
   SectionWriter sections;
   if (!model.decision.empty()) write_decision(sections.add("decision"), model.decision);
+  if (!model.reference.empty()) write_reference(sections.add("reference"), model.reference);
   sections.write(writer);
   return writer.take();
 }
@@ -104,6 +105,7 @@ std::string encode_body(const Model& model) {
 SectionReaders section_readers(Model& model) {
   SectionReaders readers;
   readers["decision"] = [&](ByteReader& reader) { model.decision = read_decision(reader); };
+  readers["reference"] = [&](ByteReader& reader) { model.reference = read_reference(reader, model.schema); };
   return readers;
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/base/error.h"
+#include "engine/objective/decision/fit.h"
 #include "engine/objective/metrics/dcg.h"
 #include "engine/objective/over_rows.h"
 #include "shaders/common/objectives/rank_xendcg.h"
@@ -93,6 +94,7 @@ void check_scoring(const TrainParams& params, const ScoringRequest& request, con
                    std::span<const Metric> metrics) {
   check_parameters(params, request, objective);
   for (const Metric& metric : metrics) check_metric(metric, objective, !request.sets.front().group_starts.empty());
+  check_decision(params, objective, metrics);
   for (std::size_t set = 0; set < request.sets.size(); ++set) {
     check_objective_labels(params, request, objective, set);
     check_init_scores(request, set);

@@ -1,124 +1,261 @@
+// Rows are counted by *slot*. A category's slots are its bins. A number's are its bins of values, and then one each for
+// the rows below the training range, above it, and missing.
 #include "engine/report/drift.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <utility>
 
 #include "engine/base/parallel.h"
-#include "engine/dataset/load.h"
+#include "engine/dataset/row_sample.h"
+#include "engine/model/describe.h"
 
 namespace trainer {
 namespace {
 
-constexpr std::size_t kBands = 10;
-// Sampling this many rows adds about 0.001 to an index, and 0.1 is the least that anyone acts on.
-constexpr std::size_t kSampleRows = 20'000;
+constexpr u64 kBands = 10;
+constexpr std::size_t kOuterSlots = 3;
+
+using Counts = std::vector<u64>;
 
 struct Band {
   std::string label;
-  std::vector<u32> bins;
+  std::vector<std::size_t> slots;
 };
 
-std::vector<double> bin_shares(const Dataset& data, u32 feature, u32 bin_count) {
-  std::vector<double> shares(bin_count);
-  const std::size_t count = std::min(data.row_count, kSampleRows);
-  for (std::size_t i = 0; i < count; ++i) {
-    // One row from each stretch, at a scattered place in it: even steps could keep time with a cycle in the file.
-    const std::size_t first = i * data.row_count / count;
-    const std::size_t length = (i + 1) * data.row_count / count - first;
-    shares[data.bin(first + (i * 0x9e3779b97f4a7c15 >> 32) % length, feature)] += 1.0 / static_cast<double>(count);
-  }
-  return shares;
+u64 total_of(const Counts& counts) { return std::reduce(counts.begin(), counts.end()); }
+
+std::size_t below_slot(const Feature& feature) { return feature.edges.size() + 1; }
+
+std::size_t slot_count(const Feature& feature) {
+  return feature.categorical() ? feature.bin_count() : below_slot(feature) + kOuterSlots;
 }
 
-// [feature][bin], over the training rows of all members.
-std::vector<std::vector<double>> training_shares(const JobSets& data, Team& team) {
-  const std::vector<Feature>& features = data.schema.features;
-  const double own_share = static_cast<double>(data.train.data.row_count) / static_cast<double>(data.train_row_count);
-  std::vector<std::vector<double>> shares(features.size());
-  parallel_for(features.size(), [&](u32 number) {
-    shares[number] = bin_shares(data.train.data, number, features[number].bin_count());
-    for (double& share : shares[number]) share *= own_share;
-  });
-  for (std::vector<double>& of_feature : shares) of_feature = team.combine(of_feature, std::plus<>());
-  return shares;
+std::size_t slot_of(const Feature& feature, double value) {
+  if (feature.categorical()) return feature.bin_of(value);
+  if (std::isnan(value)) return below_slot(feature) + 2;
+  // The range is that of the finite values.
+  if (std::isfinite(value) && value < feature.summary.min) return below_slot(feature);
+  if (std::isfinite(value) && value > feature.summary.max) return below_slot(feature) + 1;
+  return feature.bin_of(value);
 }
 
-std::string interval(const std::vector<double>& edges, u32 first_bin, u32 last_bin) {
-  if (first_bin == 0) return last_bin == edges.size() ? "any number" : fmt::format("up to {:.4g}", edges[last_bin]);
-  if (last_bin == edges.size()) return fmt::format("above {:.4g}", edges[first_bin - 1]);
-  return fmt::format("{:.4g} to {:.4g}", edges[first_bin - 1], edges[last_bin]);
+Counts slots_of_bins(const Feature& feature, const std::vector<u32>& bins) {
+  Counts counts(bins.begin(), bins.end());
+  counts.resize(slot_count(feature));
+  if (!feature.categorical()) std::swap(counts[below_slot(feature)], counts.back());
+  return counts;
 }
 
-std::vector<Band> numeric_bands(const Feature& feature, const std::vector<double>& shares) {
-  std::vector<Band> bands;
+template <typename Spell>
+std::string span_label(const std::vector<double>& edges, std::size_t first, std::size_t last, const Spell& spell) {
+  if (first == 0) return last == edges.size() ? "any value" : "up to " + spell(edges[last]);
+  if (last == edges.size()) return "above " + spell(edges[first - 1]);
+  return spell(edges[first - 1]) + " to " + spell(edges[last]);
+}
+
+// A bin that is a band's worth by itself, as that of 0 often is, stands alone.
+std::vector<Band> numeric_bands(const Feature& feature, const Counts& train) {
+  const auto spell = [&](double value) { return value_text(feature, value, 4); };
+  const std::size_t below = below_slot(feature);
+  const u64 total = total_of(train);
+  std::vector<Band> bands = {{"under " + spell(feature.summary.min), {below}}};
   Band band;
-  double share = 0;
-  for (u32 bin = 0; bin <= feature.edges.size(); ++bin) {
-    band.bins.push_back(bin);
-    share += shares[bin];
-    if (share < 1.0 / kBands && bin < feature.edges.size()) continue;
-    band.label = interval(feature.edges, band.bins.front(), bin);
+  u64 count = 0;
+  for (std::size_t bin = 0; bin < below; ++bin) {
+    band.slots.push_back(bin);
+    count += train[bin];
+    if (bin + 1 < below && std::max(count, train[bin + 1]) * kBands < total) continue;
+    band.label = span_label(feature.edges, band.slots.front(), bin, spell);
     bands.push_back(std::exchange(band, {}));
-    share = 0;
+    count = 0;
   }
-  if (feature.has_missing_bin) bands.push_back({"(missing)", {feature.missing_bin()}});
+  bands.push_back({"over " + spell(feature.summary.max), {below + 1}});
+  bands.push_back({"(missing)", {below + 2}});
   return bands;
 }
 
-std::vector<Band> category_bands(const Feature& feature, const std::vector<double>& shares) {
-  std::vector<u32> bins(feature.categories.size());
+// Categories with a few rows go with the unseen ones: which of them training happened to see is chance.
+std::vector<Band> category_bands(const Feature& feature, const Counts& train) {
+  constexpr std::size_t kMostOwnBands = 16;
+  constexpr u64 kLeastRows = 10;
+  std::vector<std::size_t> bins(feature.categories.size());
   std::iota(bins.begin(), bins.end(), 1);
-  std::ranges::stable_sort(bins, std::greater(), [&](u32 bin) { return shares[bin]; });
+  std::ranges::stable_sort(bins, std::greater(), [&](std::size_t bin) { return train[bin]; });
   std::vector<Band> bands;
-  for (const u32 bin : bins) {
-    if (bands.size() < kBands) bands.push_back({feature.categories[bin - 1], {bin}});
+  Band others{"(others)", {}};
+  Band rare{"(missing, rare or unseen)", {0}};
+  for (const std::size_t bin : bins) {
+    if (train[bin] < kLeastRows) {
+      rare.slots.push_back(bin);
+    } else if (bands.size() < kMostOwnBands) {
+      bands.push_back({feature.categories[bin - 1], {bin}});
+    } else {
+      others.slots.push_back(bin);
+    }
   }
-  if (bins.size() > kBands) bands.push_back({"(others)", {bins.begin() + kBands, bins.end()}});
-  bands.push_back({"(missing, rare or unseen)", {0}});
+  bands.insert(bands.end(), {others, rare});
   return bands;
 }
 
-void compare(const std::vector<Band>& bands, const std::vector<double>& train, const std::vector<double>& other,
-             Drift& drift) {
-  constexpr double kLeastShare = 1e-4;  // keeps the logarithm finite
-  for (const Band& band : bands) {
-    DriftBand shares{band.label};
-    for (const u32 bin : band.bins) {
-      shares.train_share += train[bin];
-      shares.other_share += other[bin];
-    }
-    if (shares.train_share + shares.other_share == 0) continue;
-    const double p = std::max(shares.train_share, kLeastShare);
-    const double q = std::max(shares.other_share, kLeastShare);
-    drift.index += (q - p) * std::log(q / p);
-    drift.bands.push_back(shares);
+std::vector<Band> bands_of(const Feature& feature, const Counts& train) {
+  return feature.categorical() ? category_bands(feature, train) : numeric_bands(feature, train);
+}
+
+// Of a date, only whether it is there is expected to stay as it was.
+std::vector<Band> presence_bands(const Feature& feature) {
+  Band filled{"(filled)", std::vector<std::size_t>(slot_count(feature) - 1)};
+  std::iota(filled.slots.begin(), filled.slots.end(), feature.categorical() ? 1 : 0);
+  return {filled, {"(missing)", {feature.categorical() ? 0 : filled.slots.size()}}};
+}
+
+std::vector<Band> prediction_bands(const Model& model) {
+  const auto spell = [&](double score) {
+    if (model.base_scores.size() == 1) model.predict({&score, 1});
+    return fmt::format("{:.4g}", score);
+  };
+  std::vector<Band> bands;
+  for (std::size_t band = 0; band < model.reference.score_counts.size(); ++band) {
+    const bool is_class = model.has_several_classes() && band < model.schema.classes.size();
+    bands.push_back(
+        {is_class ? model.schema.classes[band] : span_label(model.reference.score_edges, band, band, spell), {band}});
   }
+  return bands;
+}
+
+Drift compare_counts(std::string name, const std::vector<Band>& bands, const Counts& train, const Counts& other,
+                     u32 rows_per_group) {
+  Drift drift{.name = std::move(name)};
+  const auto train_rows = static_cast<double>(total_of(train));
+  const auto other_rows = static_cast<double>(total_of(other));
+  if (train_rows == 0 || other_rows == 0) return drift;
+  for (const Band& band : bands) {
+    double before = 0;
+    double now = 0;
+    for (const std::size_t slot : band.slots) {
+      before += static_cast<double>(train[slot]);
+      now += static_cast<double>(other[slot]);
+    }
+    if (before + now == 0) continue;
+    // Each side gets one more row, spread as the other side's are, which keeps the logarithm finite.
+    const double p = (before + now / other_rows) / (train_rows + 1);
+    const double q = (now + before / train_rows) / (other_rows + 1);
+    drift.index += (q - p) * portable_log(q / p);
+    drift.bands.push_back({band.label, before / train_rows, now / other_rows});
+  }
+  drift.index = std::max(drift.index, 0.0);
+  // Without drift the index is chi-squared times 1/n + 1/m. Laurent and Massart's bound on that, for a chance of e^-7.
+  constexpr double kSurprise = 7;
+  const auto freedom = static_cast<double>(drift.bands.size() - 1);
+  drift.chance = (freedom + 2 * std::sqrt(freedom * kSurprise) + 2 * kSurprise) * rows_per_group *
+                 (1 / train_rows + 1 / other_rows);
+  return drift;
 }
 
 }  // namespace
 
-std::vector<Drift> measure_drift(const JobSets& data, Team& team) {
-  const std::vector<Feature>& features = data.schema.features;
-  std::vector<Drift> drifts(features.size() * data.others.size());
-  if (!team.any(!drifts.empty())) return drifts;
-  const std::vector<std::vector<double>> train_shares = training_shares(data, team);
-  parallel_for(features.size(), [&](u32 number) {
-    const Feature& feature = features[number];
-    const std::vector<double>& train = train_shares[number];
-    const auto bands = feature.categorical() ? category_bands(feature, train) : numeric_bands(feature, train);
-    for (std::size_t set = 0; set < data.others.size(); ++set) {
-      Drift& drift = drifts[set * features.size() + number];
-      drift.feature = number;
-      drift.set = data.others[set].name;
-      compare(bands, train, bin_shares(data.others[set].data, number, feature.bin_count()), drift);
+bool moves_with_time(const Schema& schema, const Feature& feature) {
+  return feature.date_part != DatePart::kNotDate || (!schema.time.empty() && feature.column == schema.time);
+}
+
+std::vector<Drift> drift_of_sets(const Model& model, std::span<const NamedSet> sets) {
+  const Reference& reference = model.reference;
+  std::vector<Drift> drifts;
+  for (const NamedSet& set : sets) {
+    if (set.data.layout->features.size() != reference.bin_counts.size()) continue;
+    const auto counts =
+        count_bins(model.schema, set.data, sampled_rows(set.data, set.data.row_count, kDriftSampleRows));
+    for (std::size_t number = 0; number < counts.size(); ++number) {
+      if (reference.bin_counts[number].empty()) continue;
+      const Feature& feature = model.schema.features[number];
+      const Counts train = slots_of_bins(feature, reference.bin_counts[number]);
+      drifts.push_back(compare_counts(feature.name, bands_of(feature, train), train,
+                                      slots_of_bins(feature, counts[number]), reference.rows_per_group));
+      drifts.back().set = set.name;
     }
-  });
+  }
   std::ranges::stable_sort(drifts, std::greater(), &Drift::index);
   return drifts;
+}
+
+std::string ColumnDrift::finding() const {
+  std::string text = fmt::format("PSI {:.3g}", index);
+  if (max_index) text += fmt::format(", {} {:.3g}", passed() ? "within" : "above", *max_index);
+  constexpr double kNotable = 0.05;
+  for (const auto& [share, what] : {std::pair{out_of_range, "out of the training range"},
+                                    {unseen, "rare or unseen categories"},
+                                    {missing, "missing"}}) {
+    if (share >= kNotable) text += fmt::format("; {:.1f}% of the rows are {}", 100 * share, what);
+  }
+  return text;
+}
+
+std::vector<const ColumnDrift*> DriftReport::ranked() const {
+  std::vector<const ColumnDrift*> all;
+  for (const ColumnDrift& column : columns) all.push_back(&column);
+  if (prediction) all.push_back(&*prediction);
+  std::ranges::stable_sort(all, {}, [](const ColumnDrift* one) { return std::pair{one->passed(), -one->index}; });
+  return all;
+}
+
+std::size_t DriftReport::failure_count() const { return std::ranges::count(ranked(), false, &ColumnDrift::passed); }
+
+DriftCounter::DriftCounter(const Model& model) : model_(model), score_counts_(model.reference.score_edges.size() + 1) {
+  for (const Feature& feature : model.schema.features) counts_.emplace_back(slot_count(feature));
+}
+
+void DriftCounter::add(const FeatureRows& rows, std::span<const double> raw_scores) {
+  constexpr std::size_t kFeaturesAtOnce = 8;  // a cache line of each row
+  const std::size_t width = counts_.size();
+  parallel_ranges(width, kFeaturesAtOnce, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      for (std::size_t number = begin; number < end; ++number) {
+        ++counts_[number][slot_of(model_.schema.features[number], rows.values[row * width + number])];
+      }
+    }
+  });
+  const std::size_t outputs = model_.base_scores.size();
+  for (std::size_t first = 0; first < raw_scores.size(); first += outputs) {
+    ++score_counts_[model_.reference.band_of(model_.leading_score(raw_scores.subspan(first, outputs)))];
+  }
+  row_count_ += rows.count;
+}
+
+// A column with several features has the largest of their indexes.
+DriftReport DriftCounter::report(std::span<const u64> missing) const {
+  const Reference& reference = model_.reference;
+  const auto share = [&](u64 count) { return static_cast<double>(count) / static_cast<double>(row_count_); };
+  DriftReport report;
+  report.row_count = row_count_;
+  std::map<std::string_view, std::size_t> places;
+  for (std::size_t number = 0; number < counts_.size(); ++number) {
+    if (reference.bin_counts[number].empty()) continue;
+    const Feature& feature = model_.schema.features[number];
+    const Counts train = slots_of_bins(feature, reference.bin_counts[number]);
+    const Counts& now = counts_[number];
+    const auto bands = moves_with_time(model_.schema, feature) ? presence_bands(feature) : bands_of(feature, train);
+    const Drift drift = compare_counts(feature.column, bands, train, now, reference.rows_per_group);
+
+    const auto [place, is_new] = places.try_emplace(feature.column, report.columns.size());
+    ColumnDrift& column = is_new ? report.columns.emplace_back() : report.columns[place->second];
+    if (is_new || drift.index > column.index) static_cast<Drift&>(column) = drift;
+    column.missing = std::max(column.missing, share(missing[number]));
+    if (feature.categorical()) {
+      column.unseen = std::max(column.unseen, share(now[0] - std::min(now[0], missing[number])));
+    } else {
+      column.out_of_range =
+          std::max(column.out_of_range, share(now[below_slot(feature)] + now[below_slot(feature) + 1]));
+    }
+  }
+  if (reference.score_counts.empty()) return report;
+  report.prediction = {compare_counts("prediction", prediction_bands(model_),
+                                      {reference.score_counts.begin(), reference.score_counts.end()}, score_counts_,
+                                      reference.rows_per_group)};
+  return report;
 }
 
 }  // namespace trainer

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "engine/model/describe.h"
+#include "engine/report/drift.h"
 #include "engine/report/escape.h"
 #include "engine/report/report.h"
 #include "engine/report/training.h"
@@ -33,6 +35,7 @@ std::string facts(const Report& report) {
                        training->model.schema.features.size(), training->best_iteration, training->iterations,
                        report.total_seconds, markdown_code(training->device));
   }
+  if (!report.decision.empty()) text += fmt::format("Decision: {}.\n\n", describe_decision(report.decision));
   return text + fmt::format("SHA-256 `{}`\n", report.model_sha256);
 }
 
@@ -79,6 +82,25 @@ std::string warning_list(const std::vector<std::string>& warnings) {
 std::string markdown_summary(const Report& report) {
   return fmt::format("### {}\n\n", headline(report)) + facts(report) + metric_table(report) + gate_table(report.gates) +
          warning_list(report.warnings);
+}
+
+std::string drift_markdown(const DriftReport& report) {
+  const std::vector<const ColumnDrift*> ranked = report.ranked();
+  const std::size_t failures = report.failure_count();
+  std::string text =
+      failures == 0 ? "### No drift" : fmt::format("### Drift: {} of {} checks failed", failures, ranked.size());
+  text += fmt::format("\n\n{} rows against the model with SHA-256 `{}`\n", report.row_count, report.model_sha256);
+  text += "\n| Column | PSI | At most | Missing | Unseen | Out of range | Result |\n|---|--:|--:|--:|--:|--:|---|\n";
+  for (const ColumnDrift* one : std::span(ranked).first(std::min(ranked.size(), kMostLines))) {
+    const bool is_prediction = report.prediction && one == &*report.prediction;
+    const auto share = [&](double value) { return is_prediction ? "" : fmt::format("{:.1f}%", 100 * value); };
+    const char* result = one->passed() ? "passed" : "**failed**";
+    text += fmt::format("| {} | {:.3f} | {} | {} | {} | {} | {} |\n",
+                        is_prediction ? "the prediction" : markdown_code(one->name), one->index,
+                        one->max_index ? fmt::format("{:.3f}", *one->max_index) : "", share(one->missing),
+                        share(one->unseen), share(one->out_of_range), one->max_index ? result : "ignored");
+  }
+  return text + omitted(ranked.size()) + warning_list(report.warnings);
 }
 
 }  // namespace trainer

@@ -34,6 +34,14 @@ Json gate_json(const GateResult& result) {
   return json;
 }
 
+Json decision_summary(const Decision& decision) {
+  Json json;
+  if (decision.calibrates()) json["calibrate"] = decision.curves.empty() ? "platt" : "isotonic";
+  if (decision.threshold) json["threshold"] = *decision.threshold;
+  if (decision.interval) json["coverage"] = decision.interval->coverage;
+  return json;
+}
+
 void add_training(Json& json, const TrainResult& training, double total_seconds) {
   json["objective"] = training.model.objective;
   json["iterations"] = training.iterations;
@@ -79,6 +87,7 @@ std::string metrics_json(const Report& report) {
       json["constant"][set.name][metric.name] = metric.constant;
     }
   }
+  if (!report.decision.empty()) json["decision"] = decision_summary(report.decision);
   if (report.training != nullptr) add_training(json, *report.training, report.total_seconds);
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }

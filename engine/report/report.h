@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/model/decision.h"
 #include "engine/params/job_options.h"
 
 namespace trainer {
@@ -51,6 +52,7 @@ struct SetReport {
 
 struct Report {
   std::string model_sha256;
+  Decision decision;            // the model's
   std::vector<SetReport> sets;  // those that were measured, so not the training set
   std::vector<GateResult> gates;
   std::vector<std::string> warnings;

@@ -36,6 +36,7 @@ struct TrainResult {
   NamedSet train;
   std::vector<SetSize> sets;   // "train", the validation sets, then "test"
   std::vector<Curve> history;  // every metric on every set but "train"; values[best_iteration - 1] are the model's
+  std::vector<Curve> training_curves;  // only for the HTML report
   std::vector<ScoredSet> scored;
   int iterations = 0;
   int best_iteration = 0;

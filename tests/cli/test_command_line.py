@@ -54,7 +54,16 @@ def test_metrics_have_the_documented_shape(small_job):
     assert 0 < seconds["read"] + seconds["bin"] + seconds["boost"] <= seconds["total"]
 
     measured = json.loads(small_job.run("eval", "model.bin", "valid.csv", "--metric", "auc,logloss").stdout)
-    assert list(measured) == ["format_version", "model_sha256", "passed", "warnings", "gates", "data", "metrics"]
+    assert list(measured) == [
+        "format_version",
+        "model_sha256",
+        "passed",
+        "warnings",
+        "gates",
+        "data",
+        "metrics",
+        "constant",
+    ]
     assert measured["metrics"] == {"eval": metrics["metrics"]["valid"]}
 
 

@@ -113,19 +113,60 @@ def test_a_binary_report_is_right_in_light_and_dark_and_on_a_phone(trainer, brow
         "Columns",
         "Parameters",
     ]
-    assert page.within("figure", "auc", "li") == ["valid", f"best round: {result['best_iteration']}"]
+    assert page.within("figure", "auc", "li") == ["valid", "train", f"best round: {result['best_iteration']}"]
     scores = trainer.predictions("valid.csv")
     area = metrics.roc_auc_score(valid["y"], scores, sample_weight=valid["w"])
     precision = metrics.average_precision_score(valid["y"], scores, sample_weight=valid["w"])
     assert page.within("figure", "ROC", "li") == [f"valid: area {area:.4g}"]
-    assert page.within("figure", "Precision and recall", "li") == [f"valid: average {precision:.4g}"]
+    rate = np.average(valid["y"], weights=valid["w"])
+    legend = [f"valid: average {precision:.4g}", f"base rate: {100 * rate:.3g}%"]
+    assert page.within("figure", "Precision and recall", "li") == legend
+
+
+def test_eval_reports_thresholds_dates_and_axes_that_fit_a_rare_class(trainer, browser):
+    random = np.random.default_rng(0)
+    for name in ("train.csv", "valid.csv"):
+        day = random.integers(0, 1000, 10_000)
+        y = random.random(10_000) < 0.024 * (day / 1000) ** 2
+        trainer.table(name, {"day": np.datetime64("2012-01-01") + day, "y": y.astype(int)})
+    sections = {"train": {"num_iterations": 30, "num_leaves": 3}, "decision": {"threshold": {"min_recall": 0.5}}}
+    result = trainer.train(data={"valid": "valid.csv"}, **sections)
+    trainer.run("eval", "model.bin", "valid.csv", "--report", "report.html")
+    page = Page(browser, trainer.folder)
+    flagged = np.array(trainer.predict("valid.csv")["decision"]) == "1"
+    shares = [flagged.mean(), y[flagged].mean(), flagged[y].mean(), flagged[~y].mean()]
+    expected = [f"the model's: {result['decision']['threshold']:.4g}", *(f"{share:.1%}" for share in shares)]
+    assert page.within("figure", "Thresholds on eval", "td[style]")[:5] == expected
+    assert {"Gain", "Lift"} < set(page.texts("figcaption"))
+    assert max(float(tick) for tick in page.within("figure", "Calibration", "text")[:-2]) < 0.1
+    assert "e+09" not in page.value("document.body.textContent")
+    assert page.within("section", "Columns", "td.number")[2] == "2012-01-01"
+    assert "2013" in page.within("section", "Effects", "text")
+
+
+def test_a_quantile_report_shows_coverage_in_place_of_residuals(trainer, browser):
+    valid = write_sets(trainer, lambda signal, noise: signal + noise)
+    train(trainer, {"objective": "quantile", "alpha": 0.8})
+    page = Page(browser, trainer.folder)
+    below = np.average(valid["y"] <= trainer.predictions("valid.csv"), weights=valid["w"])
+    assert page.within("figure", "Coverage", "td") == ["valid", "at or below q_0.8", "80.0%", f"{below:.1%}"]
+    assert "Residuals" not in page.texts("figcaption")
+
+
+def test_a_drift_report_puts_the_changed_column_first(trainer, browser):
+    write_sets(trainer, lambda signal, noise: signal + noise, ("x", HOSTILE, "kind"))
+    train(trainer)
+    trainer.run("drift", "model.bin", "valid.csv", "--report", "report.html", code=5)
+    page = Page(browser, trainer.folder, 360)
+    assert page.within("section", "Checks", "td")[:2] == ["failed", HOSTILE]
+    assert page.texts("figcaption")[0] == HOSTILE
 
 
 def test_a_regression_report_finds_the_effect_and_the_drift_that_were_planted(trainer, browser):
     write_sets(trainer, lambda signal, noise: signal + noise / 10)
     train(trainer, {"learning_rate": 0.3})
     page = Page(browser, trainer.folder)
-    assert page.within("figure", "l2", "li") == ["valid", "last round: 40"]
+    assert page.within("figure", "l2", "li") == ["valid", "train", "last round: 40"]
     assert "Residuals" in page.texts("figcaption")
     assert page.within("figure", "Share of gain", "dt")[:2] == ["kind", "x"]
     assert page.within("figure", "kind", "dt") == ["up", "down"]

@@ -149,7 +149,7 @@ def test_ranks_may_mix_backends(trainer, configure, launch, vulkan):
 
 def test_ranks_stop_early_together_and_write_one_report(trainer, configure, launch):
     train = {"num_iterations": 200, "early_stopping_round": 2, "learning_rate": 1.5}
-    configure("multiclass", train=train, output={"report": "report.html"})
+    configure("multiclass", train=train, decision={"calibrate": "isotonic"}, output={"report": "report.html"})
     expected = alone(trainer)
     assert expected[-2] < 200
     (trainer.folder / "report.html").unlink()

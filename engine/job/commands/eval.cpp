@@ -7,6 +7,7 @@
 #include "engine/base/words.h"
 #include "engine/job/commands.h"
 #include "engine/job/judge.h"
+#include "engine/job/outcome.h"
 #include "engine/job/outputs.h"
 #include "engine/model/model_file.h"
 #include "engine/read/table.h"
@@ -54,7 +55,8 @@ Report evaluate_model(Config config, const EvalRequest& request) {
   for (Gate& gate : config.gates) gate.on.clear();
   const std::string& model_path = request.model;
   const std::string model_bytes = read_model_bytes(model_path);
-  const Model model = decode_model(model_bytes, model_path);
+  Model model = decode_model(model_bytes, model_path);
+  if (request.threshold) set_threshold(model, *request.threshold);
   adopt_metric_parameters(model, config);
   const Schema schema = columns_to_read(model, config, request);
   const SetSource source{"eval", request_for(config, request), {}};
@@ -62,11 +64,11 @@ Report evaluate_model(Config config, const EvalRequest& request) {
   std::vector<std::string> inputs = files_behind(request.data);
   inputs.insert(inputs.end(), {model_path, config.path});
   for (const Gate& gate : config.gates) inputs.push_back(gate.baseline);
-  check_outputs({request.summary, request.junit}, inputs);
+  check_outputs({request.summary, request.junit, request.report}, inputs);
 
   Judge judge(config.gates);
   judge.prepare({&source, 1}, schema);
-  JudgedSet set = score_files(model, schema, source.request, config.device);
+  JudgedSet set = score_files(model, schema, source.request, config.device, true);
   set.name = source.name;
   if (set.labels.size() * model.trees_per_round != set.scores.size()) {
     fail(Fault::kUsage, "{} does not name its label column; give it with --label", model_path);
@@ -78,6 +80,7 @@ Report evaluate_model(Config config, const EvalRequest& request) {
   std::list<AtomicFile> files;
   if (!request.summary.empty()) files.emplace_back(request.summary).write(markdown_summary(report));
   if (!request.junit.empty()) files.emplace_back(request.junit).write(junit_xml(report));
+  if (!request.report.empty()) files.emplace_back(request.report).write(html_page(report, model, {&set, 1}));
   commit_together(files);
   return report;
 }

@@ -29,9 +29,11 @@ void import_model_file(const ImportRequest& request) {
        model.imported_from);
 }
 
-void export_model_file(const std::string& model, ExportFormat format, const std::string& output) {
+void export_model_file(const std::string& model, ExportFormat format, const std::string& output, bool with_decision) {
   check_outputs({output}, {model});
-  write_file(output, exported(load_model(model), format));
+  Model loaded = load_model(model);
+  if (!with_decision) loaded.decision = {};
+  write_file(output, exported(loaded, format));
 }
 
 std::string inspect_model_file(const std::string& path, ModelView view, std::size_t tree) {

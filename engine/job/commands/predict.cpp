@@ -3,6 +3,7 @@
 #include "engine/base/stopwatch.h"
 #include "engine/job/choose_evaluator.h"
 #include "engine/job/commands.h"
+#include "engine/job/outcome.h"
 #include "engine/job/outputs.h"
 #include "engine/model/model_file.h"
 #include "engine/read/table.h"
@@ -11,7 +12,8 @@ namespace trainer {
 
 PredictTimes predict_with_model(const std::string& model, const PredictRequest& request, const DeviceOptions& device) {
   set_thread_count(device.threads);
-  const Model loaded = load_model(model);
+  Model loaded = load_model(model);
+  if (request.threshold) set_threshold(loaded, *request.threshold);
   std::vector<std::string> inputs = files_behind(request.table);
   inputs.push_back(model);
   check_outputs({request.output}, inputs);

@@ -12,7 +12,6 @@
 #include "engine/job/judge.h"
 #include "engine/job/outputs.h"
 #include "engine/model/model_file.h"
-#include "engine/report/html/page.h"
 
 namespace trainer {
 namespace {
@@ -43,7 +42,7 @@ SetSource source_of(const NamedSet& table, const DataOptions& data) {
 }
 
 // Nothing is replaced until everything has been written, so a full disk leaves the last run's files together.
-void write_outputs(const Config& config, const Report& report, const std::vector<Drift>& drifts,
+void write_outputs(const Config& config, const Report& report, std::span<const JudgedSet> sets,
                    const std::string& model_path, const std::string& model_bytes) {
   const OutputOptions& output = config.output;
   std::list<AtomicFile> files;
@@ -51,7 +50,7 @@ void write_outputs(const Config& config, const Report& report, const std::vector
   if (!output.metrics.empty()) files.emplace_back(output.metrics).write(metrics_json(report));
   if (!output.summary.empty()) files.emplace_back(output.summary).write(markdown_summary(report));
   if (!output.junit.empty()) files.emplace_back(output.junit).write(junit_xml(report));
-  if (!output.report.empty()) files.emplace_back(output.report).write(html_report(report, drifts));
+  if (!output.report.empty()) files.emplace_back(output.report).write(html_page(report, report.training->model, sets));
   commit_together(files);
 }
 
@@ -65,14 +64,6 @@ void log_metrics(const Report& report) {
   }
 }
 
-// A rank that does not lead reads no baseline and writes nothing.
-void assist(const Config& config, TrainOptions options) {
-  options.on_loaded = [&](const JobSets& data, const TrainParams& /*params*/) {
-    if (!config.output.report.empty()) measure_drift(data, *options.ranks);
-  };
-  run_training(config, options);
-}
-
 }  // namespace
 
 std::optional<Report> train_model(const Config& config, TrainOptions options) {
@@ -80,7 +71,7 @@ std::optional<Report> train_model(const Config& config, TrainOptions options) {
   set_thread_count(config.device.threads);
   Team& team = options.ranks != nullptr ? *options.ranks : Team::alone();
   if (!team.leads()) {
-    assist(config, options);
+    run_training(config, options);  // it reads no baseline and writes nothing
     return std::nullopt;
   }
   check_train_outputs(config);
@@ -88,12 +79,10 @@ std::optional<Report> train_model(const Config& config, TrainOptions options) {
   const FileLock lock(config.output.model);
   Judge judge(config.gates);
 
-  std::vector<Drift> drifts;
   options.on_loaded = [&](const JobSets& data, const TrainParams& /*params*/) {
     std::vector<SetSource> sources;
     for (const NamedSet& table : data.others) sources.push_back(source_of(table, config.data));
     judge.prepare(sources, data.schema);
-    if (!config.output.report.empty()) drifts = measure_drift(data, team);
   };
   const auto training = std::make_shared<const TrainResult>(run_training(config, options));
   const TrainResult& result = *training;
@@ -107,7 +96,7 @@ std::optional<Report> train_model(const Config& config, TrainOptions options) {
   report.total_seconds = stopwatch.seconds();
 
   const std::string model_path = report.passed() ? config.output.model : config.output.rejected();
-  write_outputs(config, report, drifts, model_path, model_bytes);
+  write_outputs(config, report, sets, model_path, model_bytes);
   log_metrics(report);
   info("wrote {} with {} rounds, in {:.2f} s{}", model_path, result.model.round_count(), report.total_seconds,
        report.passed() ? "" : "; " + config.output.model + " is unchanged");

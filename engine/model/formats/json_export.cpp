@@ -75,6 +75,20 @@ Json parameter_json(const std::string& text) {
   return value.is_discarded() ? Json(text) : value;
 }
 
+Json polyline_json(const Polyline& line) { return {{"x", line.xs}, {"y", line.ys}}; }
+
+Json decision_json(const Decision& decision) {
+  Json json;
+  if (!decision.slopes.empty()) json["platt"] = {{"slopes", decision.slopes}, {"intercepts", decision.intercepts}};
+  for (const Polyline& curve : decision.curves) json["isotonic"].push_back(polyline_json(curve));
+  if (decision.threshold) json["threshold"] = *decision.threshold;
+  if (const std::optional<Interval>& interval = decision.interval) {
+    json["interval"] = {
+        {"coverage", interval->coverage}, {"margin", polyline_json(interval->margin)}, {"floor", interval->floor}};
+  }
+  return json;
+}
+
 Json summary_json(const Model& model) {
   const Schema& schema = model.schema;
   Json parameters = Json::object();
@@ -89,6 +103,7 @@ Json summary_json(const Model& model) {
           {"average", model.average},
           {"sums_in_floats", model.sums_in_floats()},
           {"base_scores", model.base_scores},
+          {"decision", decision_json(model.decision)},
           {"label", name_or_null(schema.label)},
           {"weight", name_or_null(schema.weight)},
           {"group", name_or_null(schema.group)},

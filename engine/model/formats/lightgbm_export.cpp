@@ -134,8 +134,9 @@ std::string categories_line(const Schema& schema) {
 void warn_of_differences(const Model& model) {
   warn_of_date_parts(model.schema, "LightGBM");
   if (!model.schema.init_score.empty()) {
-    warn(Fault::kData, "a LightGBM model has no init_score, so the caller must add column {:?} to the raw score",
-         model.schema.init_score);
+    warn(Fault::kData, "a LightGBM model has no init_score, so the caller must add column {:?}{} to the raw score",
+         model.schema.init_score,
+         model.decision.slopes.empty() ? "" : fmt::format(", times {},", model.decision.slopes.front()));
   }
   warn_of_lost_splits(model, "LightGBM reads anything within 1e-35 as zero", [&](const Node& node) {
     // A threshold of zero, or next to it, is ordinary unless all the feature's values are tiny.
@@ -145,14 +146,29 @@ void warn_of_differences(const Model& model) {
   });
 }
 
+void refuse_lost_decision(const Decision& decision) {
+  const char* lost = nullptr;
+  if (decision.interval) lost = "interval (decision.coverage)";
+  if (decision.threshold) lost = "threshold (decision.threshold)";
+  if (!decision.curves.empty()) lost = "isotonic calibrator (decision.calibrate)";
+  if (lost == nullptr) return;
+  fail(Fault::kUsage,
+       "a LightGBM model cannot hold this model's {}; export to ONNX, or pass --no-decision for the trees alone", lost);
+}
+
 }  // namespace
 
 std::string export_lightgbm(const Model& model) {
+  refuse_lost_decision(model.decision);
   warn_of_differences(model);
   std::vector<Tree> trees = trees_or_stumps(model);
   std::vector<std::string> texts;
   for (std::size_t number = 0; number < trees.size(); ++number) {
     fold_into_values(trees[number], number < model.trees_per_round ? model.base_scores[number] : 0, model.divisor());
+    if (const Decision& platt = model.decision; !platt.slopes.empty()) {
+      const std::size_t output = number % platt.slopes.size();
+      fold_into_values(trees[number], number == output ? platt.intercepts[output] : 0, 1 / platt.slopes[output]);
+    }
     texts.push_back(tree_text(std::move(trees[number]), number));
   }
   const std::vector<Feature>& features = model.schema.features;

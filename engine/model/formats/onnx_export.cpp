@@ -19,8 +19,10 @@ constexpr onnx::Graph::Versions kDoubleVersions{.file = 10, .operators = 21, .ml
 constexpr onnx::Graph::Versions kFloatVersions{.file = 7, .operators = 13, .ml_operators = 2};
 
 // Inputs share their names with the outputs and with the graph's own values.
-std::string onnx_name(std::string name) {
-  const bool reserved = name == "prediction" || name == "probabilities" || name == "raw" || name == "init_score" ||
+std::string onnx_name(const Model& model, std::string name) {
+  const bool reserved = (model.decision.threshold && name == "decision") ||
+                        (model.decision.interval && (name == "lower" || name == "upper")) || name == "prediction" ||
+                        name == "probabilities" || name == "raw" || name == "init_score" ||
                         name.starts_with(onnx::Graph::kPrefix);
   return reserved ? "feature_" + name : name;
 }
@@ -33,16 +35,18 @@ class GraphBuilder {
   std::string build() {
     add_feature_inputs();
     const std::string raw = raw_scores();
+    const std::string predictions = calibrated(raw);
     const std::size_t class_count = model_.trees_per_round;
     if (class_count == 1) {
-      graph_.add_output("prediction", transformed(raw), real_, 1);
+      graph_.add_output("prediction", predictions, real_, 1);
     } else {
-      const std::string best = graph_.apply("ArgMax", {raw}, {"axis", 1});
+      const std::string best = graph_.apply("ArgMax", {model_.decision.calibrates() ? predictions : raw}, {"axis", 1});
       const std::string classes = graph_.constant(onnx::text_tensor(model_.schema.classes));
       graph_.add_output("prediction", graph_.apply("Gather", {classes, best}), Type::kString, 1);
-      graph_.add_output("probabilities", transformed(raw), real_, class_count);
+      graph_.add_output("probabilities", predictions, real_, class_count);
     }
     graph_.add_output("raw", raw, real_, class_count);
+    add_decision_outputs(predictions, predictions, predictions);
     graph_.add_metadata("objective", model_.objective);
     for (std::size_t number = 0; number < model_.schema.classes.size(); ++number) {
       graph_.add_metadata(fmt::format("class_{}", number), model_.schema.classes[number]);
@@ -51,10 +55,69 @@ class GraphBuilder {
   }
 
  private:
-  std::string number(double value) { return graph_.constant(onnx::real_tensor({&value, 1}, real_)); }
+  std::string numbers(std::span<const double> values) { return graph_.constant(onnx::real_tensor(values, real_)); }
+  std::string number(double value) { return numbers({&value, 1}); }
+
+  // Each row's values times the weights, added up: one column.
+  std::string weighted_sum(const std::string& rows, std::span<const double> weights) {
+    return graph_.apply("Flatten", {graph_.apply("MatMul", {rows, numbers(weights)})}, {"axis", 1});
+  }
+
+  std::string one_of(const std::string& outputs, std::size_t output) {
+    std::vector<double> weights(model_.base_scores.size());
+    weights[output] = 1;
+    return weighted_sum(outputs, weights);
+  }
+
+  // The first knot's height, and of each piece's rise the share that lies below the value.
+  std::string along(const Polyline& line, const std::string& column) {
+    const double least_run = real_ == Type::kDouble ? 0 : std::numeric_limits<float>::min();
+    std::vector<double> runs(line.xs.size(), 1);
+    std::vector<double> rises(line.xs.size());
+    for (std::size_t piece = 0; piece + 1 < line.xs.size(); ++piece) {
+      runs[piece] = std::max(line.xs[piece + 1] - line.xs[piece], least_run);
+      rises[piece] = line.ys[piece + 1] - line.ys[piece];
+    }
+    std::string shares = graph_.apply("Div", {graph_.apply("Sub", {column, numbers(line.xs)}), numbers(runs)});
+    shares = graph_.apply("Min", {graph_.apply("Max", {shares, number(0)}), number(1)});
+    return graph_.apply("Add", {weighted_sum(shares, rises), number(line.ys.front())});
+  }
+
+  std::string calibrated(std::string raw) {
+    const Decision& decision = model_.decision;
+    if (!decision.slopes.empty()) {
+      raw = graph_.apply("Add", {graph_.apply("Mul", {raw, numbers(decision.slopes)}), numbers(decision.intercepts)});
+    }
+    std::string outputs = transformed(raw);
+    if (decision.curves.empty()) return outputs;
+    std::vector<std::string> columns;
+    for (const Polyline& curve : decision.curves) columns.push_back(along(curve, one_of(outputs, columns.size())));
+    if (columns.size() == 1) return columns.front();
+    outputs = graph_.apply("Concat", columns, {"axis", 1});
+    return graph_.apply("Div", {outputs, weighted_sum(outputs, std::vector<double>(columns.size(), 1))});
+  }
+
+  // `first` and `last` are as Interval describes them.
+  void add_decision_outputs(const std::string& prediction, const std::string& first, const std::string& last) {
+    if (const std::optional<double>& threshold = model_.decision.threshold) {
+      const std::vector<std::string> digits = {"0", "1"};
+      const std::string classes =
+          graph_.constant(onnx::text_tensor(model_.schema.classes.size() == 2 ? model_.schema.classes : digits));
+      const std::string positive = graph_.apply("GreaterOrEqual", {prediction, number(*threshold)});
+      const std::string place = graph_.apply("Cast", {positive}, {"to", static_cast<i64>(Type::kInt64)});
+      graph_.add_output("decision", graph_.apply("Gather", {classes, place}), Type::kString, 1);
+    }
+    if (const std::optional<Interval>& interval = model_.decision.interval) {
+      const std::string margin = along(interval->margin, prediction);
+      const std::string lower = graph_.apply("Max", {graph_.apply("Sub", {first, margin}), number(interval->floor)});
+      graph_.add_output("lower", graph_.apply("Min", {prediction, lower}), real_, 1);
+      graph_.add_output("upper", graph_.apply("Max", {prediction, graph_.apply("Add", {last, margin})}), real_, 1);
+    }
+  }
 
   void add_feature_inputs() {
-    const std::vector<std::string> names = export_names(model_.schema, onnx_name);
+    const std::vector<std::string> names =
+        export_names(model_.schema, [&](std::string name) { return onnx_name(model_, std::move(name)); });
     for (std::size_t place = 0; place < names.size(); ++place) {
       const Feature& feature = model_.schema.features[place];
       graph_.add_input(names[place], feature.categorical() ? Type::kString : real_);
@@ -65,10 +128,10 @@ class GraphBuilder {
   std::string category_numbers(const Feature& feature, const std::string& input) {
     std::vector<std::string> keys = {""};
     keys.insert(keys.end(), feature.categories.begin(), feature.categories.end());
-    std::vector<i64> numbers(keys.size());
-    std::iota(numbers.begin(), numbers.end(), 0);
+    std::vector<i64> codes(keys.size());
+    std::iota(codes.begin(), codes.end(), 0);
     const std::vector<onnx::Attribute> mapping = {
-        {"keys_strings", keys}, {"values_int64s", numbers}, {"default_int64", i64{0}}};
+        {"keys_strings", keys}, {"values_int64s", codes}, {"default_int64", i64{0}}};
     return graph_.apply("Cast", {graph_.apply("ml.LabelEncoder", {input}, mapping)}, {"to", static_cast<i64>(real_)});
   }
 

@@ -2,6 +2,7 @@
 // mean prediction of the held-out rows their share of positives.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "engine/base/error.h"
 #include "engine/objective/decision/fit.h"
@@ -257,6 +258,41 @@ Polyline isotonic_curve(const ScoredRows& rows, const Counted& counted, std::spa
   return curve;
 }
 
+// Dividing a row's values by their sum moves the classes' means, most of all the rare ones'. Scaling each class's curve
+// by what its mean lacks, again and again, moves them back.
+void balance_curves(std::vector<Polyline>& curves, const ScoredRows& rows, const Counted& counted,
+                    std::span<const double> probabilities) {
+  constexpr int kPasses = 30;
+  const std::size_t width = curves.size();
+  const std::vector<double> values =
+      map_rows(probabilities.size(), [&](std::size_t place) { return curves[place % width](probabilities[place]); });
+  std::vector<double> wanted(width);
+  for (std::size_t row = 0; row < counted.size(); ++row) {
+    wanted[static_cast<std::size_t>(rows.labels[row])] += counted.weight(row);
+  }
+  std::vector<double> factors(width, 1);
+  for (int pass = 0; pass < kPasses; ++pass) {
+    const auto sums =
+        reduce_ranges<std::vector<double>>(counted.size(), AddEach(), [&](std::size_t begin, std::size_t end) {
+          std::vector<double> some(width);
+          for (std::size_t row = begin; row < end; ++row) {
+            const double* own = &values[row * width];
+            const double scale = counted.weight(row) / std::inner_product(factors.begin(), factors.end(), own, 0.0);
+            for (std::size_t output = 0; output < width; ++output)
+              some[output] += scale * factors[output] * own[output];
+          }
+          return some;
+        });
+    for (std::size_t output = 0; output < width; ++output) {
+      factors[output] *= std::clamp(wanted[output] / sums[output], 0.5, 2.0);
+    }
+  }
+  const double largest = std::ranges::max(factors);
+  for (std::size_t output = 0; output < width; ++output) {
+    for (double& y : curves[output].ys) y *= factors[output] / largest;
+  }
+}
+
 }  // namespace
 
 Decision fit_calibrator(Calibration method, const ScoredRows& rows, const std::string& place) {
@@ -276,6 +312,7 @@ Decision fit_calibrator(Calibration method, const ScoredRows& rows, const std::s
       decision.curves.push_back(isotonic_curve(rows, counted, one_output(probabilities, width, output), output));
     }
   }
+  if (decision.curves.size() > 1) balance_curves(decision.curves, rows, counted, probabilities);
   return decision;
 }
 

@@ -23,7 +23,33 @@ Decision fit_decision(const DecisionOptions& options, ScoredRows held_out, const
   return decision;
 }
 
-void check_decision(const DecisionOptions& options, const Objective& objective) {
+std::vector<Decision> cross_fit_decisions(const DecisionOptions& options, std::span<const ScoredRows> folds) {
+  std::vector<Decision> decisions(folds.size());
+  for (std::size_t fold = 0; fold < folds.size() && !options.empty(); ++fold) {
+    std::vector<double> scores;
+    std::vector<double> labels;
+    std::vector<double> weights;
+    for (const ScoredRows& other : folds) {
+      if (&other == &folds[fold]) continue;
+      scores.insert(scores.end(), other.scores.begin(), other.scores.end());
+      labels.insert(labels.end(), other.labels.begin(), other.labels.end());
+      weights.insert(weights.end(), other.weights.begin(), other.weights.end());
+    }
+    ScoredRows rest = folds[fold];
+    rest.scores = scores;
+    rest.labels = labels;
+    rest.weights = weights;
+    decisions[fold] = fit_decision(options, rest, fmt::format("the data outside fold {}", fold + 1));
+  }
+  return decisions;
+}
+
+void check_decision(const TrainParams& params, const Objective& objective, std::span<const Metric> metrics) {
+  const DecisionOptions& options = params.decision;
+  for (const Metric& metric : metrics) {
+    if (metric.type->judges != Judges::kIntervals || options.coverage) continue;
+    fail(Fault::kUsage, "metric {} needs intervals; set decision.coverage, such as 0.8", metric.name);
+  }
   const Task task = objective.task;
   if (options.calibrate != Calibration::kOff && task != Task::kBinary && task != Task::kMulticlass) {
     fail(Fault::kUsage, "decision.calibrate corrects probabilities, and objective {} predicts none; remove it",

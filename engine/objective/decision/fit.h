@@ -14,8 +14,12 @@ namespace trainer {
 // The options must suit the objective: see check_decision.
 Decision fit_decision(const DecisionOptions& options, ScoredRows held_out, const std::string& place);
 
-// A kUsage fault if the objective's predictions cannot be calibrated, cut or bounded as the options ask.
-void check_decision(const DecisionOptions& options, const Objective& objective);
+// For each fold, the decision that the other folds' rows give.
+std::vector<Decision> cross_fit_decisions(const DecisionOptions& options, std::span<const ScoredRows> folds);
+
+// A kUsage fault if the objective's predictions cannot be calibrated, cut or bounded as params.decision asks, or if
+// one of the metrics needs intervals that nothing asks for.
+void check_decision(const TrainParams& params, const Objective& objective, std::span<const Metric> metrics);
 
 // The parts of fit_decision. The last two go by the calibrator in rows.decision.
 Decision fit_calibrator(Calibration method, const ScoredRows& rows, const std::string& place);

@@ -18,11 +18,6 @@ std::optional<Decision> decision_so_far(const ScoringPlan& plan, const ScoredRow
   }
 }
 
-bool reads_decision(const Metric& metric) {
-  const u32 code = metric.code();
-  return metric.on_host() && (code < kMetricKs || code > kMetricLiftAtTop);
-}
-
 }  // namespace
 
 std::vector<std::vector<double>> evaluate_round(Scorer& scorer, const ScoringPlan& plan, std::span<const u32> sets) {
@@ -43,12 +38,13 @@ std::vector<std::vector<double>> evaluate_round(Scorer& scorer, const ScoringPla
                     .weights = data.weights,
                     .group_starts = data.group_starts,
                     .groups = {}};
-    if (place == 0 && std::ranges::any_of(plan.metrics, reads_decision)) decision = decision_so_far(plan, rows);
+    if (place == 0 && std::ranges::any_of(plan.metrics, &Metric::reads_decision))
+      decision = decision_so_far(plan, rows);
     rows.decision = decision.value_or(Decision{});
     for (std::size_t number = 0; number < plan.metrics.size(); ++number) {
       const Metric& metric = plan.metrics[number];
       if (!metric.on_host()) continue;
-      const double value = reads_decision(metric) && !decision ? kUndefined : compute_metric(metric, rows);
+      const double value = metric.reads_decision() && !decision ? kUndefined : compute_metric(metric, rows);
       values[place].insert(values[place].begin() + static_cast<std::ptrdiff_t>(number), value);
     }
   }

@@ -78,6 +78,10 @@ struct Metric {
   // type->code, except where a parameter makes it another metric.
   [[nodiscard]] u32 code() const;
   [[nodiscard]] bool on_host() const { return type->code >= kFirstHostMetric; }
+  // Whether each round's value needs a decision fitted to that round's scores.
+  [[nodiscard]] bool reads_decision() const {
+    return type->judges == Judges::kClasses || type->judges == Judges::kIntervals;
+  }
   // Of two values as `compared` gives them.
   [[nodiscard]] bool higher_is_better() const { return type->better == Better::kHigher; }
   [[nodiscard]] double compared(double value) const {

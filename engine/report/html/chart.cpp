@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <limits>
+
+#include "engine/model/describe.h"
 
 namespace trainer::html {
 namespace {
@@ -13,7 +16,7 @@ namespace {
 constexpr double kWidth = 360;
 constexpr double kHeight = 250;
 constexpr double kLeft = 62;
-constexpr double kRight = kWidth - 16;
+constexpr double kRight = kWidth - 30;
 constexpr double kTop = 8;
 constexpr double kBottom = kHeight - 38;
 
@@ -31,7 +34,8 @@ class Axis {
     }
     if (low_ > high_) low_ = high_ = 0;
     // A flat line, or one whose ticks would all be spelt alike, gets room round it.
-    const double least_span = low_ == high_ && low_ == 0 ? 2 : std::max(std::abs(low_) / 1e4, 1e-300);
+    double least_span = low_ == high_ && low_ == 0 ? 2 : std::max(std::abs(low_) / 1e4, 1e-300);
+    if (chart.x_is_instant && coordinate == &Point::x) least_span = std::min(least_span, 60.0);
     if (high_ - low_ < least_span) {
       low_ -= least_span;
       high_ += least_span;
@@ -52,6 +56,33 @@ class Axis {
     return ticks;
   }
 
+  // Up to four round times, days, months or years, each with its spelling.
+  [[nodiscard]] std::vector<std::pair<double, std::string>> date_ticks() const {
+    constexpr double kDay = 86400;
+    constexpr double kMonth = 30.436875 * kDay;
+    const double rough = (high_ - low_) / 4;
+    std::vector<std::pair<double, std::string>> dates;
+    if (!(std::max(-low_, high_) < 3000 * 12 * kMonth)) return dates;
+    for (const double step : {60.0, 300.0, 900.0, 3600.0, kDay / 8, kDay / 4, kDay, 2 * kDay, 7 * kDay, 14 * kDay}) {
+      if (step < rough) continue;
+      for (double count = std::ceil(low_ / step); count * step <= high_; ++count) {
+        const std::string date = date_text(count * step);
+        const std::size_t space = date.find(' ');
+        dates.emplace_back(count * step, space == std::string::npos ? date : date.substr(space + 1));
+      }
+      return dates;
+    }
+    int months = 1;
+    while (months * kMonth < rough) months = months == 1 ? 3 : months * 2;
+    for (int month = static_cast<int>(std::floor(low_ / kMonth / months) - 1) * months;; month += months) {
+      const std::chrono::sys_days day((std::chrono::year(1970) / 1 + std::chrono::months(month)) / 1);
+      const double instant = kDay * static_cast<double>(day.time_since_epoch().count());
+      if (instant > high_) return dates;
+      const std::string date = date_text(instant);
+      if (instant >= low_) dates.emplace_back(instant, date.substr(0, date.size() - (months < 12 ? 3 : 6)));
+    }
+  }
+
  private:
   double from_;
   double to_;
@@ -68,10 +99,12 @@ Html label(std::string_view words, double x, double y, const char* more = "") {
 }
 
 Html draw_axes(const LineChart& chart, const Axis& x, const Axis& y) {
-  const auto spell = [](double tick) { return fmt::format("{:.6g}", tick + 0.0); };
+  const auto spell = [](double tick) { return fmt::format("{:.7g}", tick + 0.0); };
   Html out;
-  for (const double tick : x.ticks()) {
-    out += line("rule", x.place(tick), kTop, x.place(tick), kBottom) + label(spell(tick), x.place(tick), kBottom + 15);
+  std::vector<std::pair<double, std::string>> x_ticks;
+  for (const double tick : x.ticks()) x_ticks.emplace_back(tick, spell(tick));
+  for (const auto& [tick, words] : chart.x_is_instant ? x.date_ticks() : x_ticks) {
+    out += line("rule", x.place(tick), kTop, x.place(tick), kBottom) + label(words, x.place(tick), kBottom + 15);
   }
   for (const double tick : y.ticks()) {
     out += line("rule", kLeft, y.place(tick), kRight, y.place(tick));

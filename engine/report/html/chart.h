@@ -31,6 +31,7 @@ struct LineChart {
   std::string y_label;
   std::vector<Series> series{};
   std::optional<double> marked_x{};  // gets an upright line
+  bool x_is_instant = false;         // in seconds since 1970, and shown as dates
 };
 
 Html draw(const LineChart& chart);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/model/describe.h"
 #include "engine/model/importance.h"
 #include "engine/report/effect.h"
 #include "engine/report/html/chart.h"
@@ -16,9 +17,6 @@ namespace {
 constexpr std::size_t kMostBars = 15;
 constexpr std::size_t kMostEffects = 6;
 constexpr std::size_t kMostDriftCards = 3;
-// The customary readings of the population stability index.
-constexpr double kModerateDrift = 0.1;
-constexpr double kLargeDrift = 0.25;
 
 // The places of the largest positive values, largest first.
 std::vector<u32> largest(const std::vector<double>& values, std::size_t count) {
@@ -44,6 +42,7 @@ Html importance_card(const Model& model, const char* title, const std::vector<do
 std::vector<std::string> score_names(const Model& model) {
   if (model.trees_per_round == 1) return {""};
   std::vector<std::string> names = model.schema.classes;
+  for (const double quantile : model.quantiles) names.push_back(fmt::format("q_{}", quantile));
   names.resize(std::min(names.size(), kMostSeries));
   return names;
 }
@@ -60,7 +59,9 @@ Html numeric_effect(const Model& model, u32 number) {
     ends.insert(ends.begin(), std::min(feature.summary.min, ends.empty() ? feature.summary.min : ends.front()));
     ends.push_back(std::max(feature.summary.max, ends.back()));
   }
-  LineChart chart{"value", "change in raw score"};
+  const bool is_instant = feature.date_part == DatePart::kInstant;
+  LineChart chart{
+      .x_label = is_instant ? "date" : "value", .y_label = "change in raw score", .x_is_instant = is_instant};
   for (const std::string& name : score_names(model)) chart.series.push_back({name, {}});
   const auto effects = feature_effects(model, number, ends);
   for (std::size_t step = 1; step < ends.size(); ++step) {
@@ -115,26 +116,32 @@ Html feature_sections(const Model& model) {
         card(feature.name, feature.categorical() ? category_effect(model, number) : numeric_effect(model, number));
   }
   if (effects.markup.empty()) return section("Importance", note("No tree has a split."));
+  const Html importances = section("Importance", grid(importance_card(model, "Share of gain", gains) +
+                                                      importance_card(model, "Share of splits", splits)));
+  if (!model.imported_from.empty()) return importances;  // it knows neither bins nor ranges
   std::string method =
       "How the raw score changes, on average over the training rows, when one feature is given a value.";
   if (model.trees_per_round > kMostSeries) method += fmt::format(" The first {} classes are drawn.", kMostSeries);
-  return section("Importance", grid(importance_card(model, "Share of gain", gains) +
-                                    importance_card(model, "Share of splits", splits))) +
-         section("Effects", note(method) + grid(effects));
+  return importances + section("Effects", note(method) + grid(effects));
 }
 
-Html drift_section(const Model& model, const std::vector<Drift>& drifts) {
+Html drift_card(const Drift& drift, const std::string& other) {
+  constexpr std::size_t kMostBands = 30;
+  std::vector<BarRow> bars;
+  for (const DriftBand& band : drift.bands) {
+    if (bars.size() < kMostBands) bars.push_back({band.label, {band.train_share, band.other_share}});
+  }
+  return card(drift.name, draw_bars(bars, percent, {"train", other}));
+}
+
+Html drift_section(const std::vector<Drift>& drifts) {
   if (drifts.empty()) return {};
   Html cards;
   std::vector<std::vector<Cell>> rows;
   for (const Drift& drift : drifts) {
     if (rows.size() >= kMostBars && drift.index < kModerateDrift) break;
-    const std::string& name = model.schema.features[drift.feature].name;
-    rows.push_back({{name}, {drift.set}, {fmt::format("{:.3f}", drift.index)}, drift_reading(drift.index)});
-    if (rows.size() > kMostDriftCards) continue;
-    std::vector<BarRow> bars;
-    for (const DriftBand& band : drift.bands) bars.push_back({band.label, {band.train_share, band.other_share}});
-    cards += card(name, draw_bars(bars, percent, {"train", drift.set}));
+    rows.push_back({{drift.name}, {drift.set}, {fmt::format("{:.3f}", drift.index)}, drift_reading(drift.index)});
+    if (rows.size() <= kMostDriftCards) cards += drift_card(drift, drift.set);
   }
   const std::string method = fmt::format(
       "The features whose values differ most from training's, by the population stability index: moderate from {}, "
@@ -144,10 +151,14 @@ Html drift_section(const Model& model, const std::vector<Drift>& drifts) {
 }
 
 Html column_section(const Model& model) {
+  if (!model.imported_from.empty()) return {};
   std::vector<std::vector<Cell>> rows;
   for (const Feature& feature : model.schema.features) {
     const FeatureSummary& summary = feature.summary;
-    const auto figure = [&](double value) { return Cell{feature.categorical() ? "" : number(value)}; };
+    const auto figure = [&](double value) {
+      if (feature.categorical()) return Cell{};
+      return Cell{feature.date_part == DatePart::kInstant ? date_text(value) : number(value)};
+    };
     const std::string kind = feature.categorical() ? fmt::format("{} categories", feature.categories.size())
                              : feature.date_part == DatePart::kNotDate ? "number"
                                                                        : "from a date";

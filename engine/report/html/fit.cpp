@@ -1,4 +1,6 @@
-// How well the predictions fit the labels of the validation and test sets. Every figure counts rows by weight.
+// How well the predictions fit the labels of the measured sets.
+#include "engine/report/html/fit.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,9 +8,8 @@
 #include <functional>
 #include <numeric>
 
-#include "engine/report/html/chart.h"
+#include "engine/objective/metrics/counted.h"
 #include "engine/report/html/sections.h"
-#include "engine/report/training.h"
 
 namespace trainer::html {
 namespace {
@@ -19,93 +20,25 @@ struct Row {
   double prediction;
   double label;
   double weight;
+  u32 group;
 };
 
-// In the set's order. With several scores a row, the prediction is the number of the best class.
-std::vector<Row> predict(const Model& model, const ScoredSet& set) {
-  const Dataset& data = set.table.data;
+// Those that count. With several classes, the prediction is the number of the best.
+std::vector<Row> rows_of(const Model& model, const ScoredRows& set) {
   std::vector<Row> rows;
-  for (std::size_t row = 0; row < data.row_count; ++row) {
-    const auto scores = std::span(set.scores).subspan(row * model.trees_per_round, model.trees_per_round);
-    double prediction = scores[0];
-    if (scores.size() == 1) {
-      apply_transform(model.transform, model.sigmoid_slope, {&prediction, 1});
-    } else {
-      prediction = static_cast<double>(std::ranges::max_element(scores) - scores.begin());
-    }
-    rows.push_back({prediction, data.labels[row], data.weights.empty() ? 1 : data.weights[row]});
+  for (std::size_t row = 0; row < set.labels.size(); ++row) {
+    double prediction = model.leading_score(set.scores.subspan(row * set.scores_per_row, set.scores_per_row));
+    if (set.scores_per_row == 1) model.predict({&prediction, 1});
+    const double weight = set.weights.empty() ? 1 : set.weights[row];
+    if (weight > 0) rows.push_back({prediction, set.labels[row], weight, set.groups.empty() ? 0 : set.groups[row]});
   }
   return rows;
 }
 
-void sort_best_first(std::span<Row> rows) { std::ranges::stable_sort(rows, std::greater(), &Row::prediction); }
-
-// Mean label against mean prediction, in about equal parts of the sorted rows. Tied rows stay together.
-std::vector<Point> calibration(const std::vector<Row>& rows, std::size_t parts) {
-  std::vector<Point> points;
-  Row sum{};
-  for (std::size_t i = 0, start = 0; i < rows.size(); ++i) {
-    const auto [prediction, label, weight] = rows[i];
-    sum = {sum.prediction + weight * prediction, sum.label + weight * label, sum.weight + weight};
-    if (i + 1 < rows.size() && ((i + 1 - start) * parts < rows.size() || rows[i + 1].prediction == prediction))
-      continue;
-    points.push_back({sum.prediction / sum.weight, sum.label / sum.weight});
-    sum = {};
-    start = i + 1;
-  }
-  return points;
-}
-
-struct ThresholdCurves {
-  std::vector<Point> roc{{0, 0}};
-  std::vector<Point> precision;
-  double auc = 0;
-  double average_precision = 0;
-};
-
-ThresholdCurves sweep_thresholds(const std::vector<Row>& rows) {
-  Point all;  // negatives and positives
-  for (const Row& row : rows) (row.label > 0 ? all.y : all.x) += row.weight;
-  ThresholdCurves curves;
-  Point taken;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    (rows[i].label > 0 ? taken.y : taken.x) += rows[i].weight;
-    if (i + 1 < rows.size() && rows[i + 1].prediction == rows[i].prediction) continue;
-    const Point before = curves.roc.back();
-    const Point rates{taken.x / all.x, taken.y / all.y};
-    const double precision = taken.y / (taken.x + taken.y);
-    curves.auc += (rates.x - before.x) * (rates.y + before.y) / 2;
-    curves.average_precision += (rates.y - before.y) * precision;
-    curves.roc.push_back(rates);
-    curves.precision.push_back({before.y, precision});
-    curves.precision.push_back({rates.y, precision});
-  }
-  return curves;
-}
-
-Html binary_cards(const Model& model, std::span<const ScoredSet> sets) {
-  const std::vector<Point> diagonal = {{0, 0}, {1, 1}};
-  LineChart roc{"false positive rate", "true positive rate", {{"", diagonal, Look::kGuide}}};
-  LineChart precision{"recall", "precision", {{"", {{0, 0}, {1, 0}}, Look::kGuide}}};
-  LineChart calibrated{"predicted probability", "share of positives", {{"", diagonal, Look::kGuide}}};
-  for (const ScoredSet& set : sets) {
-    std::vector<Row> rows = predict(model, set);
-    sort_best_first(rows);
-    ThresholdCurves curves = sweep_thresholds(rows);
-    const std::string& name = set.table.name;
-    roc.series.push_back({name + ": area " + number(curves.auc), std::move(curves.roc)});
-    precision.series.push_back({name + ": average " + number(curves.average_precision), std::move(curves.precision)});
-    calibrated.series.push_back({name, calibration(rows, 10), Look::kDots});
-  }
-  return note("The positive class is " + model.schema.classes[1] + ".") +
-         grid(card("ROC", draw(roc)) + card("Precision and recall", draw(precision)) +
-              card("Calibration", draw(calibrated)));
-}
-
 // With many classes, only those with the most rows get a line of their own.
-Html confusion_matrix(const Model& model, const ScoredSet& set) {
+Html confusion_matrix(const Model& model, const ShownSet& set) {
   constexpr std::size_t kMostClasses = 20;
-  const std::vector<Row> rows = predict(model, set);
+  const std::vector<Row> rows = rows_of(model, set.rows);
   const std::vector<std::string>& classes = model.schema.classes;
   std::vector<double> sizes(classes.size());
   for (const Row& row : rows) sizes[static_cast<std::size_t>(row.label)] += row.weight;
@@ -133,25 +66,23 @@ Html confusion_matrix(const Model& model, const ScoredSet& set) {
       lines.back().push_back({number(count), fmt::format("style='--heat:{:.2f}'", count > 0 ? count / total : 0)});
     }
   }
-  return card("Confusion matrix on " + set.table.name, table(headings, lines));
+  return card("Confusion matrix on " + set.name, table(headings, lines));
 }
 
-Html ranking_cards(const Model& model, std::span<const ScoredSet> sets) {
+Html ranking_cards(const Model& model, std::span<const ShownSet> sets) {
   constexpr std::size_t kPlaces = 20;
   LineChart chart{"place in the query's ranking", "mean relevance"};
-  for (const ScoredSet& set : sets) {
-    std::vector<Row> rows = predict(model, set);
+  for (const ShownSet& set : sets) {
+    std::vector<Row> rows = rows_of(model, set.rows);
+    std::ranges::stable_sort(rows, {}, [](const Row& row) { return std::pair{row.group, -row.prediction}; });
     std::vector<Row> sums(kPlaces);
-    const auto& starts = set.table.data.group_starts;
-    for (std::size_t group = 0; group + 1 < starts.size(); ++group) {
-      const auto query = std::span(rows).subspan(starts[group], starts[group + 1] - starts[group]);
-      sort_best_first(query);
-      for (std::size_t place = 0; place < std::min(kPlaces, query.size()); ++place) {
-        sums[place].label += query[place].weight * query[place].label;
-        sums[place].weight += query[place].weight;
-      }
+    for (std::size_t row = 0, place = 0; row < rows.size(); ++row, ++place) {
+      if (row > 0 && rows[row].group != rows[row - 1].group) place = 0;
+      if (place >= kPlaces) continue;
+      sums[place].label += rows[row].weight * rows[row].label;
+      sums[place].weight += rows[row].weight;
     }
-    Series& series = chart.series.emplace_back(Series{set.table.name, {}, Look::kDots});
+    Series& series = chart.series.emplace_back(Series{set.name, {}, Look::kDots});
     for (const Row& sum : sums)
       series.points.push_back({static_cast<double>(series.points.size() + 1), sum.label / sum.weight});
   }
@@ -182,42 +113,82 @@ std::vector<Point> residual_outline(std::vector<Row> rows) {
   return outline;
 }
 
-Html regression_cards(const Model& model, std::span<const ScoredSet> sets) {
-  LineChart residuals{"label less prediction", "% of rows", {}, {}};
+Html regression_cards(const Model& model, std::span<const ShownSet> sets) {
+  constexpr std::size_t kParts = 20;
+  LineChart residuals{"label less prediction", "% of rows"};
   LineChart bias{"prediction", "mean residual"};
   LineChart calibrated{"prediction", "mean label"};
-  for (const ScoredSet& set : sets) {
-    std::vector<Row> rows = predict(model, set);
-    sort_best_first(rows);
-    std::vector<Point> means = calibration(rows, 20);
-    calibrated.series.push_back({set.table.name, means, Look::kDots});
+  for (const ShownSet& set : sets) {
+    std::vector<Point> means = means_by_prediction(set.rows, predictions_of(set.rows), set.rows.labels, kParts);
+    calibrated.series.push_back({set.name, means, Look::kDots});
     const double low = means.back().x;
     const double high = means.front().x;
     for (Point& mean : means) mean.y -= mean.x;
-    bias.series.push_back({set.table.name, means, Look::kDots});
-    residuals.series.push_back({set.table.name, residual_outline(std::move(rows)), Look::kArea});
-    if (&set != sets.data()) continue;
-    calibrated.series.push_back({"", {{low, low}, {high, high}}, Look::kGuide});
-    bias.series.push_back({"", {{low, 0}, {high, 0}}, Look::kGuide});
+    bias.series.push_back({set.name, means, Look::kDots});
+    residuals.series.push_back({set.name, residual_outline(rows_of(model, set.rows)), Look::kArea});
+    if (&set == sets.data()) calibrated.series.push_back({"", {{low, low}, {high, high}}, Look::kGuide});
   }
+  add_level(bias, 0);
   return grid(card("Residuals", draw(residuals)) + card("Residuals by prediction", draw(bias)) +
               card("Label by prediction", draw(calibrated)));
 }
 
+Html fit_cards(const Model& model, std::span<const ShownSet> sets) {
+  if (model.has_several_classes()) {
+    Html matrices;
+    for (const ShownSet& set : sets) matrices += confusion_matrix(model, set);
+    return matrices;
+  }
+  const Html coverage = coverage_cards(model, sets);
+  if (model.base_scores.size() > 1 || (model.objective == "quantile" && !coverage.markup.empty())) return coverage;
+  if (model.objective == "binary" || model.schema.classes.size() == 2) return binary_cards(model, sets);
+  const bool ranks = model.objective == "lambdarank" || model.objective == "rank_xendcg";
+  return ranks ? ranking_cards(model, sets) : coverage + regression_cards(model, sets);
+}
+
 }  // namespace
 
-Html fit_section(const TrainResult& training) {
-  const Model& model = training.model;
-  const auto sets = std::span(training.scored).first(std::min(training.scored.size(), kMostSeries));
-  if (sets.empty()) return section("Fit", note("Set data.valid or data.valid_fraction to see curves, fit and drift."));
-  if (model.trees_per_round > 1) {
-    Html matrices;
-    for (const ScoredSet& set : sets) matrices += confusion_matrix(model, set);
-    return section("Fit", matrices);
+std::vector<Point> means_by_prediction(const ScoredRows& rows, std::span<const double> predictions,
+                                       std::span<const double> values, std::size_t part_count, bool by_mass) {
+  const Counted counted(rows);
+  const std::vector<KeyedRow> order = counted.in_order(predictions);
+  double mass = 0;
+  for (const KeyedRow& entry : order) mass += predictions[entry.row];
+  const auto row_count = static_cast<double>(order.size());
+  std::vector<Point> points;
+  Point sum;
+  double weight = 0;
+  double size = 0;  // in rows
+  for_each_run(order, [&](std::size_t begin, std::size_t end) {
+    for (const KeyedRow& entry : std::span(order).subspan(begin, end - begin)) {
+      const double own = counted.weight(entry.row);
+      sum = {sum.x + own * predictions[entry.row], sum.y + own * values[entry.row]};
+      weight += own;
+      size += by_mass && mass > 0 ? (1 + predictions[entry.row] / mass * row_count) / 2 : 1;
+    }
+    if (end < order.size() && size * static_cast<double>(part_count) < row_count) return;
+    points.push_back({sum.x / weight, sum.y / weight});
+    sum = {};
+    weight = size = 0;
+  });
+  return points;
+}
+
+void add_level(LineChart& chart, double height, std::string name) {
+  std::vector<double> xs;
+  for (const Series& series : chart.series) {
+    for (const Point& point : series.points) {
+      if (std::isfinite(point.x)) xs.push_back(point.x);
+    }
   }
-  if (model.schema.classes.size() == 2) return section("Fit", binary_cards(model, sets));
-  const bool ranks = model.objective == "lambdarank" || model.objective == "rank_xendcg";
-  return section("Fit", ranks ? ranking_cards(model, sets) : regression_cards(model, sets));
+  if (xs.empty()) return;
+  const auto [low, high] = std::ranges::minmax(xs);
+  chart.series.push_back({std::move(name), {{low, height}, {high, height}}, Look::kGuide});
+}
+
+Html fit_section(const Model& model, std::span<const ShownSet> sets) {
+  if (sets.empty()) return section("Fit", note("Set data.valid or data.valid_fraction to see the fit and drift."));
+  return section("Fit", fit_cards(model, sets.first(std::min(sets.size(), kMostSeries))));
 }
 
 }  // namespace trainer::html

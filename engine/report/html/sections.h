@@ -1,24 +1,21 @@
 // The parts of the page that need computing. Each is empty if it has nothing to show.
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include "engine/report/drift.h"
 #include "engine/report/html/markup.h"
+#include "engine/report/html/page.h"
 
-namespace trainer {
+namespace trainer::html {
 
-struct Model;
-struct TrainResult;
-
-namespace html {
-
-// By task: ROC, precision-recall and calibration; a confusion matrix; relevance by rank; or residuals.
-Html fit_section(const TrainResult& training);
+// By task: the cards for two classes, a confusion matrix, relevance by rank, residuals, or coverage.
+Html fit_section(const Model& model, std::span<const ShownSet> sets);
 // Importances, and how the top features move the score.
 Html feature_sections(const Model& model);
-Html drift_section(const Model& model, const std::vector<Drift>& drifts);
+Html drift_section(const std::vector<Drift>& drifts);
+// The shares by band, in training and in `other`.
+Html drift_card(const Drift& drift, const std::string& other);
 Html column_section(const Model& model);
 
-}  // namespace html
-}  // namespace trainer
+}  // namespace trainer::html
