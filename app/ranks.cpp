@@ -16,9 +16,8 @@ void join_ranks(std::string_view command) {
   const std::optional<cluster::Launch> launch = cluster::find_launch();
   if (!launch) return;
   if (command == "train") return set_silent(!ranks.emplace(*launch).leads());
-  if (launch->count == 0 && launch->may_be_alone) return;
   fail(Fault::kUsage,
-       "{} shows several ranks, and each would run all of {} into the same files; start it once, or set "
+       "{} shows a launcher of ranks, and each would run all of {} into the same files; start it once, or set "
        "TRAINER_ALONE=1 if each process has a job of its own",
        launch->sign, command);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstdlib>
 
 #include "engine/base/error.h"
 #include "engine/compute/driver/context.h"
@@ -24,6 +25,9 @@ DeviceList list_devices() {
 }
 
 bool gpu_may_be_present() {
+  for (const char* named_drivers : {"VK_DRIVER_FILES", "VK_ADD_DRIVER_FILES", "VK_ICD_FILENAMES"}) {
+    if (std::getenv(named_drivers) != nullptr) return true;
+  }
   // The device files of NVIDIA's driver, of the kernel's own drivers, of WSL and of Arm's Mali driver.
   return std::ranges::any_of(
       std::initializer_list<const char*>{"/dev/nvidia*", "/dev/dri/render*", "/dev/dxg", "/dev/mali*"},

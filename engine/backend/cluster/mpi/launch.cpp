@@ -35,11 +35,9 @@ std::optional<Launch> find_launch() {
     const char* value = std::getenv(sign.variable);
     if (value == nullptr) continue;
     if (sign.is_count && number_in(sign.variable) < 2) return std::nullopt;
-    Launch launch{
-        .protocol = sign.protocol,
-        .count = sign.is_count ? number_in(sign.variable) : 0,
-        .may_be_alone = number_in("PMIX_RANK") == 0 && number_in("PMI_ID") == 0 && number_in("MPI_LOCALNRANKS") < 2,
-        .sign = sign.variable + ("=" + std::string(value))};
+    Launch launch{.protocol = sign.protocol,
+                  .count = sign.is_count ? number_in(sign.variable) : 0,
+                  .sign = sign.variable + ("=" + std::string(value))};
     if (launch.protocol == Launch::Protocol::kNone && std::getenv("PMIX_RANK") != nullptr) {
       launch.protocol = Launch::Protocol::kPmix;
     }

@@ -11,9 +11,8 @@ struct Launch {
   enum class Protocol { kNone, kPmi, kPmix };
 
   Protocol protocol = Protocol::kNone;
-  int count = 0;             // of processes; 0 if only MPI can tell
-  bool may_be_alone = true;  // false if other variables show that it is not
-  std::string sign;          // the variable that shows all this, such as "PMI_SIZE=4"
+  int count = 0;     // of processes; 0 if only MPI can tell
+  std::string sign;  // the variable that shows all this, such as "PMI_SIZE=4"
 };
 
 // Nothing if this process was started alone, or TRAINER_ALONE=1 says to act so.

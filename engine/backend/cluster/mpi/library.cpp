@@ -78,9 +78,10 @@ Mpi::Mpi(const Launch& launch) {
   // Ranks do their own waiting.
   setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
   if (!calls_->start(&rank_, &size_)) fail(Fault::kUsage, "this {} was built without threads; use another", kind->name);
-  if (launch.count != 0 ? size_ != launch.count : size_ == 1 && !launch.may_be_alone) {
-    fail(Fault::kUsage, "{} shows several ranks, but {} finds {}; launch with {}, {}", launch.sign, kind->name, size_,
-         kind->launchers, kOrAlone);
+  // An MPI that does not understand the launcher makes each process the only rank, and the first cannot tell.
+  if (size_ == 1 || (launch.count != 0 && size_ != launch.count)) {
+    fail(Fault::kUsage, "{} shows a launcher of ranks, but {} finds {}; launch with {}, {}", launch.sign, kind->name,
+         size_, kind->launchers, kOrAlone);
   }
 }
 
