@@ -1,13 +1,18 @@
 #include "engine/boost/booster.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "engine/base/error.h"
 #include "engine/base/parallel.h"
 #include "engine/boost/round_weights.h"
+#include "engine/objective/scoring_setup.h"
 
 namespace trainer {
 namespace {
+
+constexpr double kLargestLogarithm = 709;  // of a double
 
 ScoringRequest scoring_request(const BoostingInput& problem) {
   return {.sets = problem.sets,
@@ -43,6 +48,16 @@ void Booster::start_backend() {
   grower_ = backend_.make_grower(growth_);
   applied_weights_.clear();
   has_gradients_ = false;
+}
+
+void Booster::start_from_average(bool wanted) {
+  grower_.reset();
+  scorer_.reset();
+  params_.boost_from_average = wanted;
+  scoring_ = plan_scoring(params_, scoring_request(problem_));
+  growth_.rules = plan_growth(params_, scoring_, *problem_.schema, scoring_.row_count).rules;
+  fitter_ = LeafFitter(params_, scoring_, growth_, *problem_.sets.front().layout);
+  start_backend();
 }
 
 const Curve* Booster::watched_curve() const {
@@ -181,6 +196,33 @@ Model Booster::model(u32 round_count) const {
     }
   });
   return model;
+}
+
+void Booster::check_scores(u32 round_count) {
+  const i64 limit = scoring_.sane_score_limit;
+  const bool overflows = scoring_.objective->transform == Transform::kExp;
+  const i64 highest = overflows ? static_cast<i64>(std::ldexp(kLargestLogarithm, -scoring_.score_exponent)) : limit;
+  // Scores are read only if the start and each round's largest leaf could add up to that.
+  const std::vector<double> weights = round_weights(params_, round_count);
+  const std::vector<i64>& by_row = scoring_.setup->sets.front().start_scores;
+  const std::vector<i64>& starts = by_row.empty() ? scoring_.setup->start_scores : by_row;
+  bool has_cut_leaf = false;
+  auto reach = static_cast<double>(magnitude(std::ranges::max(starts, {}, [](i64 start) { return magnitude(start); })));
+  for (u32 round = 0; round < round_count; ++round) {
+    double largest = 0;
+    for (const FittedTree& tree : state_.rounds[round]) {
+      for (const FittedLeaf& leaf : tree.leaves) largest = max(largest, std::abs(leaf.output));
+    }
+    has_cut_leaf = has_cut_leaf || largest * weights[round] > static_cast<double>(kScoreLimit);
+    reach += largest * weights[round] + 1;
+  }
+  if (reach < static_cast<double>(highest)) return;
+  replay(round_count);
+  const std::vector<i64> scores = scorer_->read_scores(0);
+  const auto count = std::ranges::count_if(scores, [&](i64 score) { return score >= highest || score <= -limit; });
+  if (count == 0 && !has_cut_leaf) return;
+  fail(Fault::kData, "training has diverged: the raw scores of training rows are out of range; {}",
+       params_.learning_rate > 1 ? "lower learning_rate" : "look for wild labels, offsets or weights");
 }
 
 std::vector<std::vector<double>> Booster::final_scores(u32 round_count) {

@@ -39,6 +39,8 @@ class Booster {
   // `backend` must have loaded problem.sets.
   Booster(Backend& backend, TrainParams params, const BoostingInput& problem);
 
+  // Before the first round: plans the run again with this boost_from_average.
+  void start_from_average(bool wanted);
   // In place of the first rounds: takes over the state of a run on the same problem, up to num_iterations.
   void restore(BoostState state);
 
@@ -62,6 +64,9 @@ class Booster {
   [[nodiscard]] Model model(u32 round_count) const;
   // That model's raw scores [set][row][class], with none for the training set. No round may be added afterwards.
   std::vector<std::vector<double>> final_scores(u32 round_count);
+  // A kData fault if that model's scores have left their range, or its predictions overflow, on this member's
+  // training rows. No round may be added afterwards either.
+  void check_scores(u32 round_count);
 
  private:
   void start_backend();

@@ -17,6 +17,12 @@ double scaled(double value, int exponent) {
   return min(std::ldexp(value, exponent), std::numeric_limits<double>::max());
 }
 
+// The defaults that are sums of hessians stand for a number of rows, whatever the unit of labels and weights.
+double stored_hessian(const TrainParams& params, double TrainParams::*key, double row_hessian,
+                      const ScoringPlan& scoring) {
+  return scaled(params.*key * (params.*key == TrainParams().*key ? row_hessian : 1), -scoring.hessian_exponent);
+}
+
 Real to_real(double value) { return std::isinf(value) ? kRealHuge : real_of(value); }
 
 u32 share_of(u32 count, double fraction) { return min(count, max(1U, static_cast<u32>(std::round(count * fraction)))); }
@@ -39,6 +45,17 @@ void set_precision(const TrainParams& params, const ScoringPlan& scoring, Growth
   rules.hessian_bits = scoring.constant_hessian ? 1 : bits_for(params.num_grad_quant_bins);
 }
 
+// Where labels are classes or grades and weights are even, a faint row is one that is fitted already.
+void set_faint_shares(const TrainParams& params, const ScoringPlan& scoring, GrowthRules& rules) {
+  constexpr u32 kQuarter = 1U << 30;
+  const bool whole_labels = scoring.objective->classifies() || scoring.objective->task == Task::kRanking;
+  const bool minds = !params.use_quantized_grad && (scoring.uneven_weights || !whole_labels);
+  rules.faint_gradient_share = rules.faint_hessian_share = minds ? kQuarter : kNone;
+  // A faint hessian counts as a whole step, so even a few could pass for a leaf's least weight.
+  const bool has_least_weight = params.min_sum_hessian_in_leaf > TrainParams().min_sum_hessian_in_leaf;
+  if (minds && scoring.uneven_weights && has_least_weight) rules.faint_hessian_share = 0;
+}
+
 void set_draws(const TrainParams& params, GrowthRules& rules) {
   rules.rounding_seed = params.seed;
   rules.feature_seed = params.feature_fraction_seed.value_or(params.seed);
@@ -57,7 +74,7 @@ void set_penalties(const TrainParams& params, const ScoringPlan& scoring, Growth
   rules.max_output = to_real(leaf.max_output);
   rules.path_smooth = to_real(leaf.path_smooth);
   rules.min_gain = to_real(scaled(params.min_gain_to_split, scoring.hessian_exponent - 2 * scoring.gradient_exponent));
-  rules.cat_smooth = to_real(scaled(params.cat_smooth, -scoring.hessian_exponent));
+  rules.cat_smooth = to_real(stored_hessian(params, &TrainParams::cat_smooth, scoring.typical_hessian, scoring));
 }
 
 }  // namespace
@@ -67,9 +84,9 @@ LeafRules leaf_rules(const TrainParams& params, const ScoringPlan& scoring) {
   const bool classification = task == Task::kBinary || task == Task::kMulticlass;
   const double cap = params.max_delta_step.value_or(classification ? kClassificationCap : 0);
   return {.lambda_l1 = scaled(params.lambda_l1, -scoring.gradient_exponent),
-          .lambda_l2 = scaled(params.lambda_l2, -scoring.hessian_exponent),
-          .cat_l2 = scaled(params.cat_l2, -scoring.hessian_exponent),
-          .min_hessian = scaled(params.min_sum_hessian_in_leaf, -scoring.hessian_exponent),
+          .lambda_l2 = scaled(params.lambda_l2 + scoring.prior_hessian, -scoring.hessian_exponent),
+          .cat_l2 = stored_hessian(params, &TrainParams::cat_l2, scoring.typical_hessian, scoring),
+          .min_hessian = stored_hessian(params, &TrainParams::min_sum_hessian_in_leaf, scoring.light_hessian, scoring),
           .max_output = cap > 0 ? scaled(cap, scoring.hessian_exponent - scoring.gradient_exponent)
                                 : std::numeric_limits<double>::infinity(),
           .path_smooth = scaled(params.path_smooth, 0)};
@@ -81,6 +98,7 @@ GrowthPlan plan_growth(const TrainParams& params, const ScoringPlan& scoring, co
   rules.feature_count = static_cast<u32>(schema.features.size());
   set_shape(params, rules);
   set_precision(params, scoring, rules);
+  set_faint_shares(params, scoring, rules);
   set_draws(params, rules);
   set_penalties(params, scoring, rules);
   rules.max_cat_to_onehot = params.max_cat_to_onehot;

@@ -13,11 +13,27 @@ constexpr double kLargest = std::numeric_limits<double>::max();
 
 double kept_finite(double value) { return std::clamp(value, -kLargest, kLargest); }
 
+// Far from a leaf's best step, Newton's is much too long or much too short. It is cut to the best step, and raised to
+// within kSlack of the step that would be best if both sides had one more event, which few events keep short.
+// `event` is LogLink::event over the leaf's hessian.
+double step_under_log_link(const LogLink& link, double newton, double event) {
+  constexpr double kSlack = 0.5;
+  constexpr double kLeastPart = 0x1p-22;  // below this, stored gradients have lost it
+  const double rising = max(1 - link.falling * newton, kLeastPart);
+  const double falling = kept_finite(max(1 + link.rising * newton, kLeastPart));
+  const auto distance = [&](double more) {
+    return std::abs(portable_log(kept_finite(falling + more)) - portable_log(rising + more));
+  };
+  const double cautious = distance(kept_finite(event * (link.rising + link.falling))) - kSlack;
+  return std::copysign(max(min(std::abs(newton), distance(0)), cautious), newton);
+}
+
 }  // namespace
 
 LeafFitter::LeafFitter(const TrainParams& params, const ScoringPlan& scoring, const GrowthPlan& growth,
                        const Layout& layout)
     : rules_(leaf_rules(params, scoring)),
+      log_link_(scoring.log_link),
       gradient_exponent_(scoring.gradient_exponent),
       hessian_exponent_(scoring.hessian_exponent),
       steps_per_output_(
@@ -56,9 +72,14 @@ void LeafFitter::gather(const GrownTree& grown) {
 }
 
 double LeafFitter::newton_step(const Part& part) const {
-  const double pull = max(0.0, std::abs(part.gradient) - rules_.lambda_l1);
-  const double size = min(pull / (max(part.hessian, hessian_floor_) + part.l2), rules_.max_output);
-  return std::copysign(size, -part.gradient);
+  const double hessian = max(part.hessian, hessian_floor_) + part.l2;
+  double step = std::copysign(max(0.0, std::abs(part.gradient) - rules_.lambda_l1) / hessian, -part.gradient);
+  if (log_link_.rising != 0) {
+    const double unit = power_of_two(gradient_exponent_ - hessian_exponent_);
+    const double events = log_link_.event * power_of_two(-hessian_exponent_) / hessian;
+    step = step_under_log_link(log_link_, kept_finite(step * unit), events) / unit;
+  }
+  return std::clamp(step, -rules_.max_output, rules_.max_output);
 }
 
 // A branch has no percentile, so the mean of its children's stands in.

@@ -39,6 +39,7 @@ class LeafFitter {
   void fit_by_path(const BinnedTree& branches);
 
   LeafRules rules_;
+  LogLink log_link_;
   i32 gradient_exponent_;
   i32 hessian_exponent_;
   double steps_per_output_;

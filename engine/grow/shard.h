@@ -1,5 +1,5 @@
-// A backend's part in trees that grow over the rows of several backends. engine/backend/cluster adds up the shards' sums,
-// searches them and orders the splits, so a shard only moves and sums its own rows. It has at least one.
+// A backend's part in trees that grow over the rows of several backends. engine/backend/cluster adds up the shards'
+// sums, searches them and orders the splits, so a shard only moves and sums its own rows. It has at least one.
 #pragma once
 
 #include <span>
@@ -36,8 +36,11 @@ class Shard {
   virtual std::vector<GradientPair> largest() = 0;
 
   // Quantizes under tree_rules(rules, largest[tree], round, tree), with the largest of all shards, and puts the rows
-  // of the bag in each root. Returns their sums [tree].
-  virtual std::vector<Cell> plant(u32 round, std::span<const GradientPair> largest) = 0;
+  // of the bag in each root. Returns its census [tree].
+  virtual std::vector<Census> plant(u32 round, std::span<const GradientPair> largest) = 0;
+  // Follows plant if the census of all shards makes a tree fine, and quantizes such trees again under their refined
+  // rules. Returns their sums [tree]; the other trees' are empty.
+  virtual std::vector<Cell> refine(std::span<const Census> censuses) = 0;
 
   // Hands each node's rows to its children. A node is split at most once, and never summed afterwards.
   virtual void split(std::span<const ShardSplit> splits) = 0;

@@ -25,6 +25,13 @@ constexpr std::string_view kHashMark = "hash ";
 // An entry of the identity that is not compared: the run that saved it had no round left to do.
 constexpr std::string_view kFinishedMark = "finished";
 
+// Checkpoints with an init_score column that lack this entry started from the column alone.
+constexpr std::string_view kStartMark = "the start beside init_score";
+
+bool has_entry(std::span<const Parameter> identity, std::string_view name) {
+  return std::ranges::find(identity, name, &Parameter::name) != identity.end();
+}
+
 std::string hash_text(u64 hash) { return fmt::format("{}{:016x}", kHashMark, hash); }
 
 // Parameters come first: a changed max_bin changes the data's hashes too, and is the better thing to name.
@@ -55,6 +62,9 @@ std::vector<Parameter> describe_run(const PreparedJob& job, const BoostingInput&
   write_schema_core(schema, *problem.schema);
   entries.push_back({"the data of the set train", hash_text(checksum(schema.bytes()))});
   entries.push_back({"the exponent of a score step", fmt::format("{}", scoring.score_exponent)});
+  if (!problem.sets.front().init_scores.empty() && scoring.base_scores.front() != 0) {
+    entries.push_back({std::string(kStartMark), "the best constant"});
+  }
   return entries;
 }
 
@@ -82,9 +92,7 @@ std::optional<Change> find_change(std::span<const Parameter> saved, std::span<co
   return std::nullopt;
 }
 
-bool is_finished(const Checkpoint& checkpoint) {
-  return std::ranges::find(checkpoint.identity, kFinishedMark, &Parameter::name) != checkpoint.identity.end();
-}
+bool is_finished(const Checkpoint& checkpoint) { return has_entry(checkpoint.identity, kFinishedMark); }
 
 // Nothing is lost with the checkpoint of a finished run, as its model was written.
 bool can_resume(const Checkpoint& checkpoint, std::span<const Parameter> identity, const std::string& path) {
@@ -111,6 +119,11 @@ const std::vector<Parameter>& Checkpointer::identity() {
   return identity_;
 }
 
+void Checkpointer::start_from_average(bool wanted) {
+  booster_.start_from_average(wanted);
+  identity_ = describe_run(job_, problem_, booster_.scoring());
+}
+
 void Checkpointer::resume() {
   Team& team = *problem_.team;
   if (!team.any(team.leads() && (access(path_.c_str(), F_OK) == 0 || errno != ENOENT))) {
@@ -119,7 +132,12 @@ void Checkpointer::resume() {
   }
   Checkpoint checkpoint = decode_checkpoint(team.broadcast(team.leads() ? read_checkpoint_bytes(path_) : ""), path_);
   // The others wait for the leader's verdict, and have no held-out set.
-  if (!team.any(team.leads() && can_resume(checkpoint, identity(), path_))) return;
+  const bool starts_at_0 = has_entry(identity(), kStartMark) && !has_entry(checkpoint.identity, kStartMark);
+  if (starts_at_0) start_from_average(false);
+  if (!team.any(team.leads() && can_resume(checkpoint, identity(), path_))) {
+    if (starts_at_0) start_from_average(true);
+    return;
+  }
   if (!team.leads()) checkpoint.state.history.clear();
   check_state_fits(checkpoint.state, booster_.state(), booster_.growth(), *problem_.sets.front().layout, path_);
   saved_rounds_ = static_cast<u32>(checkpoint.state.rounds.size());

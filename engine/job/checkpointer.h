@@ -28,6 +28,7 @@ class Checkpointer {
  private:
   const std::vector<Parameter>& identity();
 
+  void start_from_average(bool wanted);
   void start_saving();
   void finish_saving();
 

@@ -101,6 +101,7 @@ void collect(TrainResult& result, Booster& booster, const PreparedJob& job) {
   for (Setting& setting : model_settings(job.config.train)) {
     result.model.parameters.push_back({std::move(setting.name), std::move(setting.json)});
   }
+  booster.check_scores(booster.best_round());
   std::vector<std::vector<double>> scores = booster.final_scores(booster.best_round());
   result.sets.push_back({"train", job.loaded.train_row_count});
   for (std::size_t set = 0; set < job.loaded.others.size(); ++set) {

@@ -9,12 +9,13 @@
 #include "shaders/common/objectives/rank_xendcg.h"
 
 namespace trainer {
-namespace {
 
 std::string set_name(const ScoringRequest& request, std::size_t set) {
   if (set < request.set_names.size()) return fmt::format("the set {}", request.set_names[set]);
   return set == 0 ? "the training set" : "a validation set";
 }
+
+namespace {
 
 std::string label_place(const ScoringRequest& request, std::size_t set) {
   const std::string column = request.label_name.empty() ? "the label" : "the label " + request.label_name;

@@ -9,4 +9,7 @@ namespace trainer {
 void check_scoring(const TrainParams& params, const ScoringRequest& request, const Objective& objective,
                    std::span<const Metric> metrics);
 
+// Such as "the set valid".
+std::string set_name(const ScoringRequest& request, std::size_t set);
+
 }  // namespace trainer

@@ -9,6 +9,12 @@
 namespace trainer {
 namespace {
 
+double reweighted_hessian(const ObjectiveConstants& constants, double size) { return min(1.0, constants.first / size); }
+
+double log_link_hessian(const ObjectiveConstants& constants, double size) {
+  return portable_exp((2 - constants.variance_power) * portable_log(size));
+}
+
 constexpr Recipe regression_recipe = {
     .objective = {"regression",
                   "regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error rmse reg:squarederror", "l2",
@@ -23,10 +29,12 @@ constexpr Recipe regression_l1_recipe = {
 
 constexpr Recipe huber_recipe = {.objective = {"huber", "", "huber", "alpha"},
                                  .tune = [](const TrainParams& params) { return ObjectiveConstants{params.alpha}; },
+                                 .usual_hessian = reweighted_hessian,
                                  .robust = true};
 
 constexpr Recipe fair_recipe = {.objective = {"fair", "", "fair", "fair_c"},
                                 .tune = [](const TrainParams& params) { return ObjectiveConstants{params.fair_c}; },
+                                .usual_hessian = reweighted_hessian,
                                 .robust = true};
 
 constexpr Recipe quantile_recipe = {.objective = {"quantile", "reg:quantileerror", "quantile", "alpha"},
@@ -43,28 +51,46 @@ constexpr Recipe mape_recipe = {.objective = {"mape", "mean_absolute_percentage_
                                 .robust = true,
                                 .relative = true};
 
-constexpr Recipe poisson_recipe = {
-    .objective = {"poisson", "count:poisson", "poisson", "poisson_max_delta_step", Task::kRegression,
-                  LabelRange::kNotNegative, Transform::kExp},
-    .tune = [](const TrainParams& params) { return ObjectiveConstants{portable_exp(params.poisson_max_delta_step)}; }};
+constexpr Recipe poisson_recipe = {.objective = {"poisson", "count:poisson", "poisson", "poisson_max_delta_step",
+                                                 Task::kRegression, LabelRange::kNotNegative, Transform::kExp},
+                                   .tune =
+                                       [](const TrainParams& params) {
+                                         const double damping = portable_exp(params.poisson_max_delta_step);
+                                         return ObjectiveConstants{
+                                             .first = damping, .variance_power = 1, .log_link = {.rising = damping}};
+                                       },
+                                   .usual_hessian = log_link_hessian};
 
 constexpr Recipe gamma_recipe = {
-    .objective = {"gamma", "reg:gamma", "gamma", "", Task::kRegression, LabelRange::kPositive, Transform::kExp}};
+    .objective = {"gamma", "reg:gamma", "gamma", "", Task::kRegression, LabelRange::kPositive, Transform::kExp},
+    .tune = [](const TrainParams&) {
+      return ObjectiveConstants{.variance_power = 2, .log_link = {.rising = 0.5, .falling = 0.5}};
+    }};
 
 constexpr Recipe tweedie_recipe = {
     .objective = {"tweedie", "reg:tweedie", "tweedie", "tweedie_variance_power", Task::kRegression,
                   LabelRange::kNotNegative, Transform::kExp},
-    .tune = [](const TrainParams& params) {
-      return ObjectiveConstants{params.tweedie_variance_power - 1, 2 - params.tweedie_variance_power};
-    }};
+    .tune =
+        [](const TrainParams& params) {
+          const double power = params.tweedie_variance_power;
+          return ObjectiveConstants{.first = power - 1,
+                                    .second = 2 - power,
+                                    .variance_power = power,
+                                    .log_link = {.rising = 2 - power, .falling = power - 1}};
+        },
+    .usual_hessian = log_link_hessian,
+    // Without them, leaves that hold only zeros sink as fast as any, and the next label there costs without bound.
+    .prior_events = 64};
 
 constexpr Recipe binary_recipe = {
     .objective = {"binary", "binary:logistic", "binary_logloss",
                   "sigmoid scale_pos_weight is_unbalance class_weight pos_bagging_fraction neg_bagging_fraction",
                   Task::kBinary, LabelRange::kClass, Transform::kSigmoid}};
 
-constexpr Recipe cross_entropy_recipe = {.objective = {"cross_entropy", "xentropy reg:logistic", "cross_entropy", "",
-                                                       Task::kBinary, LabelRange::kProbability, Transform::kSigmoid}};
+constexpr Recipe cross_entropy_recipe = {
+    .objective = {"cross_entropy", "xentropy reg:logistic", "cross_entropy", "", Task::kBinary,
+                  LabelRange::kProbability, Transform::kSigmoid},
+    .usual_hessian = [](const ObjectiveConstants&, double size) { return min(1.0, 16 * size); }};
 
 constexpr Recipe multiclassova_recipe = {.objective = {"multiclassova", "multiclass_ova ova ovr", "multi_logloss",
                                                        "num_class sigmoid scale_pos_weight is_unbalance class_weight",

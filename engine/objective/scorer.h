@@ -29,6 +29,14 @@ struct ScoringRequest {
   Team* team = &Team::alone();  // each member has some of the training rows, and at least one
 };
 
+// Under a log link, a row's gradient is A - B and its hessian rising * A + falling * B, where A grows with the score
+// and B shrinks. The best step for a leaf is then the logarithm of its B over its A.
+struct LogLink {
+  double rising = 0;  // 0: the objective has no such form
+  double falling = 0;
+  double event = 0;  // what one small label above 0 adds to B; 0 where every row is such an event
+};
+
 struct ScoringPlan {
   const Objective* objective = nullptr;
   std::vector<Metric> metrics;
@@ -37,7 +45,7 @@ struct ScoringPlan {
   u64 row_count = 0;            // training rows, over the whole team
   Team* team = &Team::alone();  // percentiles, GOSS's among them, are over the training rows of all its members
 
-  // For the model. Base scores are zero with init_score, earlier_scores or boost_from_average off.
+  // For the model. Base scores are zero with earlier_scores or boost_from_average off.
   std::vector<double> base_scores;  // [tree]
   double sigmoid_slope = 1;
 
@@ -49,6 +57,13 @@ struct ScoringPlan {
   i32 hessian_exponent = 0;
   bool constant_hessian = false;  // over the rows in the bag
   bool refits_leaves = false;     // leaf values come from Scorer::leaf_percentiles, not from the sums
+  // A typical and a light row's true hessian, as far as the units of labels and weights set them.
+  double typical_hessian = 1;
+  double light_hessian = 1;
+  double prior_hessian = 0;     // true; the objective's own addition to lambda_l2
+  bool uneven_weights = false;  // some rows weigh hundreds of times more than others
+  LogLink log_link;
+  i64 sane_score_limit = kScoreLimit;  // a training score this far from 0 steps means that the run has diverged
 
   std::shared_ptr<const ScoringSetup> setup;  // for the Scorers
 };

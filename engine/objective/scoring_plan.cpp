@@ -2,6 +2,7 @@
 #include <numbers>
 #include <type_traits>
 
+#include "engine/base/error.h"
 #include "engine/objective/base_score.h"
 #include "engine/objective/checks.h"
 #include "engine/objective/numbers.h"
@@ -16,6 +17,10 @@ namespace {
 constexpr i32 kDeviationBits = 40;
 // A robust objective keeps at least kDeviationBits less this many for its median deviation.
 constexpr i32 kOutlierBits = 16;
+// It gives up more of them for labels that its scores could then reach, up to this many bits above that deviation.
+constexpr i32 kFarLabelBits = 36;
+// Scores must be able to pass a label by this many bits.
+constexpr i32 kFarLabelHeadroom = 2;
 // A label less a score cannot overflow.
 constexpr i64 kLabelLimit = i64{1} << 60;
 constexpr u32 kHalfShare = 0x80000000U;
@@ -40,8 +45,9 @@ class Planner {
     const ScaledWeights scaled = training_weights(params_, objective_, request_);
     const std::vector<double> constants =
         recipe_.robust ? std::vector{plan_percentile(scaled.weights)} : best_constants(plan_, train_, scaled.weights);
-    choose_step(constants.front());
-    choose_start(constants);
+    const std::vector<double> starts = choose_starts(constants, scaled.weights);
+    choose_step(constants.front(), starts.front());
+    set_start(constants.front(), starts);
     for (std::size_t set = 0; set < request_.sets.size(); ++set) setup_.sets.push_back(encode_set(set));
     find_label_range();
     choose_gradient_units();
@@ -51,6 +57,8 @@ class Planner {
     plan_.hessian_exponent = setup_.rules.hessian_exponent + weight_exponent;
     plan_.constant_hessian =
         recipe_.constant_hessian && setup_.weights.empty() && setup_.sampling.goss.first_round == kNone;
+    find_hessian_units();
+    plan_.uneven_weights = has_uneven_weights(setup_, team_);
     plan_.setup = std::make_shared<ScoringSetup>(std::move(setup_));
     return std::move(plan_);
   }
@@ -85,7 +93,8 @@ class Planner {
       const auto relative = [&](std::size_t row) { return weights[row] / std::max(1.0, std::abs(train_.labels[row])); };
       used = scale_weights(map_rows(train_.row_count, relative), team_).weights;
     }
-    setup_.refit_weights = map_rows(used.size(), [&](std::size_t row) { return whole_weight(used[row]); });
+    setup_.refit_weights =
+        map_rows(used.size(), [&](std::size_t row) { return percentile_weight(used[row], plan_.row_count); });
     return weighted_percentile(train_.labels, setup_.refit_weights, setup_.refit_share, team_);
   }
 
@@ -93,7 +102,15 @@ class Planner {
     return !request_.sets[set].init_scores.empty() || !request_.earlier_scores.empty();
   }
 
-  [[nodiscard]] bool starts_from_constants() const { return params_.boost_from_average && !has_offsets(0); }
+  // The base scores [tree], from the constants that would be best without offsets.
+  [[nodiscard]] std::vector<double> choose_starts(const std::vector<double>& constants, const Weights& weights) const {
+    if (!params_.boost_from_average || !request_.earlier_scores.empty()) return std::vector<double>(constants.size());
+    if (train_.init_scores.empty() || objective_.task == Task::kRanking) return constants;
+    if (!recipe_.robust) return {best_constant_beside_offsets(plan_, tuning_, train_, weights, constants.front())};
+    const auto rest =
+        map_rows(train_.row_count, [&](std::size_t row) { return train_.labels[row] - offset(0, row, 0); });
+    return {weighted_percentile(rest, setup_.refit_weights, setup_.refit_share, team_)};
+  }
 
   // What the init_score column and an earlier model add to a row's raw score.
   [[nodiscard]] double offset(std::size_t set, std::size_t row, std::size_t tree) const {
@@ -104,25 +121,33 @@ class Planner {
   }
 
   // How far from `centre` the training scores must be able to go.
-  [[nodiscard]] double deviation(double centre) const {
+  [[nodiscard]] double deviation(double centre, double start) const {
     const auto of_label = [&](std::size_t row) { return std::abs(train_.labels[row] - centre); };
     double largest = max_over_team(team_, train_.row_count, of_label);
     if (recipe_.robust && largest > 0) {
-      std::vector<double> sizes = map_rows(train_.row_count, of_label);
-      std::erase(sizes, 0.0);
-      largest = std::min(largest, std::ldexp(weighted_percentile(sizes, {}, kHalfShare, team_), kOutlierBits));
+      const std::vector<double> sizes = map_rows(train_.row_count, of_label);
+      const std::vector<u32> counts = map_rows(sizes.size(), [&](std::size_t row) {
+        return sizes[row] == 0 ? 0 : recipe_.relative && !setup_.refit_weights.empty() ? setup_.refit_weights[row] : 1;
+      });
+      const double median = weighted_percentile(sizes, counts, kHalfShare, team_);
+      const double reach = std::ldexp(median, kFarLabelBits);
+      const double far = max_over_team(team_, train_.row_count,
+                                       [&](std::size_t row) { return of_label(row) <= reach ? of_label(row) : 0; });
+      const double for_far = std::ldexp(far, kDeviationBits + kFarLabelHeadroom - top_bit(u64{kScoreLimit}));
+      largest = std::min(largest, std::max(std::ldexp(median, kOutlierBits), for_far));
     }
-    if (!starts_from_constants()) {
-      const auto of_start = [&](std::size_t row) { return std::abs(offset(0, row, 0) - centre); };
+    if (has_offsets(0) || start != centre) {
+      const auto of_start = [&](std::size_t row) { return std::abs(start + offset(0, row, 0) - centre); };
       largest = std::max(largest, max_over_team(team_, train_.row_count, of_start));
     }
     return largest > 0 ? largest : std::abs(centre);
   }
 
-  void choose_step(double constant) {
+  void choose_step(double constant, double start) {
     if (label_form() == kLabelSteps) {
-      plan_.score_exponent = std::max(exponent_of(deviation(constant)) + 1 - kDeviationBits, -1000);
+      plan_.score_exponent = std::max(exponent_of(deviation(constant, start)) + 1 - kDeviationBits, -1000);
       plan_.centre = on_a_step(constant);
+      if (!recipe_.robust) plan_.sane_score_limit = i64{64} << kDeviationBits;
     } else {
       plan_.score_exponent = -32 - exponent_of(plan_.sigmoid_slope);
     }
@@ -156,10 +181,10 @@ class Planner {
     return rounded((raw - plan_.centre) * steps_per_unit_, limit);
   }
 
-  void choose_start(const std::vector<double>& constants) {
-    setup_.typical_score = steps(on_a_step(constants.front()), kScoreLimit);
-    for (const double constant : constants) {
-      plan_.base_scores.push_back(starts_from_constants() ? on_a_step(constant) : 0);
+  void set_start(double constant, const std::vector<double>& starts) {
+    setup_.typical_score = steps(on_a_step(constant), kScoreLimit);
+    for (const double start : starts) {
+      plan_.base_scores.push_back(on_a_step(start));
       setup_.start_scores.push_back(steps(plan_.base_scores.back(), kScoreLimit));
     }
   }
@@ -172,6 +197,7 @@ class Planner {
   [[nodiscard]] SetSetup encode_set(std::size_t set) const {
     SetSetup result;
     result.data = request_.sets[set];
+    result.label_form = label_form();
     const std::size_t count = result.data.row_count;
     const std::span<const double> labels = result.data.labels;
     if (label_form() == kLabelWhole && max_over_rows(count, [&](std::size_t row) { return labels[row]; }) < 256) {
@@ -179,10 +205,24 @@ class Planner {
     } else {
       result.labels = map_rows(count, [&](std::size_t row) { return encode_label(labels[row]); });
     }
+    const auto reaches = [](const std::vector<i64>& values, i64 limit) {
+      return max_over_rows(values.size(), [&](std::size_t at) { return static_cast<double>(magnitude(values[at])); }) >=
+             static_cast<double>(limit);
+    };
+    if (set > 0 && label_form() == kLabelSteps && reaches(result.labels, kLabelLimit)) {
+      result.label_form = kLabelFar;
+      result.labels = map_rows(count, [&](std::size_t row) { return real_of(labels[row] - plan_.centre); });
+    }
     if (has_offsets(set)) {
       result.start_scores = map_rows(count * plan_.tree_count, [&](std::size_t index) {
         return steps(plan_.base_scores[index / count] + offset(set, index % count, index / count), kScoreLimit);
       });
+      if (reaches(result.start_scores, kScoreLimit)) {
+        fail(Fault::kData,
+             "{} starts from a raw score more than {:g} from {:g}, which is out of range; check data.init_score{}",
+             set_name(request_, set), std::ldexp(kScoreLimit, plan_.score_exponent), plan_.centre,
+             objective_.transform == Transform::kExp ? ", which must be a logarithm" : "");
+      }
     }
     return result;
   }
@@ -193,6 +233,30 @@ class Planner {
         encode_label(-max_over_team(team_, count, [&](std::size_t row) { return -train_.labels[row]; }));
     setup_.greatest_label =
         encode_label(max_over_team(team_, count, [&](std::size_t row) { return train_.labels[row]; }));
+  }
+
+  void find_hessian_units() {
+    const Spread weights = train_.weights.empty() ? Spread() : spread_of(train_, train_.weights, team_);
+    plan_.typical_hessian = weights.median;
+    plan_.light_hessian = weights.low;
+    plan_.log_link = tuning_.log_link;
+    if (recipe_.usual_hessian == nullptr) return;
+    const std::vector<double> sizes = map_rows(train_.row_count, [&](std::size_t row) {
+      const double label = train_.labels[row];
+      if (objective_.transform == Transform::kExp) return label;
+      if (objective_.transform == Transform::kSigmoid) return std::min(label, 1 - label);
+      return std::abs(label - plan_.base_scores.front() - offset(0, row, 0));
+    });
+    const auto usual = [&](double size) { return recipe_.usual_hessian(tuning_, size); };
+    const Spread spread = spread_of(train_, sizes, team_);
+    plan_.typical_hessian *= usual(spread.median);
+    plan_.light_hessian *= std::min(usual(spread.low), usual(spread.high));
+    plan_.log_link.event = plan_.light_hessian;
+    if (recipe_.prior_events == 0 || setup_.least_label != 0) return;
+    // The prior must not outweigh the data of a small table.
+    const double mean = portable_exp(static_cast<double>(setup_.typical_score) / steps_per_unit_);
+    const double all_rows = static_cast<double>(plan_.row_count) * weights.median * usual(mean);
+    plan_.prior_hessian = std::min(recipe_.prior_events * plan_.light_hessian, all_rows / 256);
   }
 
   // Gradients in true units are scaled so that those of the extreme labels at the typical score are near 1.

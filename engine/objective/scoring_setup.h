@@ -14,7 +14,8 @@ namespace trainer {
 
 struct SetSetup {
   Dataset data;
-  // One of these two holds the labels, in ScoringSetup::label_form.
+  u32 label_form = kLabelSteps;
+  // One of these two holds the labels.
   std::vector<u8> byte_labels;
   std::vector<i64> labels;
   std::vector<i64> start_scores;  // [tree][row]; if empty, ScoringSetup::start_scores hold for every row
@@ -71,7 +72,7 @@ struct ScoringSetup {
   std::vector<u32> weights;        // optional; stored values [tree * weight_stride + row], class weights included
   std::size_t weight_stride = 0;   // 0 if every tree has the same weights
   u32 refit_share = 0;             // Q32: the leaves' percentile
-  std::vector<u32> refit_weights;  // optional; [row]
+  std::vector<u32> refit_weights;  // optional; [row], for selection_weight
   Sampling sampling;
   RankingSetup ranking;
 };

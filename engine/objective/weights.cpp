@@ -92,6 +92,16 @@ i32 store_gradient_weights(const TrainParams& params, const ScoringPlan& plan, c
   return scaled.exponent + exponent;
 }
 
+bool has_uneven_weights(const ScoringSetup& setup, Team& team) {
+  constexpr double kEvenRatio = 256;
+  if (setup.weights.empty()) return false;
+  const auto greatest = [&](double sign) {
+    return max_over_team(team, setup.weights.size(),
+                         [&](std::size_t at) { return sign * std::bit_cast<float>(setup.weights[at]); });
+  };
+  return greatest(1) > -greatest(-1) * kEvenRatio;
+}
+
 std::vector<double> class_totals(const Dataset& data, const Weights& weights, std::size_t class_count, Team& team) {
   return sums_over_team(
       team, data.row_count, class_count, [&](std::size_t row) { return class_of(data, row); },

@@ -36,6 +36,9 @@ ScaledWeights training_weights(const TrainParams& params, const Objective& objec
 i32 store_gradient_weights(const TrainParams& params, const ScoringPlan& plan, const Dataset& train,
                            const ScaledWeights& scaled, ScoringSetup& setup);
 
+// Whether setup.weights span so much that narrow sums may lose the light rows.
+bool has_uneven_weights(const ScoringSetup& setup, Team& team);
+
 // The sum of the weights of each class's rows.
 std::vector<double> class_totals(const Dataset& data, const Weights& weights, std::size_t class_count, Team& team);
 

@@ -1,6 +1,7 @@
-// A row's gradient and hessian in their three forms.
+// A row's gradient and hessian in their four forms.
 //   stored: float32 bit patterns, made by integer arithmetic. Objectives write these.
 //   narrow: a few bits, rounded at random. Histograms sum these to choose splits.
+//   fine:   11 bits and an exponent. They replace the narrow ones in a tree whose rows span too much; see rules.h.
 //   wide:   up to 62 - log2(rows) bits. Leaves sum these to choose values.
 #ifndef SHADERS_COMMON_GRADIENT_H
 #define SHADERS_COMMON_GRADIENT_H
@@ -70,6 +71,39 @@ SHARED_FN u32 narrow_pair(GradientPair pair, Shifts shifts, u32 noise) {
 
 SHARED_FN i32 narrow_gradient(u32 narrow) { return i32(narrow) >> 16; }
 SHARED_FN u32 narrow_hessian(u32 narrow) { return narrow & 0xffffu; }
+
+// Whether the value is not zero, but less than one narrow step.
+SHARED_FN bool is_faint(u32 stored, i32 shift) {
+  return (stored & ~kSignBit) - 1u < (u32(max(127 - shift, 1)) << 23) - 1u;
+}
+
+// A fine magnitude is a float of 15 bits that stands for a whole number up to 2^40. Codes up to 2048 stand for
+// themselves, and every further 1024 double the spacing: 2049 is 2050, 3072 is 4096 and 3073 is 4100.
+SHARED_CONST i32 kFineFractionBits = 10;
+SHARED_CONST i32 kMostFinerBits = 25;
+
+SHARED_FN u32 fine_code(u32 stored, i32 shift, u32 noise) {
+  i32 dropped = (stored << 1) == 0u ? 0 : max(stored_exponent(stored) + shift - kFineFractionBits, 0);
+  return (u32(dropped) << kFineFractionBits) + narrow_magnitude(stored, shift - dropped, noise);
+}
+
+SHARED_FN u64 fine_magnitude(u32 code) {
+  u32 dropped = max(code >> kFineFractionBits, 1u) - 1u;
+  return u64(code - (dropped << kFineFractionBits)) << dropped;
+}
+
+// From the high bit down: | the gradient's sign | its code: 15 | the hessian's code, at least 1: 16 |
+// Hessians are rounded down, so that no leaf reaches min_sum_hessian_in_leaf by rounding.
+SHARED_FN u32 fine_pair(GradientPair pair, Shifts shifts, u32 noise) {
+  return (pair.gradient & kSignBit) | (fine_code(pair.gradient, shifts.gradient, noise & 0xffffu) << 16) |
+         max(1u, fine_code(pair.hessian, shifts.hessian, 0u));
+}
+
+SHARED_FN i64 fine_gradient(u32 fine) {
+  i64 size = i64(fine_magnitude((fine >> 16) & 0x7fffu));
+  return (fine & kSignBit) != 0u ? -size : size;
+}
+SHARED_FN u64 fine_hessian(u32 fine) { return fine_magnitude(fine & 0xffffu); }
 
 // stored * 2^shift, cut toward zero.
 SHARED_FN i64 wide_value(u32 stored, i32 shift) {

@@ -43,6 +43,7 @@ SHARED_CONST u32 kLinkExp = 3u;
 SHARED_CONST u32 kLabelSteps = 0u;  // a score
 SHARED_CONST u32 kLabelWhole = 1u;  // a class or a relevance
 SHARED_CONST u32 kLabelReal = 2u;
+SHARED_CONST u32 kLabelFar = 3u;  // a Real less the centre, in a held-out set whose labels are too large for steps
 
 struct LossRules {
   Real parameter;
@@ -154,8 +155,10 @@ SHARED_FN Real row_loss(u32 metric, LossRules rules, i64 score, i64 stored_label
   if (rules.link == kLinkExp) prediction = real_exp(raw);
   bool in_steps = rules.label_form == kLabelSteps;
   if (in_steps) label = real_add(real_from(stored_label, rules.score_exponent), rules.centre);
+  if (rules.label_form == kLabelFar) label = real_add(stored_label, rules.centre);
   if (metric < kMetricPoisson) {
     Real error = in_steps ? real_from(score - stored_label, rules.score_exponent) : real_add(prediction, -label);
+    if (rules.label_form == kLabelFar) error = real_add(real_from(score, rules.score_exponent), -stored_label);
     return loss_of_error(metric, rules.parameter, error, label);
   }
   Real mean = rules.link == kLinkExp ? prediction : max(prediction, kLeastMean);

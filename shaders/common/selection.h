@@ -8,7 +8,13 @@
 
 SHARED_BEGIN
 
-// One group's search. Weights are below 2^31, so their sums stay below 2^63.
+// A row's weight is its low 26 bits, shifted left by the others. The weights of all rows add up to less than 2^63.
+SHARED_CONST u32 kWeightMantissaBits = 26u;
+SHARED_FN u64 selection_weight(u32 code) {
+  return u64(code & ((1u << kWeightMantissaBits) - 1u)) << (code >> kWeightMantissaBits);
+}
+
+// One group's search.
 struct Selection {
   u64 rank;    // the weight still to pass among the keys that begin with `prefix`
   u32 prefix;  // the digits found so far, in place; in the end the key

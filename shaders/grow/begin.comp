@@ -1,5 +1,5 @@
 // Starts a round's trees, with the root as the only child of wave 0. One workgroup per tree.
-// In:  largest; root_totals and root_counts, which it clears for the next round.
+// In:  largest; censuses, fine_totals and root_counts, which it clears for the next round.
 // Out: the tree's state, root node and free lists; wave 0.
 #version 460
 #extension GL_GOOGLE_include_directive : require
@@ -18,10 +18,14 @@ void fill_free_lists(u32 tree) {
 }
 
 WaveChild start_tree(u32 tree, u32 root, out u32 row_count) {
-  Cell total = cell_from(Uvec4s(GROWTH.root_totals).at[tree]);
-  Uvec4s(GROWTH.root_totals).at[tree] = uvec4(0u);
   u32 number = round_number(tree);
+  Census census = load_census(tree);
   TreeRules rules = tree_rules(GROWTH.rules, load_pair(params.largest, tree), number, tree);
+  rules = refined(GROWTH.rules, rules, census);
+  Cell total = rules.fine != 0u ? cell_from(Uvec4s(GROWTH.fine_totals).at[tree]) : census.total;
+  Uvec4s(GROWTH.censuses).at[2u * tree] = uvec4(0u);
+  Uvec4s(GROWTH.censuses).at[2u * tree + 1u] = uvec4(0u);
+  Uvec4s(GROWTH.fine_totals).at[tree] = uvec4(0u);
   Real last_least_gain = Trees(GROWTH.trees).at[tree].last_least_gain;
   Trees(GROWTH.trees).at[tree] = TreeState(rules, total, last_least_gain, 0UL, 0UL, 0u, 0u, 0u, 0u,
                                            GROWTH.node_capacity - 1u, GROWTH.slot_count - 1u, 0u, 0u, number + 1u, 0u);

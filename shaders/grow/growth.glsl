@@ -57,6 +57,12 @@ void add_to_cell(u64 cells, u32 index, Cell cell) {
 // For the root's kernels.
 u32 round_number(u32 tree) { return params.step == kNextRound ? Trees(GROWTH.trees).at[tree].next_round : params.step; }
 
+// A Census is read and added to as two Cells.
+Census load_census(u32 tree) {
+  Cell faint = cell_from(Uvec4s(GROWTH.censuses).at[2u * tree + 1u]);
+  return Census(cell_from(Uvec4s(GROWTH.censuses).at[2u * tree]), faint.first, faint.second);
+}
+
 Children wave_children(u32 parity) {
   return Children(GROWTH.children + 48UL * (parity * GROWTH.tree_count * 2u * GROWTH.wave_size));
 }

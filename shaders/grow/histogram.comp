@@ -125,6 +125,45 @@ void store_cells(WaveChild child, Column column) {
   }
 }
 
+// Adds to the 64-bit number whose low word is counters[at].
+void add_to_words(u32 at, u64 value) {
+  uvec2 halves = unpackUint2x32(value);
+  if (atomicAdd(counters[at], halves.x) > ~halves.x) halves.y += 1u;
+  SHARED_ADD(counters[at + 8u], halves.y);
+}
+
+// Fine pairs need a whole Cell for a counter, so half of the tile is summed at a time, as [byte][word][column].
+void sum_fine_rows(WaveChild child, uvec2 share, u32 first_column) {
+  for (u32 at = gl_LocalInvocationID.x; at < 256u * 32u; at += kThreads) counters[at] = 0u;
+  barrier();  // the cleared counters, before the first adds
+  for (u32 at = share.x + gl_LocalInvocationID.x; at < share.y; at += kThreads) {
+    uvec2 entry = ConstUvec2s(entries_address(child.tree, child.depth)).at[at];
+    u64 bytes = ConstU64s(params.bins).at[(entry.x * params.row_bytes + first_column) >> 3];
+    Cell cell = cell_of_fine(entry.y);
+    [[dont_unroll]] for (u32 i = 0u; i < 8u; ++i) {
+      u32 column = (gl_LocalInvocationID.x + i) & 7u;
+      u32 code = u32(bytes >> (8u * column)) & 255u;
+      if (code == 0u) continue;
+      add_to_words(code * 32u + column, cell.first);
+      add_to_words(code * 32u + column + 16u, cell.second);
+    }
+  }
+  barrier();  // all adds, before counters are read
+  u32 column_number = first_column + (gl_LocalInvocationID.x & 7u);
+  Column column = Column(0u, 0u);
+  if (column_number < GROWTH.column_count) column = Columns(params.columns).at[column_number];
+  for (u32 offset = gl_LocalInvocationID.x >> 3; offset < column.cell_count; offset += kThreads >> 3) {
+    u32 at = (offset + 1u) * 32u + (gl_LocalInvocationID.x & 7u);
+    Cell cell = cell_from(uvec4(counters[at], counters[at + 8u], counters[at + 16u], counters[at + 24u]));
+    if ((child.flags & kChildAccumulates) == 0u) {
+      Uvec4s(child.slot).at[column.first_cell + offset] = words_of(cell);
+    } else if (!is_empty(cell)) {
+      add_to_cell(child.slot, column.first_cell + offset, cell);
+    }
+  }
+  barrier();  // those reads, before counters are cleared
+}
+
 void main() {
   uvec2 item = ConstUvec2s(GROWTH.histogram_items).at[gl_WorkGroupID.y];
   WaveChild child = wave_children(params.step).at[item.x];
@@ -132,6 +171,12 @@ void main() {
   Column column = Column(0u, 0u);
   if (column_number < GROWTH.column_count) column = Columns(params.columns).at[column_number];
   uvec2 share = share_of(ConstUvec2s(range_address(params.block, child.node)).at[0], item.y);
+  if (ConstTrees(GROWTH.trees).at[child.tree].rules.fine != 0u) {
+    [[dont_unroll]] for (u32 first = 0u; first < kTileColumns; first += 8u) {
+      sum_fine_rows(child, share, gl_WorkGroupID.x * kTileColumns + first);
+    }
+    share.y = share.x;
+  }
   // One pass, unless this block holds more than an even share of the node's rows.
   for (u32 first = share.x; first < share.y; first += kMaxHistogramRows) {
     if (first != share.x) barrier();  // the last drain's reads, before counters are cleared

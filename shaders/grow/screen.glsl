@@ -15,7 +15,7 @@ struct SmallScreen {
 
 const float kPenaltyScale = float(1 << kPenaltyBits);
 
-bool is_small(Cell total) { return count_of(total) <= kMaxHistogramRows; }
+bool is_small(Cell total, u32 fine) { return fine == 0u && count_of(total) <= kMaxHistogramRows; }
 
 ivec3 small_sums(Cell cell) { return ivec3(u32(cell.first), u32(cell.second), u32(cell.second >> 32)); }
 

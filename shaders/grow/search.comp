@@ -42,7 +42,7 @@ bool may_win(float screened) { return screened * kScreenMargin >= uintBitsToFloa
 // `start` holds the rows that go left of every threshold of the segment.
 void screen_segment(Cell start, u32 thresholds, out float screens[kLaneBins]) {
   bool takes_empty = GROWTH.rules.extra_trees != 0u;
-  if (is_small(nodes[side].total)) {
+  if (is_small(nodes[side].total, rules.fine)) {
     SmallScreen small = small_screens[side];
     ivec3 left = small_sums(start);
     [[unroll]] for (u32 i = 0u; i < kLaneBins; ++i) {

@@ -10,9 +10,10 @@ void main() {
   uvec2 item = ConstUvec2s(GROWTH.histogram_items).at[gl_WorkGroupID.y];
   WaveChild child = wave_children(params.step).at[item.x];
   uvec2 share = share_of(ConstUvec2s(range_address(params.block, child.node)).at[0], item.y);
+  u32 fine = ConstTrees(GROWTH.trees).at[child.tree].rules.fine;
   for (u32 at = share.x + gl_GlobalInvocationID.x; at < share.y; at += gl_NumWorkGroups.x * kThreads) {
     uvec2 entry = ConstUvec2s(entries_address(child.tree, child.depth)).at[at];
-    Cell cell = make_cell(i64(narrow_gradient(entry.y)), u64(narrow_hessian(entry.y)), 1u);
+    Cell cell = cell_of_entry(entry.y, fine);
     u32 end = ConstU32s(params.sparse_starts).at[entry.x + 1u];
     for (u32 i = ConstU32s(params.sparse_starts).at[entry.x]; i < end; ++i) {
       add_to_cell(child.slot, ConstU32s(params.sparse_cells).at[i], cell);

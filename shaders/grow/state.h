@@ -142,7 +142,8 @@ struct Growth {
   u64 category_index;  // u32 [feature]: its place among the categorical features
   u64 slots;           // u64 [tree][slot_count]: addresses of Cell [cell_count]
 
-  u64 root_totals;  // Cell [tree]
+  u64 censuses;     // Census [tree]
+  u64 fine_totals;  // Cell [tree]
   u64 root_counts;  // u32 [block][tree]
   u64 nodes;        // GrowthNode [node]
   u64 node_bins;    // u32 [node][category_words]
@@ -181,7 +182,7 @@ struct Growth {
   u32 doubt_sixteenths;    // a gain below this share of last_least_gain is doubtful
   u32 doubt_rows;          // a doubtful node with more rows is held back while others wait
 };
-SHARED_SIZE(Growth, 416)
+SHARED_SIZE(Growth, 432)
 
 // In place of a round's number: TreeState::next_round.
 SHARED_CONST u32 kNextRound = kNone;
@@ -199,7 +200,7 @@ struct GrowParams {
   u64 leaves;
   u64 gradients;
   u64 largest;
-  u64 entries[2];  // uvec2 [tree][row]: a row of the block and its narrow pair
+  u64 entries[2];  // uvec2 [tree][row]: a row of the block and its narrow or fine pair
   u32 row_count;
   u32 row_bytes;
   u32 first_number;

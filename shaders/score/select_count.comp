@@ -20,7 +20,7 @@ void count_row(u32 row) {
   u32 key = ConstU32s(params.keys).at[row];
   u32 group = params.groups != 0UL ? u32(ConstU16s(params.groups).at[row]) : 0u;
   if (!is_candidate(key, Selections(params.selections).at[group].prefix, params.shift, params.digit_bits)) return;
-  i64 weight = i64(params.weights != 0UL ? ConstU32s(params.weights).at[row] : 1u);
+  i64 weight = i64(params.weights != 0UL ? selection_weight(ConstU32s(params.weights).at[row]) : 1UL);
   u32 counter = counter_of(group, key, params.shift, params.digit_bits);
   u32 slot = (counter * 0x9e3779b1U) >> (32u - kSlotBits);
   u32 owner = atomicCompSwap(owners[slot], kNone, counter);

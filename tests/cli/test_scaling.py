@@ -23,6 +23,7 @@ CASES = {
     "multiclass": ({"label": "class"}, {"objective": "multiclass", "feature_fraction": 0.6}),
     "quantile": ({"weight": "weight"}, {"objective": "quantile", "alpha": 0.8}),
     "goss": ({"init_score": "offset"}, {"objective": "regression", "data_sample_strategy": "goss"}),
+    "fine": ({"label": "grade", "weight": "uneven", "init_score": "offset"}, {"objective": "tweedie"}),
     "ranking": ({"label": "grade", "group": "query", "weight": "weight"}, {"objective": "lambdarank"}),
 }
 
@@ -42,6 +43,7 @@ def columns(row_count, seed):
         "kind": [f"kind\n{value}" for value in kind],
         **{f"hot{flag}": ((hot == flag) | ((hot == 9) & (place > 0.9))).astype(int) for flag in range(4)},
         "weight": np.where(hot == 5, 0, (0.1 + 3 * noise * place).round(3)),
+        "uneven": np.where((hot == 7) & (place > 0.9), 1e6, 1),
         "offset": (b / 3).round(3),
         "query": draw.integers(0, row_count // 20, row_count),
         "y": y.round(4),

@@ -38,6 +38,9 @@ struct Outcome {
 
 std::vector<BinnedTree> branches_of(const std::vector<GrownTree>& trees);
 
+// What a row of the bag adds to a histogram.
+Cell row_cell(GradientPair pair, const TreeRules& rules, u32 row_number);
+
 // Grows one split at a time, sums every histogram from its rows and scores every candidate exactly.
 Outcome grow_with_oracle(const GrowCase& input);
 

@@ -1,6 +1,8 @@
 // The plain statement of how a tree grows, which every backend must equal. It shares only the arithmetic of
 // shaders/common with them.
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <optional>
 
 #include "tests/grow/cases.h"
@@ -35,7 +37,9 @@ class Oracle {
       : set_(input.sets.front()),
         plan_(input.plan),
         gradients_(std::span(input.gradients).subspan(tree * set_.row_count, set_.row_count)),
-        rules_(tree_rules(plan_.rules, input.largest[tree], input.round, tree)) {}
+        rules_(tree_rules(plan_.rules, input.largest[tree], input.round, tree)) {
+    rules_ = refined(plan_.rules, rules_, census());
+  }
 
   [[nodiscard]] GrownTree grow() const {
     GrownTree tree{rules_, empty_cell(), {}, {}, {}};
@@ -59,9 +63,20 @@ class Oracle {
   }
 
  private:
-  [[nodiscard]] Cell cell_of_row(u32 row) const {
-    const u32 narrow = narrow_pair(gradients_[row], rules_.narrow, draw(rules_.rounding_key, set_.row_number(row)));
-    return make_cell(narrow_gradient(narrow), narrow_hessian(narrow), 1);
+  [[nodiscard]] Cell cell_of_row(u32 row) const { return row_cell(gradients_[row], rules_, set_.row_number(row)); }
+
+  [[nodiscard]] Census census() const {
+    const auto faint = [](u32 stored, i32 shift) {
+      const double steps = std::abs(std::ldexp(double{std::bit_cast<float>(stored)}, shift));
+      return u64{steps > 0 && steps < 1};
+    };
+    Census all{};
+    for (u32 row = 0; row < set_.row_count; ++row) {
+      if (gradients_[row].hessian == kOutOfBag) continue;
+      all = census_plus(all, {cell_of_row(row), faint(gradients_[row].gradient, rules_.narrow.gradient),
+                              faint(gradients_[row].hessian, rules_.narrow.hessian)});
+    }
+    return all;
   }
 
   [[nodiscard]] LeafSums wide_sums(const Leaf& leaf) const {
@@ -204,6 +219,12 @@ class Oracle {
 };
 
 }  // namespace
+
+Cell row_cell(GradientPair pair, const TreeRules& rules, u32 row_number) {
+  const u32 noise = draw(rules.rounding_key, row_number);
+  return rules.fine != 0 ? cell_of_fine(fine_pair(pair, rules.narrow, noise))
+                         : cell_of_narrow(narrow_pair(pair, rules.narrow, noise));
+}
 
 Outcome grow_with_oracle(const GrowCase& input) {
   Outcome outcome;

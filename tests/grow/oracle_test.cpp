@@ -1,6 +1,7 @@
 // The oracle against trees worked out on paper, and the reach of the random cases.
 #include <bit>
 #include <catch2/catch.hpp>
+#include <cmath>
 #include <map>
 
 #include "tests/grow/cases.h"
@@ -73,6 +74,27 @@ TEST_CASE("oracle_groups_like_categories_and_keeps_bin_0_right") {
   CHECK(outcome.trees[0].branches == BinnedTree{{0, subset_choice(1, 2), ~0, ~1, {0b01010}}});
 }
 
+TEST_CASE("fine_sums_keep_the_rows_that_narrow_ones_lose") {
+  GrowCase input = one_row_per_bin({8, 0x1p-30F, -0x1p-30F, -0x1p-30F}, kNone, false);
+  for (const u32 row : {1, 2, 3}) input.gradients[row].hessian = std::bit_cast<u32>(0x1p-30F);
+  const GrownTree tree = grow_with_oracle(input).trees[0];
+  const Sums sums = sums_of(tree.total);
+  CHECK(sums.gradient == ((i64{1} << 33) - 1) << (tree.rules.narrow.gradient - 30));
+  CHECK(sums.hessian == ((i64{1} << 30) + 3) << (tree.rules.narrow.hessian - 30));
+}
+
+TEST_CASE("fine_values_are_within_one_part_in_1024_and_hessians_never_round_up") {
+  for (u32 index = 0; index < 10000; ++index) {
+    const float value =
+        std::ldexp(1 + static_cast<float>(draw(1, index) >> 9) * 0x1p-23F, static_cast<int>(index % 40));
+    const u32 fine = fine_pair({std::bit_cast<u32>(-value), std::bit_cast<u32>(value)}, {0, 0}, draw(2, index));
+    const double spacing = max(1.0, value / 1024.0);
+    REQUIRE(std::abs(static_cast<double>(fine_gradient(fine)) + value) < spacing);
+    REQUIRE(static_cast<double>(fine_hessian(fine)) <= value);
+    REQUIRE(static_cast<double>(fine_hessian(fine)) > value - spacing);
+  }
+}
+
 TEST_CASE("comparison_names_the_first_difference") {
   const Outcome expected = grow_with_oracle(one_row_per_bin({-5, -3, 2, 8}, kNone, false));
   Outcome actual = expected;
@@ -91,11 +113,12 @@ TEST_CASE("random_cases_split_on_every_kind_of_feature") {
     const GrowCase input = random_case(seed);
     for (const GrownTree& tree : grow_with_oracle(input).trees) {
       if (is_empty(tree.total)) ++seen["empty bag"];
+      if (tree.rules.fine != 0 && !tree.branches.empty()) ++seen["fine"];
       for (const Branch& branch : tree.branches) count_branch_kinds(input, branch, seen);
     }
   }
   for (const char* kind :
-       {"subset", "one bin", "left", "right", "sparse", "long", "bundled", "monotone", "empty bag"}) {
+       {"subset", "one bin", "left", "right", "sparse", "long", "bundled", "monotone", "empty bag", "fine"}) {
     INFO(kind);
     CHECK(seen[kind] > 0);
   }

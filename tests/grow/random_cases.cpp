@@ -156,6 +156,10 @@ GrowCase random_case(u64 seed, const CaseLimits& limits) {
   const double scale = dice.pick({1.0, 1.0, 1.0, 0x1p-40, 0x1p40});
   draw_penalties(dice, result.plan.rules, scale);
   for (u32 tree = 0; tree < result.plan.tree_count; ++tree) add_gradients(dice, result, scale);
+  // At a share of 0, one faint row makes a tree fine.
+  const bool may_refine = result.plan.rules.gradient_bits == kNarrowBits;
+  result.plan.rules.faint_gradient_share = may_refine ? dice.pick({kNone, 1U << 30, 1U << 30, 0U}) : kNone;
+  result.plan.rules.faint_hessian_share = may_refine ? dice.pick({kNone, 1U << 30, 1U << 30, 0U}) : kNone;
   return result;
 }
 

@@ -25,8 +25,7 @@ KnownNode known_root(const GrowCase& input, const GrownTree& grown, u32 tree) {
   for (u32 row = 0; row < set.row_count; ++row) {
     const GradientPair pair = input.gradients[tree * set.row_count + row];
     if (pair.hessian == kOutOfBag) continue;
-    const u32 narrow = narrow_pair(pair, grown.rules.narrow, draw(grown.rules.rounding_key, set.row_number(row)));
-    root.rows.push_back({row, make_cell(narrow_gradient(narrow), narrow_hessian(narrow), 1)});
+    root.rows.push_back({row, row_cell(pair, grown.rules, set.row_number(row))});
   }
   return root;
 }
@@ -105,7 +104,13 @@ std::vector<KnownNode> split_wave(const GrowCase& input, const Outcome& expected
 
 std::string first_shard_difference(const GrowCase& input, const Outcome& expected, Shard& shard,
                                    const std::function<LeafNumbers()>& take_leaves) {
-  const std::vector<Cell> totals = shard.plant(input.round, shard.largest());
+  const std::vector<Census> censuses = shard.plant(input.round, shard.largest());
+  const auto is_fine = [&](const Census& census) { return needs_fine_sums(input.plan.rules, census); };
+  std::vector<Cell> totals =
+      std::ranges::any_of(censuses, is_fine) ? shard.refine(censuses) : std::vector<Cell>(censuses.size());
+  for (u32 tree = 0; tree < totals.size(); ++tree) {
+    if (!is_fine(censuses[tree])) totals[tree] = censuses[tree].total;
+  }
   std::vector<KnownNode> wave;
   for (u32 tree = 0; tree < totals.size(); ++tree) wave.push_back(known_root(input, expected.trees[tree], tree));
   for (; !wave.empty(); wave = split_wave(input, expected, shard, wave)) {

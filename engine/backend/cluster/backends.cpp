@@ -100,7 +100,7 @@ class Devices final : public Joined {
       const Part& part = parts_[rank];
       scorers[rank] = backend(part.device).make_scorer(slice_plan(plan, part.first, part.end, threads_->team(rank)));
     });
-    return join_scorers(*threads_, std::move(scorers));
+    return join_scorers(*threads_, std::move(scorers), plan.tree_count);
   }
 
   std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override {

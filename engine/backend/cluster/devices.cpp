@@ -19,8 +19,8 @@ auto on_all(Threads& threads, const std::vector<std::unique_ptr<Member>>& member
 
 class JoinedScorer final : public Scorer {
  public:
-  JoinedScorer(Threads& threads, std::vector<std::unique_ptr<Scorer>> scorers)
-      : threads_(threads), scorers_(std::move(scorers)) {}
+  JoinedScorer(Threads& threads, std::vector<std::unique_ptr<Scorer>> scorers, u32 tree_count)
+      : threads_(threads), scorers_(std::move(scorers)), tree_count_(tree_count) {}
 
   void compute_gradients(u32 round) override {
     threads_.run([&](std::size_t rank) { scorers_[rank]->compute_gradients(round); });
@@ -42,7 +42,20 @@ class JoinedScorer final : public Scorer {
     return holder(std::ranges::count(sets, 0) != 0).evaluate(sets);
   }
 
-  std::vector<i64> read_scores(u32 set) override { return holder(set == 0).read_scores(set); }
+  std::vector<i64> read_scores(u32 set) override {
+    if (set != 0) return scorers_.front()->read_scores(set);
+    std::vector<std::vector<i64>> parts;
+    for (const auto& scorer : scorers_) parts.push_back(scorer->read_scores(0));
+    std::vector<i64> scores;
+    for (std::size_t tree = 0; tree < tree_count_; ++tree) {
+      for (const std::vector<i64>& part : parts) {
+        const std::size_t rows = part.size() / tree_count_;
+        scores.insert(scores.end(), part.data() + tree * rows, part.data() + (tree + 1) * rows);
+      }
+    }
+    return scores;
+  }
+
   std::vector<GradientPair> read_gradients() override { return holder(true).read_gradients(); }
 
  private:
@@ -54,6 +67,7 @@ class JoinedScorer final : public Scorer {
 
   Threads& threads_;
   std::vector<std::unique_ptr<Scorer>> scorers_;
+  u32 tree_count_;
 };
 
 class JoinedGrower final : public Grower {
@@ -103,8 +117,8 @@ ScoringPlan slice_plan(const ScoringPlan& plan, std::size_t first, std::size_t e
   return part;
 }
 
-std::unique_ptr<Scorer> join_scorers(Threads& threads, std::vector<std::unique_ptr<Scorer>> scorers) {
-  return std::make_unique<JoinedScorer>(threads, std::move(scorers));
+std::unique_ptr<Scorer> join_scorers(Threads& threads, std::vector<std::unique_ptr<Scorer>> scorers, u32 tree_count) {
+  return std::make_unique<JoinedScorer>(threads, std::move(scorers), tree_count);
 }
 
 std::unique_ptr<Grower> join_growers(Threads& threads, std::vector<std::unique_ptr<Grower>> growers) {

@@ -50,10 +50,15 @@ class TeamGrower final : public Grower {
 
   void plant(u32 round) {
     const std::vector<GradientPair> largest = over_team(shard_->largest(), larger_of);
-    const std::vector<Cell> totals = over_team(shard_->plant(round, largest), cell_plus);
+    const std::vector<Census> censuses = over_team(shard_->plant(round, largest), census_plus);
     std::vector<TreeRules> rules;
     for (u32 tree = 0; tree < plan_.tree_count; ++tree)
-      rules.push_back(tree_rules(plan_.rules, largest[tree], round, tree));
+      rules.push_back(refined(plan_.rules, tree_rules(plan_.rules, largest[tree], round, tree), censuses[tree]));
+    std::vector<Cell> totals(rules.size());
+    if (std::ranges::any_of(rules, &TreeRules::fine)) totals = over_team(shard_->refine(censuses), cell_plus);
+    for (u32 tree = 0; tree < plan_.tree_count; ++tree) {
+      if (rules[tree].fine == 0) totals[tree] = censuses[tree].total;
+    }
     waves_.plant(rules, totals);
   }
 

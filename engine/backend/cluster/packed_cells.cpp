@@ -7,8 +7,6 @@
 namespace trainer::cluster {
 namespace {
 
-// With more rows, a hessian may reach into the count's half of Cell::second.
-constexpr u8 kMostCountBits = 16;
 constexpr FieldBits kWholeCells{32, 48, 48};
 
 u32 total_bits(FieldBits bits) { return u32{bits.count} + bits.hessian + bits.gradient; }
@@ -26,15 +24,17 @@ T load(const char* bytes) {
 FieldBits measure_cells(std::span<const Cell> cells) {
   u64 sign_changes = 0;  // a gradient needs the bits up to the highest that differs from the one above it
   u64 seconds = 0;
+  u64 overlaps = 0;  // with many rows or fine pairs, a hessian reaches into the count's half of Cell::second
   for (const Cell& cell : cells) {
     sign_changes |= cell.first ^ (cell.first << 1);
     seconds |= cell.second;
+    overlaps |= ((cell.first + (u64{1} << 47)) >> 48) ^ (cell.second >> 32);
   }
   if (seconds == 0) return {};
   const FieldBits bits{static_cast<u8>(std::bit_width(seconds >> 32)),
                        static_cast<u8>(std::bit_width(static_cast<u32>(seconds))),
                        static_cast<u8>(std::bit_width(sign_changes << 16 >> 16 | 1))};
-  return bits.count <= kMostCountBits && total_bits(bits) <= 64 ? bits : kWholeCells;
+  return overlaps == 0 && total_bits(bits) <= 64 ? bits : kWholeCells;
 }
 
 std::size_t packed_bytes(FieldBits bits, std::size_t cell_count) {

@@ -18,7 +18,8 @@ class MetricPlanner {
   MetricPlanner(const ScoringPlan& plan, u32 set)
       : plan_(plan),
         setup_(*plan.setup),
-        data_(setup_.sets[set].data),
+        set_(setup_.sets[set]),
+        data_(set_.data),
         weights_(scale_weights(data_.weights).weights) {}
 
   SetMetrics plan() && {
@@ -27,6 +28,7 @@ class MetricPlanner {
       MetricSetup result;
       result.code = metric.code();
       result.rules = setup_.loss_rules;
+      result.rules.label_form = set_.label_form;
       result.rules.parameter = real_of(metric.parameter);
       if (!result.is_ordered()) {
         plan_loss(result);
@@ -60,11 +62,18 @@ class MetricPlanner {
 
   [[nodiscard]] Real typical_loss(const MetricSetup& metric) const {
     if (metric.code >= kMetricLogloss) return kRealOne;
-    Real largest = 0;
-    for (const i64 label : {setup_.least_label, setup_.greatest_label}) {
-      largest = std::max(largest, real_abs(row_loss(metric.code, metric.rules, setup_.typical_score, label)));
-    }
-    return largest;
+    const auto worst = [&](LossRules rules, i64 least, i64 greatest) {
+      return std::max(real_abs(row_loss(metric.code, rules, setup_.typical_score, least)),
+                      real_abs(row_loss(metric.code, rules, setup_.typical_score, greatest)));
+    };
+    LossRules of_training = metric.rules;
+    of_training.label_form = setup_.loss_rules.label_form;
+    const Real typical = worst(of_training, setup_.least_label, setup_.greatest_label);
+    if (set_.labels.empty()) return typical;
+    // The set's own labels may lie so far out that their terms would not fit above the training set's.
+    constexpr i32 kRoomBits = 30;
+    const auto [least, greatest] = std::ranges::minmax(set_.labels);
+    return std::max(typical, real_scale(worst(metric.rules, least, greatest), -kRoomBits));
   }
 
   void plan_curve(MetricSetup& metric) const {
@@ -156,6 +165,7 @@ class MetricPlanner {
 
   const ScoringPlan& plan_;
   const ScoringSetup& setup_;
+  const SetSetup& set_;
   const Dataset& data_;
   Weights weights_;
   std::vector<u32> kinds_;

@@ -59,7 +59,13 @@ class CpuGrower final : public Grower {
     for (u32 tree = 0; tree < plan_.tree_count; ++tree) {
       rules.push_back(tree_rules(plan_.rules, rows_.largest[tree], round, tree));
     }
-    waves_.plant(rules, round_rows_.plant(rules));
+    const std::vector<Census> censuses = round_rows_.plant(rules);
+    for (u32 tree = 0; tree < rules.size(); ++tree) rules[tree] = refined(plan_.rules, rules[tree], censuses[tree]);
+    std::vector<Cell> totals = round_rows_.refine(rules);
+    for (u32 tree = 0; tree < rules.size(); ++tree) {
+      if (rules[tree].fine == 0) totals[tree] = censuses[tree].total;
+    }
+    waves_.plant(rules, totals);
     run_jobs();
     while (choose_splits()) {
       round_rows_.split(splits_);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/backend/cpu/simd.h"
+
 namespace trainer::cpu {
 namespace {
 
@@ -10,13 +12,11 @@ constexpr std::size_t kChunkRoom = kCounterRows + 1;
 u32* as_planes(std::byte* memory) { return reinterpret_cast<u32*>(memory); }
 Cell* as_cells(std::byte* memory) { return reinterpret_cast<Cell*>(memory); }
 
-bool has_high(const Node& node) { return node.row_count() >= kHighRows; }
+bool has_high(const Job& job, const Node& node) { return job.rules->has_high(node.row_count()); }
 
-TileSums plane_sums(const Panel& tile, std::byte* memory, const Node& node) {
-  return {nullptr, as_planes(memory), tile.code_count, has_high(node)};
+TileSums plane_sums(const Panel& tile, std::byte* memory, const Job& job) {
+  return {nullptr, as_planes(memory), tile.code_count, has_high(job, *job.node)};
 }
-
-Cell cell_of_row(u32 narrow) { return make_cell(narrow_gradient(narrow), narrow_hessian(narrow), 1); }
 
 // Calls use(rows, narrow) on the task's rows, block by block.
 template <typename Use>
@@ -34,17 +34,17 @@ void for_each_run(const Task& task, const Use& use) {
   }
 }
 
-template <typename Code>
+template <u32 kFine, typename Code>
 void sum_column(const Code* codes, std::span<const u32> rows, std::span<const u32> narrow, Cell* __restrict cells) {
   const std::size_t count = rows.size();
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < count; ++i) {
     Cell& cell = cells[codes[rows[i]]];
-    cell = cell_plus(cell, cell_of_row(narrow[i]));
+    cell = cell_plus(cell, cell_of_entry(narrow[i], kFine));
   }
 }
 
-void sum_sparse(const Dataset& set, std::span<const u32> rows, std::span<const u32> narrow, Cell* cells) {
+void sum_sparse(const Dataset& set, std::span<const u32> rows, std::span<const u32> narrow, u32 fine, Cell* cells) {
   constexpr std::size_t kAhead = 8;
   const u64* starts = set.sparse_starts.data();
   const u32* row_cells = set.sparse_cells.data();
@@ -55,9 +55,26 @@ void sum_sparse(const Dataset& set, std::span<const u32> rows, std::span<const u
       __builtin_prefetch(row_cells + starts[rows[i + kAhead]]);
       __builtin_prefetch(row_cells + starts[rows[i + kAhead] + 1]);
     }
-    const Cell value = cell_of_row(narrow[i]);
+    const Cell value = cell_of_entry(narrow[i], fine);
     for (const u32 cell : std::span(row_cells + starts[rows[i]], row_cells + starts[rows[i] + 1])) {
       cells[cell - first_cell] = cell_plus(cells[cell - first_cell], value);
+    }
+  }
+}
+
+// Adds fine rows to cells [code][lane].
+void sum_fine_rows(const Panel& tile, std::span<const u32> rows, std::span<const u32> fine, Cell* __restrict cells) {
+  constexpr std::size_t kAhead = 16;
+  using Words = Vector<u64, sizeof(Cell)>;
+  const std::size_t lane_count = tile.members.back().lane + 1;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (i + kAhead < rows.size()) __builtin_prefetch(tile.codes + rows[i + kAhead] * tile.stride);
+    const u8* codes = tile.codes + rows[i] * tile.stride;
+    const auto value = std::bit_cast<Words>(cell_of_fine(fine[i]));
+#pragma GCC unroll 4
+    for (std::size_t lane = 0; lane < lane_count; ++lane) {
+      Cell& cell = cells[codes[lane] * kLanes + lane];
+      cell = std::bit_cast<Cell>(std::bit_cast<Words>(cell) + value);
     }
   }
 }
@@ -119,7 +136,8 @@ void Histogrammer::for_each_chunk(const Task& task, const Use& use) {
 
 void Histogrammer::run(Task& task) {
   std::size_t first = task.first_panel;
-  if (task.job->node->row_count() <= kCounterRows && task.meeting == nullptr) {
+  const bool is_fine = task.job->rules->tree.fine != 0;
+  if (!is_fine && task.job->node->row_count() <= kCounterRows && task.meeting == nullptr) {
     std::size_t end = first;
     while (end < task.end_panel && panels_[end].kind == Panel::Kind::kTile) ++end;
     if (end != first)
@@ -134,7 +152,7 @@ void Histogrammer::run(Task& task) {
                    is_in_place ? histogram + panel.offset_bytes : scratch_.data()};
     first = sums.end;
     if (panel.kind == Panel::Kind::kTile) {
-      sum_tiles(task, sums);
+      is_fine ? sum_fine_tiles(task, sums) : sum_tiles(task, sums);
     } else if (task.job->lanes(sums.first) != 0) {
       sum_cells(task, panel, as_cells(sums.memory));
     }
@@ -175,21 +193,34 @@ void Histogrammer::sum_tiles(const Task& task, const StripSums& sums) {
       const Panel& tile = panels_[index];
       const Upcoming upcoming{&tile, share(next_rows, index - sums.first, sums.end - sums.first)};
       count_rows(tile, job.lanes(index), chunk, upcoming, counters_.data());
-      kernels_->drain(as_planes(find(sums, index)), has_high(*job.node), how, counters_.data(), tile.code_count);
+      kernels_->drain(as_planes(find(sums, index)), has_high(job, *job.node), how, counters_.data(), tile.code_count);
     }
     how = Merge::kAdd;
   });
 }
 
+void Histogrammer::sum_fine_tiles(const Task& task, const StripSums& sums) {
+  fine_cells_.resize(kCodes * kLanes);
+  for (std::size_t index = sums.first; index < sums.end; ++index) {
+    if (task.job->lanes(index) == 0) continue;
+    for_each_run(task, [&](std::span<const u32> rows, std::span<const u32> fine) {
+      sum_fine_rows(panels_[index], rows, fine, fine_cells_.data());
+    });
+    drain_cells(fine_cells_.data(), panels_[index].code_count, as_planes(find(sums, index)));
+  }
+}
+
 void Histogrammer::sum_cells(const Task& task, const Panel& panel, Cell* cells) const {
+  const u32 fine = task.job->rules->tree.fine;
   std::fill_n(cells, panel.code_count, empty_cell());
   for_each_run(task, [&](std::span<const u32> rows, std::span<const u32> narrow) {
     if (panel.kind == Panel::Kind::kSparse) {
-      sum_sparse(*set_, rows, narrow, cells);
+      sum_sparse(*set_, rows, narrow, fine, cells);
       return;
     }
-    columns_->with_codes(panel.members.front().feature,
-                         [&](const auto* codes) { sum_column(codes, rows, narrow, cells); });
+    columns_->with_codes(panel.members.front().feature, [&](const auto* codes) {
+      fine != 0 ? sum_column<1>(codes, rows, narrow, cells) : sum_column<0>(codes, rows, narrow, cells);
+    });
   });
 }
 
@@ -202,8 +233,8 @@ bool Histogrammer::meet(const Task& task, const StripSums& sums) const {
     const Panel& panel = panels_[index];
     std::byte* shared = node.histogram + panel.offset_bytes;
     if (panel.kind == Panel::Kind::kTile) {
-      kernels_->merge(as_planes(shared), has_high(node), is_first ? Merge::kSet : Merge::kAdd,
-                      plane_sums(panel, find(sums, index), node));
+      kernels_->merge(as_planes(shared), has_high(*task.job, node), is_first ? Merge::kSet : Merge::kAdd,
+                      plane_sums(panel, find(sums, index), *task.job));
       continue;
     }
     const Cell* own = as_cells(find(sums, index));
@@ -219,7 +250,7 @@ void Histogrammer::finish(Task& task, const StripSums& sums) {
     if (task.job->lanes(index) == 0) continue;
     const Panel& panel = panels_[index];
     if (panel.kind == Panel::Kind::kTile) {
-      finish_tile(task, index, plane_sums(panel, find(sums, index), *task.job->node));
+      finish_tile(task, index, plane_sums(panel, find(sums, index), *task.job));
     } else {
       finish_cells(task, panel, as_cells(find(sums, index)));
     }
@@ -239,9 +270,9 @@ void Histogrammer::finish_tile(Task& task, std::size_t index, const TileSums& su
     searcher_.search_tile(tile, sums, rest != nullptr ? rest : drained_to);
   }
   if (rest == nullptr) return;
-  kernels_->merge(rest, has_high(*job.sibling), Merge::kSubtract, sums);
+  kernels_->merge(rest, has_high(job, *job.sibling), Merge::kSubtract, sums);
   searcher_.aim(*job.rules, *job.sibling, task.sibling_found);
-  searcher_.search_tile(tile, {nullptr, rest, tile.code_count, has_high(*job.sibling)}, drained_to);
+  searcher_.search_tile(tile, {nullptr, rest, tile.code_count, has_high(job, *job.sibling)}, drained_to);
 }
 
 void Histogrammer::finish_cells(Task& task, const Panel& panel, const Cell* cells) {

@@ -59,6 +59,7 @@ class alignas(kCacheLineBytes) Histogrammer {
 
   void run_in_counters(Task& task, std::size_t first, std::size_t end, Chunk chunk);
   void sum_tiles(const Task& task, const StripSums& sums);
+  void sum_fine_tiles(const Task& task, const StripSums& sums);
   void sum_cells(const Task& task, const Panel& panel, Cell* cells) const;
   // Returns whether this task was the last to arrive.
   [[nodiscard]] bool meet(const Task& task, const StripSums& sums) const;
@@ -75,8 +76,9 @@ class alignas(kCacheLineBytes) Histogrammer {
   const Columns* columns_;
   std::span<const Panel> panels_;
   Searcher searcher_;
-  Buffer<u64> counters_;    // all zero between uses
-  Buffer<u32> chunk_rows_;  // two chunks
+  Buffer<u64> counters_;          // all zero between uses
+  std::vector<Cell> fine_cells_;  // likewise
+  Buffer<u32> chunk_rows_;        // two chunks
   Buffer<u64> chunk_values_;
   Buffer<std::byte> scratch_;  // the sums of one strip
 };

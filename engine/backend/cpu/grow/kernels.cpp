@@ -30,23 +30,28 @@ constexpr std::size_t kWidth = hn::MaxLanes(kWord);
 
 // ---- Passes over rows. The compiler vectorises the plain loops.
 
-HWY_INLINE u32 narrow_or_zero(GradientPair pair, Shifts shifts, u64 key, u32 number) {
-  return narrow_pair(pair, shifts, draw(key, number)) & (pair.hessian == kOutOfBag ? 0U : ~0U);
+// Counts faint hessians in the high half of `faint`, and gradients in the low.
+HWY_INLINE u32 narrow_or_zero(GradientPair pair, Shifts shifts, u64 key, u32 number, u32& faint) {
+  const u32 in_bag = pair.hessian == kOutOfBag ? 0U : ~0U;
+  faint +=
+      (u32{is_faint(pair.gradient, shifts.gradient)} | (u32{is_faint(pair.hessian, shifts.hessian)} << 16)) & in_bag;
+  return narrow_pair(pair, shifts, draw(key, number)) & in_bag;
 }
 
-Cell quantize(std::span<const GradientPair> pairs, const TreeRules& rules, const u32* HWY_RESTRICT numbers,
-              u32 first_number, u32* HWY_RESTRICT narrow) {
+Census quantize(std::span<const GradientPair> pairs, const TreeRules& rules, const u32* HWY_RESTRICT numbers,
+                u32 first_number, u32* HWY_RESTRICT narrow) {
   constexpr std::size_t kStep = 2048;
   const Shifts shifts = rules.narrow;
   const u64 key = rules.rounding_key;
-  Cell total = empty_cell();
+  Census census{};
   for (std::size_t begin = 0; begin < pairs.size(); begin += kStep) {
     const std::size_t end = min(pairs.size(), begin + kStep);
+    u32 faint = 0;
     if (numbers != nullptr) {
-      for (std::size_t i = begin; i < end; ++i) narrow[i] = narrow_or_zero(pairs[i], shifts, key, numbers[i]);
+      for (std::size_t i = begin; i < end; ++i) narrow[i] = narrow_or_zero(pairs[i], shifts, key, numbers[i], faint);
     } else {
       u32 number = first_number + static_cast<u32>(begin);
-      for (std::size_t i = begin; i < end; ++i) narrow[i] = narrow_or_zero(pairs[i], shifts, key, number++);
+      for (std::size_t i = begin; i < end; ++i) narrow[i] = narrow_or_zero(pairs[i], shifts, key, number++, faint);
     }
     i32 gradient = 0;
     u32 hessian = 0;
@@ -56,9 +61,9 @@ Cell quantize(std::span<const GradientPair> pairs, const TreeRules& rules, const
       hessian += narrow_hessian(narrow[i]);
       count += narrow[i] != 0 ? 1 : 0;
     }
-    total = cell_plus(total, make_cell(gradient, hessian, count));
+    census = census_plus(census, {make_cell(gradient, hessian, count), faint & 0xffff, faint >> 16});
   }
-  return total;
+  return census;
 }
 
 void sum_leaves(std::span<const GradientPair> pairs, Shifts wide, const u16* leaves, LeafSums* HWY_RESTRICT sums) {

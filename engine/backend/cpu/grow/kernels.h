@@ -33,10 +33,10 @@ struct Finalists {
 };
 
 struct Kernels {
-  // Writes each row's narrow value, or 0 if it is out of the bag, and returns their sum. `numbers` may be null, for
+  // Writes each row's narrow value, or 0 if it is out of the bag, and returns their census. `numbers` may be null, for
   // numbers that count from `first_number`.
-  Cell (*quantize)(std::span<const GradientPair> pairs, const TreeRules& rules, const u32* numbers, u32 first_number,
-                   u32* narrow);
+  Census (*quantize)(std::span<const GradientPair> pairs, const TreeRules& rules, const u32* numbers, u32 first_number,
+                     u32* narrow);
   // Adds the wide values of the rows in the bag to their leaves.
   void (*sum_leaves)(std::span<const GradientPair> pairs, Shifts wide, const u16* leaves, LeafSums* sums);
   // Moves the values whose flag is 1 before those whose flag is 0, keeping order, and counts them.

@@ -43,17 +43,26 @@ void Route::place(i32 link, std::span<u32> rows, const Sorter& sorter, u16* leav
   place_all(rows, link, leaves);
 }
 
-Cell RowBlock::reset(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules,
-                     const Sorter& sorter) {
+Census RowBlock::reset(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules,
+                       const Sorter& sorter) {
   const u32* numbers = set.row_numbers.empty() ? nullptr : &set.row_numbers[first_row_];
-  const Cell total = sorter.kernels().quantize(gradients.subspan(first_row_, rows_.size()), rules, numbers,
-                                               set.first_row + first_row_, narrow_.data());
+  const Census census = sorter.kernels().quantize(gradients.subspan(first_row_, rows_.size()), rules, numbers,
+                                                  set.first_row + first_row_, narrow_.data());
   std::iota(rows_.begin(), rows_.end(), first_row_);
-  ranges_.assign(1, {0, count_of(total)});
-  if (count_of(total) < rows_.size()) {
+  ranges_.assign(1, {0, count_of(census.total)});
+  if (count_of(census.total) < rows_.size()) {
     std::ranges::transform(narrow_, sorter.flags(), [](u32 narrow) { return narrow != 0; });
     sorter.sort(rows_);
     sorter.sort(narrow_);
+  }
+  return census;
+}
+
+Cell RowBlock::refine(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules) {
+  Cell total = empty_cell();
+  for (u32 at = 0; at < ranges_[0].count; ++at) {
+    narrow_[at] = fine_pair(gradients[rows_[at]], rules.narrow, draw(rules.rounding_key, set.row_number(rows_[at])));
+    total = cell_plus(total, cell_of_fine(narrow_[at]));
   }
   return total;
 }

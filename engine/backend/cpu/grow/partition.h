@@ -52,8 +52,11 @@ class alignas(kCacheLineBytes) RowBlock {
   RowBlock(u32 first_row, u32 row_count, u32* storage)
       : first_row_(first_row), rows_(storage, row_count), narrow_(storage + row_count, row_count) {}
 
-  // Puts the rows of the bag in node 0 and returns their sum. `gradients` is by row of the whole set.
-  Cell reset(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules, const Sorter& sorter);
+  // Puts the rows of the bag in node 0 and returns their census. `gradients` is by row of the whole set.
+  Census reset(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules,
+               const Sorter& sorter);
+  // Gives them fine values instead, and returns their sum.
+  Cell refine(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules);
 
   void split(u32 node, u32 left_child, const Columns& columns, const SplitTest& test, const Sorter& sorter);
 

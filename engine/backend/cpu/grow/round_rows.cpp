@@ -74,19 +74,35 @@ u32 RoundRows::row_count(std::size_t tree, u32 node) const {
   return static_cast<u32>(count);
 }
 
-std::vector<Cell> RoundRows::plant(std::span<const TreeRules> rules) {
+std::vector<Census> RoundRows::plant(std::span<const TreeRules> rules) {
   std::ranges::copy(rules, rules_.begin());
-  std::vector<Cell> parts(blocks_.size());
+  std::vector<Census> parts(blocks_.size());
   run_tasks(blocks_.size(), training_rows() * kRowPassCost, tuning_, [&](std::size_t block) {
     const u32 tree = stretches_[block].tree;
     parts[block] = blocks_[block].reset(set_, gradients(tree), rules_[tree], workers_.own().sorter);
   });
-  std::vector<Cell> totals(rules_.size(), empty_cell());
+  std::vector<Census> censuses(rules_.size());
+  for (std::size_t block = 0; block < parts.size(); ++block) {
+    Census& census = censuses[stretches_[block].tree];
+    census = census_plus(census, parts[block]);
+  }
+  clock_.lap("quantize", training_rows() * (sizeof(GradientPair) + 2 * sizeof(u32)));
+  return censuses;
+}
+
+std::vector<Cell> RoundRows::refine(std::span<const TreeRules> rules) {
+  std::vector<Cell> totals(rules.size());
+  if (std::ranges::none_of(rules, &TreeRules::fine)) return totals;
+  std::vector<Cell> parts(blocks_.size());
+  run_tasks(blocks_.size(), training_rows() * kRowPassCost, tuning_, [&](std::size_t block) {
+    const u32 tree = stretches_[block].tree;
+    if (rules[tree].fine != 0) parts[block] = blocks_[block].refine(set_, gradients(tree), rules[tree]);
+  });
   for (std::size_t block = 0; block < parts.size(); ++block) {
     Cell& total = totals[stretches_[block].tree];
     total = cell_plus(total, parts[block]);
   }
-  clock_.lap("quantize", training_rows() * (sizeof(GradientPair) + 2 * sizeof(u32)));
+  clock_.lap("refine");
   return totals;
 }
 

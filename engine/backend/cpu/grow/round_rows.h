@@ -23,8 +23,10 @@ class RoundRows {
  public:
   RoundRows(Rows& rows, std::span<const Columns> columns, StageClock& clock, u32 tree_count, const CpuTuning& tuning);
 
-  // Quantizes under rules [tree] and puts the rows of the bag in each root. Returns their sums [tree].
-  std::vector<Cell> plant(std::span<const TreeRules> rules);
+  // Quantizes under rules [tree] and puts the rows of the bag in each root. Returns the census [tree].
+  std::vector<Census> plant(std::span<const TreeRules> rules);
+  // As Shard::refine.
+  std::vector<Cell> refine(std::span<const TreeRules> rules);
   // Makes splits [tree], in order.
   void split(std::span<const std::vector<NodeSplit>> splits);
 

@@ -38,7 +38,8 @@ void Searcher::aim(const SearchRules& rules, Node& node, Finding& found) {
 }
 
 void Searcher::search_tile(const Panel& tile, const TileSums& sums, const u32* upcoming) {
-  const bool screens = tile.plain_lane_count() != 0 && total_.count < kHighRows && rules_->plan->rules.extra_trees == 0;
+  const bool screens = tile.plain_lane_count() != 0 && !rules_->has_high(static_cast<u32>(total_.count)) &&
+                       rules_->plan->rules.extra_trees == 0;
   if (screens) screen_plain_lanes(tile, sums, upcoming);
   for (const Panel::Member& member : std::span(tile.members).subspan(screens ? tile.plain_lane_count() : 0)) {
     if (!may_use(member.feature)) continue;

@@ -17,6 +17,8 @@ struct SearchRules {
 
   // Whether a node with these sums could have two children.
   [[nodiscard]] bool can_split(Cell total, u32 depth) const;
+  // Whether the sums of a node with this many rows may pass 32 bits.
+  [[nodiscard]] bool has_high(u32 row_count) const { return row_count >= kHighRows || tree.fine != 0; }
 
   const Layout* layout;
   const Panels* panels;

@@ -12,9 +12,11 @@ namespace {
 constexpr double kCellCopyCost = 6;
 
 // Copies a panel's sums to their places among all `cells`.
-void copy_cells(const Layout& layout, const Panel& panel, const Node& node, std::span<Cell> cells) {
+void copy_cells(const SearchRules& rules, const Panel& panel, const Node& node, std::span<Cell> cells) {
+  const Layout& layout = *rules.layout;
   const std::byte* memory = node.histogram + panel.offset_bytes;
-  const TileSums sums{nullptr, reinterpret_cast<const u32*>(memory), panel.code_count, node.row_count() >= kHighRows};
+  const TileSums sums{nullptr, reinterpret_cast<const u32*>(memory), panel.code_count,
+                      rules.has_high(node.row_count())};
   for (const Panel::Member& member : panel.members) {
     const FeatureLayout& feature = layout.features[member.feature];
     const std::span<Cell> own = cells.subspan(feature.first_cell, feature.bin_count - 1);
@@ -48,13 +50,22 @@ class CpuShard final : public Shard {
 
   std::vector<GradientPair> largest() override { return rows_.largest; }
 
-  std::vector<Cell> plant(u32 round, std::span<const GradientPair> largest) override {
+  std::vector<Census> plant(u32 round, std::span<const GradientPair> largest) override {
     clock_.start();
     std::vector<TreeRules> rules;
     for (u32 tree = 0; tree < plan_.tree_count; ++tree) {
       rules_[tree].start_tree(rules.emplace_back(tree_rules(plan_.rules, largest[tree], round, tree)));
     }
     return round_rows_.plant(rules);
+  }
+
+  std::vector<Cell> refine(std::span<const Census> censuses) override {
+    clock_.start();
+    std::vector<TreeRules> rules;
+    for (u32 tree = 0; tree < plan_.tree_count; ++tree) {
+      rules_[tree].start_tree(rules.emplace_back(refined(plan_.rules, rules_[tree].tree, censuses[tree])));
+    }
+    return round_rows_.refine(rules);
   }
 
   void split(std::span<const ShardSplit> splits) override {
@@ -105,7 +116,7 @@ class CpuShard final : public Shard {
     std::ranges::fill(cells, empty_cell());
     if (node.histogram == nullptr) return;
     for (std::size_t panel = 0; panel < rules.lane_masks.size(); ++panel) {
-      if (rules.lane_masks[panel] != 0) copy_cells(layout_, bins_.tile_panels.list[panel], node, cells);
+      if (rules.lane_masks[panel] != 0) copy_cells(rules, bins_.tile_panels.list[panel], node, cells);
     }
   }
 

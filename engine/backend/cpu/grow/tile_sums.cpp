@@ -1,5 +1,7 @@
 #include "engine/backend/cpu/grow/tile_sums.h"
 
+#include <utility>
+
 namespace trainer::cpu {
 namespace {
 
@@ -34,6 +36,20 @@ void read_codes(const TileSums& sums, std::size_t lane, std::size_t first_code, 
     const std::size_t code = first_code + i;
     cells[i] = sums.counters != nullptr ? cell_of_counter(sums.counters[code * kLanes + lane])
                                         : cell_of_planes(sums, lane, code);
+  }
+}
+
+void drain_cells(Cell* cells, u32 code_count, u32* planes) {
+  u32* high = planes + code_count * kCodeWords;
+  for (std::size_t code = 0; code < code_count; ++code) {
+    for (std::size_t lane = 0; lane < kLanes; ++lane) {
+      const Sums sums = sums_of(std::exchange(cells[code * kLanes + lane], empty_cell()));
+      u32* words = planes + code * kCodeWords + lane;
+      words[0] = static_cast<u32>(sums.gradient);
+      words[kLanes] = static_cast<u32>(sums.hessian);
+      words[2 * kLanes] = static_cast<u32>(sums.count);
+      high[code * kLanes + lane] = (static_cast<u32>(sums.gradient >> 32) << 16) | static_cast<u32>(sums.hessian >> 32);
+    }
   }
 }
 

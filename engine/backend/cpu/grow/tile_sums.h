@@ -3,7 +3,8 @@
 //   counters: one word each, gradient * 2^37 + count * 2^26 + hessian, for up to kCounterRows rows. Adding a row
 //             is one instruction per lane, and the 32 KiB of a tile stay in the first-level cache.
 //   planes:   [code][gradient, hessian, count][lane], 32 bits each, then [code][lane] with the next 16 bits of the
-//             gradient over those of the hessian. The second part is kept only from kHighRows rows.
+//             gradient over those of the hessian. The second part is kept only from kHighRows rows, and in
+//             fine trees. Those count in Cells.
 #pragma once
 
 #include <cstddef>
@@ -33,5 +34,7 @@ struct TileSums {
 Cell sum_codes(const TileSums& sums, std::size_t lane, std::size_t first_code, std::size_t end_code);
 // Copies out one lane's codes from `first_code`.
 void read_codes(const TileSums& sums, std::size_t lane, std::size_t first_code, std::span<Cell> cells);
+// Turns cells [code][lane] into planes with both parts, and empties them.
+void drain_cells(Cell* cells, u32 code_count, u32* planes);
 
 }  // namespace trainer::cpu

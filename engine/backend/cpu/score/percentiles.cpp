@@ -19,7 +19,8 @@ std::vector<u64> count_digits(const KeyedGroups& rows, std::span<const Selection
       const u32 key = rows.keys[row];
       const u32 group = rows.groups.empty() ? 0 : rows.groups[row];
       if (!is_candidate(key, selections[group].prefix, shift, digit_bits)) continue;
-      counts[counter_of(group, key, shift, digit_bits)] += rows.weights.empty() ? 1 : rows.weights[row];
+      counts[counter_of(group, key, shift, digit_bits)] +=
+          rows.weights.empty() ? 1 : selection_weight(rows.weights[row]);
     }
     return counts;
   };

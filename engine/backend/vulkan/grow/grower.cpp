@@ -82,6 +82,7 @@ class WaveGrower final : public Grower {
 
   void add_start(compute::Graph& graph, u32 round) const {
     stages_.add_quantize(graph, round);
+    stages_.add_refine(graph, round);
     stages_.add_begin(graph, round);
   }
 

@@ -37,6 +37,7 @@ GrowKernels::GrowKernels(const compute::Device& device, const GpuTuning& tuning,
   want(partition, {"grow/partition", chunk, subgroups});
   want(quantize, {"grow/quantize", chunk, both});
   want(place, {"grow/place", {tuning.place_threads, tuning.place_cache, tuning.place_rows}, atomics});
+  want(refine, {"grow/refine", {kRefineThreads}, atomics});
   want(begin, {"grow/begin", {tuning.select_threads}});
   want(transpose, {"grow/transpose", {kTransposeThreads}});
   if (needs.sparse) want(sparse_histogram, {"grow/sparse_histogram", {256}, atomics});

@@ -7,6 +7,7 @@
 namespace trainer::vulkan {
 
 inline constexpr u32 kTransposeThreads = 256;
+inline constexpr u32 kRefineThreads = 128;
 
 // What a run's kernels depend on besides the device.
 struct KernelNeeds {
@@ -21,6 +22,7 @@ struct GrowKernels {
 
   compute::Kernel transpose = nullptr;
   compute::Kernel quantize = nullptr;
+  compute::Kernel refine = nullptr;
   compute::Kernel begin = nullptr;
   compute::Kernel partition = nullptr;
   compute::Kernel histogram = nullptr;

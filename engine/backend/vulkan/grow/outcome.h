@@ -31,7 +31,7 @@ class Outcome {
   // Both from the host's copy. It is sound if every number that indexes an array lies within it.
   [[nodiscard]] bool is_sound(const Layout& layout) const;
   [[nodiscard]] std::vector<GrownTree> decode(const Layout& layout) const;
-  // Makes `trees` the device's finished trees. Their `rules` matter only to leaf sums.
+  // Makes `trees` the device's finished trees. Their `rules` matter only to leaf sums and fine histograms.
   void upload(std::span<const BinnedTree> trees, std::span<const TreeRules> rules = {}) const;
 
  private:

@@ -40,12 +40,15 @@ class DeviceShard final : public Shard {
 
   std::vector<GradientPair> largest() override { return largest_.read(); }
 
-  std::vector<Cell> plant(u32 round, std::span<const GradientPair> largest) override {
+  std::vector<Census> plant(u32 round, std::span<const GradientPair> largest) override {
+    // The device may still hold the rules of fine trees.
+    if (std::ranges::any_of(rules_, &TreeRules::fine)) work_.outcome.upload(std::vector<BinnedTree>(rules_.size()));
+    round_ = round;
     largest_.write(largest);
     const auto counts = work_.array<u32>(growth_.root_counts);
-    const auto totals = work_.array<Cell>(growth_.root_totals);
+    const auto censuses = work_.array<Census>(growth_.censuses);
     counts.fill(0);
-    totals.fill(0);
+    censuses.fill(0);
     run([&](compute::Graph& graph) { stages_.add_quantize(graph, round); });
 
     const std::vector<u32> bag_rows = counts.read();
@@ -57,6 +60,17 @@ class DeviceShard final : public Shard {
         ranges_[{tree, 0}].push_back({0, bag_rows[block * growth_.tree_count + tree]});
       }
     }
+    return censuses.read();
+  }
+
+  std::vector<Cell> refine(std::span<const Census> censuses) override {
+    for (u32 tree = 0; tree < rules_.size(); ++tree)
+      rules_[tree] = refined(growth_.rules, rules_[tree], censuses[tree]);
+    work_.outcome.upload(std::vector<BinnedTree>(rules_.size()), rules_);
+    work_.array<Census>(growth_.censuses).write(censuses);
+    const auto totals = work_.array<Cell>(growth_.fine_totals);
+    totals.fill(0);
+    run([&](compute::Graph& graph) { stages_.add_refine(graph, round_); });
     return totals.read();
   }
 
@@ -199,6 +213,7 @@ class DeviceShard final : public Shard {
   const Growth& growth_;
   compute::Tensor<GradientPair> largest_;
   WaveSize wave_size_;
+  u32 round_ = 0;
   std::vector<TreeRules> rules_;
   std::map<std::pair<u32, u32>, std::vector<EntryRange>> ranges_;  // by tree and node, then [block]
   std::vector<compute::Tensor<Cell>> results_;

@@ -45,6 +45,19 @@ void Stages::add_quantize(compute::Graph& graph, u32 round) const {
   }
 }
 
+void Stages::add_refine(compute::Graph& graph, u32 round) const {
+  // Few workgroups, since in most rounds they find nothing to do.
+  constexpr u32 kMostGroups = 1024;
+  const Growth& growth = work_.growth;
+  if ((growth.rules.faint_gradient_share & growth.rules.faint_hessian_share) == kNone) return;
+  for (const BlockWork& block : training_blocks()) {
+    const u32 groups =
+        min(parts_of(block.params.row_count, 8 * kRefineThreads), parts_of(kMostGroups, growth.tree_count));
+    graph.dispatch("quantize", kernels_.refine, at_step(block, round), {groups, growth.tree_count},
+                   {block.inputs, work_.state});
+  }
+}
+
 void Stages::add_begin(compute::Graph& graph, u32 round) const {
   const BlockWork& any = training_blocks().front();
   graph.dispatch("select", kernels_.begin, at_step(any, round), {work_.growth.tree_count}, {any.inputs, work_.state});

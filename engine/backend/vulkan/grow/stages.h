@@ -17,6 +17,7 @@ class Stages {
   [[nodiscard]] const Workspace& work() const { return work_; }
 
   void add_quantize(compute::Graph& graph, u32 round) const;
+  void add_refine(compute::Graph& graph, u32 round) const;
   void add_begin(compute::Graph& graph, u32 round) const;
 
   // These take their sizes from the wave of `parity`.

@@ -175,7 +175,9 @@ void Workspace::reserve_waves(const Rows& rows, const GpuTuning& tuning) {
                                  tuning.large_histogram_rows, items_for(tuning.histogram_groups)};
   growth.node_capacity = growth.rules.max_leaves + 2 * growth.wave_size;
 
-  growth.root_totals = reserve<Cell>(trees, "tree growth");
+  growth.censuses = reserve<Census>(trees, "tree growth");
+  state.back().fill(0);
+  growth.fine_totals = reserve<Cell>(trees, "tree growth");
   state.back().fill(0);
   growth.root_counts = reserve<u32>(trees * growth.block_count, "tree growth");
   state.back().fill(0);
