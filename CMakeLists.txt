@@ -9,6 +9,7 @@ option(TRAINER_TESTS "Build the unit tests" ${Catch2_FOUND})
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/DuckDB.cmake)
 include(cmake/Modules.cmake)
 
 add_subdirectory(shaders)

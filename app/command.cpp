@@ -1,10 +1,15 @@
 #include "app/command.h"
 
+#include <algorithm>
+
 namespace trainer {
 namespace {
 
 void add_shared_flags(Command& command) {
   std::vector<Flag>& flags = command.flags;
+  if (std::ranges::count(flags, Takes::kFiles, &Flag::takes) > 0) {
+    flags.push_back({"--query", Takes::kText, "SQL", "In place of DATA: one DuckDB SELECT over local files"});
+  }
   if (command.reads_config) {
     flags.push_back({"--set", Takes::kRepeated, "SECTION.KEY=VALUE",
                      "Set a config key; paths are relative to the working directory"});

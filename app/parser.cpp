@@ -98,7 +98,10 @@ Invocation parse_flags(const Command& command, std::vector<std::string> words) {
   for (const Flag& flag : command.flags) {
     const std::vector<std::string>& given = parser.get_option(flag.name)->results();
     if (!given.empty()) arguments.values[flag.name] = values_of(flag, given);
-    if (given.empty() && flag.required) fail(Fault::kUsage, "{} is missing; use {}", flag.name, synopsis(command));
+    const bool replaced = flag.takes == Takes::kFiles && parser.count("--query") > 0;
+    if (replaced && !given.empty()) fail(Fault::kUsage, "give {} or --query, not both", flag.name);
+    if (given.empty() && flag.required && !replaced)
+      fail(Fault::kUsage, "{} is missing; use {}", flag.name, synopsis(command));
   }
   return {&command, arguments, {}};
 }

@@ -39,7 +39,11 @@ Config config_from(const Arguments& arguments) {
   return config;
 }
 
-TableSpec table_from(const Arguments& arguments) { return {.paths = arguments.list("DATA")}; }
+TableSpec table_from(const Arguments& arguments) {
+  if (arguments.has("--query") && arguments.text("--query").empty())
+    fail(Fault::kUsage, "--query is empty; give a SELECT");
+  return {.paths = arguments.list("DATA"), .query = arguments.text("--query")};
+}
 
 std::optional<double> decimal_from(const Arguments& arguments, const std::string& flag) {
   std::optional<double> number;

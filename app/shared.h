@@ -16,7 +16,7 @@ namespace trainer {
 // count.
 Config config_from(const Arguments& arguments);
 
-// The table that DATA names.
+// The table that DATA or --query names.
 TableSpec table_from(const Arguments& arguments);
 
 // The value of a flag that takes a number from 0, if it was given.

@@ -11,7 +11,8 @@ namespace trainer {
 namespace {
 
 constexpr std::string_view kDialectKeys =
-    "data.format data.delimiter data.decimal data.header data.skip_lines data.encoding data.missing data.date_format";
+    "data.format data.sheet data.delimiter data.decimal data.header data.skip_lines data.encoding data.missing "
+    "data.date_format";
 
 // What --set said about reading the file, as lines for the draft.
 std::string dialect_lines(const Config& config) {
@@ -30,11 +31,10 @@ int run_conversion(const Arguments& arguments) {
   std::optional<Tool> tool;
   if (!name.empty()) tool = name == "lightgbm" ? Tool::kLightgbm : name == "xgboost" ? Tool::kXgboost : Tool::kCatboost;
   Conversion conversion = convert_parameters(parse_parameters(read_config_text(path), path), tool);
-  for (const auto& [flag, key] : {std::pair{"DATA", "train"},
-                                  {"--label", "label"},
-                                  {"--weight", "weight"},
-                                  {"--group", "group"},
-                                  {"--time", "time"}}) {
+  if (const TableSpec table = table_from(arguments); !table.empty())
+    set_key(conversion.config, "data.train", table_toml(table));
+  for (const auto& [flag, key] :
+       {std::pair{"--label", "label"}, {"--weight", "weight"}, {"--group", "group"}, {"--time", "time"}}) {
     if (!arguments.has(flag)) continue;
     set_key(conversion.config, fmt::format("data.{}", key), to_toml(text_value(arguments.text(flag))));
   }
@@ -53,14 +53,19 @@ int run_conversion(const Arguments& arguments) {
 int run_init(const Arguments& arguments) {
   if (arguments.has("--from")) return run_conversion(arguments);
   for (const char* needed : {"DATA", "--label"}) {
-    if (arguments.has(needed)) continue;
+    if (arguments.has(needed) || (needed[0] == 'D' && arguments.has("--query"))) continue;
     fail(Fault::kUsage, "{} is missing; use trainer init DATA --label COL, or trainer init --from FILE", needed);
   }
   if (arguments.has("--tool")) warn(Fault::kUsage, "--tool has no effect; it needs --from");
   const Config config = config_from(arguments);
-  const DraftRequest request{arguments.text("DATA"),    arguments.text("--label"), arguments.text("--weight"),
-                             arguments.text("--group"), arguments.text("--time"),  dialect_lines(config)};
-  print_result(draft_config_for({.paths = {request.path}}, config.data.read, request));
+  const TableSpec table = table_from(arguments);
+  const DraftRequest request{table,
+                             arguments.text("--label"),
+                             arguments.text("--weight"),
+                             arguments.text("--group"),
+                             arguments.text("--time"),
+                             dialect_lines(config)};
+  print_result(draft_config_for(table, config.data.read, request));
   return 0;
 }
 
@@ -69,7 +74,7 @@ int run_init(const Arguments& arguments) {
 Command init_command() {
   return {.name = "init",
           .summary = "Print a commented config that fits a table, or that stands for another tool's parameters",
-          .flags = {{.name = "DATA", .takes = Takes::kFile, .help = "The training table"},
+          .flags = {{.name = "DATA", .takes = Takes::kFiles, .help = "The training table"},
                     {"--label", Takes::kText, "COL", "The column to predict"},
                     {"--from", Takes::kFile, "FILE",
                      "A LightGBM train.conf, or LightGBM's, XGBoost's or CatBoost's parameters as JSON"},

@@ -14,11 +14,12 @@ int run_predict(const Arguments& arguments) {
                                            .raw = arguments.has("--raw"),
                                            .leaves = arguments.has("--leaf"),
                                            .contributions = arguments.has("--contrib"),
-                                           .reasons = static_cast<u32>(arguments.number("--reasons", 0)),
-                                           .verbatim = arguments.has("--verbatim")},
+                                           .reasons = static_cast<u32>(arguments.number("--reasons", 0))},
                                .threshold = decimal_from(arguments, "--threshold"),
                                .init_scores = !arguments.has("--no-init-score"),
-                               .output = arguments.text("--output", "-")};
+                               .output = arguments.text("--output", "-"),
+                               .output_format = arguments.text("--output-format"),
+                               .verbatim = arguments.has("--verbatim")};
   const PredictTimes times = predict_with_model(arguments.text("MODEL"), request, config.device);
   if (arguments.has("--profile")) {
     info("seconds for {} rows: prepare {:.4f}, read {:.4f}, score {:.4f}, write {:.4f}", times.row_count,
@@ -32,10 +33,16 @@ int run_predict(const Arguments& arguments) {
 Command predict_command() {
   return {
       .name = "predict",
-      .summary = "Score each row of a table, and write the results as CSV",
+      .summary = "Score each row of a table",
       .flags = {operand("MODEL", "The model file"),
                 table_operand("The rows to score"),
-                {"--output", Takes::kFile, "FILE", "Write here instead of to standard output", 'o'},
+                {"--output", Takes::kFile, "FILE",
+                 "Write here instead of to standard output, in the format that the name says", 'o'},
+                {.name = "--output-format",
+                 .takes = Takes::kText,
+                 .value_name = "NAME",
+                 .help = "What to write, whatever the output's name",
+                 .choices = {"csv", "csv.gz", "csv.zst", "jsonl", "jsonl.gz", "jsonl.zst", "parquet"}},
                 {"--keep", Takes::kList, "COL,..", "Copy these columns to the output; '*' copies all"},
                 {"--raw", Takes::kNothing, "", "Add the raw score"},
                 {"--leaf", Takes::kNothing, "", "Add the row's leaf in each tree"},

@@ -58,20 +58,18 @@ class MemoryBatch : public ColumnBatch {
   mutable CellBuffer picked_;
 };
 
-Heading memory_heading(const std::string& name, const std::vector<MemoryColumn>& columns) {
-  Heading heading;
-  heading.name = name;
-  heading.description = "typed columns";
-  heading.has_ambiguous_dates = true;
-  for (const MemoryColumn& column : columns) heading.columns.push_back(typed_style(column.name, column.cells.storage));
+Heading memory_heading(const MemoryTable& table, const ReadOptions& options) {
+  Heading heading = typed_heading(table.name, "typed columns", options);
+  for (const MemoryColumn& column : table.columns)
+    heading.columns.push_back(typed_style(column.name, column.cells.storage));
   return heading;
 }
 
 // A row stands for a stored byte.
 class MemoryPart : public TablePart {
  public:
-  MemoryPart(std::shared_ptr<const MemoryTable> table, const std::vector<std::string>& missing)
-      : TablePart(memory_heading(table->name, table->columns), missing),
+  MemoryPart(std::shared_ptr<const MemoryTable> table, const ReadOptions& options)
+      : TablePart(memory_heading(*table, options), options.missing),
         table_(std::move(table)),
         row_count_(table_->columns.empty() ? 0 : table_->columns.front().cells.cells().count) {}
 
@@ -123,10 +121,19 @@ ColumnStyle typed_style(const std::string& name, Storage storage) {
           .typed = true};
 }
 
-TableParts table_in_memory(std::shared_ptr<const MemoryTable> table, const std::vector<std::string>& missing) {
+Heading typed_heading(const std::string& name, const std::string& description, const ReadOptions& options) {
+  Heading heading;
+  heading.name = name;
+  heading.description = description;
+  heading.date_order = parse_date_order(options.date_format);
+  heading.has_ambiguous_dates = heading.date_order == DateOrder::kUnknown;
+  return heading;
+}
+
+TableParts table_in_memory(std::shared_ptr<const MemoryTable> table, const ReadOptions& options) {
   const std::string name = table->name;
-  return {name, {[table = std::move(table), missing](const std::vector<std::string>&, Reading) {
-            return std::make_unique<MemoryPart>(table, missing);
+  return {name, {[table = std::move(table), options](const std::vector<std::string>&, Reading) {
+            return std::make_unique<MemoryPart>(table, options);
           }}};
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/columns/part.h"
+#include "engine/params/data_options.h"
 
 namespace trainer {
 
@@ -22,7 +23,9 @@ struct MemoryTable {
 // The style of a column whose type is stated.
 ColumnStyle typed_style(const std::string& name, Storage storage);
 
-// `missing` is data.missing.
-TableParts table_in_memory(std::shared_ptr<const MemoryTable> table, const std::vector<std::string>& missing = {});
+// That of a part whose columns will be such. Dates in its text are read as the options say.
+Heading typed_heading(const std::string& name, const std::string& description, const ReadOptions& options);
+
+TableParts table_in_memory(std::shared_ptr<const MemoryTable> table, const ReadOptions& options = {});
 
 }  // namespace trainer

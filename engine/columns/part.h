@@ -33,9 +33,10 @@ struct ColumnStyle {
   CellType likely_type = CellType::kNumber;
   bool has_booleans = false;
   Storage storage = Storage::kText;
-  bool typed = false;        // the part states the type, so text is never taken for numbers unasked
-  bool listed = true;        // otherwise it is read only when it is named, as an index is
-  std::string refusal = {};  // why it cannot be read, if so
+  bool typed = false;         // the part states the type, so text is never taken for numbers unasked
+  bool listed = true;         // otherwise it is read only when it is named, as an index is
+  std::string refusal = {};   // why it cannot be read, if so
+  std::string sql_type = {};  // what it is copied to an output as; text if empty
 };
 
 // What a part says of itself before its rows are read.

@@ -140,7 +140,7 @@ void read_section(const Value& table, Config& config, Faults& faults) {
 }
 
 void make_relative(Value& value, const std::string& folder) {
-  if (value.is_text()) value.text = relative_path(folder, value.text);
+  if (value.is_text() && value.name != "query") value.text = relative_path(folder, value.text);
   for (Value& item : value.items) make_relative(item, folder);
 }
 

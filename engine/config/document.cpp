@@ -127,9 +127,14 @@ void set(Value& document, const std::string& assignment) {
   if (!address.member.empty()) {
     Value table{.kind = Value::Kind::kTable, .origin = "--set"};
     if (found != settings.end() && found->kind == Value::Kind::kTable) table = *found;
-    // A lone path is the set named after its key.
-    if (found != settings.end() && found->kind != Value::Kind::kTable && address.section == "data")
-      table.items = {*found};
+    // A lone path or query is the set named after its key, unless a query replaces it.
+    if (found != settings.end() && address.section == "data" && address.member != "folder") {
+      if (address.member == "query") {
+        table.items.clear();
+      } else if (found->kind != Value::Kind::kTable || found->find("query") != nullptr) {
+        table.items = {*found};
+      }
+    }
     entry(table, address.member, "--set") = named(address.member, value);
     value = table;
   }

@@ -34,7 +34,8 @@ const ColumnSurvey& find_column(const Survey& survey, const std::string& name, c
   }
   const std::string nearest = nearest_word(name, names);
   names.resize(std::min<std::size_t>(names.size(), 10));
-  fail(Fault::kData, "{} has no column {}; {}", request.path, quote(name),
+  fail(Fault::kData, "{} has no column {}; {}", request.table.paths.empty() ? "the query" : request.table.paths.front(),
+       quote(name),
        nearest.empty() ? "its first columns are " + join_words(names, "and") : "did you mean " + quote(nearest) + "?");
 }
 
@@ -112,7 +113,8 @@ std::string positive_setting(const ColumnSurvey& label) {
 }
 
 std::string data_settings(const Survey& survey, const DraftRequest& request) {
-  std::string text = "[data]\n" + setting("train", quote(request.path), "relative to this file") + request.dialect;
+  std::string text =
+      "[data]\n" + setting("train", table_toml(request.table), "relative to this file") + request.dialect;
   if (survey.row_count >= kFewestRowsToSplit)
     text += setting("valid_fraction", "0.2", "or name a file: valid = \"valid.csv\"");
   std::vector<const ColumnSurvey*> taken;
@@ -143,6 +145,13 @@ std::string data_settings(const Survey& survey, const DraftRequest& request) {
 }
 
 }  // namespace
+
+std::string table_toml(const TableSpec& table) {
+  if (table.paths.empty()) return "{ query = " + quote(table.query) + " }";
+  std::string list;
+  for (const std::string& path : table.paths) list += (list.empty() ? "" : ", ") + quote(path);
+  return table.paths.size() == 1 ? list : "[" + list + "]";
+}
 
 std::string draft_config(const Survey& survey, const DraftRequest& request) {
   const Plan plan = choose_plan(find_column(survey, request.label, request), request);

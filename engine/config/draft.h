@@ -4,11 +4,12 @@
 #include <string>
 
 #include "engine/dataset/survey.h"
+#include "engine/params/data_options.h"
 
 namespace trainer {
 
 struct DraftRequest {
-  std::string path;  // as the config should spell it
+  TableSpec table;
   // Columns; all but the label are optional.
   std::string label;
   std::string weight;
@@ -16,6 +17,9 @@ struct DraftRequest {
   std::string time;
   std::string dialect;  // TOML lines for [data], on how the file is read
 };
+
+// As the value of data.train.
+std::string table_toml(const TableSpec& table);
 
 std::string draft_config(const Survey& survey, const DraftRequest& request);
 

@@ -168,13 +168,23 @@ class Setter {
 
   void read(const Value& source, TableSpec& field) const {
     field = {};
-    read(source, field.paths);
+    const Value value = source.text.starts_with('{') ? parse_argument(source) : source;
+    if (value.kind != Value::Kind::kTable) return read(source, field.paths);
+    const Value* const query = value.find("query");
+    const Value* const folder = value.find("folder");
+    if (query == nullptr || !query->is_text() || query->text.empty() || query->text.find('\0') != std::string::npos ||
+        value.items.size() != (folder == nullptr ? 1 : 2) || (folder != nullptr && !folder->is_text())) {
+      refuse();
+    }
+    field.query = query->text;
+    field.folder = folder == nullptr ? query->folder : resolve_path(folder->folder, folder->text);
   }
 
   void read(const Value& source, std::vector<NamedTable>& field) const {
     const Value value = source.text.starts_with('{') ? parse_argument(source) : source;
-    const std::vector<Value> sets =
-        value.kind == Value::Kind::kTable ? value.items : std::vector{named(std::string(key_.name), value)};
+    const std::vector<Value> sets = value.kind == Value::Kind::kTable && value.find("query") == nullptr
+                                        ? value.items
+                                        : std::vector{named(std::string(key_.name), value)};
     field.clear();
     for (const Value& set : sets) {
       read(set, field.emplace_back(NamedTable{set.name, {}}).table);

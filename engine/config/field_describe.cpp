@@ -37,7 +37,12 @@ Value value_of(const std::vector<std::pair<std::string, T>>& entries) {
   return result;
 }
 
-Value value_of(const TableSpec& table) { return value_of(table.paths); }
+Value value_of(const TableSpec& table) {
+  if (table.query.empty()) return value_of(table.paths);
+  return {.kind = Value::Kind::kTable,
+          .items = {named("query", text_value(table.query)),
+                    named("folder", text_value(table.folder.empty() ? "." : table.folder))}};
+}
 
 Value value_of(const std::vector<NamedTable>& sets) {
   Value table{.kind = Value::Kind::kTable};
@@ -93,9 +98,11 @@ struct Describer {
   std::string operator()(std::vector<T>* /*field*/) const {
     return (*this)(static_cast<T*>(nullptr)) + ", or a list of such";
   }
-  std::string operator()(TableSpec* /*field*/) const { return "a path, or a list of such"; }
+  std::string operator()(TableSpec* /*field*/) const {
+    return R"(a path, a list of parts, or { query = "SELECT .." })";
+  }
   std::string operator()(std::vector<NamedTable>* /*field*/) const {
-    return "a path, a list of parts, or a table of name = path";
+    return R"(a path, a list of parts, { query = "SELECT .." }, or a table of name = any of those)";
   }
   std::string operator()(Monotone* /*field*/) const {
     return "a table of feature = -1, 0 or 1, or a list with one of those per feature";

@@ -83,7 +83,13 @@ struct TypeSchema {
     const Json item = (*this)(static_cast<T*>(nullptr));
     return any_of({item, list_of(item)});
   }
-  Json operator()(TableSpec* /*field*/) const { return (*this)(static_cast<Paths*>(nullptr)); }
+  Json operator()(TableSpec* /*field*/) const {
+    Json query = of_type("object");
+    query["properties"] = {{"query", of_type("string")}, {"folder", of_type("string")}};
+    query["required"] = {"query"};
+    query["additionalProperties"] = false;
+    return any_of({(*this)(static_cast<Paths*>(nullptr)), query});
+  }
   Json operator()(std::vector<NamedTable>* /*field*/) const {
     const Json paths = (*this)(static_cast<TableSpec*>(nullptr));
     return any_of({paths, table_of(paths)});

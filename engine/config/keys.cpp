@@ -216,9 +216,10 @@ Section data_section(DataOptions& data) {
       "The tables and their columns. Only `train` and `label` are required. A column goes by its name, or by its "
       "place as `3` or `\"#3\"`, counted from 1.",
       {
-          with_role(KeyRole::kInputPattern, {"train", &data.train,
-                                             "The training table: a file, a folder, a glob, a list of parts, a binned "
-                                             "dataset, or `-` for standard input."}),
+          with_role(KeyRole::kInputPattern,
+                    {"train", &data.train,
+                     "The training table: a file, a folder, a glob, a list of parts, a query, a binned "
+                     "dataset, or `-` for standard input."}),
           with_role(KeyRole::kInputPattern,
                     {"valid", &data.valid, "Validation sets. A path is named `valid`; a table gives names."}),
           with_role(KeyRole::kInputPattern,
@@ -238,7 +239,8 @@ Section data_section(DataOptions& data) {
           column({"ignore", &data.ignore, "Use all columns but these."}),
           column({"categorical", &data.categorical, "Columns that are categories, even if they hold numbers."}),
           column({"numeric", &data.numeric, "Columns that must hold numbers."}),
-          {"format", &read.format, "Detected unless given.", {}, {}, "csv=tsv libsvm parquet"},
+          {"format", &read.format, "Detected unless given.", {}, {}, "csv=tsv libsvm parquet jsonl=ndjson xlsx"},
+          {"sheet", &read.sheet, "The sheet of a workbook; by default the first that is not hidden."},
           {"delimiter", &read.delimiter, "One character, or `tab`. Detected unless given."},
           {"decimal", &read.decimal, "The decimal mark. Detected unless given.", {}, {}, ". ,"},
           {"header", &read.header, "Whether the first row names the columns. Detected unless given."},

@@ -75,10 +75,23 @@ class BatchScorer {
   std::vector<double> contributions_;
 };
 
+// A kept column keeps the type that its table states.
+std::vector<OutputColumn> kept_output(const RowReader& reader, const std::vector<std::string>& names) {
+  std::vector<OutputColumn> columns;
+  for (const std::string& name : names) columns.push_back({name});
+  for (std::size_t place = 0; place < reader.kept_columns().size(); ++place) {
+    const ColumnStyle& style = reader.kept_columns()[place];
+    if (style.typed) columns[place] = {style.name, style.sql_type, style.likely_type == CellType::kNumber};
+  }
+  return columns;
+}
+
 }  // namespace
 
 PredictTimes predict_table(const Model& model, Evaluator& evaluator, const PredictRequest& request) {
   const Stopwatch whole;
+  OutputStyle style = output_style(request.output, request.output_format);
+  style.verbatim = request.verbatim;
   RowReader reader(open_table(request.table, request.read, model.schema.missing), model.schema,
                    {.init_scores = request.init_scores, .keep = request.columns.keep});
   PredictionColumns columns = request.columns;
@@ -89,7 +102,7 @@ PredictTimes predict_table(const Model& model, Evaluator& evaluator, const Predi
   bool more = reader.next(batch);
 
   AtomicFile file(request.output);
-  PredictionWriter writer(model, columns, file);
+  PredictionWriter writer(model, columns, kept_output(reader, columns.keep), style, file);
   BatchScorer scorer(model, evaluator, columns);
   DriftWatch watch(model);
   PredictTimes times;
@@ -107,6 +120,7 @@ PredictTimes predict_table(const Model& model, Evaluator& evaluator, const Predi
   }
   times.read_seconds = whole.seconds() - times.score_seconds - times.write_seconds;
   watch.warn_of(reader.counts());
+  writer.finish();
   file.commit();
   return times;
 }

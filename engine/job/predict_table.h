@@ -1,10 +1,10 @@
-// From a table of any length to a CSV of predictions, in constant memory.
+// From a table of any length to a table of predictions, in constant memory.
 #pragma once
 
 #include <optional>
 #include <string>
 
-#include "engine/job/prediction_csv.h"
+#include "engine/job/prediction_writer.h"
 #include "engine/params/data_options.h"
 #include "engine/predict/evaluator.h"
 
@@ -17,6 +17,8 @@ struct PredictRequest {
   std::optional<double> threshold = {};  // in place of the model's
   bool init_scores = true;               // add the model's init_score column, if it has one
   std::string output = "-";
+  std::string output_format = {};  // such as "csv.gz"; by default as the output is named
+  bool verbatim = false;
 };
 
 struct PredictTimes {

@@ -31,7 +31,8 @@ struct NamedTable {
 
 // How files are written. What is unset is detected, for each file on its own.
 struct ReadOptions {
-  std::string format;     // csv, libsvm or parquet
+  std::string format;  // csv, libsvm, parquet, jsonl or xlsx
+  std::string sheet;
   std::string delimiter;  // one character, or "tab"
   std::string decimal;    // "." or ","
   std::optional<bool> header;

@@ -85,10 +85,7 @@ def test_the_header_between_joined_files_is_never_a_row(trainer, kind):
 
 
 RECORDS = [{"x": "ab"[row % 2], "y": row / 7} for row in range(500)]
-JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
 DOCUMENTS = {
-    "lines": ("JSON", JSON_LINES),
-    "lines in UTF-16": ("JSON", JSON_LINES.replace("\n", "\r\n").encode("utf-16")),
     "lines of lists": ("JSON", '["a", 1]\n["b", 2]\n' * 20),
     "one long line": ("JSON", json.dumps(RECORDS)),
     "indented, with a mark": ("JSON", "\ufeff" + json.dumps(RECORDS, indent=2)),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <iterator>
 #include <stdexcept>
 
 #include "engine/backend/cpu/backend.h"
@@ -118,7 +119,7 @@ Seeds delimited_seeds() {
       wide,
       "\xef\xbb\xbfsep=;\r\ny;\"a;b\";c\r\n1,5;1.234,5;\"x\r\ny\"\r\n2,5;7,25;\"\"\"\"\r\n;;\r\n3;NA;caf\xc3\xa9\r\n",
       "Sales\r# by day\r\ry\twhen\tpaid\t\r1\t2024-02-29 10:00:00+01:00\tTRUE\t\r2\t2024-03-01T23:59:59Z\tfalse\t\r",
-      "y|day|town\n1 | 31/12/2020 | K\xf6ln\n2 | 01/02/2021 | Gen\xe8ve\n3 | 05/06/2021 | K\xf6ln\n",
+      "y|day|town\n1 | 31/12/2020 | K\xc3\xb6ln\n2 | 01/02/2021 | Gen\xc3\xa8ve\n3 | 05/06/2021 | K\xc3\xb6ln\n",
       "1,0.5,3\n2,0.25,inf\n3,-.5,1\n"};
 }
 
@@ -261,14 +262,18 @@ bool FuzzTarget::accepts(std::string_view bytes) const {
 }
 
 const std::vector<FuzzTarget>& fuzz_targets() {
-  static const std::vector<FuzzTarget> targets = {
-      {"delimited", [](std::string_view bytes) { read_twice(bytes, "csv"); }, delimited_seeds},
-      {"libsvm", read_narrow_libsvm, libsvm_seeds},
-      {"model", [](std::string_view body) { use_model(decode_model(seal_model_body(body), "input")); }, model_seeds},
-      {"import", [](std::string_view bytes) { use_model(import_model(bytes, "input")); }, import_seeds},
-      {"parameters", convert_and_read, parameter_seeds},
-      {"dataset", train_on_dataset, dataset_seeds},
-      {"checkpoint", resume_from, checkpoint_seeds}};
+  static const std::vector<FuzzTarget> targets = [] {
+    std::vector<FuzzTarget> all = {
+        {"delimited", [](std::string_view bytes) { read_twice(bytes, "csv"); }, delimited_seeds},
+        {"libsvm", read_narrow_libsvm, libsvm_seeds},
+        {"model", [](std::string_view body) { use_model(decode_model(seal_model_body(body), "input")); }, model_seeds},
+        {"import", [](std::string_view bytes) { use_model(import_model(bytes, "input")); }, import_seeds},
+        {"parameters", convert_and_read, parameter_seeds},
+        {"dataset", train_on_dataset, dataset_seeds},
+        {"checkpoint", resume_from, checkpoint_seeds}};
+    std::ranges::copy(format_targets(), std::back_inserter(all));
+    return all;
+  }();
   return targets;
 }
 

@@ -20,5 +20,7 @@ struct FuzzTarget {
 };
 
 const std::vector<FuzzTarget>& fuzz_targets();
+// Those of them that format_targets.cpp holds.
+std::vector<FuzzTarget> format_targets();
 
 }  // namespace trainer

@@ -2,7 +2,6 @@
 # code of templates such as std::vector.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/engine/*.h
      ${PROJECT_SOURCE_DIR}/app/*.h)
-list(FILTER headers EXCLUDE REGEX "^app/parquet/") # another program
 list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
 string(JOIN "" includes ${headers})
 file(CONFIGURE OUTPUT all_headers.cpp CONTENT "${includes}")

@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include "engine/job/prediction_csv.h"
+#include "engine/write/table_writer.h"
 
 namespace trainer {
 namespace {

@@ -5,7 +5,7 @@
 #include "engine/job/commands.h"
 #include "engine/job/cross_validation.h"
 #include "engine/job/outputs.h"
-#include "engine/job/prediction_csv.h"
+#include "engine/job/prediction_writer.h"
 
 namespace trainer {
 namespace {
@@ -14,7 +14,8 @@ constexpr std::size_t kWrittenRows = 1 << 16;
 
 void write_predictions(const CrossValidation& result, const std::string& path) {
   AtomicFile file(path);
-  PredictionWriter writer(result.outline, {.keep = {"row", "fold"}}, file);
+  PredictionWriter writer(result.outline, {}, {{"row", "BIGINT", true}, {"fold", "BIGINT", true}}, output_style(path),
+                          file);
   const std::size_t width = result.outline.trees_per_round;
   for (std::size_t first = 0; first < result.rows.size(); first += kWrittenRows) {
     std::vector<double> scores;
@@ -27,6 +28,7 @@ void write_predictions(const CrossValidation& result, const std::string& path) {
     }
     writer.write({.raw_scores = scores, .kept = kept});
   }
+  writer.finish();
   file.commit();
 }
 
@@ -35,6 +37,7 @@ void write_predictions(const CrossValidation& result, const std::string& path) {
 CrossValidation cross_validate_config(const Config& config, u32 fold_count) {
   set_thread_count(config.device.threads);
   const std::string& path = config.output.predictions;
+  output_style(path);  // refuses a name before the work is done
   if (!path.empty()) prepare_outputs(config, {path});
   check_outputs({path}, {config.train.input_model});
 

@@ -7,8 +7,8 @@
 #include "engine/base/stop.h"
 #include "engine/job/commands.h"
 #include "engine/job/outputs.h"
-#include "engine/job/prediction_csv.h"
 #include "engine/job/search.h"
+#include "engine/write/table_writer.h"
 
 namespace trainer {
 namespace {

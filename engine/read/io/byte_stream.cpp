@@ -28,9 +28,8 @@ class FileStream : public ByteStream {
 };
 
 void refuse_other_formats(std::string_view start, const std::string& name) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kFormats = {{
-      {"PK\x03\x04", "a zip archive or a spreadsheet workbook; unpack it or save it as CSV"},
-      {"\xD0\xCF\x11\xE0", "a spreadsheet workbook; save it as CSV"},
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kFormats = {{
+      {"\xD0\xCF\x11\xE0", "an old or encrypted spreadsheet workbook; save it as xlsx or CSV"},
       {"BZh91AY", "compressed with bzip2; use gzip or zstd"},
       {"\xFD\x37zXZ", "compressed with xz; use gzip or zstd"},
       {"ARROW1\0"sv, "an Arrow file; save it as Parquet or CSV"},
@@ -47,7 +46,6 @@ void refuse_other_formats(std::string_view start, const std::string& name) {
   }
 }
 
-// Parquet is read from its end, so a pipe or a compressed file is stored first.
 std::shared_ptr<File> store(ByteStream& stream) {
   std::shared_ptr<File> file = File::temporary(temporary_folder());
   for (std::string_view bytes; !(bytes = stream.peek(kReadBytes)).empty(); stream.skip(bytes.size())) {
@@ -103,9 +101,14 @@ Input open_input(const std::string& path, const ReadOptions& options) {
   const bool direct = file->seekable() && input.compression.empty();
 
   refuse_other_formats(start(), input.name);
-  if (start().starts_with("PAR1\x15") || options.format == "parquet") {
-    input.is_parquet = true;
-    input.text = decode_parquet(direct ? *file : *store(*input.text), input.name);
+  const bool parquet_start = start().starts_with("PAR1\x15") || start().starts_with("PARE\x15");
+  if (parquet_start || options.format == "parquet" ||
+      (options.format.empty() && path.ends_with(".parquet") && !start().empty())) {
+    input.container = Container::kParquet;
+  }
+  if (start().starts_with("PK\x03\x04") || options.format == "xlsx") input.container = Container::kWorkbook;
+  if (input.container != Container::kText) {
+    input.plain_file = direct ? file : store(*input.text);
     return input;
   }
   input.encoding = choose_encoding(options.encoding, start(), input.name);

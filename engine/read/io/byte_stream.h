@@ -45,8 +45,8 @@ std::unique_ptr<ByteStream> decode_text(std::unique_ptr<ByteStream> bytes, const
                                         const std::string& name);
 // Fails at a byte that is not UTF-8, and names its line.
 void require_utf8(std::string_view text, const std::string& name, u64 first_line);
-// Starts the helper program, which prints the table as CSV. `file` must be seekable.
-std::unique_ptr<ByteStream> decode_parquet(const File& file, const std::string& name);
+
+enum class Container : u8 { kText, kParquet, kWorkbook };
 
 struct Input {
   std::string name;  // for messages
@@ -55,7 +55,8 @@ struct Input {
   std::size_t stored_bytes = 0;      // the file's size; 0 for a pipe
   std::string compression;
   std::string encoding = "UTF-8";  // of the file; `text` is in UTF-8, which its reader must check
-  bool is_parquet = false;
+  // A file that is not text is read from its end, so it comes as a plain file, which may be a temporary copy.
+  Container container = Container::kText;
 };
 
 // Formats are told by their first bytes, not by the file's name.

@@ -1,5 +1,4 @@
 // gzip, zstd and text encodings as byte streams.
-#define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 

@@ -271,16 +271,6 @@ Dialect detect_dialect(Input& input, const ReadOptions& options, const std::vect
   Dialect dialect;
   dialect.name = input.name;
   dialect.date_order = parse_date_order(options.date_format);
-  if (input.is_parquet) {
-    ReadOptions as_printed;
-    as_printed.header = true;
-    as_printed.decimal = ".";
-    const HeadText text = peek_head(input, 0);
-    detect_table(text, as_printed, ',', {}, dialect);
-    dialect.syntax.every_line_is_row = true;
-    dialect.description = "Parquet";
-    return dialect;
-  }
   std::optional<char> delimiter = skip_prologue(input, options, dialect);
   if (!options.delimiter.empty()) delimiter = given_delimiter(options.delimiter);
   const HeadText text = peek_head(input, dialect.data_offset);

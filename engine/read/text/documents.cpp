@@ -43,7 +43,9 @@ bool opens_with_tag(std::string_view start, std::string_view tag) {
 
 void refuse_documents(const HeadText& head) {
   const std::string_view start = after_blanks(head.text).substr(0, kDocumentStartBytes);
-  if (is_json(start)) fail(Fault::kData, "{} is JSON, not a table; save it as CSV or Parquet", head.file);
+  if (is_json(start))
+    fail(Fault::kData,
+         "{} is JSON, not a table; save it as JSON lines, with one object on each, or read it with a query", head.file);
   const bool is_html = opens_with_tag(start, "<!doctype html") || opens_with_tag(start, "<html");
   if (is_html || opens_with_tag(start, "<?xml")) {
     fail(Fault::kData, "{} is {}, not a table; if it came from a download, it may be the server's error page",

@@ -1,25 +1,24 @@
-// Writes predictions as CSV. docs/models.md lists the columns.
+// Writes predictions as a table. docs/models.md lists the columns.
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "engine/base/atomic_file.h"
 #include "engine/job/outcome.h"
 #include "engine/model/model.h"
+#include "engine/write/table_writer.h"
 
 namespace trainer {
 
 struct PredictionColumns {
-  std::vector<std::string> keep;  // the names of the columns that come first
+  std::vector<std::string> keep = {};  // the names of the columns that come first
   bool raw = false;
   bool leaves = false;
   bool contributions = false;
   u32 reasons = 0;
-  bool verbatim = false;  // text that a spreadsheet would run as a formula is left as it is
 
   [[nodiscard]] bool explains() const { return contributions || reasons > 0; }
 };
@@ -32,31 +31,28 @@ struct PredictedRows {
   std::span<const double> contributions{};  // as Explainer fills them
 };
 
-// Whether a spreadsheet would run this cell as a formula. It runs no number.
-bool is_formula(std::string_view cell);
-
 // Keeps references to the model, of which it needs trees only to count them, and to the file.
 class PredictionWriter {
  public:
-  // Writes the header.
-  PredictionWriter(const Model& model, PredictionColumns columns, AtomicFile& file);
+  // `kept` stands for columns.keep.
+  PredictionWriter(const Model& model, PredictionColumns columns, std::vector<OutputColumn> kept, OutputStyle style,
+                   AtomicFile& file);
 
   // Formats on every thread.
   void write(const PredictedRows& rows);
+  // Before the file is committed.
+  void finish() { table_->finish(); }
 
  private:
-  class Lines;
-
-  [[nodiscard]] std::vector<std::string> column_names() const;
-  void append_row(const PredictedRows& rows, std::size_t row, std::vector<double>& outputs, Lines& lines) const;
-  void flush(const Lines& lines);
+  void add_own_columns(std::vector<OutputColumn>& columns) const;
+  void append_row(const PredictedRows& rows, std::size_t row, std::vector<double>& outputs, RowCells& cells) const;
 
   const Model& model_;
   PredictionColumns columns_;
   ReasonFinder reasons_;
-  AtomicFile& file_;
+  std::size_t kept_count_;
   std::size_t column_count_ = 0;
-  bool warned_of_formula_ = false;
+  std::unique_ptr<TableWriter> table_;
 };
 
 }  // namespace trainer
