@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the build's packages and builds build/trainer. Arguments go to CMake.
+# Installs the build's packages and builds build/trainer and build/libtrainer.so. Arguments go to CMake.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,4 +8,4 @@ scripts/setup.sh build
 defaults=(-G Ninja -DCMAKE_UNITY_BUILD=ON)
 [[ ! -f build/CMakeCache.txt ]] || defaults=()
 cmake -S . -B build "${defaults[@]}" --log-level=WARNING "$@" >&2
-cmake --build build --target trainer --parallel "$(nproc)" >&2
+cmake --build build --target trainer libtrainer --parallel "$(nproc)" >&2

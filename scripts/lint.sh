@@ -44,6 +44,6 @@ check '\.(h|cpp|comp|glsl)$' clang-format --dry-run --Werror
 check '\.sh$|^\.ci/run$' shellcheck
 check '\.py$' ruff check --quiet
 check '\.py$' ruff format --quiet --diff
-check '^scripts/.*\.py$' mypy --no-error-summary
+check '^(app|scripts)/.*\.py$' mypy --no-error-summary
 check '\.cpp$' tidy
 exit $status

@@ -36,7 +36,7 @@ bool claim_byte(int folder, off_t place) {
 
 FileLock::FileLock(const std::string& path) {
   std::error_code absent;
-  if (std::filesystem::is_other(path, absent)) return;
+  if (path.empty() || std::filesystem::is_other(path, absent)) return;
   const std::filesystem::path target = std::filesystem::weakly_canonical(path, absent);
   const auto place = static_cast<off_t>(checksum(target.filename().string()) >> 2);
   folder_ = ::open((target.parent_path() / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);

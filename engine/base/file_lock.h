@@ -6,6 +6,7 @@
 namespace trainer {
 
 // The file need not exist, but its folder must. The lock leaves nothing on the disk, and ends with its process.
+// An empty path locks nothing.
 class FileLock {
  public:
   // Waits, and logs that it does, while another job holds the lock. A stop request ends the wait.

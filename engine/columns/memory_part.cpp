@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/base/text.h"
@@ -36,6 +37,7 @@ class MemoryBatch : public ColumnBatch {
 
  private:
   [[nodiscard]] ColumnCells own_column(u32 column) const override {
+    if (columns_[column].sparse_length) return sparse_cells(columns_[column]);
     ColumnCells cells = columns_[column].cells.cells();
     cells.count = count_;
     const auto narrow = [&](auto*& values, auto& picked) {
@@ -51,17 +53,41 @@ class MemoryBatch : public ColumnBatch {
     return cells;
   }
 
+  [[nodiscard]] ColumnCells sparse_cells(const MemoryColumn& column) const {
+    picked_.numbers.clear();
+    filled_rows_.clear();
+    const std::size_t end = first_ + (picks_.empty() ? count_ : picks_.back() + 1);
+    for (auto row = std::ranges::lower_bound(column.rows, first_); row != column.rows.end() && *row < end; ++row) {
+      auto place = static_cast<u32>(*row - first_);
+      if (!picks_.empty()) {
+        const auto pick = std::ranges::lower_bound(picks_, place);
+        if (*pick != place) continue;
+        place = static_cast<u32>(pick - picks_.begin());
+      }
+      filled_rows_.push_back(place);
+      picked_.numbers.push_back(column.cells.numbers[row - column.rows.begin()]);
+    }
+    return {.storage = Storage::kNumber,
+            .count = filled_rows_.size(),
+            .numbers = picked_.numbers.data(),
+            .sparse = true,
+            .rows = filled_rows_};
+  }
+
   const std::vector<MemoryColumn>& columns_;
   std::size_t first_ = 0;
   std::size_t count_ = 0;
   std::vector<u32> picks_;  // from first_; empty for a plain run of rows
   mutable CellBuffer picked_;
+  mutable std::vector<u32> filled_rows_;
 };
 
 Heading memory_heading(const MemoryTable& table, const ReadOptions& options) {
   Heading heading = typed_heading(table.name, "typed columns", options);
-  for (const MemoryColumn& column : table.columns)
-    heading.columns.push_back(typed_style(column.name, column.cells.storage));
+  for (const MemoryColumn& column : table.columns) {
+    heading.columns.emplace_back(typed_style(column.name, column.cells.storage)).refusal = column.refusal;
+    heading.has_sparse_columns = heading.has_sparse_columns || column.sparse_length.has_value();
+  }
   return heading;
 }
 
@@ -71,7 +97,7 @@ class MemoryPart : public TablePart {
   MemoryPart(std::shared_ptr<const MemoryTable> table, const ReadOptions& options)
       : TablePart(memory_heading(*table, options), options.missing),
         table_(std::move(table)),
-        row_count_(table_->columns.empty() ? 0 : table_->columns.front().cells.cells().count) {}
+        row_count_(table_->columns.empty() ? 0 : table_->columns.front().row_count()) {}
 
   [[nodiscard]] std::unique_ptr<ColumnBatch> make_batch() const override {
     return std::make_unique<MemoryBatch>(*this, table_->columns);
@@ -110,6 +136,23 @@ class MemoryPart : public TablePart {
   std::size_t taken_ = 0;
 };
 
+class PassingRowPart : public MemoryPart {
+ public:
+  PassingRowPart(const std::shared_ptr<PassingRow>& row, const ReadOptions& options)
+      : MemoryPart({row, &row->table}, options), row_(*row) {}
+
+  // No row may settle how a later one is read.
+  void look_ahead(const std::function<bool(const ColumnBatch&)>& /*visit*/) override {}
+
+  std::size_t take_next(ColumnBatch& batch, std::size_t /*most_rows*/) override {
+    static_cast<MemoryBatch&>(batch).select(0, 1);
+    return std::exchange(row_.is_fresh, false) ? 1 : 0;
+  }
+
+ private:
+  PassingRow& row_;
+};
+
 }  // namespace
 
 ColumnStyle typed_style(const std::string& name, Storage storage) {
@@ -135,6 +178,11 @@ TableParts table_in_memory(std::shared_ptr<const MemoryTable> table, const ReadO
   return {name, {[table = std::move(table), options](const std::vector<std::string>&, Reading) {
             return std::make_unique<MemoryPart>(table, options);
           }}};
+}
+
+TableParts passing_row(const std::shared_ptr<PassingRow>& row, const ReadOptions& options) {
+  return {row->table.name,
+          {[=](const std::vector<std::string>&, Reading) { return std::make_unique<PassingRowPart>(row, options); }}};
 }
 
 }  // namespace trainer

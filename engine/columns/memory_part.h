@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,12 @@ namespace trainer {
 struct MemoryColumn {
   std::string name;
   CellBuffer cells;
+  std::string refusal = {};  // why it cannot be read, if so
+  // A sparse column holds numbers for `rows` alone, which ascend. The others of its `sparse_length` rows hold 0.
+  std::optional<std::size_t> sparse_length = {};
+  std::vector<u32> rows = {};
+
+  [[nodiscard]] std::size_t row_count() const { return sparse_length.value_or(cells.cells().count); }
 };
 
 struct MemoryTable {
@@ -27,5 +34,14 @@ ColumnStyle typed_style(const std::string& name, Storage storage);
 Heading typed_heading(const std::string& name, const std::string& description, const ReadOptions& options);
 
 TableParts table_in_memory(std::shared_ptr<const MemoryTable> table, const ReadOptions& options = {});
+
+// One row of text cells, as a file would spell them, that is replaced again and again. Its reader finds a row each time
+// that `is_fresh` has been set, and clears that.
+struct PassingRow {
+  MemoryTable table;
+  bool is_fresh = false;
+};
+
+TableParts passing_row(const std::shared_ptr<PassingRow>& row, const ReadOptions& options);
 
 }  // namespace trainer

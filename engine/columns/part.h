@@ -46,10 +46,13 @@ struct Heading {
   std::string hint;                  // how its columns might be found otherwise
   std::vector<ColumnStyle> columns;  // none if it is empty; if it is indexed, the label and the query
   bool indexed = false;
+  bool has_sparse_columns = false;  // named ones; those of an indexed part always are
   bool has_queries = false;
   bool has_header = false;  // as a row of text, which a careless join repeats
   DateOrder date_order = DateOrder::kUnknown;
   bool has_ambiguous_dates = false;  // or may have, and nothing seen so far settles them
+
+  [[nodiscard]] bool is_sparse() const { return indexed || has_sparse_columns; }
 };
 
 struct SizeEstimate {

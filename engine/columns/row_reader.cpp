@@ -147,7 +147,7 @@ struct RowReader::State {
   void read_features(const Work& work, RowBatch& batch) {
     const std::size_t width = schema.features.size();
     const std::span out = std::span(batch.features).subspan(work.first_row * width, work.columns->row_count() * width);
-    if (open->part->heading().indexed) std::ranges::fill(out, 0);
+    if (open->part->heading().is_sparse()) std::ranges::fill(out, 0);
     reader.read(*work.columns, open->features, [&](const FeatureValues& read) {
       const bool categorical = schema.features[read.feature].categorical();
       std::size_t missing = 0;

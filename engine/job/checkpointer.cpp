@@ -179,6 +179,7 @@ void Checkpointer::save_if_due() {
 }
 
 void Checkpointer::save() {
+  if (path_.empty()) return;
   finish_saving();
   if (booster_.round_count() <= saved_rounds_ && (saved_finished_ || !booster_.finished())) return;
   start_saving();

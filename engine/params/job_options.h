@@ -32,8 +32,8 @@ struct OutputOptions {
   std::string best_config = "best.toml";
   int checkpoint_every = 0;
 
-  [[nodiscard]] std::string checkpoint() const { return model + ".checkpoint"; }
-  [[nodiscard]] std::string rejected() const { return model + ".rejected"; }
+  [[nodiscard]] std::string checkpoint() const { return model.empty() ? model : model + ".checkpoint"; }
+  [[nodiscard]] std::string rejected() const { return model.empty() ? model : model + ".rejected"; }
 };
 
 struct Gate {

@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("TRAINER", ROOT / "build" / "trainer")).resolve()
+LIBRARY = Path(os.environ.setdefault("TRAINER_LIBRARY", str(PROGRAM.with_name("libtrainer.so"))))
 
 
 def toml_value(value):
@@ -25,6 +26,7 @@ class Trainer:
     """Runs the program in a test's own folder, and writes and reads the files there."""
 
     program = PROGRAM
+    library = LIBRARY
 
     def __init__(self, folder):
         self.folder = folder

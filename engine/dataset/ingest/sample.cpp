@@ -144,7 +144,7 @@ class Sampler {
     tally.sample = {};
     tally.sample.type = type;
     tally.sample.row_count = rows_.count;
-    if (type != CellType::kText && !source_.heading().indexed) tally.sample.values.reserve(rows_.count);
+    if (type != CellType::kText && !source_.heading().is_sparse()) tally.sample.values.reserve(rows_.count);
   }
 
   void fill(const std::vector<Tally*>& tallies) {
@@ -223,7 +223,7 @@ void sample_columns(ColumnSource& source, const RowList& sample, const std::vect
                     const std::function<void(std::size_t, const ColumnSample&)>& visit) {
   const std::size_t budget = std::clamp(source.row_count() * columns.size(), kLeastBudgetBytes, 2 * kLeastBudgetBytes);
   const std::size_t step =
-      source.heading().indexed ? columns.size() : max<std::size_t>(1, budget / (sample.count * sizeof(double)));
+      source.heading().is_sparse() ? columns.size() : max<std::size_t>(1, budget / (sample.count * sizeof(double)));
   Sampler sampler(source, sample, columns);
   for (std::size_t first = 0; first < columns.size(); first += step) {
     sampler.run(first, min(columns.size(), first + step), visit);

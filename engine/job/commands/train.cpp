@@ -46,7 +46,7 @@ void write_outputs(const Config& config, const Report& report, std::span<const J
                    const std::string& model_path, const std::string& model_bytes) {
   const OutputOptions& output = config.output;
   std::list<AtomicFile> files;
-  files.emplace_back(model_path).write(model_bytes);
+  if (!model_path.empty()) files.emplace_back(model_path).write(model_bytes);
   if (!output.metrics.empty()) files.emplace_back(output.metrics).write(metrics_json(report));
   if (!output.summary.empty()) files.emplace_back(output.summary).write(markdown_summary(report));
   if (!output.junit.empty()) files.emplace_back(output.junit).write(junit_xml(report));

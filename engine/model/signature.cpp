@@ -1,0 +1,41 @@
+#include "engine/model/signature.h"
+
+#include <unordered_set>
+
+namespace trainer {
+
+std::vector<std::string> input_columns(const Schema& schema) {
+  std::vector<std::string> columns;
+  std::unordered_set<std::string_view> seen;
+  const auto add = [&](const std::string& column) {
+    if (seen.insert(column).second) columns.push_back(column);
+  };
+  for (const Feature& feature : schema.features) add(feature.column);
+  if (!schema.init_score.empty()) add(schema.init_score);
+  return columns;
+}
+
+std::vector<std::string> result_names(const Model& model) {
+  std::vector<std::string> names;
+  if (model.base_scores.size() == 1) {
+    names.emplace_back("prediction");
+  } else {
+    for (const std::string& name : model.schema.classes) names.push_back("p_" + name);
+  }
+  if (model.decision.threshold) names.emplace_back("decision");
+  if (model.decision.interval) names.insert(names.end(), {"lower", "upper"});
+  return names;
+}
+
+void finish_results(const Model& model, std::span<double> results) {
+  const std::span<double> outputs = results.first(model.base_scores.size());
+  model.predict(outputs);
+  if (model.decision.threshold) results[1] = outputs[0] >= *model.decision.threshold ? 1 : 0;
+  if (model.decision.interval) {
+    const Bounds bounds = model.decision.interval->around(outputs[central_quantile(model.quantiles)], outputs);
+    results[results.size() - 2] = bounds.lower;
+    results.back() = bounds.upper;
+  }
+}
+
+}  // namespace trainer
