@@ -11,6 +11,8 @@ import argparse
 import json
 import subprocess
 import tempfile
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,10 @@ from mapie.regression import SplitConformalRegressor
 
 ROUNDS = 100
 COVERAGE = 0.8
+HELD_OUT = 0.25
+# A set with fewer test rows than this shows the mean over several splits.
+SMALL_ROWS = 5000
+SMALL_SPLITS = 5
 # Each training run tries one calibrator, one weighting and one rule.
 RUNS = [
     ("isotonic", False, "min_precision"),
@@ -37,11 +43,18 @@ class Job:
         self.program, self.name, self.folder = program, source.name, folder
         self.about = json.loads((source / "about.json").read_text())
         self.label = self.about["label"]
-        rows, self.test = (pd.read_csv(source / f"{name}.csv.gz") for name in ("train", "valid"))
-        held_out = np.random.default_rng(0).random(len(rows)) < 0.25
-        self.train, self.valid = rows[~held_out], rows[held_out]
-        for name, table in (("all", rows), ("train", self.train), ("valid", self.valid), ("test", self.test)):
-            table.to_csv(folder / f"{name}.csv", index=False)
+        self.rows, self.test = (pd.read_csv(source / f"{name}.csv.gz") for name in ("train", "valid"))
+        self.rows.to_csv(folder / "all.csv", index=False)
+        self.test.to_csv(folder / "test.csv", index=False)
+
+    def splits(self) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """The training and held-out rows of each split, which are written too."""
+        for seed in range(SMALL_SPLITS if len(self.test) < SMALL_ROWS else 1):
+            held_out = np.random.default_rng(seed).random(len(self.rows)) < HELD_OUT
+            train, valid = self.rows[~held_out], self.rows[held_out]
+            train.to_csv(self.folder / "train.csv", index=False)
+            valid.to_csv(self.folder / "valid.csv", index=False)
+            yield train, valid
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         result = subprocess.run(
@@ -72,48 +85,53 @@ def show(*cells: object) -> None:
 
 def check_calibration(job: Job) -> None:
     """A rule's result is followed by its distance from the bound, in standard errors of both sets' sampling."""
-    if job.about["objective"] != "binary":
+    # Without a preset, a table of text alone leaves nothing to rank by.
+    if job.about["objective"] != "binary" or job.about.get("text"):
         return
     positive = str(job.about.get("positive", 1))
     y = (job.test[job.label].astype(str) == positive).to_numpy()
     bounds = {"min_precision": round((1 + y.mean()) / 2, 2), "min_recall": 0.8, "max_fpr": 0.05}
-    means, rules = [], []
-    for method, unbalanced, rule in RUNS:
+
+    def run(method: str, unbalanced: bool, rule: str) -> tuple[float, float, float]:
         bound = float(bounds[rule])
         job.fit({"decision.calibrate": method, "train.is_unbalance": unbalanced, f"decision.threshold.{rule}": bound})
         table = job.predict()
-        means.append(f"{table['prediction'].mean() - y.mean():+.4f}")
         flagged = (table["decision"] == positive).to_numpy()
         outcomes = {"min_precision": y[flagged], "min_recall": flagged[y], "max_fpr": flagged[~y]}[rule]
-        error = np.sqrt(bound * (1 - bound) / len(outcomes) * (1 + len(job.test) / len(job.valid)))
-        rules.append(f"{outcomes.mean():.3f} ({(outcomes.mean() - bound) / error:+.1f})")
-    show(job.name, len(y), f"{y.mean():.3f}", *means, f"{bounds['min_precision']}: {rules[0]}", *rules[1:])
+        error = np.sqrt(bound * (1 - bound) / len(outcomes) * (1 + len(y) / (HELD_OUT * len(job.rows))))
+        return table["prediction"].mean() - y.mean(), outcomes.mean(), (outcomes.mean() - bound) / error
+
+    results = np.mean([[run(*settings) for settings in RUNS] for _ in job.splits()], axis=0)
+    rules = [f"{value:.3f} ({distance:+.1f})" for _, value, distance in results]
+    rules[0] = f"{bounds['min_precision']}: {rules[0]}"
+    show(job.name, len(y), f"{y.mean():.3f}", *(f"{gap:+.4f}" for gap in results[:, 0]), *rules)
 
 
 def check_intervals(job: Job) -> None:
     if job.about["objective"] not in ("regression", "poisson"):
         return
-    job.fit({"decision.coverage": COVERAGE})
-    table, y = job.predict(), job.test[job.label].to_numpy()
-
-    frame = pd.concat([job.train, job.valid, job.test], ignore_index=True).drop(columns=job.label)
+    y = job.test[job.label].to_numpy()
+    frame = pd.concat([job.rows, job.test], ignore_index=True).drop(columns=job.label)
     for name in frame:
         if name in job.about.get("dates", []):
             frame[name] = pd.to_datetime(frame[name]).astype("int64")
         elif name in job.about["categorical"] or not pd.api.types.is_numeric_dtype(frame[name]):
             frame[name] = frame[name].astype("category")
-    train, valid, test = (
-        frame.iloc[part] for part in np.split(frame.index, np.cumsum([len(job.train), len(job.valid)]))
-    )
-    model = lightgbm.LGBMRegressor(objective=job.about["objective"], n_estimators=ROUNDS, verbose=-1, n_jobs=1)
-    peer = SplitConformalRegressor(model.fit(train, job.train[job.label]), confidence_level=COVERAGE, prefit=True)
-    theirs = peer.conformalize(valid, job.valid[job.label]).predict_interval(test)[1][:, :, 0]
 
-    ours = table[["lower", "upper"]].to_numpy()
-    coverages = [f"{np.mean((bounds[:, 0] <= y) & (y <= bounds[:, 1])):.1%}" for bounds in (ours, theirs)]
-    widths = [np.diff(bounds).mean() for bounds in (ours, theirs)]
-    error = np.sqrt(COVERAGE * (1 - COVERAGE) * (1 / len(job.valid) + 1 / len(y)))
-    show(job.name, len(y), f"±{2 * error:.1%}", *coverages, f"{widths[0] / widths[1]:.3f}")
+    results = []
+    for train, valid in job.splits():
+        job.fit({"decision.coverage": COVERAGE})
+        ours = job.predict()[["lower", "upper"]].to_numpy()
+        model = lightgbm.LGBMRegressor(objective=job.about["objective"], n_estimators=ROUNDS, verbose=-1, n_jobs=1)
+        peer = SplitConformalRegressor(model.fit(frame.loc[train.index], train[job.label]), COVERAGE, prefit=True)
+        peer.conformalize(frame.loc[valid.index], valid[job.label])
+        theirs = peer.predict_interval(frame.iloc[len(job.rows) :])[1][:, :, 0]
+        results.append([(np.mean((one[:, 0] <= y) & (y <= one[:, 1])), np.diff(one).mean()) for one in (ours, theirs)])
+    (coverage, width), (their_coverage, their_width) = np.mean(results, axis=0)
+    error = np.sqrt(COVERAGE * (1 - COVERAGE) * (1 / (HELD_OUT * len(job.rows)) + 1 / len(y)))
+    show(
+        job.name, len(y), f"±{2 * error:.1%}", f"{coverage:.1%}", f"{their_coverage:.1%}", f"{width / their_width:.3f}"
+    )
 
 
 def check_drift(job: Job) -> None:
@@ -163,6 +181,7 @@ def main() -> None:
     parser.add_argument("--sets", help="names, separated by commas; by default all")
     parser.add_argument("--program", type=Path, default=Path(__file__).parents[1] / "build" / "trainer")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "X does not have valid feature names")  # MAPIE's own check of the model
     sources = sorted(path.parent for path in options.data.glob("*/about.json"))
     sources = [source for source in sources if not options.sets or source.name in options.sets.split(",")]
     with tempfile.TemporaryDirectory() as scratch:

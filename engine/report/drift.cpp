@@ -19,6 +19,9 @@ namespace {
 
 constexpr u64 kBands = 10;
 constexpr std::size_t kOuterSlots = 3;
+// A band that training all but lacked counts as this share of it, so that a few strange rows do not outweigh all the
+// others. The index then reaches kLargeDrift when about 6% of the rows are in such a band.
+constexpr double kLeastShare = 1e-3;
 
 using Counts = std::vector<u64>;
 
@@ -142,8 +145,8 @@ Drift compare_counts(std::string name, const std::vector<Band>& bands, const Cou
     }
     if (before + now == 0) continue;
     // Each side gets one more row, spread as the other side's are, which keeps the logarithm finite.
-    const double p = (before + now / other_rows) / (train_rows + 1);
     const double q = (now + before / train_rows) / (other_rows + 1);
+    const double p = std::max((before + now / other_rows) / (train_rows + 1), std::min(q, kLeastShare));
     drift.index += (q - p) * portable_log(q / p);
     drift.bands.push_back({band.label, before / train_rows, now / other_rows});
   }
