@@ -177,7 +177,8 @@ Model Booster::model(u32 round_count) const {
     model.decision = {};  // these two were made for other scores
     model.reference = {};
   } else {
-    model.transform = scoring_.objective->transform;
+    model.transform = scoring_.transform();
+    model.quantiles = scoring_.quantiles;
     model.sigmoid_slope = scoring_.sigmoid_slope;
     model.trees_per_round = scoring_.tree_count;
     model.average = params_.boosting == Boosting::kForest;

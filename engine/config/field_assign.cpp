@@ -10,6 +10,7 @@
 #include "engine/config/paths.h"
 #include "engine/config/threshold_rule.h"
 #include "engine/config/words.h"
+#include "engine/model/decision.h"
 
 namespace trainer {
 namespace {
@@ -42,6 +43,22 @@ class Setter {
   }
 
   void operator()(ThresholdRule* rule) const { *rule = read_threshold_rule(given_); }
+
+  void operator()(Alphas alphas) const {
+    constexpr std::size_t kMostQuantiles = 100;
+    std::vector<double>& quantiles = alphas.params->quantiles;
+    quantiles.clear();
+    const Value value = parse_argument(given_);
+    const bool is_list = value.kind == Value::Kind::kList || value.text.find(',') != std::string::npos;
+    if (!is_list) return read(value, alphas.params->alpha);
+    read(given_, quantiles);
+    std::ranges::sort(quantiles);
+    if (quantiles.empty() || quantiles.size() > kMostQuantiles || quantiles.front() <= 0 || quantiles.back() >= 1 ||
+        std::ranges::adjacent_find(quantiles) != quantiles.end()) {
+      refuse();
+    }
+    alphas.params->alpha = quantiles[central_quantile(quantiles)];
+  }
 
   void operator()(ByteSize size) const {
     const std::string text = given_.is_number() ? to_toml(given_) : given_.text;

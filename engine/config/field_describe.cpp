@@ -58,6 +58,9 @@ struct Getter {
   Value operator()(const T* field) const {
     return value_of(*field);
   }
+  Value operator()(Alphas alphas) const {
+    return alphas.params->quantiles.empty() ? value_of(alphas.params->alpha) : value_of(alphas.params->quantiles);
+  }
   Value operator()(ByteSize size) const {
     return *size.bytes == 0 ? Value{} : whole_value(static_cast<std::int64_t>(*size.bytes));
   }
@@ -112,6 +115,9 @@ struct Describer {
   }
   std::string operator()(Mode /*field*/) const { return (*this)(static_cast<std::string*>(nullptr)); }
   std::string operator()(ThresholdRule* /*field*/) const { return std::string(kThresholdForms); }
+  std::string operator()(Alphas /*field*/) const {
+    return "a number from 0, or a list of up to 100 different numbers between 0 and 1";
+  }
   std::string operator()(ByteSize /*field*/) const { return "a size such as \"8GiB\" or \"500MB\""; }
   std::string operator()(ClassWeights /*field*/) const { return "\"balanced\", or a table of class = weight above 0"; }
 };

@@ -158,7 +158,9 @@ std::vector<Key> objective_keys(TrainParams& train) {
       {"num_class", &train.num_class, "Checked against the labels. 0: as many as they have.", kNotNegative,
        "num_classes"},
       {"sigmoid", &train.sigmoid, "The slope of the sigmoid in `binary`, `multiclassova` and `lambdarank`.", kPositive},
-      {"alpha", &train.alpha, "The quantile, or where `huber` turns linear. XGBoost's `alpha` is `lambda_l1`.",
+      {"alpha", Alphas{&train},
+       "The quantile, a list of quantiles for one model, or where `huber` turns linear. XGBoost's `alpha` is "
+       "`lambda_l1`.",
        kNotNegative, "quantile_alpha"},
       {"fair_c", &train.fair_c, "The scale of the `fair` loss.", kPositive},
       {"poisson_max_delta_step", &train.poisson_max_delta_step, "Damps the steps of `poisson`.", kPositive},

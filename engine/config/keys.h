@@ -28,6 +28,11 @@ struct ClassWeights {
   TrainParams* params;
 };
 
+// Either one number or a list of quantiles.
+struct Alphas {
+  TrainParams* params;
+};
+
 // A field of an enum whose values are in the order of Key::choices.
 struct Mode {
   template <typename Enum>
@@ -41,7 +46,7 @@ struct Mode {
 using Field = std::variant<bool*, int*, std::int64_t*, double*, std::string*, std::optional<bool>*, std::optional<int>*,
                            std::optional<std::int64_t>*, std::optional<double>*, std::vector<int>*,
                            std::vector<double>*, std::vector<std::string>*, TableSpec*, std::vector<NamedTable>*,
-                           Monotone*, Interactions*, ByteSize, ClassWeights, Mode, ThresholdRule*>;
+                           Monotone*, Interactions*, ByteSize, ClassWeights, Mode, ThresholdRule*, Alphas>;
 
 struct Range {
   static constexpr double kNoLimit = std::numeric_limits<double>::infinity();

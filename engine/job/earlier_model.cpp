@@ -51,13 +51,16 @@ Model load_earlier_model(TrainParams& params) {
     fail(Fault::kUsage, "input_model: a random forest can neither continue a model nor be continued; use --resume");
   }
   const Objective* objective = find_objective(model.objective);
-  if (objective == nullptr || objective->transform != model.transform) {
+  if (objective == nullptr || (objective->transform != model.transform && model.quantiles.empty())) {
     fail(Fault::kUsage, "input_model: {} has the objective {}, which cannot be trained here", path, model.objective);
   }
   if (params.objective.empty()) params.objective = objective->name;
   if (params.objective != objective->name) {
     fail(Fault::kUsage, "input_model: {} has the objective {}, not {}; use the model's", path, objective->name,
          params.objective);
+  }
+  if (params.quantiles != model.quantiles) {
+    fail(Fault::kUsage, "input_model: {} predicts other quantiles; give alpha as `trainer inspect` shows it", path);
   }
   if (objective->reads("sigmoid") && model.transform == Transform::kSigmoid && params.sigmoid != model.sigmoid_slope) {
     fail(Fault::kUsage, "input_model: {} has sigmoid = {}, not {}; use the model's", path, model.sigmoid_slope,

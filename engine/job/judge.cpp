@@ -50,7 +50,7 @@ std::vector<Part> parts_to_check(const Gate& gate, const JudgedSet& set) {
 void add_metric(SetReport& report, const Metric& metric, const Model& model, const JudgedSet& set) {
   if (std::ranges::find(report.metrics, metric.name, &MetricValue::name) != report.metrics.end()) return;
   check_metric(metric, objective_named(model.objective), !set.groups.empty() || set.labels.empty());
-  if (metric.type->judges == Judges::kIntervals && !model.decision.interval && model.quantiles.empty()) {
+  if (metric.type->judges == Judges::kIntervals && !model.decision.interval && model.quantiles.size() < 2) {
     fail(Fault::kUsage, "metric {} needs intervals, and the model has none; train it with decision.coverage",
          metric.name);
   }
@@ -112,6 +112,10 @@ std::vector<GateResult> Judge::check(const Gate& gate, const Metric& metric, con
     result.row_count = part.rows.size();
     result.value = measure(metric, model, set.scores, set, part.rows);
     if (const Model* baseline = baselines_.model(gate)) {
+      if (metric.code() == kMetricQuantile && baseline->quantiles != model.quantiles) {
+        fail(Fault::kData, "{}: the baseline {} predicts other quantiles than the new model; compare them by l1",
+             gate.origin, gate.baseline);
+      }
       result.baseline_value = measure(metric, *baseline, baselines_.scores(gate, set.name), set, part.rows);
     } else if (!gate.min && !gate.max && result.passed()) {
       result.skipped = "the optional baseline does not exist";

@@ -26,7 +26,7 @@ void PredictionWriter::add_own_columns(std::vector<OutputColumn>& columns) const
   const auto text = [&](std::string name) { columns.push_back({std::move(name)}); };
   const auto number = [&](std::string name) { columns.push_back({std::move(name), "DOUBLE"}); };
   std::vector<std::string> suffixes = {""};
-  if (model_.trees_per_round > 1) {
+  if (model_.has_several_classes()) {
     text("prediction");
     suffixes.clear();
     for (const std::string& name : model_.schema.classes) {
@@ -35,6 +35,11 @@ void PredictionWriter::add_own_columns(std::vector<OutputColumn>& columns) const
     }
   } else {
     number("prediction");
+  }
+  if (model_.quantiles.size() > 1) suffixes.clear();
+  for (const double quantile : model_.quantiles) {
+    number(fmt::format("q_{}", quantile));
+    if (model_.quantiles.size() > 1) suffixes.push_back(":" + columns.back().name);
   }
   if (model_.decision.threshold) text("decision");
   if (model_.decision.interval) {
@@ -65,9 +70,10 @@ void PredictionWriter::append_row(const PredictedRows& rows, std::size_t row, st
   const auto part = [row](auto values, std::size_t width) { return values.subspan(row * width, width); };
   for (const std::string& cell : part(rows.kept, kept_count_)) cells.add_text(cell);
   const std::span<const double> raw = part(rows.raw_scores, model_.trees_per_round);
-  if (raw.size() > 1) cells.add_text(model_.schema.classes[model_.leading_output(raw)]);
+  if (model_.has_several_classes()) cells.add_text(model_.schema.classes[model_.leading_output(raw)]);
   outputs.assign(raw.begin(), raw.end());
   model_.predict(outputs);
+  if (!model_.quantiles.empty()) cells.add_number(outputs[central_quantile(model_.quantiles)]);
   cells.add_numbers(outputs);
   if (model_.decision.threshold) cells.add_text(decided_class(model_, outputs[0]));
   if (model_.decision.interval) {

@@ -69,7 +69,8 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count) {
   const auto foresee = [&](SizeEstimate table, std::size_t class_count) {
     runner.foresee({.table = table,
                     .round_count = static_cast<double>(run_count) * params.num_iterations,
-                    .trees_per_round = class_count > 2 ? static_cast<u32>(class_count) : 1});
+                    .trees_per_round =
+                        class_count > 2 ? static_cast<u32>(class_count) : std::max<u32>(params.quantiles.size(), 1)});
   };
   LoadRequest request = load_request(job);
   request.division = runner.division();

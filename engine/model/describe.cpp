@@ -57,6 +57,7 @@ std::string describe_task(const Model& model) {
   add_name("label", schema.label);
   add("classes", shown_list(schema.classes));
   if (schema.classes.size() == 2 && model.trees_per_round == 1) add_name("positive", schema.classes[1]);
+  add("quantiles", fmt::format("{}", fmt::join(model.quantiles, ", ")));
   add("decision", describe_decision(model.decision));
   add_name("weight", schema.weight);
   add_name("group", schema.group);

@@ -40,6 +40,14 @@ bool links_form_a_tree(const Tree& tree) {
   return true;
 }
 
+bool quantiles_are_sound(const Model& model) {
+  const std::vector<double>& quantiles = model.quantiles;
+  if (quantiles.empty()) return model.transform != Transform::kAscending;
+  return all_finite(quantiles) && std::ranges::is_sorted(quantiles) && quantiles.size() == model.base_scores.size() &&
+         model.transform == (quantiles.size() > 1 ? Transform::kAscending : Transform::kIdentity) &&
+         model.schema.classes.empty();
+}
+
 std::string find_tree_flaw(const Tree& tree, const Schema& schema) {
   if (tree.leaves.size() > kMaxTreeLeaves) return fmt::format("more than {} leaves", kMaxTreeLeaves);
   if (!links_form_a_tree(tree)) return "links that do not form a tree";
@@ -86,7 +94,9 @@ std::string find_flaw(const Model& model) {
   if (model.transform > kLastTransform) return "the output transform is unknown";
   if (!std::isfinite(model.sigmoid_slope) || model.sigmoid_slope <= 0) return "the sigmoid's slope is not positive";
   if (class_count == 0 || model.trees.size() % class_count != 0) return "the trees do not make whole rounds";
-  if (class_count > 1 && model.schema.classes.size() != class_count) return "a round lacks one tree for each class";
+  if (!quantiles_are_sound(model)) return "the quantiles do not suit the outputs";
+  if (class_count > 1 && model.quantiles.empty() && model.schema.classes.size() != class_count)
+    return "a round lacks one tree for each class";
   if (model.base_scores.size() != class_count) return "there is not one base score for each class";
   if (!all_finite(model.base_scores)) return "a base score is not finite";
   for (std::size_t tree = 0; tree < model.trees.size(); ++tree) {

@@ -40,12 +40,12 @@ struct Model {
   std::string objective;  // LightGBM's name for it
   Transform transform = Transform::kIdentity;
   double sigmoid_slope = 1;
-  u32 trees_per_round = 1;          // 1, or the number of classes
+  u32 trees_per_round = 1;          // 1, or the number of classes or quantiles
   bool average = false;             // random forest mode
   std::vector<double> base_scores;  // [trees_per_round]
   std::vector<Tree> trees;          // [round][class]
   std::vector<Parameter> parameters;
-  std::vector<double> quantiles;  // ascending, one for each output, if the model has several; else empty
+  std::vector<double> quantiles;  // ascending, one for each output, if alpha was a list; else empty
   Decision decision;
   Reference reference;
   std::string imported_from;  // "lightgbm" or "xgboost", whose models have no bins or summaries; else empty
@@ -62,7 +62,7 @@ struct Model {
   void predict(std::span<double> scores) const { decision.predict(transform, sigmoid_slope, scores); }
   // Whether each output is one class's.
   [[nodiscard]] bool has_several_classes() const {
-    return base_scores.size() > 1 && schema.classes.size() == base_scores.size() && transform != Transform::kIdentity;
+    return base_scores.size() > 1 && schema.classes.size() == base_scores.size();
   }
   // Of one row's raw scores, the place of the output that `prediction` comes from: with several classes, the likeliest.
   [[nodiscard]] std::size_t leading_output(std::span<const double> raw) const;

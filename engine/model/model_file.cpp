@@ -98,6 +98,7 @@ std::string encode_body(const Model& model) {
   SectionWriter sections;
   if (!model.decision.empty()) write_decision(sections.add("decision"), model.decision);
   if (!model.reference.empty()) write_reference(sections.add("reference"), model.reference);
+  if (!model.quantiles.empty()) sections.add("quantiles").put_array(model.quantiles);
   sections.write(writer);
   return writer.take();
 }
@@ -106,6 +107,7 @@ SectionReaders section_readers(Model& model) {
   SectionReaders readers;
   readers["decision"] = [&](ByteReader& reader) { model.decision = read_decision(reader); };
   readers["reference"] = [&](ByteReader& reader) { model.reference = read_reference(reader, model.schema); };
+  readers["quantiles"] = [&](ByteReader& reader) { model.quantiles = reader.get_array<double>(); };
   return readers;
 }
 

@@ -81,6 +81,10 @@ void apply_transform(Transform transform, double sigmoid_slope, std::span<double
     softmax(scores);
     return;
   }
+  if (transform == Transform::kAscending) {
+    std::ranges::sort(scores, [](double a, double b) { return a < b || (std::isnan(b) && !std::isnan(a)); });
+    return;
+  }
   for (double& score : scores) score = transform_one(transform, sigmoid_slope, score);
 }
 

@@ -15,8 +15,9 @@ enum class Transform : u8 {
   kExp = 3,
   kSoftplus = 4,      // log(1 + exp(raw)); imported models only
   kSignedSquare = 5,  // raw * |raw|; imported models only
+  kAscending = 6,     // sorts the scores, so that quantiles never cross
 };
-inline constexpr Transform kLastTransform = Transform::kSignedSquare;
+inline constexpr Transform kLastTransform = Transform::kAscending;
 
 // Turns one row's raw scores into predictions, in place.
 void apply_transform(Transform transform, double sigmoid_slope, std::span<double> scores);

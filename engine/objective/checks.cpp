@@ -27,6 +27,9 @@ double greatest_label(const Dataset& data) {
 }
 
 void check_parameters(const TrainParams& params, const ScoringRequest& request, const Objective& objective) {
+  if (objective.name != "quantile" && !params.quantiles.empty()) {
+    fail(Fault::kUsage, "alpha is a list, which needs objective quantile, not {}", objective.name);
+  }
   if (objective.name == "quantile" && (params.alpha <= 0 || params.alpha >= 1)) {
     fail(Fault::kUsage, "alpha is {}; objective quantile needs a number between 0 and 1", params.alpha);
   }

@@ -41,9 +41,10 @@ struct ScoringPlan {
   const Objective* objective = nullptr;
   std::vector<Metric> metrics;
   DecisionOptions decision;
-  u32 tree_count = 1;           // per round
-  u64 row_count = 0;            // training rows, over the whole team
-  Team* team = &Team::alone();  // percentiles, GOSS's among them, are over the training rows of all its members
+  std::vector<double> quantiles;  // as in a Model
+  u32 tree_count = 1;             // per round
+  u64 row_count = 0;              // training rows, over the whole team
+  Team* team = &Team::alone();    // percentiles, GOSS's among them, are over the training rows of all its members
 
   // For the model. Base scores are zero with earlier_scores or boost_from_average off.
   std::vector<double> base_scores;  // [tree]
@@ -66,6 +67,10 @@ struct ScoringPlan {
   i64 sane_score_limit = kScoreLimit;  // a training score this far from 0 steps means that the run has diverged
 
   std::shared_ptr<const ScoringSetup> setup;  // for the Scorers
+
+  [[nodiscard]] Transform transform() const {
+    return quantiles.size() > 1 ? Transform::kAscending : objective->transform;
+  }
 };
 
 // Checks the labels, the metrics and the objective's parameters. params.objective must be set.

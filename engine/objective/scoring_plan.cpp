@@ -44,13 +44,18 @@ class Planner {
 
     const ScaledWeights scaled = training_weights(params_, objective_, request_);
     const std::vector<double> constants =
-        recipe_.robust ? std::vector{plan_percentile(scaled.weights)} : best_constants(plan_, train_, scaled.weights);
+        recipe_.robust ? plan_percentiles(scaled.weights) : best_constants(plan_, train_, scaled.weights);
     const std::vector<double> starts = choose_starts(constants, scaled.weights);
     choose_step(constants.front(), starts.front());
     set_start(constants.front(), starts);
     for (std::size_t set = 0; set < request_.sets.size(); ++set) setup_.sets.push_back(encode_set(set));
     find_label_range();
     choose_gradient_units();
+    for (u32 output = 0; output < plan_.tree_count; ++output) {
+      ObjectiveRules& rules = setup_.output_rules.emplace_back(setup_.rules);
+      rules.first = real_of(tuning_of(output).first);
+      rules.second = real_of(tuning_of(output).second);
+    }
 
     const i32 weight_exponent = store_gradient_weights(params_, plan_, train_, scaled, setup_);
     plan_.gradient_exponent = setup_.rules.gradient_exponent + weight_exponent;
@@ -71,10 +76,13 @@ class Planner {
     plan_.metrics = parse_metrics(params_.metric, objective_, params_);
     plan_.decision = params_.decision;
     plan_.tree_count = objective_.task == Task::kMulticlass ? static_cast<u32>(request_.classes.size()) : 1;
+    if (objective_.name == "quantile") plan_.quantiles = params_.quantiles;
+    if (!plan_.quantiles.empty()) plan_.tree_count = static_cast<u32>(plan_.quantiles.size());
     plan_.sigmoid_slope = objective_.reads("sigmoid") ? params_.sigmoid : 1;
     plan_.refits_leaves = tuning_.percentile > 0;
     setup_.code = objective_code(objective_);
     setup_.shape = recipe_.shape;
+    setup_.by_class = objective_.task == Task::kMulticlass;
     setup_.max_leaves = static_cast<u32>(std::clamp<u64>(plan_.row_count, 1, params_.num_leaves));
     if (params_.max_depth > 0) setup_.max_leaves = std::min(setup_.max_leaves, 1U << std::min(params_.max_depth, 31));
     setup_.averaged = params_.boosting == Boosting::kForest;
@@ -85,9 +93,28 @@ class Planner {
     return objective_.transform == Transform::kIdentity ? kLabelSteps : kLabelReal;
   }
 
-  // Returns the labels' own percentile. Robust objectives start from it, since one wild label can carry off the mean.
-  double plan_percentile(const Weights& weights) {
-    setup_.refit_share = plan_.refits_leaves ? static_cast<u32>(tuning_.percentile * 0x1p32) : kHalfShare;
+  [[nodiscard]] ObjectiveConstants tuning_of(u32 output) const {
+    if (plan_.quantiles.empty()) return tuning_;
+    TrainParams one = params_;
+    one.alpha = plan_.quantiles[output];
+    return recipe_.tune(one);
+  }
+
+  // [tree]
+  [[nodiscard]] std::vector<double> percentiles_of(std::span<const double> values) const {
+    std::vector<double> found;
+    for (const u32 share : setup_.refit_shares) {
+      found.push_back(weighted_percentile(values, setup_.refit_weights, share, team_));
+    }
+    return found;
+  }
+
+  // Returns the labels' own. Robust objectives start from them, since one wild label can carry off the mean.
+  std::vector<double> plan_percentiles(const Weights& weights) {
+    for (u32 output = 0; output < plan_.tree_count; ++output) {
+      setup_.refit_shares.push_back(plan_.refits_leaves ? static_cast<u32>(tuning_of(output).percentile * 0x1p32)
+                                                        : kHalfShare);
+    }
     Weights used = weights;
     if (recipe_.relative) {
       const auto relative = [&](std::size_t row) { return weights[row] / std::max(1.0, std::abs(train_.labels[row])); };
@@ -95,7 +122,7 @@ class Planner {
     }
     setup_.refit_weights =
         map_rows(used.size(), [&](std::size_t row) { return percentile_weight(used[row], plan_.row_count); });
-    return weighted_percentile(train_.labels, setup_.refit_weights, setup_.refit_share, team_);
+    return percentiles_of(train_.labels);
   }
 
   [[nodiscard]] bool has_offsets(std::size_t set) const {
@@ -109,7 +136,7 @@ class Planner {
     if (!recipe_.robust) return {best_constant_beside_offsets(plan_, tuning_, train_, weights, constants.front())};
     const auto rest =
         map_rows(train_.row_count, [&](std::size_t row) { return train_.labels[row] - offset(0, row, 0); });
-    return {weighted_percentile(rest, setup_.refit_weights, setup_.refit_share, team_)};
+    return percentiles_of(rest);
   }
 
   // What the init_score column and an earlier model add to a row's raw score.

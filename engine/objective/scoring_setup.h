@@ -59,8 +59,10 @@ struct ScoringSetup {
   u32 code = 0;  // objective_code
   Shape shape = Shape::kPointwise;
   ObjectiveRules rules{};
-  LossRules loss_rules{};  // less each metric's parameter and shift
+  std::vector<ObjectiveRules> output_rules;  // [tree]: `rules` with each quantile's own constants
+  LossRules loss_rules{};                    // less each metric's parameter and shift
   u32 max_leaves = 0;
+  bool by_class = false;  // each tree has a class of its own
   bool averaged = false;  // random forest mode
   std::vector<SetSetup> sets;
   std::vector<i64> start_scores;  // [tree]
@@ -71,7 +73,7 @@ struct ScoringSetup {
   i64 greatest_label = 0;
   std::vector<u32> weights;        // optional; stored values [tree * weight_stride + row], class weights included
   std::size_t weight_stride = 0;   // 0 if every tree has the same weights
-  u32 refit_share = 0;             // Q32: the leaves' percentile
+  std::vector<u32> refit_shares;   // [tree], Q32: the leaves' percentile
   std::vector<u32> refit_weights;  // optional; [row], for selection_weight
   Sampling sampling;
   RankingSetup ranking;

@@ -97,6 +97,7 @@ struct TrainParams {
   int num_class = 0;  // 0: as many as the labels have
   double sigmoid = 1;
   double alpha = 0.9;
+  std::vector<double> quantiles;  // ascending, if alpha was given as a list
   double fair_c = 1;
   double poisson_max_delta_step = 0.7;
   double tweedie_variance_power = 1.5;

@@ -7,6 +7,7 @@
 #include "shaders/score/emit.glsl"
 
 layout(constant_id = 1) const u32 kObjective = 0u;
+layout(constant_id = 2) const u32 kByClass = 0u;
 
 GradientPair gradient_of(ObjectiveRules rules, i64 score, i64 label) {
 #define RETURN_GRADIENT(number, name) \
@@ -17,7 +18,7 @@ GradientPair gradient_of(ObjectiveRules rules, i64 score, i64 label) {
 
 void main() {
   u32 tree = gl_WorkGroupID.y;
-  ObjectiveRules rules = RulesAt(params.rules).at[0];
+  ObjectiveRules rules = RulesAt(params.rules).at[tree];
   bool adds = params.addition.values != 0UL;
 
   // Every load comes before the first store, so that they are all in flight at once.
@@ -36,7 +37,7 @@ void main() {
     u32 row = tile_row(turn);
     if (row >= params.row_count) break;
     if (adds) I64s(params.scores).at[tree * params.row_count + row] = scores[turn];
-    i64 label = params.tree_count > 1u ? i64(u32(labels[turn]) == tree) : labels[turn];
+    i64 label = kByClass != 0u ? i64(u32(labels[turn]) == tree) : labels[turn];
     largest = widened(largest, emit(gradient_of(rules, scores[turn], label), tree, row, label != 0));
   }
   note_largest(0u, largest);

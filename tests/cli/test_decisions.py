@@ -10,6 +10,7 @@ from sklearn import linear_model, metrics
 
 ROWS = 4000
 SETS = {"valid": "valid.csv", "test": "test.csv", "features": ["a", "b"]}
+QUANTILES = {"objective": "quantile", "alpha": [0.9, 0.1, 0.45, 0.5]}
 SHORT = {"num_iterations": 15, "num_leaves": 8, "learning_rate": 0.3}
 
 
@@ -148,6 +149,43 @@ def test_intervals_cover_their_share_and_widen_with_the_error(trainer, sets):
     assert (upper - p)[p > 8].mean() > 2 * (upper - p)[p < 1].mean()
 
 
+def test_several_quantiles_never_cross_and_are_as_good_as_models_of_their_own(trainer, sets):
+    names, y = ["quantile", "l1", "coverage"], sets["test"]["amount"]
+    result = fit(trainer, {}, {"label": "amount"}, QUANTILES | {"metric": names})
+    table, alphas = trainer.predict("test.csv", "--raw"), sorted(QUANTILES["alpha"])
+    found, raw = (floats(table, *(f"{prefix}q_{alpha}" for alpha in alphas)) for prefix in ("", "raw:"))
+    assert (np.diff(raw) < 0).any() and (found == np.sort(raw)).all() and table["prediction"] == table["q_0.5"]
+    assert (y[:, None] <= found).mean(axis=0) == pytest.approx(alphas, abs=0.03)
+    losses = [metrics.mean_pinball_loss(y, column, alpha=alpha) for column, alpha in zip(found.T, alphas, strict=True)]
+    expected = [np.mean(losses), abs(y - found[:, 2]).mean(), np.mean((found[:, 0] <= y) & (y <= found[:, -1]))]
+    evaluated = json.loads(trainer.run("eval", "model.bin", "test.csv", "--metric", ",".join(names)).stdout)
+    history = {name: values[-1] for name, values in result["history"]["test"].items()}
+    for values in (result["metrics"]["test"], evaluated["metrics"]["eval"], history):
+        assert list(values.values()) == pytest.approx(expected)
+    alone = fit(trainer, {}, {"label": "amount"}, QUANTILES | {"alpha": 0.9})
+    assert losses[-1] == pytest.approx(alone["metrics"]["test"]["quantile"], rel=0.01)
+
+
+def test_a_coverage_moves_the_outer_quantiles_until_they_hold_it(trainer, sets):
+    result = fit(trainer, {"coverage": 0.6}, {"label": "amount"}, QUANTILES | {"metric": ["quantile", "coverage"]})
+    assert result["metrics"]["test"]["coverage"] == pytest.approx(0.6, abs=0.025)
+    lower, low, middle = floats(trainer.predict("test.csv"), "lower", "q_0.1", "prediction").T
+    assert (low <= lower).all() and (lower <= middle).all()
+
+
+@pytest.mark.parametrize(
+    ("train", "words"),
+    [
+        ({"alpha": [0.5, 0.5]}, "different numbers between 0 and 1"),
+        ({"alpha": [10, 90]}, "between 0 and 1"),
+        ({"objective": "huber"}, "needs objective quantile"),
+        ({"metric": "poisson"}, "cannot judge several quantiles"),
+    ],
+)
+def test_a_list_of_quantiles_that_cannot_work_is_refused(small_job, train, words):
+    assert words in small_job.error("train", small_job.config(train=QUANTILES | train), code=2)
+
+
 @pytest.mark.parametrize(
     ("decision", "data", "code", "words"),
     [
@@ -180,10 +218,15 @@ CASES = {
     "classes": ({"calibrate": "isotonic"}, {"label": "class"}, {"objective": "multiclass"}),
     "classes by platt": ({"calibrate": "platt"}, {"label": "class"}, {"objective": "multiclass"}),
     "interval": ({"coverage": 0.9}, {"label": "amount"}, {}),
+    "quantiles": (
+        {"coverage": 0.8},
+        {"label": "amount", "weight": "w"},
+        QUANTILES | {"bagging_fraction": 0.7, "bagging_freq": 1},
+    ),
 }
 
 
-@pytest.mark.parametrize("case", ["binary", "classes by platt", "interval"])
+@pytest.mark.parametrize("case", ["binary", "classes by platt", "quantiles"])
 def test_the_bytes_depend_on_neither_the_device_nor_the_test_set(trainer, sets, vulkan, case):
     decision, data, train = CASES[case]
     train = train | {"num_iterations": 2}
@@ -203,6 +246,8 @@ def test_exports_apply_the_decision_or_refuse_it_by_name(trainer, sets, case):
     session = onnxruntime.InferenceSession(trainer.bytes("model.onnx"))
     found = session.run(None, {"a": rows[:, :1], "b": rows[:, 1:]})
     found = {output.name: values.squeeze() for output, values in zip(session.get_outputs(), found, strict=True)}
+    if case == "quantiles":
+        found |= dict(zip(("q_0.1", "q_0.45", "q_0.5", "q_0.9"), found["quantiles"].T, strict=True))
     for name in table.keys() - probabilities:
         expected = table[name] if found[name].dtype == object else pytest.approx(floats(table, name), abs=1e-6)
         assert list(found[name]) == expected
@@ -215,8 +260,9 @@ def test_exports_apply_the_decision_or_refuse_it_by_name(trainer, sets, case):
         found = lightgbm.Booster(model_str=trainer.bytes("model.txt").decode()).predict(rows)
         assert found == pytest.approx(floats(table, *(probabilities or ["prediction"])), abs=1e-9)
     else:
-        assert ("coverage" if case == "interval" else "isotonic") in trainer.error(*export, code=2)
-        trainer.run(*export, "--no-decision")
+        lost = {"interval": "coverage", "quantiles": "several quantiles"}.get(case, "isotonic")
+        assert lost in trainer.error(*export, code=2)
+        trainer.run(*export, "--no-decision", code=2 if case == "quantiles" else 0)
 
 
 def test_cv_judges_each_fold_by_the_threshold_of_the_others(trainer, sets):

@@ -22,6 +22,7 @@ CASES = {
     ),
     "multiclass": ({"label": "class"}, {"objective": "multiclass", "feature_fraction": 0.6}),
     "quantile": ({"weight": "weight"}, {"objective": "quantile", "alpha": 0.8}),
+    "quantiles": ({"init_score": "offset"}, {"objective": "quantile", "alpha": [0.2, 0.8]}),
     "goss": ({"init_score": "offset"}, {"objective": "regression", "data_sample_strategy": "goss"}),
     "fine": ({"label": "grade", "weight": "uneven", "init_score": "offset"}, {"objective": "tweedie"}),
     "ranking": ({"label": "grade", "group": "query", "weight": "weight"}, {"objective": "lambdarank"}),

@@ -57,16 +57,22 @@ class CpuScorer final : public Scorer {
     clock_.start();
     const std::vector<i64>& scores = (setup_.averaged ? starts_ : scores_).front();
     const std::vector<i64>& labels = setup_.sets.front().labels;
-    keys_.resize(scores.size());
-    parallel_ranges(scores.size(), kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
-      for (std::size_t row = begin; row < end; ++row)
-        keys_[row] = residual_key(rows_.gradients[row], labels[row] - scores[row]);
-    });
-    // As many groups as on a GPU, which may be in the same team.
-    const std::vector<u32> found = select_percentiles(
-        {keys_, rows_.sets.front().leaves, setup_.refit_weights, setup_.max_leaves}, setup_.refit_share, *plan_.team);
+    keys_.resize(labels.size());
+    LeafValues values;
+    for (std::size_t tree = 0; tree < leaf_counts.size(); ++tree) {
+      const std::size_t first = tree * labels.size();
+      parallel_ranges(labels.size(), kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t row = begin; row < end; ++row)
+          keys_[row] = residual_key(rows_.gradients[first + row], labels[row] - scores[first + row]);
+      });
+      const std::span<const u16> leaves(&rows_.sets.front().leaves[first], labels.size());
+      // As many groups as on a GPU, which may be in the same team.
+      const std::vector<u32> found = select_percentiles({keys_, leaves, setup_.refit_weights, setup_.max_leaves},
+                                                        setup_.refit_shares[tree], *plan_.team);
+      values.push_back(map_rows(leaf_counts[tree], [&](std::size_t leaf) { return residual_of_key(found[leaf]); }));
+    }
     clock_.lap("percentiles");
-    return {map_rows(leaf_counts.front(), [&](std::size_t leaf) { return residual_of_key(found[leaf]); })};
+    return values;
   }
 
   void add_leaf_values(const LeafValues& values) override {

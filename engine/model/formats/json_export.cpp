@@ -11,7 +11,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kFormatVersion = 1;
-constexpr std::array kTransformNames = {"identity", "sigmoid", "softmax", "exp", "softplus", "signed_square"};
+constexpr std::array kTransformNames = {"identity", "sigmoid",       "softmax",  "exp",
+                                        "softplus", "signed_square", "ascending"};
 static_assert(kTransformNames.size() == static_cast<std::size_t>(kLastTransform) + 1);
 
 std::string to_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
@@ -103,6 +104,7 @@ Json summary_json(const Model& model) {
           {"average", model.average},
           {"sums_in_floats", model.sums_in_floats()},
           {"base_scores", model.base_scores},
+          {"quantiles", model.quantiles},
           {"decision", decision_json(model.decision)},
           {"label", name_or_null(schema.label)},
           {"weight", name_or_null(schema.weight)},

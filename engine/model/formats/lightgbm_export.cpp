@@ -159,6 +159,9 @@ void refuse_lost_decision(const Decision& decision) {
 }  // namespace
 
 std::string export_lightgbm(const Model& model) {
+  if (model.quantiles.size() > 1) {
+    fail(Fault::kUsage, "a LightGBM model cannot hold several quantiles; export to ONNX, or train one for each alpha");
+  }
   refuse_lost_decision(model.decision);
   warn_of_differences(model);
   std::vector<Tree> trees = trees_or_stumps(model);

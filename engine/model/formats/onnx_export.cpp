@@ -20,10 +20,10 @@ constexpr onnx::Graph::Versions kFloatVersions{.file = 7, .operators = 13, .ml_o
 
 // Inputs share their names with the outputs and with the graph's own values.
 std::string onnx_name(const Model& model, std::string name) {
-  const bool reserved = (model.decision.threshold && name == "decision") ||
-                        (model.decision.interval && (name == "lower" || name == "upper")) || name == "prediction" ||
-                        name == "probabilities" || name == "raw" || name == "init_score" ||
-                        name.starts_with(onnx::Graph::kPrefix);
+  const bool reserved =
+      (!model.quantiles.empty() && name == "quantiles") || (model.decision.threshold && name == "decision") ||
+      (model.decision.interval && (name == "lower" || name == "upper")) || name == "prediction" ||
+      name == "probabilities" || name == "raw" || name == "init_score" || name.starts_with(onnx::Graph::kPrefix);
   return reserved ? "feature_" + name : name;
 }
 
@@ -37,8 +37,15 @@ class GraphBuilder {
     const std::string raw = raw_scores();
     const std::string predictions = calibrated(raw);
     const std::size_t class_count = model_.trees_per_round;
-    if (class_count == 1) {
+    if (!model_.quantiles.empty()) {
+      const std::vector<std::string> sorted = in_ascending_order(raw);
+      const std::string& central = sorted[central_quantile(model_.quantiles)];
+      graph_.add_output("prediction", central, real_, 1);
+      graph_.add_output("quantiles", graph_.apply("Concat", sorted, {"axis", 1}), real_, class_count);
+      add_decision_outputs(central, sorted.front(), sorted.back());
+    } else if (class_count == 1) {
       graph_.add_output("prediction", predictions, real_, 1);
+      add_decision_outputs(predictions, predictions, predictions);
     } else {
       const std::string best = graph_.apply("ArgMax", {model_.decision.calibrates() ? predictions : raw}, {"axis", 1});
       const std::string classes = graph_.constant(onnx::text_tensor(model_.schema.classes));
@@ -46,7 +53,6 @@ class GraphBuilder {
       graph_.add_output("probabilities", predictions, real_, class_count);
     }
     graph_.add_output("raw", raw, real_, class_count);
-    add_decision_outputs(predictions, predictions, predictions);
     graph_.add_metadata("objective", model_.objective);
     for (std::size_t number = 0; number < model_.schema.classes.size(); ++number) {
       graph_.add_metadata(fmt::format("class_{}", number), model_.schema.classes[number]);
@@ -67,6 +73,21 @@ class GraphBuilder {
     std::vector<double> weights(model_.base_scores.size());
     weights[output] = 1;
     return weighted_sum(outputs, weights);
+  }
+
+  // One column for each output, by an insertion sort.
+  std::vector<std::string> in_ascending_order(const std::string& outputs) {
+    std::vector<std::string> sorted;
+    while (sorted.size() < model_.base_scores.size()) {
+      std::string next = one_of(outputs, sorted.size());
+      for (std::string& column : sorted) {
+        const std::vector<std::string> pair = {column, next};
+        column = graph_.apply("Min", pair);
+        next = graph_.apply("Max", pair);
+      }
+      sorted.push_back(next);
+    }
+    return sorted;
   }
 
   // The first knot's height, and of each piece's rise the share that lies below the value.

@@ -47,8 +47,9 @@ std::vector<Decision> cross_fit_decisions(const DecisionOptions& options, std::s
 void check_decision(const TrainParams& params, const Objective& objective, std::span<const Metric> metrics) {
   const DecisionOptions& options = params.decision;
   for (const Metric& metric : metrics) {
-    if (metric.type->judges != Judges::kIntervals || options.coverage) continue;
-    fail(Fault::kUsage, "metric {} needs intervals; set decision.coverage, such as 0.8", metric.name);
+    if (metric.type->judges != Judges::kIntervals || options.coverage || params.quantiles.size() > 1) continue;
+    fail(Fault::kUsage, "metric {} needs intervals; set decision.coverage, or give objective quantile a list in alpha",
+         metric.name);
   }
   const Task task = objective.task;
   if (options.calibrate != Calibration::kOff && task != Task::kBinary && task != Task::kMulticlass) {

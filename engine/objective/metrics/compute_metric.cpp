@@ -193,6 +193,26 @@ double mean_of_losses(const Metric& metric, const ScoredRows& rows, const Counte
   return metric.code() == kMetricRmse ? std::sqrt(mean) : mean;
 }
 
+// The pinball loss is the mean of the quantiles' own. Other metrics judge the prediction.
+double of_quantiles(const Metric& metric, const ScoredRows& rows) {
+  const std::vector<double> sorted = predictions_of(rows);
+  const auto of_output = [&](std::size_t output) {
+    const std::vector<double> scores = one_output(sorted, rows.scores_per_row, output);
+    ScoredRows one = rows;
+    one.transform = Transform::kIdentity;
+    one.scores_per_row = 1;
+    one.scores = scores;
+    one.quantiles = {};
+    Metric own = metric;
+    if (metric.code() == kMetricQuantile) own.parameter = rows.quantiles[output];
+    return compute_metric(own, one);
+  };
+  if (metric.code() != kMetricQuantile) return of_output(central_quantile(rows.quantiles));
+  double sum = 0;
+  for (std::size_t output = 0; output < rows.quantiles.size(); ++output) sum += of_output(output);
+  return sum / static_cast<double>(rows.quantiles.size());
+}
+
 }  // namespace
 
 ScoredRows scored_rows(const Model& model, std::span<const double> scores, std::span<const double> labels,
@@ -230,11 +250,12 @@ double label_variance(const ScoredRows& rows) {
 }
 
 double compute_metric(const Metric& metric, const ScoredRows& rows) {
+  if (rows.quantiles.size() > 1 && metric.type->judges != Judges::kIntervals) return of_quantiles(metric, rows);
   const Counted counted(rows);
   check_metric_labels(metric, rows.weights.empty() ? rows.labels : std::span<const double>(counted.labels()),
                       "the label");
   const u32 code = metric.code();
-  if (metric.on_host()) return compute_host_metric(metric, rows, counted);
+  if (code >= kFirstHostMetric) return compute_host_metric(metric, rows, counted);
   // Calibration keeps the order of the scores.
   if (code >= kMetricNdcg) return mean_over_queries(metric, rows, counted);
   if (code >= kMetricAuc) return area_under_curve(code, rows, counted);

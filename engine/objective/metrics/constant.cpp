@@ -99,7 +99,7 @@ double best_number(const Metric& metric, const ScoredRows& rows, const Counted& 
 // The interval between two quantiles of the labels that is meant to hold as many of them as the model's.
 double of_label_interval(const Metric& metric, const ScoredRows& rows, const Counted& counted) {
   const std::optional<Interval>& interval = rows.decision.interval;
-  if (!interval && rows.quantiles.empty()) return kUndefined;
+  if (!interval && rows.quantiles.size() < 2) return kUndefined;
   const double lower = counted.quantile(rows.labels, interval ? (1 - interval->coverage) / 2 : rows.quantiles.front());
   const double upper = counted.quantile(rows.labels, interval ? (1 + interval->coverage) / 2 : rows.quantiles.back());
   if (metric.code() == kMetricIntervalWidth) return upper - lower;
@@ -115,6 +115,15 @@ double constant_metric(const Metric& metric, const ScoredRows& rows) {
   const Judges judges = metric.type->judges;
   if (judges == Judges::kIntervals) return of_label_interval(metric, rows, counted);
   if (judges != Judges::kScore && judges != Judges::kQueries) return of_class_shares(metric, rows, counted);
+  if (code == kMetricQuantile && rows.quantiles.size() > 1) {
+    Metric one = metric;
+    double sum = 0;
+    for (const double quantile : rows.quantiles) {
+      one.parameter = quantile;
+      sum += metric_at(one, rows, Transform::kIdentity, {best_number(one, rows, counted)});
+    }
+    return sum / static_cast<double>(rows.quantiles.size());
+  }
   if (code == kMetricHuber || code == kMetricFair || code == kMetricSmape) {
     return searched_minimum(metric, rows, counted);
   }

@@ -30,14 +30,15 @@ std::vector<std::vector<double>> evaluate_round(Scorer& scorer, const ScoringPla
   for (std::size_t place = 0; place < sets.size(); ++place) {
     const Dataset& data = plan.setup->sets[sets[place]].data;
     const std::vector<double> scores = raw_scores(plan, scorer.read_scores(sets[place]));
-    ScoredRows rows{.transform = plan.objective->transform,
+    ScoredRows rows{.transform = plan.transform(),
                     .sigmoid_slope = plan.sigmoid_slope,
                     .scores_per_row = static_cast<u32>(plan.base_scores.size()),
                     .scores = scores,
                     .labels = data.labels,
                     .weights = data.weights,
                     .group_starts = data.group_starts,
-                    .groups = {}};
+                    .groups = {},
+                    .quantiles = plan.quantiles};
     if (place == 0 && std::ranges::any_of(plan.metrics, &Metric::reads_decision))
       decision = decision_so_far(plan, rows);
     rows.decision = decision.value_or(Decision{});

@@ -218,7 +218,7 @@ double hits_in_top(std::span<const Cut> cuts, double share) {
 
 std::vector<Bounds> bounds_of(const ScoredRows& rows) {
   const std::optional<Interval>& interval = rows.decision.interval;
-  if (!interval && rows.quantiles.empty()) return {};
+  if (!interval && rows.quantiles.size() < 2) return {};
   const std::vector<double> predictions = predictions_of(rows);
   const std::size_t central = central_quantile(rows.quantiles);
   return map_rows(rows.labels.size(), [&](std::size_t row) {

@@ -152,6 +152,13 @@ Metric make_metric(const std::string& name, const MetricType& type, const TrainP
   if (has_word(type.parameters, "fair_c")) metric.parameter = params.fair_c;
   if (has_word(type.parameters, "tweedie_variance_power")) metric.parameter = params.tweedie_variance_power;
   if (has_word(type.parameters, "label_gain")) metric.label_gain = gains_or_default(params.label_gain);
+  metric.of_several_quantiles = params.quantiles.size() > 1;
+  // The others' values in double precision are not the same on every machine.
+  if (metric.of_several_quantiles && type.code < kFirstHostMetric &&
+      (type.code > kMetricMape || type.code == kMetricFair)) {
+    fail(Fault::kUsage, "metric {} cannot judge several quantiles; use one such as quantile, coverage, l1 or rmse",
+         name);
+  }
   if (type.code == kMetricQuantile && params.alpha >= 1) {
     fail(Fault::kUsage, "alpha is {}; metric quantile needs a number between 0 and 1", params.alpha);
   }

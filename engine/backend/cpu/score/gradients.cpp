@@ -18,14 +18,14 @@ const i64* wide_labels(const SetSetup& set, RowRange rows) {
   return labels.data();
 }
 
-// With several trees, a tree's label is whether the row is of its class.
+// With several classes, a tree's label is whether the row is of its class.
 template <auto gradient>
 void fill_pointwise(const GradientPass& pass, RowRange rows) {
   const i64* labels = wide_labels(pass.train(), rows);
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    vectorized([rules = pass.setup.rules, scores = &pass.scores[pass.at(tree, rows.begin)], labels,
+    vectorized([rules = pass.setup.output_rules[tree], scores = &pass.scores[pass.at(tree, rows.begin)], labels,
                 out = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size(), tree,
-                by_class = pass.tree_count > 1] {
+                by_class = pass.setup.by_class] {
       for (std::size_t row = 0; row < count; ++row) {
         const i64 label = by_class ? i64{labels[row] == tree} : labels[row];
         const GradientPair pair = stored_pair(rules, gradient(rules, scores[row], label));

@@ -126,7 +126,7 @@ void BlockGradients::add_gradients(Steps& steps, bool adds, bool finds_largest) 
     const u32 held = plan_.tree_count <= kHeldClasses ? plan_.tree_count : 1;
     steps.dispatch(kStage, {"score/softmax", {bags_, held}}, own, {groups_for(block_.row_count)});
   } else {
-    steps.dispatch(kStage, {"score/gradients", {bags_, setup_.code}}, own,
+    steps.dispatch(kStage, {"score/gradients", {bags_, setup_.code, setup_.by_class ? 1U : 0U}}, own,
                    {groups_for(block_.row_count, kTileRows), plan_.tree_count});
   }
 }

@@ -1,6 +1,5 @@
 #include "engine/backend/vulkan/score/scorer.h"
 
-#include <array>
 #include <cstring>
 #include <map>
 #include <optional>
@@ -28,7 +27,7 @@ class VulkanScorer final : public Scorer {
         inputs_(device_, kInputWords + std::size_t{plan_.tree_count} * setup_.max_leaves, "leaf values"),
         staged_inputs_(device_, inputs_.size(), "leaf values", compute::Placement::kHostWrites) {
     rows.prepare(plan_.tree_count);
-    round_ = {compute::upload(device_, std::array{setup_.rules}, "the objective"), inputs_.prefix(kInputWords),
+    round_ = {compute::upload(device_, setup_.output_rules, "the objective"), inputs_.prefix(kInputWords),
               inputs_.slice(kInputWords, inputs_.size() - kInputWords), rows.largest};
     sets_.resize(rows.sets.size());
     for (std::size_t set = 0; set < sets_.size(); ++set) {
@@ -49,10 +48,12 @@ class VulkanScorer final : public Scorer {
     settle();
     refit_sequence_.value().submit(lane_);
     lane_.wait();
-    std::vector<i64> values;
-    for (const Selection& leaf : refits_.host().first(leaf_counts.front()))
-      values.push_back(residual_of_key(leaf.prefix));
-    return {values};
+    LeafValues values(leaf_counts.size());
+    for (std::size_t tree = 0; tree < values.size(); ++tree) {
+      for (const Selection& leaf : refits_.host().subspan(tree * setup_.max_leaves, leaf_counts[tree]))
+        values[tree].push_back(residual_of_key(leaf.prefix));
+    }
+    return values;
   }
 
   void add_leaf_values(const LeafValues& values) override {
@@ -108,10 +109,14 @@ class VulkanScorer final : public Scorer {
     for (u32 set = 1; set < sets_.size(); ++set) judge(set);
     if (!plan_.refits_leaves) return;
     const Percentiles residuals(plan_, sets_.front(), Percentiles::Of::kResidualsByLeaf);
-    refits_ = {device_, setup_.max_leaves, "percentiles", compute::Placement::kHostReads};
+    refits_ = {device_, std::size_t{plan_.tree_count} * setup_.max_leaves, "percentiles",
+               compute::Placement::kHostReads};
     Steps steps(device_);
-    residuals.add_steps(steps);
-    steps.copy("percentiles", residuals.selections(), refits_);
+    for (u32 tree = 0; tree < plan_.tree_count; ++tree) {
+      residuals.add_steps(steps, tree);
+      steps.copy("percentiles", residuals.selections(),
+                 refits_.slice(std::size_t{tree} * setup_.max_leaves, setup_.max_leaves));
+    }
     refit_sequence_ = steps.sequence();
   }
 
