@@ -111,3 +111,9 @@ class Network:
     def processes(self):
         lists = (subprocess.check_output(["ip", "netns", "pids", name]) for name in self.names)
         return [int(word) for words in lists for word in words.split()]
+
+    def runs(self, name):
+        names = subprocess.run(
+            ["ps", "-o", "comm=", "-p", ",".join(map(str, self.processes()))], capture_output=True, check=False
+        )
+        return name.encode() in names.stdout.split()
