@@ -98,9 +98,6 @@ bool conflicts(const Phase& phase, const Access& next) {
   });
 }
 
-VkBuffer handle_of(const Buffer& buffer) { return buffer.allocation()->range.block->buffer.get(); }
-VkDeviceSize offset_of(const Buffer& buffer) { return buffer.allocation()->range.offset_bytes + buffer.offset_bytes(); }
-
 // Makes what the stages `before` wrote visible to the stages `after`, and with it all that earlier barriers covered.
 void record_barrier(const Context& context, VkCommandBuffer commands, VkPipelineStageFlags before,
                     VkPipelineStageFlags after) {
@@ -135,8 +132,7 @@ void record_step(const Context& context, VkCommandBuffer commands, const Step& s
                           step.word);
       break;
     case Step::Kind::kCopy:
-      const VkBufferCopy region{offset_of(reads[0]), offset_of(writes[0]), reads[0].size_bytes()};
-      api.vkCmdCopyBuffer(commands, handle_of(reads[0]), handle_of(writes[0]), 1, &region);
+      record_copy(context.gpu, commands, reads[0], writes[0]);
       break;
   }
 }

@@ -20,6 +20,7 @@ enum class Placement {
   kDevice,
   kRows,        // for arrays that grow with the data. On the device if that leaves its headroom free, otherwise
                 // streamed: kept in host memory, which shaders read and write across the bus
+  kStreamed,    // as kRows, but streamed whatever the room
   kHostWrites,  // mapped; for small inputs. On the device where it can be, so reading it from the host is slow
   kHostReads,   // mapped and cached on the host; for small results. Shaders should store to it, not add
 };

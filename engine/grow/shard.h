@@ -27,10 +27,21 @@ struct ShardSplit {
   std::span<const u32> left_bins;
 };
 
+// How the results of two shards combine.
+inline GradientPair larger_of(GradientPair a, GradientPair b) {
+  return {max(a.gradient, b.gradient), max(a.hessian, b.hessian)};
+}
+inline LeafSums leaf_sums_plus(LeafSums a, LeafSums b) { return {a.gradient + b.gradient, a.hessian + b.hessian}; }
+
+using CellParts = std::vector<std::span<const Cell>>;
+
 // Takes a Grower's place in a run. GrowthRules::row_count counts the rows of all shards.
 class Shard {
  public:
   virtual ~Shard() = default;
+
+  // A hint that largest() comes next, as Grower::begin.
+  virtual void begin() {}
 
   // The largest magnitudes [tree] among this backend's gradients.
   virtual std::vector<GradientPair> largest() = 0;
@@ -42,12 +53,10 @@ class Shard {
   // rules. Returns their sums [tree]; the other trees' are empty.
   virtual std::vector<Cell> refine(std::span<const Census> censuses) = 0;
 
-  // Hands each node's rows to its children. A node is split at most once, and never summed afterwards.
-  virtual void split(std::span<const ShardSplit> splits) = 0;
-
-  // Overwrites cells [node][Layout::cell_count] with the nodes' histograms. The cells of features that a tree leaves
-  // out may hold anything.
-  virtual void sum(std::span<const ShardNode> nodes, std::span<Cell> cells) = 0;
+  // Hands the rows of each split's node to its children, and then sums `nodes`. A node is split at most once, and never
+  // summed afterwards. The histograms [node][Layout::cell_count] are the sum of the parts returned, which last until
+  // the next call. The cells of features that a tree leaves out may hold anything.
+  virtual CellParts wave(std::span<const ShardSplit> splits, std::span<const ShardNode> nodes) = 0;
 
   // As Grower::place_rows. Given the trees just grown, which need not match the splits made, sum_leaves does the same
   // and returns the wide sums [tree][leaf] of this shard's rows in the bag.

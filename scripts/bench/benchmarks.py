@@ -1,6 +1,7 @@
 """The benchmarks. Each yields records; tables.py turns those into tables. Only one thing is timed at a time."""
 
 import json
+import re
 import subprocess
 import sys
 from argparse import Namespace
@@ -22,6 +23,8 @@ SMALL_ROUNDS = 200
 # The most rows to score and to explain.
 PREDICTED_ROWS = {"gpu": (20_000_000, 200_000), "cpu": (200_000, 512)}
 MEMORY_SETUP, STREAMED_ROUNDS = "depth6", 5
+MEMORY_PASSES = 7  # one a level, and one that places the rows
+MEMORY_SHARES = (1, 0.9, 0.5, 0.25)
 
 
 @dataclass(frozen=True)
@@ -174,25 +177,49 @@ def large(bench: Bench) -> Iterator[Record]:
         yield record | {"peak_device_bytes": trained.metrics["peak_device_bytes"]}
 
 
+def devices(bench: Bench) -> Iterator[Record]:
+    """A round on `tall` with one device, and with two logical devices on the same GPU."""
+    (tall,) = bench.workloads("tall")
+    for setup in bench.options.setups:
+        data, train = bench.trainer.binned_data(tall), parameters(tall, setup, bench.options.rounds)
+        one, two = (bench.train(data, train, index=[0] * count) for count in (1, 2))
+        if one.model.read_bytes() != two.model.read_bytes():
+            raise CommandError("two devices gave another model")
+        yield {"setup": setup, "whole_ms": one.ms_per_round, "ms_per_round": two.ms_per_round}
+
+
+def paged_bytes(log: str) -> float:
+    """Of the bins that cross the bus in each pass."""
+    found = re.search(r"([\d.]+) ([KMG])iB for the bins", log)
+    return float(found[1]) * (1 << 10 * (1 + "KMG".index(found[2]))) if found else 0
+
+
 def streaming(bench: Bench) -> Iterator[Record]:
-    """The same repeated rows, with device memory for a quarter of their bins, beside XGBoost's external memory."""
+    """The same repeated rows, in a share of the device memory that they take, beside XGBoost's external memory."""
     (tall,), copies = bench.workloads("tall"), bench.options.copies
     rows = copies * len(tall.span("train"))
     if "trainer" in bench.options.tools:
         data, train = bench.trainer.binned_data(tall, copies=copies), parameters(tall, MEMORY_SETUP, STREAMED_ROUNDS)
         whole = bench.train(data, train)
-        limited = bench.train(data, train, memory_limit=f"{rows * tall.shape.features // 4}B")
-        if not limited.metrics["streamed"] or limited.model.read_bytes() != whole.model.read_bytes():
-            raise CommandError("under the memory limit, trainer did not stream or gave another model")
-        record = {"tool": "trainer", "rows": rows, "whole_ms": whole.ms_per_round, "ms_per_round": limited.ms_per_round}
-        yield record | {"peak_device_bytes": limited.metrics["peak_device_bytes"]}
+        bus = (
+            json.loads(run(bench.peer_command(task="bus")).output)["bytes_per_second"]
+            if bench.options.device == "gpu"
+            else 0
+        )
+        for share in MEMORY_SHARES:
+            limit = f"{int(share * whole.metrics['peak_device_bytes'])}B"
+            limited = whole if share == 1 else bench.train(data, train, memory_limit=limit)
+            if limited.model.read_bytes() != whole.model.read_bytes():
+                raise CommandError("under the memory limit, trainer gave another model")
+            record = {"tool": f"trainer, {share:.0%}", "rows": rows, "ms_per_round": limited.ms_per_round}
+            copy_ms = 1e3 * MEMORY_PASSES * paged_bytes(limited.outcome.log) / bus if bus else 0
+            yield record | {"copy_ms": copy_ms, "bus": bus, "peak_device_bytes": limited.metrics["peak_device_bytes"]}
     if "xgboost" in bench.options.tools:
         request = {"workloads": ["tall"], "setups": [MEMORY_SETUP], "rounds": STREAMED_ROUNDS, "copies": copies}
-        whole_ms = json.loads(run(bench.peer_command(task="batches", external=False, **request)).output)["ms_per_round"]
         watched: Record = {}
         with watch_device_memory(watched):
-            outcome = run(bench.peer_command(task="batches", external=True, **request))
-        yield {"tool": "xgboost", "rows": rows, "whole_ms": whole_ms} | json.loads(outcome.output) | watched
+            outcome = run(bench.peer_command(task="batches", **request))
+        yield {"tool": "xgboost", "rows": rows} | json.loads(outcome.output) | watched
 
 
 def our_ranks(bench: Bench, tall: Workload, setup: str) -> Iterator[Record]:
@@ -236,6 +263,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Record]]] = {
     "sparse": sparse,
     "predict": predict,
     "large": large,
+    "devices": devices,
     "streaming": streaming,
     "ranks": ranks,
 }

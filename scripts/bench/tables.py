@@ -132,13 +132,20 @@ def large(records: list[Record]) -> str:
     return markdown(["rows", "ms per round", "ns per row", "per row / the smallest's", "device MiB"], rows)
 
 
+def devices(records: list[Record]) -> str:
+    rows = []
+    for setup, record in {record["setup"]: record for record in records}.items():
+        one, two = record["whole_ms"], record["ms_per_round"]
+        rows.append([setup, f"{one:.2f}", f"{two:.2f}", f"{two / one:.2f}×"])
+    return markdown(["trees", "ms per round, one device", "two logical devices", "slowdown"], rows)
+
+
 def streaming(records: list[Record]) -> str:
     rows = []
     for (count, tool), record in {(record["rows"], record["tool"]): record for record in records}.items():
-        whole, limited = record["whole_ms"], record["ms_per_round"]
-        times = [f"{whole:.1f}", f"{limited:.1f}", f"{limited / whole:.1f}×"]
+        times = [f"{record['ms_per_round']:.1f}", f"{record['copy_ms']:.1f}" if record.get("copy_ms") else ""]
         rows.append([f"{count:,}", tool, *times, mebibytes(record, "peak_device_bytes")])
-    return markdown(["rows", "", "ms per round, in memory", "streamed", "slowdown", "device MiB, streamed"], rows)
+    return markdown(["rows", "", "ms per round", "ms to copy its passes", "device MiB"], rows)
 
 
 def ranks(records: list[Record]) -> str:
@@ -163,6 +170,7 @@ TABLES: dict[str, Callable[[list[Record]], str]] = {
     "sparse": sparse,
     "predict": predict,
     "large": large,
+    "devices": devices,
     "streaming": streaming,
     "ranks": ranks,
 }

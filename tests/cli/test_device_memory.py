@@ -57,12 +57,26 @@ def test_a_small_largest_allocation_gives_the_same_model(train, case):
     assert not metrics["streamed"] and "streaming" not in log
 
 
-def test_the_bins_and_the_partition_are_the_last_to_be_streamed(train):
-    limit = 3 * BIN_BYTES
+def test_scores_are_streamed_before_the_bins_are_paged(train):
+    limit = 7 * BIN_BYTES // 2
     log, metrics, model = train("goss", {"TRAINER_VULKAN_VALIDATE": "1"}, backend="vulkan", memory_limit=limit)
     assert model == train("goss")[2]
     assert 2 * BIN_BYTES < metrics["peak_device_bytes"] <= limit
     assert "for scores" in log and "for the partition" not in log and "for the bins" not in log
+
+
+@pytest.mark.parametrize("devices", [1, 2])
+def test_the_pages_that_fit_stay_on_the_device(train, vulkan, devices):
+    """Three bits hold each of the 16 columns, so all pages take half of BIN_BYTES, as the gradients do."""
+    device = {
+        "backend": "vulkan",
+        "index": [vulkan["index"]] * devices,
+        "memory_limit": [480_000, 320_000][devices - 1],
+    }
+    log, _, model = train("binary", {"TRAINER_VULKAN_VALIDATE": "1"}, **device)
+    assert model == train("binary")[2]
+    streamed_bytes = 1024 * float(re.search(r"([\d.]+) KiB for the bins", log)[1])
+    assert BIN_BYTES / 12 < streamed_bytes < BIN_BYTES / 2 / devices and "for gradients" not in log
 
 
 def test_too_little_memory_even_for_streaming_says_what_was_found_and_what_was_needed(train, module_trainer):

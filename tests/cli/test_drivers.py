@@ -78,6 +78,38 @@ def test_a_round_is_cut_into_submissions_by_its_work(small_job, gpus):
     assert "histogram" in small_job.run(*ON_GPU, "--profile", env=gpus.env(TRAINER_SUBMISSION_BYTES=300_000)).stdout
 
 
+def events_per_round(job, gpus, *arguments):
+    """Of trees that have all six levels, with a validation set."""
+    counts = []
+    for rounds in (4, 8):
+        train = {
+            "objective": "binary",
+            "num_iterations": rounds,
+            "max_depth": 6,
+            "num_leaves": 64,
+            "min_data_in_leaf": 1,
+        }
+        job.config(data={"valid": "valid.csv"}, train=train)
+        expected = cpu_model(job)
+        job.run(*ON_GPU, *arguments, env=gpus.env(gpus="ab"))
+        assert job.bytes() == expected
+        counts.append(gpus.events())
+    return {event: (counts[1][event] - counts[0][event]) / 4 for event in counts[1]}
+
+
+def test_each_of_two_gpus_takes_at_most_12_submissions_a_round_of_graphs_recorded_once(small_job, gpus):
+    events = events_per_round(small_job, gpus, "--device", "0,1")
+    assert 2 * 7 <= events["submit"] <= 2 * 12
+    assert events["record"] <= 2 * 1
+
+
+def test_pages_cross_the_bus_on_the_queue_that_copies(tall_job, gpus):
+    tall_job.config(train={"objective": "binary", "num_iterations": 2, "num_leaves": 4})
+    expected = cpu_model(tall_job)
+    log = tall_job.run(*ON_GPU, "--set", "device.memory_limit=500KB", env=gpus.env()).stderr
+    assert "for the bins" in log and tall_job.bytes() == expected
+
+
 def submissions_in_three_rounds(job, gpus):
     job.run(*ON_GPU, "--set", "train.num_iterations=3", env=gpus.env())
     (job.folder / "model.bin").unlink()

@@ -70,12 +70,14 @@ std::string histogram_difference(const GrowCase& input, const TreeRules& rules, 
 }
 
 std::string wave_difference(const GrowCase& input, const Outcome& expected, Shard& shard,
-                            const std::vector<KnownNode>& wave) {
+                            std::span<const ShardSplit> splits, const std::vector<KnownNode>& wave) {
   const std::size_t cell_count = input.sets.front().layout->cell_count;
   std::vector<ShardNode> nodes(wave.size());
   std::ranges::transform(wave, nodes.begin(), &KnownNode::node);
-  std::vector<Cell> cells(nodes.size() * cell_count, make_cell(1, 2, 3));
-  shard.sum(nodes, cells);
+  std::vector<Cell> cells(nodes.size() * cell_count, empty_cell());
+  for (const std::span<const Cell> part : shard.wave(splits, nodes)) {
+    std::ranges::transform(cells, part, cells.begin(), cell_plus);
+  }
   std::string difference;
   for (std::size_t i = 0; i < wave.size() && difference.empty(); ++i) {
     difference = histogram_difference(input, expected.trees[nodes[i].tree].rules, wave[i],
@@ -84,9 +86,10 @@ std::string wave_difference(const GrowCase& input, const Outcome& expected, Shar
   return difference;
 }
 
-std::vector<KnownNode> split_wave(const GrowCase& input, const Outcome& expected, Shard& shard,
-                                  const std::vector<KnownNode>& wave) {
-  std::vector<ShardSplit> splits;
+// Lists the wave's splits, and returns their children.
+std::vector<KnownNode> split_wave(const GrowCase& input, const Outcome& expected, const std::vector<KnownNode>& wave,
+                                  std::vector<ShardSplit>& splits) {
+  splits.clear();
   std::vector<KnownNode> children;
   for (const KnownNode& known : wave) {
     if (known.link < 0) continue;
@@ -96,7 +99,6 @@ std::vector<KnownNode> split_wave(const GrowCase& input, const Outcome& expected
     for (const bool is_left : {true, false})
       children.push_back(known_child(input.sets.front(), known, branch, is_left));
   }
-  if (!splits.empty()) shard.split(splits);
   return children;
 }
 
@@ -113,8 +115,8 @@ std::string first_shard_difference(const GrowCase& input, const Outcome& expecte
   }
   std::vector<KnownNode> wave;
   for (u32 tree = 0; tree < totals.size(); ++tree) wave.push_back(known_root(input, expected.trees[tree], tree));
-  for (; !wave.empty(); wave = split_wave(input, expected, shard, wave)) {
-    std::string difference = wave_difference(input, expected, shard, wave);
+  for (std::vector<ShardSplit> splits; !wave.empty(); wave = split_wave(input, expected, wave, splits)) {
+    std::string difference = wave_difference(input, expected, shard, splits, wave);
     if (!difference.empty()) return difference;
   }
   const std::vector<BinnedTree> branches = branches_of(expected.trees);

@@ -5,6 +5,7 @@
 
 #include "tests/compute/require_device.h"
 #include "tests/grow/cases.h"
+#include "tests/grow_vulkan/device_case.h"
 
 namespace trainer::test {
 namespace {
@@ -21,33 +22,6 @@ compute::Device open_device(const char* variable = nullptr, const char* value = 
 const compute::Device& plain_device() {
   static const compute::Device device = open_device();
   return device;
-}
-
-void write_gradients(const GrowCase& input, const vulkan::Rows& rows) {
-  const std::size_t row_count = input.sets.front().row_count;
-  for (const vulkan::DeviceRows& block : rows.sets.front().blocks) {
-    for (std::size_t tree = 0; tree < input.plan.tree_count; ++tree) {
-      block.gradients.slice(tree * block.row_count, block.row_count)
-          .write(std::span(input.gradients).subspan(tree * row_count + block.first, block.row_count));
-    }
-  }
-  rows.largest.write(input.largest);
-}
-
-// Also overwrites them on the device.
-LeafNumbers take_leaves(const vulkan::Rows& rows, std::size_t tree_count) {
-  LeafNumbers result;
-  for (const vulkan::SetRows& set : rows.sets) {
-    std::vector<u16>& leaves = result.emplace_back(set.data.row_count * tree_count);
-    for (const vulkan::DeviceRows& block : set.blocks) {
-      for (std::size_t tree = 0; tree < tree_count; ++tree) {
-        block.leaves.slice(tree * block.row_count, block.row_count)
-            .read(std::span(leaves).subspan(tree * set.data.row_count + block.first, block.row_count));
-      }
-      block.leaves.fill(~0U);
-    }
-  }
-  return result;
 }
 
 Runner on_device(const compute::Device& device, std::string_view settings = "") {

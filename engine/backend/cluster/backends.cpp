@@ -15,7 +15,7 @@ namespace {
 class Joined : public Backend {
  public:
   Joined(std::vector<std::unique_ptr<Backend>> backends, bool profile)
-      : backends_(std::move(backends)), clocks_(backends_.size(), cpu::StageClock(profile)) {}
+      : backends_(std::move(backends)), clock_(profile) {}
 
   [[nodiscard]] std::string name() const override {
     std::vector<std::string> names;
@@ -33,26 +33,33 @@ class Joined : public Backend {
     return std::ranges::any_of(backends_, [](const auto& backend) { return backend->streamed(); });
   }
 
+  void hold_work() override {
+    for (const auto& backend : backends_) backend->hold_work();
+  }
+
+  void release_work() override {
+    for (const auto& backend : backends_) backend->release_work();
+  }
+
   // That of the first member, whose waits cover the others' extra time.
   [[nodiscard]] std::vector<StageCost> profile() const override {
     std::vector<StageCost> costs = backends_.front()->profile();
-    costs.insert(costs.end(), clocks_.front().costs().begin(), clocks_.front().costs().end());
+    costs.insert(costs.end(), clock_.costs().begin(), clock_.costs().end());
     return costs;
   }
 
  protected:
   [[nodiscard]] Backend& backend(std::size_t index) const { return *backends_[index]; }
 
-  std::unique_ptr<Grower> member_grower(std::size_t index, Team& team, const GrowthPlan& plan) {
-    if (team.size() == 1) return backend(index).make_grower(plan);
-    return cluster::make_grower(team, *layout_, clocks_[index], backend(index).make_shard(plan), plan);
+  std::unique_ptr<Grower> lead(Team& team, std::unique_ptr<Shard> shard, const GrowthPlan& plan) {
+    return cluster::make_grower(team, *layout_, clock_, std::move(shard), plan);
   }
 
   void note_layout(const Dataset& train) { layout_ = train.layout; }
 
  private:
   std::vector<std::unique_ptr<Backend>> backends_;
-  std::vector<cpu::StageClock> clocks_;
+  cpu::StageClock clock_;
   std::shared_ptr<const Layout> layout_;
 };
 
@@ -67,7 +74,9 @@ class Member final : public Joined {
   }
 
   std::unique_ptr<Scorer> make_scorer(const ScoringPlan& plan) override { return backend(0).make_scorer(plan); }
-  std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override { return member_grower(0, team_, plan); }
+  std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override {
+    return lead(team_, backend(0).make_shard(plan), plan);
+  }
 
  private:
   Team& team_;
@@ -104,10 +113,11 @@ class Devices final : public Joined {
   }
 
   std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override {
-    std::vector<std::unique_ptr<Grower>> growers(parts_.size());
-    threads_->run(
-        [&](std::size_t rank) { growers[rank] = member_grower(parts_[rank].device, threads_->team(rank), plan); });
-    return join_growers(*threads_, std::move(growers));
+    if (parts_.size() == 1) return backend(parts_.front().device).make_grower(plan);
+    std::vector<std::unique_ptr<Shard>> shards(parts_.size());
+    threads_->run([&](std::size_t rank) { shards[rank] = backend(parts_[rank].device).make_shard(plan); });
+    // Their sums all lie in this process's memory, so one search reads them there.
+    return lead(Team::alone(), join_shards(*threads_, std::move(shards)), plan);
   }
 
  private:

@@ -9,12 +9,21 @@
 namespace trainer::cluster {
 namespace {
 
-// Every member gets the same result, so the leader's stands for all.
+// The results [member].
 template <typename Member, typename Call>
 auto on_all(Threads& threads, const std::vector<std::unique_ptr<Member>>& members, const Call& call) {
   std::vector<std::invoke_result_t<Call, Member&>> results(members.size());
   threads.run([&](std::size_t rank) { results[rank] = call(*members[rank]); });
-  return std::move(results.front());
+  return results;
+}
+
+// Combines the members' lists place by place.
+template <typename T, typename Combine>
+std::vector<T> folded(std::vector<std::vector<T>> lists, const Combine& combine) {
+  for (const std::vector<T>& other : std::span(lists).subspan(1)) {
+    std::ranges::transform(lists.front(), other, lists.front().begin(), combine);
+  }
+  return std::move(lists.front());
 }
 
 class JoinedScorer final : public Scorer {
@@ -27,7 +36,8 @@ class JoinedScorer final : public Scorer {
   }
 
   LeafValues leaf_percentiles(std::span<const u32> leaf_counts) override {
-    return on_all(threads_, scorers_, [&](Scorer& scorer) { return scorer.leaf_percentiles(leaf_counts); });
+    // Every member gets the same ones.
+    return on_all(threads_, scorers_, [&](Scorer& scorer) { return scorer.leaf_percentiles(leaf_counts); }).front();
   }
 
   void add_leaf_values(const LeafValues& values) override {
@@ -36,6 +46,10 @@ class JoinedScorer final : public Scorer {
 
   void settle() override {
     for (const auto& scorer : scorers_) scorer->settle();
+  }
+
+  void begin_evaluation(std::span<const u32> sets) override {
+    holder(std::ranges::count(sets, 0) != 0).begin_evaluation(sets);
   }
 
   std::vector<std::vector<double>> evaluate(std::span<const u32> sets) override {
@@ -70,22 +84,49 @@ class JoinedScorer final : public Scorer {
   u32 tree_count_;
 };
 
-class JoinedGrower final : public Grower {
+class JoinedShard final : public Shard {
  public:
-  JoinedGrower(Threads& threads, std::vector<std::unique_ptr<Grower>> growers)
-      : threads_(threads), growers_(std::move(growers)) {}
+  JoinedShard(Threads& threads, std::vector<std::unique_ptr<Shard>> shards)
+      : threads_(threads), shards_(std::move(shards)) {}
 
-  std::vector<GrownTree> grow(u32 round) override {
-    return on_all(threads_, growers_, [&](Grower& grower) { return grower.grow(round); });
+  void begin() override {
+    for (const auto& shard : shards_) shard->begin();
+  }
+
+  std::vector<GradientPair> largest() override {
+    return folded(on_all(threads_, shards_, [](Shard& shard) { return shard.largest(); }), larger_of);
+  }
+
+  std::vector<Census> plant(u32 round, std::span<const GradientPair> largest) override {
+    return folded(on_all(threads_, shards_, [&](Shard& shard) { return shard.plant(round, largest); }), census_plus);
+  }
+
+  std::vector<Cell> refine(std::span<const Census> censuses) override {
+    return folded(on_all(threads_, shards_, [&](Shard& shard) { return shard.refine(censuses); }), cell_plus);
+  }
+
+  CellParts wave(std::span<const ShardSplit> splits, std::span<const ShardNode> nodes) override {
+    CellParts all;
+    for (const CellParts& parts : on_all(threads_, shards_, [&](Shard& shard) { return shard.wave(splits, nodes); })) {
+      all.insert(all.end(), parts.begin(), parts.end());
+    }
+    return all;
   }
 
   void place_rows(std::span<const BinnedTree> trees) override {
-    threads_.run([&](std::size_t rank) { growers_[rank]->place_rows(trees); });
+    threads_.run([&](std::size_t rank) { shards_[rank]->place_rows(trees); });
+  }
+
+  std::vector<std::vector<LeafSums>> sum_leaves(std::span<const BinnedTree> trees) override {
+    return folded(on_all(threads_, shards_, [&](Shard& shard) { return shard.sum_leaves(trees); }),
+                  [](const std::vector<LeafSums>& a, const std::vector<LeafSums>& b) {
+                    return folded<LeafSums>({a, b}, leaf_sums_plus);
+                  });
   }
 
  private:
   Threads& threads_;
-  std::vector<std::unique_ptr<Grower>> growers_;
+  std::vector<std::unique_ptr<Shard>> shards_;
 };
 
 }  // namespace
@@ -121,8 +162,8 @@ std::unique_ptr<Scorer> join_scorers(Threads& threads, std::vector<std::unique_p
   return std::make_unique<JoinedScorer>(threads, std::move(scorers), tree_count);
 }
 
-std::unique_ptr<Grower> join_growers(Threads& threads, std::vector<std::unique_ptr<Grower>> growers) {
-  return std::make_unique<JoinedGrower>(threads, std::move(growers));
+std::unique_ptr<Shard> join_shards(Threads& threads, std::vector<std::unique_ptr<Shard>> shards) {
+  return std::make_unique<JoinedShard>(threads, std::move(shards));
 }
 
 }  // namespace trainer::cluster

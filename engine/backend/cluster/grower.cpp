@@ -8,10 +8,6 @@
 namespace trainer::cluster {
 namespace {
 
-GradientPair larger_of(GradientPair a, GradientPair b) {
-  return {max(a.gradient, b.gradient), max(a.hessian, b.hessian)};
-}
-
 class TeamGrower final : public Grower {
  public:
   TeamGrower(Team& team, const Layout& layout, cpu::StageClock& clock, std::unique_ptr<Shard> shard, GrowthPlan plan,
@@ -27,11 +23,14 @@ class TeamGrower final : public Grower {
                 .look_ahead = tuning.look_ahead,
                 .most_nodes = std::size_t{kShardNodesPerLeaf} * plan_.rules.max_leaves}) {}
 
+  void begin(u32 /*round*/) override { shard_->begin(); }
+
   std::vector<GrownTree> grow(u32 round) override {
     plant(round);
+    splits_.clear();
     do {
-      search_.run(waves_.jobs());
-    } while (expand());
+      search_.run(splits_, waves_.jobs());
+    } while (choose_splits());
     std::vector<GrownTree> grown = waves_.harvest();
     fill_leaves(grown);
     return grown;
@@ -42,6 +41,7 @@ class TeamGrower final : public Grower {
  private:
   template <typename T, typename Combine>
   std::vector<T> over_team(const std::vector<T>& own, const Combine& combine) {
+    if (team_.size() == 1) return own;
     clock_.start();
     std::vector<T> all = team_.combine(own, combine);
     clock_.lap("exchange totals", static_cast<double>(own.size() * sizeof(T) * (team_.size() - 1)));
@@ -62,22 +62,21 @@ class TeamGrower final : public Grower {
     waves_.plant(rules, totals);
   }
 
-  // Splits the next wave's nodes. False once every tree is whole.
-  bool expand() {
+  // Lists the next wave's splits. False once every tree is whole.
+  bool choose_splits() {
     std::vector<std::span<const u32>> chosen(plan_.tree_count);
     if (!waves_.choose([&](u32 tree, std::span<const u32> numbers) { chosen[tree] = numbers; })) return false;
-    std::vector<ShardSplit> splits;
+    splits_.clear();
     for (u32 tree = 0; tree < chosen.size(); ++tree) {
       for (const u32 number : chosen[tree]) {
         const cpu::Node& node = waves_.frontier(tree).nodes()[number];
-        splits.push_back({.node = {tree, number, node.state.depth, node.row_count()},
-                          .left_child = node.left_child,
-                          .feature = node.best.split.feature,
-                          .choice = node.best.split.choice,
-                          .left_bins = node.best.left_bins});
+        splits_.push_back({.node = {tree, number, node.state.depth, node.row_count()},
+                           .left_child = node.left_child,
+                           .feature = node.best.split.feature,
+                           .choice = node.best.split.choice,
+                           .left_bins = node.best.left_bins});
       }
     }
-    shard_->split(splits);
     return true;
   }
 
@@ -86,9 +85,7 @@ class TeamGrower final : public Grower {
     std::ranges::transform(grown, trees.begin(), &GrownTree::branches);
     std::vector<LeafSums> own;
     for (const std::vector<LeafSums>& tree : shard_->sum_leaves(trees)) own.insert(own.end(), tree.begin(), tree.end());
-    const std::vector<LeafSums> sums = over_team(own, [](LeafSums a, LeafSums b) {
-      return LeafSums{a.gradient + b.gradient, a.hessian + b.hessian};
-    });
+    const std::vector<LeafSums> sums = over_team(own, leaf_sums_plus);
     auto next = sums.begin();
     for (GrownTree& tree : grown) {
       tree.leaves.assign(next, next + std::ssize(tree.branches) + 1);
@@ -103,6 +100,7 @@ class TeamGrower final : public Grower {
   cpu::Panels no_panels_;  // those are for summing rows, which the shard does
   TeamSearch search_;
   cpu::Waves waves_;  // alike on every member
+  std::vector<ShardSplit> splits_;
 };
 
 }  // namespace

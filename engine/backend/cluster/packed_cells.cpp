@@ -78,4 +78,8 @@ const char* add_packed_cells(const char* packed, std::span<Cell> sums) {
   return packed;
 }
 
+void add_cells(std::span<const Cell> cells, Cell* sums) {
+  for (std::size_t cell = 0; cell < cells.size(); ++cell) sums[cell] = cell_plus(sums[cell], cells[cell]);
+}
+
 }  // namespace trainer::cluster

@@ -26,4 +26,7 @@ std::size_t packed_bytes(FieldBits bits, std::size_t cell_count);
 char* pack_cells(std::span<const Cell> cells, FieldBits bits, char* packed);
 const char* add_packed_cells(const char* packed, std::span<Cell> sums);
 
+// For cells that have not travelled.
+void add_cells(std::span<const Cell> cells, Cell* sums);
+
 }  // namespace trainer::cluster

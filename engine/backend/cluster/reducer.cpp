@@ -12,6 +12,10 @@ namespace {
 // In cpu::CpuTuning's units.
 constexpr double kCellPackingCost = 3;
 
+bool is_in_tree(const cpu::SearchRules& tree, u32 feature) {
+  return tree.places[feature] < tree.plan->rules.features_per_tree;
+}
+
 }  // namespace
 
 Reducer::Reducer(Team& team, const Layout& layout, std::size_t piece_cells)
@@ -55,7 +59,7 @@ std::size_t Reducer::pack(std::span<const Cell> cells, std::span<const cpu::Sear
     for (const cpu::Panel::Member& member : pieces_[part % pieces_.size()].members) {
       const std::span<const Cell> own = cells_of(cells, node, member.feature);
       FieldBits& bits = bits_[node * feature_count + member.feature];
-      if (trees[node]->places[member.feature] < trees[node]->plan->rules.features_per_tree) bits = measure_cells(own);
+      if (is_in_tree(*trees[node], member.feature)) bits = measure_cells(own);
       sizes[part] += packed_bytes(bits, own.size());
     }
   });
@@ -95,8 +99,19 @@ std::vector<char*> Reducer::make_room(std::span<const std::size_t> sizes, std::s
 
 void Reducer::exchange() { incoming_ = team_.exchange(outgoing_); }
 
+void Reducer::keep(CellParts parts, std::vector<const cpu::SearchRules*> trees) {
+  kept_ = std::move(parts);
+  kept_trees_ = std::move(trees);
+}
+
 void Reducer::add_up(std::size_t node, std::size_t piece, std::span<Cell> sums) const {
   std::ranges::fill(sums, empty_cell());
+  for (const std::span<const Cell> part : kept_) {
+    for (const cpu::Panel::Member& member : own_pieces()[piece].members) {
+      if (!is_in_tree(*kept_trees_[node], member.feature)) continue;
+      add_cells(cells_of(part, node, member.feature), &sums[member.first_code]);
+    }
+  }
   for (const std::string_view message : incoming_) {
     u64 offset = 0;
     std::memcpy(&offset, &message[(node * own_pieces().size() + piece) * sizeof(offset)], sizeof(offset));

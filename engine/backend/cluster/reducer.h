@@ -11,6 +11,7 @@
 #include "engine/backend/cpu/grow/search_rules.h"
 #include "engine/backend/cpu/grow/tuning.h"
 #include "engine/base/team.h"
+#include "engine/grow/shard.h"
 
 namespace trainer::cluster {
 
@@ -25,9 +26,12 @@ class Reducer {
   [[nodiscard]] std::size_t histogram_bytes() const { return histogram_bytes_; }
   [[nodiscard]] std::size_t cell_count() const { return cell_count_; }
 
-  // `cells` is as from Shard::sum, and `trees` has each node's rules. Returns the bytes meant for other members.
+  // `cells` is the one part from Shard::wave, and `trees` has each node's rules. Returns the bytes meant for other
+  // members.
   std::size_t pack(std::span<const Cell> cells, std::span<const cpu::SearchRules* const> trees);
   void exchange();
+  // In place of those two, for a team of one: the parts are read where they lie.
+  void keep(CellParts parts, std::vector<const cpu::SearchRules*> trees);
   // Overwrites `sums` with the team's, of one of the packed nodes and own pieces. For any thread.
   void add_up(std::size_t node, std::size_t piece, std::span<Cell> sums) const;
 
@@ -49,6 +53,8 @@ class Reducer {
   std::vector<std::string> outboxes_;  // by member; they only grow
   std::vector<std::string_view> outgoing_;
   std::vector<std::string_view> incoming_;
+  CellParts kept_;
+  std::vector<const cpu::SearchRules*> kept_trees_;
 };
 
 }  // namespace trainer::cluster

@@ -28,35 +28,33 @@ void for_each_node(std::span<const cpu::WaveJob> jobs, const Visit& visit) {
 TeamSearch::TeamSearch(Team& team, Shard& shard, const Layout& layout, cpu::StageClock& clock, const TeamTuning& tuning)
     : team_(team),
       shard_(shard),
-      layout_(layout),
       clock_(clock),
       reducer_(team, layout, tuning.piece_cells),
       jobs_per_exchange_(max<std::size_t>(1, tuning.exchange_bytes / sizeof(Cell) / (reducer_.cell_count() + 1))),
       workers_(thread_count()) {}
 
-void TeamSearch::run(std::span<const cpu::WaveJob> jobs) {
+void TeamSearch::run(std::span<const ShardSplit> splits, std::span<const cpu::WaveJob> jobs) {
   if (jobs.empty() || reducer_.cell_count() == 0) return;
   for (std::size_t first = 0; first < jobs.size(); first += jobs_per_exchange_) {
     const std::span<const cpu::WaveJob> some = jobs.subspan(first, min(jobs_per_exchange_, jobs.size() - first));
-    sum(some);
+    sum(first == 0 ? splits : splits.first(0), some);
     search(some);
   }
-  agree(jobs);
+  if (team_.size() > 1) agree(jobs);
 }
 
-void TeamSearch::sum(std::span<const cpu::WaveJob> jobs) {
+void TeamSearch::sum(std::span<const ShardSplit> splits, std::span<const cpu::WaveJob> jobs) {
   std::vector<ShardNode> places;
   std::vector<const cpu::SearchRules*> trees;
   for (const cpu::WaveJob& job : jobs) {
     places.push_back({job.tree, job.number, job.node->state.depth, job.node->row_count()});
     trees.push_back(job.rules);
   }
-  cells_.resize(max(cells_.size(), jobs.size() * layout_.cell_count));
-  const std::span<Cell> cells = std::span(cells_).first(jobs.size() * layout_.cell_count);
-  shard_.sum(places, cells);
+  CellParts parts = shard_.wave(splits, places);
   clock_.start();
-  const auto sent_bytes = static_cast<double>(reducer_.pack(cells, trees));
-  clock_.lap("pack histograms", static_cast<double>(cells.size_bytes()));
+  if (team_.size() == 1) return reducer_.keep(std::move(parts), std::move(trees));
+  const auto sent_bytes = static_cast<double>(reducer_.pack(parts.front(), trees));
+  clock_.lap("pack histograms", static_cast<double>(parts.front().size_bytes()));
   reducer_.exchange();
   clock_.lap("exchange histograms", sent_bytes);
 }

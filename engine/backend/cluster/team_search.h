@@ -21,8 +21,8 @@ class TeamSearch {
   // Of a node's histogram, which holds the sums of this member's features.
   [[nodiscard]] std::size_t histogram_bytes() const { return reducer_.histogram_bytes(); }
 
-  // Leaves the same best splits in the nodes of every member.
-  void run(std::span<const cpu::WaveJob> jobs);
+  // Makes `splits`, and leaves the same best splits in the jobs' nodes on every member.
+  void run(std::span<const ShardSplit> splits, std::span<const cpu::WaveJob> jobs);
 
  private:
   struct Worker {
@@ -34,20 +34,18 @@ class TeamSearch {
     cpu::Finding sibling;
   };
 
-  void sum(std::span<const cpu::WaveJob> jobs);
+  void sum(std::span<const ShardSplit> splits, std::span<const cpu::WaveJob> jobs);
   void search(std::span<const cpu::WaveJob> jobs);
   Findings search_piece(const cpu::WaveJob& job, std::size_t index, std::size_t piece);
   void agree(std::span<const cpu::WaveJob> jobs);
 
   Team& team_;
   Shard& shard_;
-  const Layout& layout_;
   cpu::StageClock& clock_;
   Reducer reducer_;
   std::size_t jobs_per_exchange_;
   cpu::CpuTuning thread_tuning_;
   std::vector<Worker> workers_;  // by thread
-  std::vector<Cell> cells_;      // the shard's sums
 };
 
 }  // namespace trainer::cluster

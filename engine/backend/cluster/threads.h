@@ -1,12 +1,15 @@
-// A team whose members are threads of this process.
+// A team whose members are threads of this process. The first is the caller of run(); the others last as long as the
+// team.
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <thread>
 
 #include "engine/base/team.h"
 
@@ -17,7 +20,7 @@ class Threads {
   explicit Threads(std::size_t count);
   Threads(const Threads&) = delete;
   Threads& operator=(const Threads&) = delete;
-  ~Threads() = default;
+  ~Threads();
 
   // Member `rank`'s view of the team. Only that member's task may exchange through it.
   [[nodiscard]] Team& team(std::size_t rank) { return members_[rank]; }
@@ -43,14 +46,25 @@ class Threads {
     std::size_t parity_ = 0;
   };
 
+  void serve(std::size_t rank);
+  void run_task(std::size_t rank);
   void wait_for_all();
-  void note_failure();
+  void end_threads();
+  template <typename Change>
+  void announce(const Change& change);
+  template <typename Condition>
+  void await(const Condition& is_met);
 
   std::deque<Member> members_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // held for every change of the following
   std::condition_variable changed_;
-  std::size_t arrival_count_ = 0;
+  const std::function<void(std::size_t)>* task_ = nullptr;  // null tells the threads to end
+  std::atomic<std::size_t> run_count_ = 0;
+  std::atomic<std::size_t> busy_count_ = 0;
+  std::atomic<std::size_t> arrival_count_ = 0;
+  std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;
+  std::vector<std::thread> threads_;
 };
 
 }  // namespace trainer::cluster

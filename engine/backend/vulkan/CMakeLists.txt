@@ -1,1 +1,1 @@
-trainer_module(vulkan trainer_boost trainer_compute)
+trainer_module(vulkan trainer_cluster trainer_compute)

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engine/backend/cluster/grower.h"
 #include "engine/backend/vulkan/grow/grower.h"
 #include "engine/backend/vulkan/grow/kernels.h"
 #include "engine/backend/vulkan/grow/shard.h"
@@ -26,13 +27,16 @@ class VulkanBackend final : public Backend {
   std::unique_ptr<Scorer> make_scorer(const ScoringPlan& plan) override { return vulkan::make_scorer(rows_, plan); }
 
   std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override {
+    if (rows_.is_paged) {
+      return cluster::make_grower(Team::alone(), *rows_.sets.front().data.layout, clock_, make_shard(plan), plan);
+    }
     std::unique_ptr<Grower> grower = vulkan::make_grower(rows_, plan, tuning_, traffic_);
     log_streaming_plan();
     return grower;
   }
 
   std::unique_ptr<Shard> make_shard(const GrowthPlan& plan) override {
-    std::unique_ptr<Shard> shard = vulkan::make_shard(rows_, plan, tuning_);
+    std::unique_ptr<Shard> shard = (rows_.is_paged ? make_paged_shard : make_resident_shard)(rows_, plan, tuning_);
     log_streaming_plan();
     return shard;
   }
@@ -53,7 +57,7 @@ class VulkanBackend final : public Backend {
 
   [[nodiscard]] u64 peak_device_bytes() const override { return rows_.device.memory().peak_bytes; }
 
-  [[nodiscard]] bool streamed() const override { return rows_.device.memory().streamed; }
+  [[nodiscard]] bool streamed() const override { return rows_.is_paged || rows_.device.memory().streamed; }
 
   [[nodiscard]] std::vector<StageCost> profile() const override {
     std::vector<StageCost> costs;
@@ -66,6 +70,8 @@ class VulkanBackend final : public Backend {
  private:
   void log_streaming_plan() {
     const std::string earlier = std::exchange(streaming_plan_, rows_.device.streaming_plan());
+    if (streaming_plan_.empty() && rows_.is_paged)
+      streaming_plan_ = name() + " is short of memory, and holds the bins packed in pages";
     if (!streaming_plan_.empty() && streaming_plan_ != earlier) log_line(streaming_plan_);
   }
 
@@ -80,6 +86,7 @@ class VulkanBackend final : public Backend {
   Rows rows_;
   GpuTuning tuning_;
   Traffic traffic_;
+  cpu::StageClock clock_;       // unused; the host's part in a paged round is slight
   std::string streaming_plan_;  // as last logged
 };
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/backend/vulkan/pages.h"
 #include "engine/base/error.h"
 #include "shaders/common/sums.h"
+#include "shaders/page/state.h"
 
 namespace trainer::vulkan {
 namespace {
@@ -14,10 +16,11 @@ using compute::Placement;
 constexpr u64 kMaxArrayBytes = (u64{1} << 31) - 1;
 // At 1,024 rows a workgroup, a block stays within the 65,535 workgroups that every device allows.
 constexpr u64 kMaxBlockRows = u64{60} << 20;
-// An array is streamed whole or not at all, so a set that will not fit has at least this many blocks, if they
-// are still large enough to keep a GPU busy.
-constexpr u64 kStreamedBlocks = 8;
-constexpr u64 kLeastStreamedBlockBytes = 16 << 20;
+constexpr u64 kLeastStepBytes = 16 << 20;
+// The scratch arrays of paging take this part of the device's memory, unless pages would then be tiny or countless.
+constexpr u64 kScratchDivisor = 24;
+constexpr u64 kLeastPageRows = 512;
+constexpr u64 kMostPages = 512;
 
 // What must stay on the device beside the rows: 32 histograms a tree, in the half of the free memory that the
 // grower gives them, and a share for small state, for the pool's gaps and for the driver.
@@ -25,22 +28,36 @@ u64 headroom_bytes(const Layout& layout, u32 tree_count, u64 limit_bytes) {
   return 64 * sizeof(Cell) * layout.cell_count * tree_count + std::min<u64>(limit_bytes / 8, 256 << 20);
 }
 
+u64 room_for_rows(const compute::Device& device, u64 headroom) {
+  const compute::MemoryUse use = device.memory();
+  return use.limit_bytes - std::min(use.limit_bytes, use.current_bytes + headroom);
+}
+
 // The size of a block's largest array.
-u64 max_array_bytes(const compute::Device& device, const Dataset& data, u32 tree_count) {
+u64 max_array_bytes(const compute::Device& device, u32 tree_count) {
   // One step covers a block, and reads its bins once for each tree.
-  const u64 step_bytes = std::max(device.info().submission_bytes / tree_count, kLeastStreamedBlockBytes);
-  const u64 allowed = std::min({device.info().max_allocation_bytes, kMaxArrayBytes, step_bytes});
-  const u64 bin_bytes = data.bins.size() + data.sparse_cells.size() * sizeof(u32);
-  // Scores, gradients and the two lists of entries have 8 bytes a row and tree.
-  const u64 state_bytes = sizeof(u64) * data.row_count * tree_count;
-  if (bin_bytes + 4 * state_bytes <= device.memory().limit_bytes) return allowed;
-  return std::min(allowed, std::max(std::max(bin_bytes, state_bytes) / kStreamedBlocks, kLeastStreamedBlockBytes));
+  const u64 step_bytes = std::max(device.info().submission_bytes / tree_count, kLeastStepBytes);
+  return std::min({device.info().max_allocation_bytes, kMaxArrayBytes, step_bytes});
+}
+
+u64 page_rows(const compute::Device& device, const Dataset& data, u32 tree_count) {
+  // The unpacked bins, two slots, and an entry and a mark for each tree.
+  const u64 scratch_bytes = 3 * data.layout->row_bytes() + (sizeof(u64) + sizeof(u16)) * tree_count;
+  u64 rows = std::max(
+      {device.memory().limit_bytes / kScratchDivisor / scratch_bytes, kLeastPageRows, data.row_count / kMostPages});
+  for (std::size_t group = 1; group < data.group_starts.size(); ++group) {
+    rows = std::max<u64>(rows, data.group_starts[group] - data.group_starts[group - 1]);
+  }
+  // Packing rounds the rows up.
+  const u64 allowed =
+      max_array_bytes(device, tree_count) / std::max<u64>(1, data.layout->row_bytes()) / kRunRows * kRunRows;
+  return std::min({rows, std::max<u64>(allowed, 1), kMaxBlockRows});
 }
 
 // The end of the block that starts at `first`.
-std::size_t block_end(const Dataset& data, std::size_t first, u64 max_bytes, u32 tree_count) {
+std::size_t block_end(const Dataset& data, std::size_t first, u64 max_bytes, u64 most_rows, u32 tree_count) {
   const u64 bytes_per_row = std::max<u64>(data.layout->row_bytes(), u64{sizeof(GradientPair)} * tree_count);
-  const u64 max_rows = std::clamp<u64>(max_bytes / bytes_per_row, 1, kMaxBlockRows);
+  const u64 max_rows = std::clamp<u64>(max_bytes / bytes_per_row, 1, most_rows);
   // Blocks of equal size share each wave's work evenly.
   const u64 rest = data.row_count - first;
   const u64 block_count = (rest + max_rows - 1) / max_rows;
@@ -58,42 +75,73 @@ std::size_t block_end(const Dataset& data, std::size_t first, u64 max_bytes, u32
   return end;
 }
 
-DeviceRows upload_block(const compute::Device& device, const Dataset& data, std::size_t first, std::size_t end) {
-  const std::size_t count = end - first;
-  const std::size_t row_bytes = data.layout->row_bytes();
-  DeviceRows block;
-  block.first = static_cast<u32>(first);
-  block.row_count = static_cast<u32>(count);
-  block.first_number = data.first_row + block.first;
-  block.bins =
-      compute::upload(device, data.bins.subspan(first * row_bytes, count * row_bytes), "the bins", Placement::kRows);
+void cut_into_blocks(const compute::Device& device, SetRows& set, u64 most_rows, u32 tree_count) {
+  const u64 max_bytes = max_array_bytes(device, tree_count);
+  for (std::size_t first = 0; first < set.data.row_count; first += set.blocks.back().row_count) {
+    DeviceRows& block = set.blocks.emplace_back();
+    block.first = static_cast<u32>(first);
+    block.row_count = static_cast<u32>(block_end(set.data, first, max_bytes, most_rows, tree_count) - first);
+    block.first_number = set.data.first_row + block.first;
+  }
+}
+
+// All of a block's constants but its dense bins.
+void upload_lists(const compute::Device& device, const Dataset& data, DeviceRows& block) {
   if (!data.row_numbers.empty()) {
-    block.row_numbers =
-        compute::upload(device, data.row_numbers.subspan(first, count), "row numbers", Placement::kRows);
+    block.row_numbers = compute::upload(device, data.row_numbers.subspan(block.first, block.row_count), "row numbers",
+                                        Placement::kRows);
   }
   if (data.layout->has_sparse()) {
-    const u64 base = data.sparse_starts[first];
-    std::vector<u32> starts(count + 1);
-    for (std::size_t row = 0; row <= count; ++row)
-      starts[row] = static_cast<u32>(data.sparse_starts[first + row] - base);
+    const u64 base = data.sparse_starts[block.first];
+    std::vector<u32> starts(block.row_count + 1);
+    for (std::size_t row = 0; row < starts.size(); ++row)
+      starts[row] = static_cast<u32>(data.sparse_starts[block.first + row] - base);
     block.sparse_starts = compute::upload(device, starts, "sparse rows", Placement::kRows);
     block.sparse_cells =
         compute::upload(device, data.sparse_cells.subspan(base, starts.back()), "sparse rows", Placement::kRows);
   }
-  return block;
 }
 
 void upload_blocks(const compute::Device& device, SetRows& set, u32 tree_count) {
-  const u64 max_bytes = max_array_bytes(device, set.data, tree_count);
-  for (std::size_t first = 0; first < set.data.row_count; first += set.blocks.back().row_count) {
-    set.blocks.push_back(upload_block(device, set.data, first, block_end(set.data, first, max_bytes, tree_count)));
+  cut_into_blocks(device, set, kMaxBlockRows, tree_count);
+  const std::size_t row_bytes = set.data.layout->row_bytes();
+  for (DeviceRows& block : set.blocks) {
+    block.bins = compute::upload(device, set.data.bins.subspan(block.first * row_bytes, block.row_count * row_bytes),
+                                 "the bins", Placement::kRows);
+    upload_lists(device, set.data, block);
   }
+}
+
+// The pages that stay on the device are spread evenly, so that it has work while each of the others crosses the bus.
+void upload_pages(const compute::Device& device, SetRows& set, u64 room_bytes) {
+  const PageFormat format(*set.data.layout);
+  u64 all_bytes = 0;
+  for (const DeviceRows& block : set.blocks) all_bytes += format.packed_bytes(block.row_count);
+  const double share = static_cast<double>(room_bytes) / static_cast<double>(all_bytes + 1);
+  double credit_bytes = 0;
+  std::vector<u8> packed;
+  for (DeviceRows& block : set.blocks) {
+    packed.resize(format.packed_bytes(block.row_count));
+    format.pack(set.data, block.first, block.row_count, packed);
+    credit_bytes += share * static_cast<double>(packed.size());
+    const bool stays = credit_bytes >= static_cast<double>(packed.size());
+    if (stays) credit_bytes -= static_cast<double>(packed.size());
+    block.page = compute::upload(device, packed, "the bins", stays ? Placement::kRows : Placement::kStreamed);
+  }
+}
+
+template <typename T>
+void allocate(const compute::Device& device, compute::Tensor<T>& tensor, std::size_t row_count, u32 tree_count,
+              const char* purpose) {
+  tensor = {device, row_count * tree_count, purpose, Placement::kRows};
 }
 
 }  // namespace
 
 void Rows::load(std::span<const Dataset> datasets) {
   sets.clear();
+  page_slots = {};
+  page_marks = {};
   largest = {};
   for (const Dataset& data : datasets) sets.push_back({data, {}});
 }
@@ -105,22 +153,59 @@ void Rows::prepare(u32 tree_count) {
 
 void Rows::make_blocks(u32 tree_count) {
   largest = {};
+  page_slots = {};
+  page_marks = {};
   for (SetRows& set : sets) set.blocks.clear();
-  SetRows& training = sets.front();
-  device.set_headroom(headroom_bytes(*training.data.layout, tree_count, device.memory().limit_bytes));
-  const auto allocate = [&]<typename T>(compute::Tensor<T>& tensor, const DeviceRows& block, const char* purpose) {
-    tensor = {device, std::size_t{block.row_count} * tree_count, purpose, Placement::kRows};
-  };
-  upload_blocks(device, training, tree_count);
-  for (DeviceRows& block : training.blocks) {
-    for (compute::Tensor<u64>& entries : block.entries) allocate(entries, block, "the partition");
-  }
-  for (DeviceRows& block : training.blocks) allocate(block.gradients, block, "gradients");
+  const Dataset& data = sets.front().data;
+  const u64 headroom = headroom_bytes(*data.layout, tree_count, device.memory().limit_bytes);
+  device.set_headroom(headroom);
+  // What every wave of the resident grower reads at scattered places: the bins, two lists of entries, and gradients.
+  const u64 hot_bytes =
+      data.bins.size_bytes() + data.sparse_cells.size_bytes() + 3 * sizeof(u64) * data.row_count * tree_count;
+  is_paged = hot_bytes > room_for_rows(device, headroom);
+  is_paged ? make_pages(tree_count, headroom) : make_resident_blocks(tree_count);
   for (SetRows& set : sets) {
-    if (&set != &training) upload_blocks(device, set, tree_count);
-    for (DeviceRows& block : set.blocks) allocate(block.leaves, block, "leaf numbers");
+    for (DeviceRows& block : set.blocks) allocate(device, block.leaves, block.row_count, tree_count, "leaf numbers");
   }
   largest = compute::Tensor<GradientPair>(device, tree_count, "gradients");
+}
+
+void Rows::make_resident_blocks(u32 tree_count) {
+  upload_blocks(device, sets.front(), tree_count);
+  for (DeviceRows& block : sets.front().blocks) {
+    for (compute::Tensor<u64>& entries : block.entries)
+      allocate(device, entries, block.row_count, tree_count, "the partition");
+    allocate(device, block.gradients, block.row_count, tree_count, "gradients");
+  }
+  for (SetRows& set : std::span(sets).subspan(1)) upload_blocks(device, set, tree_count);
+}
+
+void Rows::make_pages(u32 tree_count, u64 headroom) {
+  std::size_t bin_bytes = 0;
+  for (SetRows& set : sets) {
+    cut_into_blocks(device, set, page_rows(device, set.data, tree_count), tree_count);
+    for (const DeviceRows& block : set.blocks)
+      bin_bytes = max(bin_bytes, block.row_count * set.data.layout->row_bytes());
+  }
+  SetRows& training = sets.front();
+  const std::size_t most_rows = std::ranges::max(training.blocks, {}, &DeviceRows::row_count).row_count;
+  const compute::Tensor<u8> bins(device, bin_bytes, "a page", Placement::kRows);
+  compute::Tensor<u64> entries;
+  allocate(device, entries, most_rows, tree_count, "a page");
+  allocate(device, page_marks, most_rows, tree_count, "a page");
+  const std::size_t slot_bytes = PageFormat(*training.data.layout).packed_bytes(most_rows);
+  for (compute::Buffer& slot : page_slots) slot = {device, slot_bytes, "a page", Placement::kRows};
+  for (DeviceRows& block : training.blocks) {
+    block.entries[0] = entries;
+    allocate(device, block.gradients, block.row_count, tree_count, "gradients");
+  }
+  for (SetRows& set : sets) {
+    for (DeviceRows& block : set.blocks) {
+      block.bins = bins.prefix(block.row_count * set.data.layout->row_bytes());
+      upload_lists(device, set.data, block);
+    }
+    upload_pages(device, set, room_for_rows(device, headroom));
+  }
 }
 
 }  // namespace trainer::vulkan

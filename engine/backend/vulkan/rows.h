@@ -19,15 +19,17 @@ struct DeviceRows {
   u32 first = 0;  // its first row's place in the set
   u32 row_count = 0;
 
-  compute::Tensor<u8> bins;            // [row][row_bytes]
+  compute::Tensor<u8> bins;  // [row][row_bytes]; if paged, the scratch block that `page` is unpacked into
+  compute::Tensor<u8> page;
   compute::Tensor<u32> sparse_starts;  // [row_count + 1], if the layout has sparse features
   compute::Tensor<u32> sparse_cells;
   compute::Tensor<u32> row_numbers;  // if empty, a row's number is first_number + row
   u32 first_number = 0;
 
-  compute::Tensor<u16> leaves;                  // [tree][row]; the grower writes them
-  compute::Tensor<GradientPair> gradients;      // [tree][row]; training set only; the scorer writes them
-  std::array<compute::Tensor<u64>, 2> entries;  // likewise; the grower partitions them back and forth
+  compute::Tensor<u16> leaves;              // [tree][row]; the grower writes them
+  compute::Tensor<GradientPair> gradients;  // [tree][row]; training set only; the scorer writes them
+  std::array<compute::Tensor<u64>, 2>
+      entries;  // likewise; the grower partitions them back and forth. Pages share the first
 };
 
 struct SetRows {
@@ -40,17 +42,23 @@ struct Rows {
   Rows(compute::Device on, std::unique_ptr<Lane> own_lane) : device(std::move(on)), lane(std::move(own_lane)) {}
 
   void load(std::span<const Dataset> datasets);
-  // Makes the blocks and `largest` of a run. The scorer calls it first. What the device has no room for is
-  // streamed, and the arrays that a tree reads most often get their place first.
+  // Makes the blocks and `largest` of a run. The scorer calls it first. If the device has no room for the bins with
+  // the partition, they are paged (pages.h). Other arrays that find no room are streamed, and those that a tree reads
+  // most often get their place first.
   void prepare(u32 tree_count);
 
   compute::Device device;
   std::unique_ptr<Lane> lane;
   std::vector<SetRows> sets;              // the first trains
   compute::Tensor<GradientPair> largest;  // [tree]; the scorer clears and writes it
+  bool is_paged = false;
+  std::array<compute::Buffer, 2> page_slots;  // for a Conveyor of the training pages
+  compute::Tensor<u16> page_marks;            // as in PagePass
 
  private:
   void make_blocks(u32 tree_count);
+  void make_resident_blocks(u32 tree_count);
+  void make_pages(u32 tree_count, u64 headroom);
 };
 
 }  // namespace trainer::vulkan

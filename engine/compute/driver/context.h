@@ -42,4 +42,14 @@ struct Allocation {
   Range range;
 };
 
+inline VkBuffer handle_of(const Buffer& buffer) { return buffer.allocation()->range.block->buffer.get(); }
+inline VkDeviceSize offset_of(const Buffer& buffer) {
+  return buffer.allocation()->range.offset_bytes + buffer.offset_bytes();
+}
+
+inline void record_copy(const Gpu& gpu, VkCommandBuffer commands, const Buffer& source, const Buffer& target) {
+  const VkBufferCopy region{offset_of(source), offset_of(target), source.size_bytes()};
+  gpu.api().vkCmdCopyBuffer(commands, handle_of(source), handle_of(target), 1, &region);
+}
+
 }  // namespace trainer::compute

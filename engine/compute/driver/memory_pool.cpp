@@ -98,6 +98,7 @@ Range MemoryPool::allocate(std::size_t size_bytes, Placement placement, const ch
     fail_to_fit(size_bytes, purpose, "its largest allocation is " + size_text(gpu_.info().max_allocation_bytes));
   }
   size_bytes = (size_bytes + kAlignment - 1) / kAlignment * kAlignment;
+  if (placement == Placement::kStreamed) return take_streamed(size_bytes, purpose);
   return placement == Placement::kRows ? take_for_rows(size_bytes, purpose) : take(size_bytes, placement, purpose);
 }
 
@@ -109,6 +110,10 @@ Range MemoryPool::take_for_rows(std::size_t size_bytes, const char* purpose) {
       // The free memory is in pieces, or another program has taken it. A lost device fails again below.
     }
   }
+  return take_streamed(size_bytes, purpose);
+}
+
+Range MemoryPool::take_streamed(std::size_t size_bytes, const char* purpose) {
   Range range = take(size_bytes, Placement::kHostReads, purpose);
   range.streamed_for = purpose;
   streamed_bytes_[purpose] += size_bytes;

@@ -58,6 +58,7 @@ class MemoryPool {
 
   Range take(std::size_t size_bytes, Placement placement, const char* purpose);
   Range take_for_rows(std::size_t size_bytes, const char* purpose);
+  Range take_streamed(std::size_t size_bytes, const char* purpose);
   std::optional<Range> take_gap(std::size_t size_bytes, Placement placement);
   void reclaim(bool wait);
   void drop_empty_blocks(std::size_t larger_than_bytes);

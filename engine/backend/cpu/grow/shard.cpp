@@ -68,7 +68,26 @@ class CpuShard final : public Shard {
     return round_rows_.refine(rules);
   }
 
-  void split(std::span<const ShardSplit> splits) override {
+  CellParts wave(std::span<const ShardSplit> splits, std::span<const ShardNode> nodes) override {
+    if (!splits.empty()) split(splits);
+    cells_.resize(max(cells_.size(), nodes.size() * layout_.cell_count));
+    const std::span<Cell> cells = std::span(cells_).first(nodes.size() * layout_.cell_count);
+    sum(nodes, cells);
+    return {cells};
+  }
+
+  void place_rows(std::span<const BinnedTree> trees) override {
+    clock_.start();
+    round_rows_.place(trees);
+  }
+
+  std::vector<std::vector<LeafSums>> sum_leaves(std::span<const BinnedTree> trees) override {
+    clock_.start();
+    return round_rows_.sum_leaves(trees, {});
+  }
+
+ private:
+  void split(std::span<const ShardSplit> splits) {
     clock_.start();
     const double own_share =
         static_cast<double>(rows_.sets.front().data.row_count) / static_cast<double>(plan_.rules.row_count);
@@ -81,7 +100,7 @@ class CpuShard final : public Shard {
     round_rows_.split(by_tree);
   }
 
-  void sum(std::span<const ShardNode> nodes, std::span<Cell> cells) override {
+  void sum(std::span<const ShardNode> nodes, std::span<Cell> cells) {
     clock_.start();
     std::vector<Node> own(nodes.size());
     std::vector<Job> jobs;
@@ -101,17 +120,6 @@ class CpuShard final : public Shard {
     clock_.lap("copy histograms", 2 * static_cast<double>(cells.size_bytes()));
   }
 
-  void place_rows(std::span<const BinnedTree> trees) override {
-    clock_.start();
-    round_rows_.place(trees);
-  }
-
-  std::vector<std::vector<LeafSums>> sum_leaves(std::span<const BinnedTree> trees) override {
-    clock_.start();
-    return round_rows_.sum_leaves(trees, {});
-  }
-
- private:
   void write_cells(const SearchRules& rules, const Node& node, std::span<Cell> cells) const {
     std::ranges::fill(cells, empty_cell());
     if (node.histogram == nullptr) return;
@@ -130,6 +138,7 @@ class CpuShard final : public Shard {
   RoundRows round_rows_;
   JobRunner runner_;
   HistogramPool pool_;
+  std::vector<Cell> cells_;
 };
 
 }  // namespace

@@ -69,7 +69,7 @@ std::vector<GrownTree> Outcome::decode(const Layout& layout) const {
   return trees;
 }
 
-void Outcome::upload(std::span<const BinnedTree> trees, std::span<const TreeRules> rules) const {
+Outcome::Encoded Outcome::encode(std::span<const BinnedTree> trees, std::span<const TreeRules> rules) const {
   std::vector<TreeState> states(trees.size());
   std::vector<DeviceBranch> branches(device_.branches.size());
   std::vector<u32> words(device_.branch_bins.size());
@@ -85,9 +85,21 @@ void Outcome::upload(std::span<const BinnedTree> trees, std::span<const TreeRule
       ++at;
     }
   }
-  device_.trees.write(states);
-  device_.branches.write(branches);
-  device_.branch_bins.write(words);
+  return {std::move(states), std::move(branches), std::move(words)};
+}
+
+void Outcome::upload(std::span<const BinnedTree> trees) const {
+  const Encoded encoded = encode(trees, {});
+  device_.trees.write(encoded.states);
+  device_.branches.write(encoded.branches);
+  device_.branch_bins.write(encoded.words);
+}
+
+void Outcome::send(compute::Ferry& ferry, std::span<const BinnedTree> trees, std::span<const TreeRules> rules) const {
+  const Encoded encoded = encode(trees, rules);
+  ferry.send(device_.trees.address(), encoded.states);
+  ferry.send(device_.branches.address(), encoded.branches);
+  ferry.send(device_.branch_bins.address(), encoded.words);
 }
 
 }  // namespace trainer::vulkan

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/compute/tensor.h"
+#include "engine/compute/ferry.h"
 #include "engine/dataset/dataset.h"
 #include "engine/grow/grower.h"
 #include "shaders/grow/state.h"
@@ -31,10 +31,20 @@ class Outcome {
   // Both from the host's copy. It is sound if every number that indexes an array lies within it.
   [[nodiscard]] bool is_sound(const Layout& layout) const;
   [[nodiscard]] std::vector<GrownTree> decode(const Layout& layout) const;
-  // Makes `trees` the device's finished trees. Their `rules` matter only to leaf sums and fine histograms.
-  void upload(std::span<const BinnedTree> trees, std::span<const TreeRules> rules = {}) const;
+  // Makes `trees` the device's finished trees.
+  void upload(std::span<const BinnedTree> trees) const;
+  // Likewise, with the ferry's next run. Their `rules` may be absent, and matter only to leaf sums.
+  void send(compute::Ferry& ferry, std::span<const BinnedTree> trees, std::span<const TreeRules> rules) const;
 
  private:
+  struct Encoded {
+    std::vector<TreeState> states;
+    std::vector<DeviceBranch> branches;
+    std::vector<u32> words;
+  };
+
+  [[nodiscard]] Encoded encode(std::span<const BinnedTree> trees, std::span<const TreeRules> rules) const;
+
   u32 max_leaves_ = 0;
   u32 category_words_ = 0;
   Arrays device_;

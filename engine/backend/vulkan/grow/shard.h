@@ -1,5 +1,4 @@
-// A Vulkan device's part in trees that grow over several backends. The host plans the waves that select.comp
-// plans for a lone device, and the same kernels run them.
+// A Vulkan device's part in trees whose splits the host chooses.
 #pragma once
 
 #include <memory>
@@ -10,7 +9,8 @@
 
 namespace trainer::vulkan {
 
-// `rows` must be prepared for the plan's tree count.
-std::unique_ptr<Shard> make_shard(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning);
+// `rows` must be prepared for the plan's tree count, and outlive the shard. The second is for rows that are paged.
+std::unique_ptr<Shard> make_resident_shard(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning);
+std::unique_ptr<Shard> make_paged_shard(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning);
 
 }  // namespace trainer::vulkan

@@ -36,21 +36,21 @@ void Stages::transpose_bins() const {
   graph.submit();
 }
 
-void Stages::add_quantize(compute::Graph& graph, u32 round) const {
+void Stages::add_quantize(compute::Graph& graph, u32 round, const BlockWork* only) const {
   const u32 chunk_rows = tuning_.partition_threads * tuning_.partition_entries;
-  for (const BlockWork& block : training_blocks()) {
+  for (const BlockWork& block : training_blocks(only)) {
     graph.dispatch("quantize", kernels_.quantize, at_step(block, round),
                    {parts_of(block.params.row_count, chunk_rows), work_.growth.tree_count},
                    {block.inputs, work_.state});
   }
 }
 
-void Stages::add_refine(compute::Graph& graph, u32 round) const {
+void Stages::add_refine(compute::Graph& graph, u32 round, const BlockWork* only) const {
   // Few workgroups, since in most rounds they find nothing to do.
   constexpr u32 kMostGroups = 1024;
   const Growth& growth = work_.growth;
   if ((growth.rules.faint_gradient_share & growth.rules.faint_hessian_share) == kNone) return;
-  for (const BlockWork& block : training_blocks()) {
+  for (const BlockWork& block : training_blocks(only)) {
     const u32 groups =
         min(parts_of(block.params.row_count, 8 * kRefineThreads), parts_of(kMostGroups, growth.tree_count));
     graph.dispatch("quantize", kernels_.refine, at_step(block, round), {groups, growth.tree_count},
@@ -78,13 +78,15 @@ void Stages::add_partition(compute::Graph& graph, u32 parity) const {
 }
 
 void Stages::add_histograms(compute::Graph& graph, u32 parity) const {
-  for (const BlockWork& block : training_blocks()) {
-    if (block.params.row_bytes != 0) {
-      add_sized(graph, "histogram", kernels_.histogram, block, parity, offsetof(WaveSize, histogram_groups));
-    }
-    if (layout_->has_sparse()) {
-      add_sized(graph, "histogram", kernels_.sparse_histogram, block, parity, offsetof(WaveSize, sparse_groups));
-    }
+  for (const BlockWork& block : training_blocks()) add_histogram(graph, block, parity);
+}
+
+void Stages::add_histogram(compute::Graph& graph, const BlockWork& block, u32 parity) const {
+  if (block.params.row_bytes != 0) {
+    add_sized(graph, "histogram", kernels_.histogram, block, parity, offsetof(WaveSize, histogram_groups));
+  }
+  if (layout_->has_sparse()) {
+    add_sized(graph, "histogram", kernels_.sparse_histogram, block, parity, offsetof(WaveSize, sparse_groups));
   }
 }
 
@@ -105,23 +107,26 @@ void Stages::add_select(compute::Graph& graph, u32 parity) const {
 
 void Stages::add_places(compute::Graph& graph, bool sums_leaves) const {
   const Outcome::Arrays& outcome = work_.outcome.device();
-  const u32 trees = work_.growth.tree_count;
-  const u32 step_rows = tuning_.place_threads * tuning_.place_rows;
   if (sums_leaves) graph.fill("place", outcome.leaf_sums, 0);
   for (const std::vector<BlockWork>& blocks : work_.sets) {
-    for (const BlockWork& block : blocks) {
-      GrowParams params = block.params;
-      if (!sums_leaves) params.gradients = 0;
-      const u32 steps = parts_of(params.row_count, step_rows);
-      const u32 group_steps = tuning_.place_groups == 0 ? 8 : parts_of(steps, parts_of(tuning_.place_groups, trees));
-      params.rows_per_group = group_steps * step_rows;
-      compute::Access access{block.inputs, {block.leaves}};
-      access.reads.insert(access.reads.end(), {outcome.trees, outcome.branches, outcome.branch_bins});
-      if (params.gradients != 0) access.writes.push_back(outcome.leaf_sums);
-      graph.dispatch("place", kernels_.place, params, {parts_of(steps, group_steps), trees}, std::move(access));
-    }
+    for (const BlockWork& block : blocks) add_place(graph, block, sums_leaves);
   }
   if (sums_leaves) graph.copy("read trees", outcome.all, work_.outcome.host().all);
+}
+
+void Stages::add_place(compute::Graph& graph, const BlockWork& block, bool sums_leaves) const {
+  const Outcome::Arrays& outcome = work_.outcome.device();
+  const u32 trees = work_.growth.tree_count;
+  const u32 step_rows = tuning_.place_threads * tuning_.place_rows;
+  GrowParams params = block.params;
+  if (!sums_leaves) params.gradients = 0;
+  const u32 steps = parts_of(params.row_count, step_rows);
+  const u32 group_steps = tuning_.place_groups == 0 ? 8 : parts_of(steps, parts_of(tuning_.place_groups, trees));
+  params.rows_per_group = group_steps * step_rows;
+  compute::Access access{block.inputs, {block.leaves}};
+  access.reads.insert(access.reads.end(), {outcome.trees, outcome.branches, outcome.branch_bins});
+  if (params.gradients != 0) access.writes.push_back(outcome.leaf_sums);
+  graph.dispatch("place", kernels_.place, params, {parts_of(steps, group_steps), trees}, std::move(access));
 }
 
 }  // namespace trainer::vulkan

@@ -16,8 +16,9 @@ class Stages {
   [[nodiscard]] const Layout& layout() const { return *layout_; }
   [[nodiscard]] const Workspace& work() const { return work_; }
 
-  void add_quantize(compute::Graph& graph, u32 round) const;
-  void add_refine(compute::Graph& graph, u32 round) const;
+  // Of all training blocks, or `only` one.
+  void add_quantize(compute::Graph& graph, u32 round, const BlockWork* only = nullptr) const;
+  void add_refine(compute::Graph& graph, u32 round, const BlockWork* only = nullptr) const;
   void add_begin(compute::Graph& graph, u32 round) const;
 
   // These take their sizes from the wave of `parity`.
@@ -30,10 +31,16 @@ class Stages {
   // is copied to the host.
   void add_places(compute::Graph& graph, bool sums_leaves) const;
 
+  // The parts of add_histograms and add_places for one block.
+  void add_histogram(compute::Graph& graph, const BlockWork& block, u32 parity) const;
+  void add_place(compute::Graph& graph, const BlockWork& block, bool sums_leaves) const;
+
  private:
   Stages(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning, const SearchPlan& search);
 
-  [[nodiscard]] const std::vector<BlockWork>& training_blocks() const { return work_.sets.front(); }
+  [[nodiscard]] std::span<const BlockWork> training_blocks(const BlockWork* only = nullptr) const {
+    return only != nullptr ? std::span(only, 1) : work_.sets.front();
+  }
   void transpose_bins() const;
   void add_sized(compute::Graph& graph, const char* name, compute::Kernel kernel, const BlockWork& block, u32 parity,
                  std::size_t size_offset) const;

@@ -82,7 +82,7 @@ Workspace::Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan&
   share_entries(rows);
   reserve_slots(tuning);
   reserve_waves(rows, tuning);
-  if (tuning.column_copy != 0) reserve_column_bins(rows, free_bytes() / 4 * 3);
+  if (tuning.column_copy != 0 && !rows.is_paged) reserve_column_bins(free_bytes() / 4 * 3);
 
   const u64 address = provide(std::vector{growth});
   for (std::vector<BlockWork>& blocks : sets) {
@@ -121,19 +121,16 @@ void Workspace::share_entries(const Rows& rows) {
   for (BlockWork& block : sets.front()) {
     const auto& entries = rows.sets.front().blocks[block.params.block].entries;
     std::ranges::transform(entries, block.params.entries, &compute::Buffer::address);
-    state.insert(state.end(), entries.begin(), entries.end());
+    if (!rows.is_paged || block.params.block == 0) state.insert(state.end(), entries.begin(), entries.end());
   }
 }
 
-void Workspace::reserve_column_bins(const Rows& rows, u64 spare_bytes) {
+void Workspace::reserve_column_bins(u64 spare_bytes) {
   for (BlockWork& block : sets.front()) {
     const u64 size_bytes = u64{4} * parts_of(block.params.row_count, 4) * growth.column_count;
-    // Streamed bins get the copy whatever the room: across the bus, one byte of a row costs as much as 32.
-    const bool streams = rows.sets.front().blocks[block.params.block].bins.streamed();
-    if (size_bytes > device_.info().max_allocation_bytes || (size_bytes > spare_bytes && !streams)) continue;
-    spare_bytes -= std::min(spare_bytes, size_bytes);
-    block.column_bins = compute::Buffer(device_, size_bytes, "the bins by column",
-                                        streams ? compute::Placement::kRows : compute::Placement::kDevice);
+    if (size_bytes > std::min(device_.info().max_allocation_bytes, spare_bytes)) continue;
+    spare_bytes -= size_bytes;
+    block.column_bins = compute::Buffer(device_, size_bytes, "the bins by column");
     block.params.column_bins = block.column_bins.address();
     block.inputs.push_back(block.column_bins);
   }

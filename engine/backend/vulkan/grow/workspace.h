@@ -28,9 +28,8 @@ class Workspace {
   Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan& search, const GpuTuning& tuning);
 
   // The array of `growth` that starts at `address`.
-  template <typename T>
-  [[nodiscard]] compute::Tensor<T> array(u64 address) const {
-    return compute::Tensor<T>(*std::ranges::find(state, address, &compute::Buffer::address));
+  [[nodiscard]] const compute::Buffer& array_at(u64 address) const {
+    return *std::ranges::find(state, address, &compute::Buffer::address);
   }
 
   Growth growth{};
@@ -49,7 +48,7 @@ class Workspace {
 
   void describe_blocks(const Rows& rows);
   void share_entries(const Rows& rows);
-  void reserve_column_bins(const Rows& rows, u64 spare_bytes);
+  void reserve_column_bins(u64 spare_bytes);
   void reserve_slots(const GpuTuning& tuning);
   void reserve_waves(const Rows& rows, const GpuTuning& tuning);
   [[nodiscard]] u64 free_bytes() const;
