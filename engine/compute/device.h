@@ -65,7 +65,8 @@ struct MemoryUse {
   std::uint64_t current_bytes = 0;  // in tensors on the device
   std::uint64_t peak_bytes = 0;     // the most that the pool has held
   std::uint64_t limit_bytes = 0;
-  bool streamed = false;  // whether any tensor has been
+  std::uint64_t free_bytes = 0;  // what new tensors can surely have of that
+  bool streamed = false;         // whether any tensor has been
 };
 
 struct StepTime {

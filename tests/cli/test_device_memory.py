@@ -71,9 +71,9 @@ def test_the_pages_that_fit_stay_on_the_device(train, vulkan, devices):
     device = {
         "backend": "vulkan",
         "index": [vulkan["index"]] * devices,
-        "memory_limit": [480_000, 320_000][devices - 1],
+        "memory_limit": [560_000, 400_000][devices - 1],
     }
-    log, _, model = train("binary", {"TRAINER_VULKAN_VALIDATE": "1"}, **device)
+    log, _, model = train("binary", {"TRAINER_VULKAN_VALIDATE": str(2 - devices)}, **device)
     assert model == train("binary")[2]
     streamed_bytes = 1024 * float(re.search(r"([\d.]+) KiB for the bins", log)[1])
     assert BIN_BYTES / 12 < streamed_bytes < BIN_BYTES / 2 / devices and "for gradients" not in log

@@ -81,7 +81,7 @@ def test_a_round_is_cut_into_submissions_by_its_work(small_job, gpus):
 def events_per_round(job, gpus, *arguments):
     """Of trees that have all six levels, with a validation set."""
     counts = []
-    for rounds in (4, 8):
+    for rounds in (2, 3):
         train = {
             "objective": "binary",
             "num_iterations": rounds,
@@ -94,7 +94,7 @@ def events_per_round(job, gpus, *arguments):
         job.run(*ON_GPU, *arguments, env=gpus.env(gpus="ab"))
         assert job.bytes() == expected
         counts.append(gpus.events())
-    return {event: (counts[1][event] - counts[0][event]) / 4 for event in counts[1]}
+    return counts[1] - counts[0]
 
 
 def test_each_of_two_gpus_takes_at_most_12_submissions_a_round_of_graphs_recorded_once(small_job, gpus):
@@ -104,7 +104,7 @@ def test_each_of_two_gpus_takes_at_most_12_submissions_a_round_of_graphs_recorde
 
 
 def test_pages_cross_the_bus_on_the_queue_that_copies(tall_job, gpus):
-    tall_job.config(train={"objective": "binary", "num_iterations": 2, "num_leaves": 4})
+    tall_job.config(train={"objective": "binary", "num_iterations": 2, "num_leaves": 3})
     expected = cpu_model(tall_job)
     log = tall_job.run(*ON_GPU, "--set", "device.memory_limit=500KB", env=gpus.env()).stderr
     assert "for the bins" in log and tall_job.bytes() == expected

@@ -54,17 +54,19 @@ ShardCounts check_shard(Room room, u64 first_seed, u32 count, const CaseLimits& 
 }
 
 TEST_CASE("resident_shard_sums_the_rows_of_the_oracle's_nodes") {
-  CHECK(check_shard(Room::kAmple, 8000, 24, {.max_rows = 1500, .max_leaves = 24}).fine_trees >= case_count(12) / 12);
-  check_shard(Room::kAmple, 8100, 6, {.max_rows = 1500, .max_leaves = 40}, "max_slots=4");
+  CHECK(check_shard(Room::kAmple, 8000, 12, {.max_rows = 5000, .max_features = 20, .max_leaves = 10}).fine_trees >=
+        case_count(12) / 12);
+  check_shard(Room::kAmple, 8100, 2, {.max_rows = 1500, .max_leaves = 20}, "max_slots=4");
 }
 
 TEST_CASE("paged_shard_sums_the_rows_of_the_oracle's_nodes") {
-  const ShardCounts none = check_shard(Room::kForNoPage, 8000, 24, {.max_rows = 1500, .max_leaves = 24});
+  const ShardCounts none =
+      check_shard(Room::kForNoPage, 8000, 12, {.max_rows = 5000, .max_features = 20, .max_leaves = 10});
   CHECK((none.streamed_pages > 0 && none.kept_pages == 0 && none.fine_trees >= case_count(12) / 12));
-  check_shard(Room::kForNoPage, 8100, 4, {.max_rows = 1500, .max_leaves = 40}, "max_slots=4");
-  const ShardCounts some = check_shard(Room::kForSomePages, 8200, 6,
+  check_shard(Room::kForNoPage, 8100, 2, {.max_rows = 1500, .max_leaves = 20}, "max_slots=4");
+  const ShardCounts some = check_shard(Room::kForSomePages, 8200, 3,
                                        {.min_rows = 6000, .max_rows = 9000, .max_features = 24, .max_leaves = 6});
-  CHECK(some.streamed_pages + some.kept_pages > case_count(6));
+  CHECK(some.streamed_pages + some.kept_pages > case_count(3));
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ constexpr u64 kMaxBlockRows = u64{60} << 20;
 constexpr u64 kLeastStepBytes = 16 << 20;
 // The scratch arrays of paging take this part of the device's memory, unless pages would then be tiny or countless.
 constexpr u64 kScratchDivisor = 24;
-constexpr u64 kLeastPageRows = 512;
+constexpr u64 kLeastPageRows = 2048;
 constexpr u64 kMostPages = 512;
 
 // What must stay on the device beside the rows: 32 histograms a tree, in the half of the free memory that the
@@ -29,8 +29,8 @@ u64 headroom_bytes(const Layout& layout, u32 tree_count, u64 limit_bytes) {
 }
 
 u64 room_for_rows(const compute::Device& device, u64 headroom) {
-  const compute::MemoryUse use = device.memory();
-  return use.limit_bytes - std::min(use.limit_bytes, use.current_bytes + headroom);
+  const u64 free_bytes = device.memory().free_bytes;
+  return free_bytes - std::min(free_bytes, headroom);
 }
 
 // The size of a block's largest array.

@@ -103,7 +103,7 @@ Range MemoryPool::allocate(std::size_t size_bytes, Placement placement, const ch
 }
 
 Range MemoryPool::take_for_rows(std::size_t size_bytes, const char* purpose) {
-  if (use_.current_bytes + size_bytes + headroom_bytes_ <= use_.limit_bytes) {
+  if (size_bytes + headroom_bytes_ <= free_bytes()) {
     try {
       return take(size_bytes, Placement::kDevice, purpose);
     } catch (const Error&) {
@@ -147,7 +147,21 @@ void MemoryPool::release(const Range& range) {
 
 MemoryUse MemoryPool::use() {
   const std::lock_guard lock(mutex_);
+  use_.free_bytes = free_bytes();
   return use_;
+}
+
+// The unused ends of blocks do not count, since they may be too short for anything.
+std::uint64_t MemoryPool::free_bytes() const {
+  std::map<const MemoryChunk*, std::size_t> retired_bytes;
+  for (const Retired& one : retired_) retired_bytes[one.range.block] += one.range.size_bytes;
+  std::uint64_t used_bytes = 0;
+  for (const MemoryChunk& block : blocks_) {
+    std::size_t unused_bytes = retired_bytes[&block];
+    for (const auto& [offset, size_bytes] : block.gaps) unused_bytes += size_bytes;
+    if (block.placement == Placement::kDevice && unused_bytes < block.size_bytes) used_bytes += block.size_bytes;
+  }
+  return use_.limit_bytes - std::min(use_.limit_bytes, used_bytes);
 }
 
 void MemoryPool::set_headroom(std::uint64_t bytes) {
@@ -215,7 +229,7 @@ void MemoryPool::drop_empty_blocks(std::size_t larger_than_bytes) {
 
 void MemoryPool::grow(std::size_t size_bytes, Placement placement, const char* purpose) {
   const std::size_t shared_bytes = shared_block_bytes(placement);
-  std::size_t block_bytes = size_bytes <= shared_bytes / 2 ? shared_bytes : size_bytes;
+  std::size_t block_bytes = size_bytes <= shared_bytes / 4 ? shared_bytes : size_bytes;
   drop_empty_blocks(kDeviceBlockBytes);
   if (placement == Placement::kDevice && held_bytes_ + block_bytes > use_.limit_bytes) {
     drop_empty_blocks(0);

@@ -65,6 +65,7 @@ class MemoryPool {
   void grow(std::size_t size_bytes, Placement placement, const char* purpose);
   VkResult add_block(std::size_t size_bytes, Placement placement);
   [[nodiscard]] std::size_t shared_block_bytes(Placement placement) const;
+  [[nodiscard]] std::uint64_t free_bytes() const;
   [[nodiscard]] std::string limit_text() const;
   [[noreturn]] void fail_to_fit(std::size_t size_bytes, const char* purpose, const std::string& reason) const;
 

@@ -57,10 +57,7 @@ u64 Workspace::provide(const std::vector<T>& values) {
   return constants_.emplace_back(compute::upload(device_, values, "feature tables")).address();
 }
 
-u64 Workspace::free_bytes() const {
-  const compute::MemoryUse use = device_.memory();
-  return use.limit_bytes - std::min(use.limit_bytes, use.current_bytes);
-}
+u64 Workspace::free_bytes() const { return device_.memory().free_bytes; }
 
 u64 Workspace::slot_bytes() const { return 8 * sizeof(Cell) * parts_of(std::max(1U, growth.cell_count), 8); }
 
