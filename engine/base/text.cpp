@@ -4,7 +4,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -56,21 +55,32 @@ bool equals_ignoring_case(std::string_view text, std::string_view lower) {
   return std::ranges::equal(text, lower, {}, lower_letter);
 }
 
+// Every byte of a table passes through here.
 bool is_ascii(std::string_view text) {
-  std::array<std::uint64_t, 4> seen{};
-  std::array<std::uint64_t, 4> words{};
-  for (; text.size() >= sizeof(words); text.remove_prefix(sizeof(words))) {
-    std::memcpy(&words, text.data(), sizeof(words));
-    seen = {seen[0] | words[0], seen[1] | words[1], seen[2] | words[2], seen[3] | words[3]};
-  }
-  for (const char c : text) seen[0] |= static_cast<unsigned char>(c);
-  return ((seen[0] | seen[1] | seen[2] | seen[3]) & 0x8080'8080'8080'8080) == 0;
+  using Words = std::uint64_t __attribute__((vector_size(16)));
+  const auto words_at = [&](std::size_t at) {
+    Words words;
+    std::memcpy(&words, text.data() + at, sizeof(words));
+    return words;
+  };
+  Words seen{};
+  std::size_t at = 0;
+  for (; at + 64 <= text.size(); at += 64)
+    seen |= (words_at(at) | words_at(at + 16)) | (words_at(at + 32) | words_at(at + 48));
+  std::uint64_t bits = seen[0] | seen[1];
+  for (const char c : text.substr(at)) bits |= static_cast<unsigned char>(c);
+  return (bits & 0x8080'8080'8080'8080) == 0;
 }
 
 std::size_t utf8_length(std::string_view text) {
   if (is_ascii(text)) return text.size();
+  constexpr std::size_t kStretch = 64;
   std::size_t at = 0;
-  while (at < text.size()) {
+  for (std::size_t next_stretch = 0; at < text.size();) {
+    if (at >= next_stretch) {
+      while (at + kStretch < text.size() && is_ascii(text.substr(at, kStretch))) at += kStretch;
+      next_stretch = at + kStretch;
+    }
     utf8proc_int32_t code = 0;
     const auto size = static_cast<signed char>(text[at]) >= 0
                           ? 1

@@ -1,6 +1,10 @@
 #include "engine/read/duckdb/database.h"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -8,6 +12,7 @@
 #include <cstring>
 #include <filesystem>
 #include <new>
+#include <span>
 #include <utility>
 
 namespace trainer {
@@ -35,6 +40,25 @@ DuckCalls load_duckdb() {
   TRAINER_DUCKDB_CALLS(TRAINER_FIND)
 #undef TRAINER_FIND
   return calls;
+}
+
+// Training needs most memory after its table is read. By then DuckDB's code, some 25 MB, need not be resident: it stays
+// mapped, and comes back from its file if it is called again.
+void release_duckdb_memory() {
+  const auto release = [](dl_phdr_info* library, std::size_t /*size*/, void* /*context*/) {
+    if (std::strstr(library->dlpi_name, "/duckdb/") == nullptr) return 0;
+    const auto page = static_cast<std::uintptr_t>(getpagesize());
+    for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
+      const std::uintptr_t start = library->dlpi_addr + segment.p_vaddr;
+      const std::uintptr_t first = (start + page - 1) / page * page;
+      const std::uintptr_t end = (start + segment.p_filesz) / page * page;
+      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0 || end <= first) continue;
+      madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
+    }
+    return 0;
+  };
+  dl_iterate_phdr(release, nullptr);
+  malloc_trim(0);
 }
 
 std::string between_marks(std::string_view text, char mark) {
@@ -85,6 +109,7 @@ Database::Database(bool may_spill, const char* memory_limit) {
 
 Database::~Database() {
   duck().close(&handle_);
+  release_duckdb_memory();
   std::error_code ignored;
   if (!spill_folder_.empty()) std::filesystem::remove_all(spill_folder_, ignored);
 }

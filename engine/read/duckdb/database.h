@@ -55,7 +55,7 @@ class Database {
   std::string spill_folder_;
 };
 
-// One column of the rows at hand. T is i64 for BIGINT, double for DOUBLE, and duckdb_string_t for VARCHAR and BLOB.
+// One column of the rows at hand. T is i64 for BIGINT, and float or double for FLOAT or DOUBLE.
 struct DuckVector {
   const void* data = nullptr;
   const std::uint64_t* validity = nullptr;  // null if every cell is filled

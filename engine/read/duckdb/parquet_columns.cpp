@@ -62,7 +62,7 @@ ParquetColumn column_of(const SchemaField& field, const std::string& type, doubl
   if (type == "BOOLEAN") return as(Storage::kFlag, "{}::BIGINT");
   if (has_word("TINYINT SMALLINT INTEGER BIGINT UTINYINT USMALLINT UINTEGER", type))
     return as(Storage::kWhole, "{}::BIGINT");
-  if (type == "FLOAT" || type == "DOUBLE") return as(Storage::kNumber, "{}::DOUBLE");
+  if (type == "FLOAT" || type == "DOUBLE") return as(Storage::kNumber, "{}");
   if (type == "DATE") return as(Storage::kDay, "if(isfinite({0}), {0} - DATE '1970-01-01', NULL)::BIGINT");
   if (type == "TIMESTAMP_NS") return as(Storage::kTime, "epoch_ns({})", 1'000'000'000);
   if (type.starts_with("TIMESTAMP")) return as(Storage::kTime, "epoch_us({})", 1'000'000);

@@ -11,7 +11,8 @@ namespace trainer {
 
 struct ParquetColumn {
   ColumnStyle style;
-  // Of the column cN, where N is its place. It gives VARCHAR or BLOB for text, DOUBLE for numbers, and else BIGINT.
+  // Of the column cN, where N is its place. It gives VARCHAR or BLOB for text, style.sql_type for numbers, and else
+  // BIGINT.
   std::string expression = {};
   i64 ticks_per_second = 1;
   bool is_bytes = false;

@@ -40,10 +40,10 @@ void add_bytes(std::string_view bytes, CellBuffer& cells) {
   cells.add_text(digits);
 }
 
-template <typename T>
+template <typename Stored, typename T>
 void add_values(const DuckVector& vector, std::size_t first, std::size_t end, T missing, std::vector<T>& values) {
   const std::size_t size = values.size();
-  values.insert(values.end(), vector.values<T>() + first, vector.values<T>() + end);
+  values.insert(values.end(), vector.values<Stored>() + first, vector.values<Stored>() + end);
   for (std::size_t row = first; vector.validity != nullptr && row < end; ++row) {
     if (!vector.filled(row)) values[size + row - first] = missing;
   }
@@ -60,12 +60,14 @@ void add_cells(const ParquetColumn& column, const DuckVector& vector, std::size_
                CellBuffer& cells) {
   const Storage storage = column.style.storage;
   if (storage == Storage::kNumber) {
-    return add_values(vector, first, end, std::numeric_limits<double>::quiet_NaN(), cells.numbers);
+    const auto add =
+        column.style.sql_type == std::string_view("FLOAT") ? add_values<float, double> : add_values<double, double>;
+    return add(vector, first, end, std::numeric_limits<double>::quiet_NaN(), cells.numbers);
   }
   for (std::size_t row = first; cells.storage == Storage::kWhole && row < end; ++row) {
     if (vector.values<i64>()[row] == kMissingWhole && vector.filled(row)) spell_wholes(cells);
   }
-  if (cells.storage != Storage::kText) return add_values(vector, first, end, kMissingWhole, cells.wholes);
+  if (cells.storage != Storage::kText) return add_values<i64>(vector, first, end, kMissingWhole, cells.wholes);
   for (std::size_t row = first; row < end; ++row) {
     if (storage == Storage::kWhole) {
       cells.add_text(vector.filled(row) ? std::to_string(vector.values<i64>()[row]) : "");
