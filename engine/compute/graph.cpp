@@ -20,6 +20,18 @@ constexpr VkPipelineStageFlags kHost = VK_PIPELINE_STAGE_HOST_BIT;
 
 std::atomic<std::uint64_t> last_revision = 0;
 
+// A device may need several microseconds to turn from dispatches to transfers and back, so a kernel does small ones.
+constexpr std::size_t kMostKernelTransferBytes = 256 << 10;
+constexpr std::uint32_t kWordThreads = 256;
+
+// As in shaders/compute/words.comp.
+struct WordParams {
+  std::uint64_t source;
+  std::uint64_t target;
+  std::uint32_t count;
+  std::uint32_t word;
+};
+
 struct Step {
   enum class Kind { kDispatch, kDispatchIndirect, kFill, kCopy };
 
@@ -92,10 +104,23 @@ bool overlap(const std::vector<Buffer>& first, const std::vector<Buffer>& second
 }
 
 bool conflicts(const Phase& phase, const Access& next) {
-  return std::ranges::any_of(phase.steps, [&](const auto& step) {
+  return std::any_of(phase.steps.begin(), phase.steps.end() - (next.beside_last ? 1 : 0), [&](const auto& step) {
     return overlap(step->access.writes, next.reads) || overlap(step->access.writes, next.writes) ||
            overlap(step->access.reads, next.writes);
   });
+}
+
+bool suits_a_kernel(const Buffer& source, const Buffer& target) {
+  return target.size_bytes() <= kMostKernelTransferBytes &&
+         (source.address() | target.address() | target.size_bytes()) % 4 == 0;
+}
+
+void move_words(Graph& graph, const Device& device, std::string_view name, const Buffer& source, const Buffer& target,
+                std::uint32_t word) {
+  const WordParams params{source.address(), target.address(), static_cast<std::uint32_t>(target.size_bytes() / 4),
+                          word};
+  graph.dispatch(name, device.kernel({"compute/words", {kWordThreads}}), params,
+                 {(params.count + kWordThreads - 1) / kWordThreads}, {{source}, {target}});
 }
 
 // Makes what the stages `before` wrote visible to the stages `after`, and with it all that earlier barriers covered.
@@ -275,6 +300,7 @@ void Graph::fill(std::string_view name, const Buffer& target, std::uint32_t word
   if (target.offset_bytes() % 4 != 0 || (end % 4 != 0 && end != target.allocation()->size_bytes)) {
     throw std::logic_error("the step '" + std::string(name) + "' fills part of a word");
   }
+  if (suits_a_kernel({}, target)) return move_words(*this, state_->device(), name, {}, target, word);
   state_->add(name, kTransfer, {.kind = Step::Kind::kFill, .access = {.writes = {target}}, .word = word});
 }
 
@@ -283,6 +309,7 @@ void Graph::copy(std::string_view name, const Buffer& source, const Buffer& targ
     throw std::logic_error("the step '" + std::string(name) + "' copies between ranges that overlap or differ in size");
   }
   if (target.empty()) return;
+  if (suits_a_kernel(source, target)) return move_words(*this, state_->device(), name, source, target, 0);
   state_->add(name, kTransfer, {.kind = Step::Kind::kCopy, .access = {.reads = {source}, .writes = {target}}});
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/base/log.h"
+#include "engine/base/stopwatch.h"
 #include "engine/job/members.h"
 #include "engine/job/prepared_job.h"
 #include "engine/objective/decision/fit.h"
@@ -205,8 +206,11 @@ CrossValidation cross_validate(Config config, u32 fold_count) {
   Runner runner(config.device, false);
   const PreparedJob job = prepare_job(std::move(config), runner, static_cast<int>(fold_count));
   Folds folds(job, runner, fold_count);
+  runner.open();
+  const Stopwatch time;
   Members members(runner, fold_count, [&](std::size_t fold) { return folds.member(fold); });
   const auto [iterations, best_iteration] = train_until_stopped(members, folds, job.config.train);
+  info("trained {} folds in {:.3f} s", fold_count, time.seconds());
   folds.keep_rounds(best_iteration);
   members.end();
   CrossValidation result = folds.take_result();

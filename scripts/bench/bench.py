@@ -2,6 +2,7 @@
 """Times trainer beside XGBoost, LightGBM, CatBoost and Falcata, and prints Markdown tables.
 
 examples:
+  bench.py real --rounds 300
   bench.py rounds validation file --out results.jsonl
   bench.py rounds --device cpu --scale 0.1
   bench.py rounds --workloads tall,mid --setups depth6,leaves255 --tools trainer --profile
@@ -17,6 +18,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+import real_tables
 import tables
 from benchmarks import BENCHMARKS, Bench, noting_failure
 from cache import default_folder
@@ -60,6 +62,9 @@ def parse_options() -> argparse.Namespace:
     add("--from-text", action="store_true", help="trains each cell from the CSV file, not from a binned one")
     add("--program", type=Path, default=ROOT / "build" / "trainer")
     add("--cache", type=Path, default=default_folder(), help="keeps the workloads: 27 GB for all five")
+    add("--table-folder", type=Path, default=ROOT.parent / "shared" / "data", help="holds the tables of `real`")
+    add("--tables", type=lambda text: text.split(","), default=real_tables.NAMES, help=",".join(real_tables.NAMES))
+    add("--real-setups", type=list_of(SETUPS), default="depth6,leaves63", help="the trees of `real`")
     add("--small-file", type=Path, default=ROOT.parent / "shared" / "data" / "adult" / "train.csv.gz")
     add("--small-label", default="income")
     add("--read", type=Path, action="append", default=[], help="earlier records, to show with the new ones")
@@ -73,7 +78,7 @@ def parse_options() -> argparse.Namespace:
     options.tools = options.tools or DEFAULT_TOOLS[options.device]
     if options.benchmarks and "trainer" in options.tools and not options.program.is_file():
         parser.error(f"{options.program} is not built; run scripts/build.sh")
-    options.cache = options.cache.resolve()
+    options.cache, options.table_folder = options.cache.resolve(), options.table_folder.resolve()
     return options
 
 

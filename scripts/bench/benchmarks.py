@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import one_hot
+import real_tables
 from cache import Workload, prepare
 from ours import Trained, Trainer, parameters, text_data
 from peers import PEERS
@@ -20,6 +21,7 @@ from process import CommandError, Record, run, watch_device_memory
 
 FILE_SETUP, FILE_ROUNDS = "depth8", 500
 SMALL_ROUNDS = 200
+FOLDS = 8
 # The most rows to score and to explain.
 PREDICTED_ROWS = {"gpu": (20_000_000, 200_000), "cpu": (200_000, 512)}
 MEMORY_SETUP, STREAMED_ROUNDS = "depth6", 5
@@ -61,8 +63,8 @@ def our_rounds(bench: Bench, workload: Workload) -> Iterator[Record]:
         yield record | {key: trained.metrics[key] for key in ("device", "model_sha256")}
 
 
-def peer_rounds(bench: Bench, tool: str) -> Iterator[Record]:
-    with subprocess.Popen(bench.peer_command(task="rounds", tool=tool), stdout=subprocess.PIPE, text=True) as peer:
+def peer_records(tool: str, command: list[str]) -> Iterator[Record]:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as peer:
         yield from (json.loads(line) for line in peer.stdout or () if line.startswith("{"))
     if peer.returncode != 0:
         raise CommandError(f"{tool} ended with {peer.returncode}")
@@ -75,7 +77,28 @@ def rounds(bench: Bench) -> Iterator[Record]:
         yield from noting_failure(our_rounds(bench, workload))
     for tool in tools:
         if tool in PEERS:
-            yield from noting_failure(peer_rounds(bench, tool))
+            yield from noting_failure(peer_records(tool, bench.peer_command(task="rounds", tool=tool)))
+
+
+def our_real_rounds(bench: Bench, table: real_tables.Table, setup: str) -> Iterator[Record]:
+    rounds = bench.options.rounds
+    trained = bench.train(table.data("train", "valid"), table.parameters(setup, rounds))
+    record = {"workload": table.folder.name, "setup": setup, "tool": "trainer", "rounds": rounds}
+    record |= {"ms_per_round": trained.ms_per_round, "loss": trained.metrics["history"]["valid"][table.metric][-1]}
+    seconds = bench.trainer.time_folds(table.data("train"), table.parameters(setup, rounds), FOLDS)
+    yield record | {"folds": FOLDS, "folds_ms_per_round": 1e3 * seconds / rounds}
+
+
+def real(bench: Bench) -> Iterator[Record]:
+    """Time per round on real tables with validation, for one model and eight folds, with each peer at its fastest."""
+    options = bench.options
+    for name in options.tables if "trainer" in options.tools else ():
+        for setup in options.real_setups:
+            yield from noting_failure(our_real_rounds(bench, real_tables.Table(options.table_folder / name), setup))
+    request = {"folder": options.table_folder, "tables": options.tables, "setups": options.real_setups}
+    for tool in options.tools:
+        if tool in real_tables.PEERS:
+            yield from noting_failure(peer_records(tool, bench.peer_command("real_tables.py", tool=tool, **request)))
 
 
 def validation(bench: Bench) -> Iterator[Record]:
@@ -256,6 +279,7 @@ def noting_failure(records: Iterator[Record]) -> Iterator[Record]:
 
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Record]]] = {
+    "real": real,
     "rounds": rounds,
     "validation": validation,
     "file": file,

@@ -62,6 +62,11 @@ class Trainer:
         outcome = run([*self.launcher, self.program, "train", config, *self.flags])
         return Trained(config.parent, outcome, json.loads((config.parent / "metrics.json").read_text()))
 
+    def time_folds(self, data: Record, train: Record, folds: int) -> float:
+        """Seconds from the binned table to the last fold's last round."""
+        log = run([self.program, "cv", self.write_config(data, train), "--folds", folds]).log
+        return float(re.findall(r"folds in ([\d.]+) s", log)[-1])
+
     def binned_data(self, workload: Workload, *, copies: int = 1) -> Record:
         """Bins the text, with its training rows `copies` times over, once for each build of the program."""
         path = workload.folder / f"train-{copies}.bins"

@@ -61,6 +61,30 @@ def rounds(records: list[Record]) -> str:
     )
 
 
+def peer_time(record: Record) -> str:
+    return f"{record['ms_per_round']:.2f} ({record['threads'] or 'GPU'})"
+
+
+def real(records: list[Record]) -> str:
+    rows, ratios = [], []
+    for names, cell in by_cell(records).items():
+        ours, rivals = cell.get("trainer"), [cell[tool] for tool in RIVALS if tool in cell]
+        row = [*names, *(f"{ours[key]:.3f}" if ours else "" for key in ("ms_per_round", "folds_ms_per_round"))]
+        row += [peer_time(cell[tool]) if tool in cell else "" for tool in RIVALS]
+        if ours and rivals:
+            fastest = min(rivals, key=lambda record: record["ms_per_round"])
+            ms = fastest["ms_per_round"]
+            ratios.append((ms / ours["ms_per_round"], ours["folds"] * ms / ours["folds_ms_per_round"]))
+            row += [*(f"{ratio:.1f}×" for ratio in ratios[-1]), f"{1 - ours['loss'] / fastest['loss']:+.2%}"]
+        rows.append(row)
+    if ratios:
+        rows.append(
+            ["geometric mean", *[""] * 6, *(f"{geometric_mean(each):.1f}×" for each in zip(*ratios, strict=True))]
+        )
+    header = ["table", "trees", "trainer", "its folds", *RIVALS, "speed-up", "of the folds", "quality"]
+    return "Milliseconds per round; a peer's threads, or its GPU, are in brackets:\n\n" + markdown(header, rows)
+
+
 def validation(records: list[Record]) -> str:
     times = {(record["setup"], record["metric"]): record["ms_per_round"] for record in records}
     rows = [
@@ -163,6 +187,7 @@ def ranks(records: list[Record]) -> str:
 
 
 TABLES: dict[str, Callable[[list[Record]], str]] = {
+    "real": real,
     "rounds": rounds,
     "validation": validation,
     "file": file,

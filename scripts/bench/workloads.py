@@ -34,6 +34,8 @@ SETUPS = {
     "depth6": {"max_depth": 6, "num_leaves": 64},
     "depth10": {"max_depth": 10, "num_leaves": 1024},
     "leaves255": {"max_depth": 0, "num_leaves": 255},
+    "leaves63": {"max_depth": 0, "num_leaves": 63},
+    "leaves31": {"max_depth": 0, "num_leaves": 31},
     "depth8": {"max_depth": 8, "num_leaves": 256},
 }
 

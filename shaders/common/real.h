@@ -52,9 +52,26 @@ SHARED_FN Real real_multiply(Real a, Real b) {
   return real_pack((a < 0) != (b < 0), u32(product >> cut), real_exponent(a) + real_exponent(b) + cut);
 }
 
+// (a << 32) / b, where `b` has its top bit set. No GPU divides 64-bit integers, and its compiler's general routine is
+// several times as long as this. `inverse` is 2^48 / b, low by under 2^-14 of it, so each turn adds 14 good bits.
+SHARED_FN u64 mantissa_quotient_in_steps(u32 a, u32 b) {
+  u32 inverse = 0xffffffffU / ((b >> 16) + 1u);
+  u32 whole = a >= b ? 1u : 0u;
+  a -= whole * b;
+  u32 fraction = u32(wide_product(a, inverse) >> 16);
+  fraction += u32(wide_product(u32(((u64(a) << 32) - wide_product(fraction, b)) >> 19), inverse) >> 29);
+  fraction += u32(wide_product(u32(((u64(a) << 32) - wide_product(fraction, b)) >> 19), inverse) >> 29);
+  fraction += (u64(a) << 32) - wide_product(fraction, b) >= u64(b) ? 1u : 0u;
+  return (u64(whole) << 32) | u64(fraction);
+}
+
 // `b` must not be zero.
 SHARED_FN Real real_divide(Real a, Real b) {
+#ifdef __cplusplus
   u64 quotient = (u64(real_mantissa(a)) << 32) / u64(real_mantissa(b));
+#else
+  u64 quotient = mantissa_quotient_in_steps(real_mantissa(a), real_mantissa(b));
+#endif
   i32 cut = i32(quotient >> 32);
   return real_pack((a < 0) != (b < 0), u32(quotient >> cut), real_exponent(a) - real_exponent(b) - 32 + cut);
 }

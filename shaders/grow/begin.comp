@@ -1,6 +1,6 @@
 // Starts a round's trees, with the root as the only child of wave 0. One workgroup per tree.
 // In:  largest; censuses, fine_totals and root_counts, which it clears for the next round.
-// Out: the tree's state, root node and free lists; wave 0.
+// Out: the tree's state, root node and free lists; wave 0; leaf_sums, cleared.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/wave_plan.glsl"
@@ -47,6 +47,9 @@ void main() {
   u32 row_count = 0u;
   if (gl_LocalInvocationID.x == 0u) child = start_tree(tree, root, row_count);
   fill_free_lists(tree);
+  for (u32 leaf = gl_LocalInvocationID.x; leaf < GROWTH.rules.max_leaves; leaf += kThreads) {
+    Uvec4s(GROWTH.leaf_sums + 16UL * tree * GROWTH.rules.max_leaves).at[leaf] = uvec4(0u);
+  }
   for (u32 block = gl_LocalInvocationID.x; block < GROWTH.block_count; block += kThreads) {
     u32 at = block * GROWTH.tree_count + tree;
     Uvec2s(range_address(block, root)).at[0] = uvec2(0u, U32s(GROWTH.root_counts).at[at]);

@@ -1,4 +1,4 @@
-// What the two split searches share: whether a node may use a feature, and how results reach the selection.
+// How the split searches' results reach the selection.
 //
 // A search enters its best split as a finalist unless another workgroup has already entered a clearly better
 // one. Which losers get in depends on timing; the winner always does.
@@ -6,11 +6,6 @@
 #define SHADERS_GROW_FINALISTS_GLSL
 
 #include "shaders/grow/growth.glsl"
-
-bool node_may_use(TreeRules rules, NodeState node, u32 feature, u32 place) {
-  return (node.groups & FeatureRuleSets(GROWTH.feature_rules).at[feature].groups) != 0UL &&
-         node_draws_feature(GROWTH.rules, rules, node.path, place);
-}
 
 // The bits of the greatest float at or below `score`, in the screen's units; 0 for scores too small to matter.
 u32 screen_bits(Real score) {
@@ -43,21 +38,6 @@ void enter_finalist(u32 child, Split split) {
   u32 index = atomicAdd(wave_children(params.step).at[child].finalist_count, 1u);
   finalists_of(child).at[2u * index] = words_of(split.left);
   finalists_of(child).at[2u * index + 1u] = verdict_words(split);
-}
-
-// How the histograms of two siblings are completed: `derived` holds the parent's, less `built`.
-struct Subtraction {
-  u64 built;
-  u64 derived;  // 0 for the root
-  u32 built_side;
-  bool subtracts;  // false if both were built from rows
-};
-
-Subtraction subtraction_of(WaveChild left, WaveChild right) {
-  bool left_built = (left.flags & kChildBuilt) != 0u;
-  bool both_built = left_built && (right.flags & kChildBuilt) != 0u;
-  return left_built ? Subtraction(left.slot, right.slot, 0u, !both_built && right.slot != 0UL)
-                    : Subtraction(right.slot, left.slot, 1u, true);
 }
 
 #endif

@@ -17,6 +17,7 @@ PARAMS(GrowParams);
 CONST_ARRAY(Growths, Growth, 16);
 CONST_ARRAY(FeatureLayouts, FeatureLayout, 16);
 CONST_ARRAY(FeatureRuleSets, FeatureRules, 16);
+CONST_ARRAY(SearchGroups, SearchGroup, 4);
 CONST_ARRAY(Columns, Column, 8);
 CONST_ARRAY(ConstTrees, TreeState, 16);
 CONST_ARRAY(ConstNodes, GrowthNode, 16);
@@ -74,6 +75,16 @@ u64 range_address(u32 block, u32 node) {
 // This block's entries of `tree`, in the buffer that holds nodes of `depth`.
 u64 entries_address(u32 tree, u32 depth) {
   return ((depth & 1u) == 0u ? params.entries[0] : params.entries[1]) + 8UL * (tree * params.row_count);
+}
+
+// This workgroup's work item in y, or false if the wave has fewer.
+bool find_partition_item(out uvec2 item) {
+  item = ConstUvec2s(GROWTH.partition_items).at[gl_WorkGroupID.y];
+  return gl_WorkGroupID.y < WaveSizes(GROWTH.wave_sizes).at[params.step].partition_groups.y;
+}
+bool find_histogram_item(out uvec2 item) {
+  item = ConstUvec2s(GROWTH.histogram_items).at[gl_WorkGroupID.y];
+  return gl_WorkGroupID.y < WaveSizes(GROWTH.wave_sizes).at[params.step].histogram_groups.y;
 }
 
 // The part of `range` that a work item covers. `part` is its number | the number of parts << 16.

@@ -10,7 +10,7 @@
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/growth.glsl"
-#include "shaders/grow/shared_add.glsl"
+#include "shaders/grow/warm.glsl"
 
 layout(constant_id = 1) const u32 kRowsPerThread = 2u;
 layout(constant_id = 2) const u32 kGradientBits = 16u;  // with the sign
@@ -165,7 +165,9 @@ void sum_fine_rows(WaveChild child, uvec2 share, u32 first_column) {
 }
 
 void main() {
-  uvec2 item = ConstUvec2s(GROWTH.histogram_items).at[gl_WorkGroupID.y];
+  warm_growth();
+  uvec2 item;
+  if (!find_histogram_item(item)) return;
   WaveChild child = wave_children(params.step).at[item.x];
   u32 column_number = gl_WorkGroupID.x * kTileColumns + (gl_LocalInvocationID.x & 15u);
   Column column = Column(0u, 0u);
@@ -183,5 +185,5 @@ void main() {
     sum_rows(ConstUvec2s(entries_address(child.tree, child.depth)), first, min(share.y, first + kMaxHistogramRows));
     store_cells(child, column);
   }
-  keep_results();
+  keep_warm(1u);
 }

@@ -22,6 +22,16 @@ shared u64 run_least[kRunCount];
 shared uvec4 new_splits[kThreads];
 shared u64 new_paths[kThreads];  // by child
 shared u32 new_positions[kThreads];
+shared u32 sorted_gaps[kThreads];
+
+// The start of the new lineup stays in shared memory until the selection ends.
+const u32 kCachedSplits = 128u;
+shared KnownSplit cached_splits[kCachedSplits];
+// Of this many children or fewer, each counts those before it, which is quicker than sorting.
+const u32 kCountedChildren = 64u;
+
+// Children take the first invocations, so work that need not wait for theirs takes the last.
+u32 from_top() { return kThreads - 1u - gl_LocalInvocationID.x; }
 
 u64 lineup_address(u32 parity) {
   return GROWTH.lineups + 16UL * (u64(parity * GROWTH.tree_count + gl_WorkGroupID.x) * GROWTH.rules.max_leaves);
@@ -29,16 +39,33 @@ u64 lineup_address(u32 parity) {
 OldLineup old_lineup() { return OldLineup(lineup_address(params.step)); }
 NewLineup new_lineup() { return NewLineup(lineup_address(params.step ^ 1u)); }
 
+KnownSplit split_at(u32 position) {
+  if (position < kCachedSplits) return cached_splits[position];
+  return new_lineup().at[position];
+}
+
+void put_split(u32 position, KnownSplit known) {
+  if (position < kCachedSplits) {
+    cached_splits[position] = known;
+  } else {
+    new_lineup().at[position] = known;
+  }
+}
+
+void store_cached_splits(u32 split_count) {
+  if (from_top() < min(split_count, kCachedSplits)) new_lineup().at[from_top()] = cached_splits[from_top()];
+}
+
 u32 run_size(u32 split_count) { return max(8u, divide_up(split_count, kRunCount)); }
 
 void summarise_runs(u32 split_count) {
-  u32 first = gl_LocalInvocationID.x * run_size(split_count);
+  u32 first = from_top() * run_size(split_count);
   if (first >= split_count) return;
   u64 least = ~0UL;
   for (u32 i = first; i < min(split_count, first + run_size(split_count)); ++i) {
     least = min(least, old_lineup().at[i].priority);
   }
-  run_least[gl_LocalInvocationID.x] = least;
+  run_least[from_top()] = least;
 }
 
 u32 find_gap(u32 start, u32 split_count, u64 priority, u64 path) {
@@ -74,8 +101,18 @@ u32 position_among_all(u32 child_count, u32 gap, u64 priority, u64 path) {
   u32 me = gl_LocalInvocationID.x;
   new_splits[me] = uvec4(gap, u32(priority >> 32), u32(priority), me);
   new_paths[me] = path;
-  sort_shared(child_count);
-  new_positions[new_splits[me].w] = new_splits[me].x + me;
+  sorted_gaps[me] = kNone;
+  if (child_count <= kCountedChildren) {
+    barrier();  // the new splits, before they are compared
+    u32 before = 0u;
+    for (u32 other = 0u; gap != kNone && other < child_count; ++other) before += sorts_before(other, me) ? 1u : 0u;
+    if (gap != kNone) sorted_gaps[before] = gap;
+    new_positions[me] = gap + before;
+  } else {
+    sort_shared(child_count);
+    sorted_gaps[me] = new_splits[me].x;
+    new_positions[new_splits[me].w] = new_splits[me].x + me;
+  }
   barrier();  // the positions, before their children read them
   return new_positions[me];
 }
@@ -85,7 +122,7 @@ u32 new_before(u32 child_count, u32 position) {
   u32 low = 0u;
   for (u32 high = child_count; low < high;) {
     u32 middle = (low + high) >> 1;
-    if (new_splits[middle].x <= position) {
+    if (sorted_gaps[middle] <= position) {
       low = middle + 1u;
     } else {
       high = middle;
@@ -105,7 +142,7 @@ bool settle(KnownSplit known, u32 position) {
     release_node(known.node);
     return false;
   }
-  new_lineup().at[position] = known;
+  put_split(position, known);
   Nodes(GROWTH.nodes).at[known.node].position = position;
   return known.waiting_rows != 0u;
 }

@@ -6,27 +6,61 @@
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/compaction.glsl"
 #include "shaders/grow/route.glsl"
+#include "shaders/grow/warm.glsl"
+
+struct ColumnBytes {
+  u64 address;
+  u32 stride;
+};
+
+ColumnBytes column_bytes(u32 column) {
+  if (params.column_bins == 0UL) return ColumnBytes(params.bins + column, params.row_bytes);
+  return ColumnBytes(params.column_bins + u64(column) * ((params.row_count + 3u) & ~3u), 1u);
+}
 
 // Bit i says that entry i goes left.
 u32 sides_by_byte(uvec2 entries[kEntriesPerThread], Route route) {
-  bool by_column = params.column_bins != 0UL;
-  ConstU8s bytes = ConstU8s(by_column ? params.column_bins + u64(route.column) * ((params.row_count + 3u) & ~3u)
-                                      : params.bins + route.column);
-  u32 stride = by_column ? 1u : params.row_bytes;
+  ColumnBytes bytes = column_bytes(route.column);
   u32 values[kEntriesPerThread];
-  [[unroll]] for (u32 i = 0u; i < kEntriesPerThread; ++i) values[i] = u32(bytes.at[entries[i].x * stride]);
+  [[unroll]] for (u32 i = 0u; i < kEntriesPerThread; ++i) {
+    values[i] = u32(ConstU8s(bytes.address).at[entries[i].x * bytes.stride]);
+  }
   u32 sides = 0u;
   [[unroll]] for (u32 i = 0u; i < kEntriesPerThread; ++i) sides |= byte_goes_left(route.test, values[i]) ? 1u << i : 0u;
   return sides;
 }
 
-u32 sides_by_bin(ConstUvec2s source, uvec2 chunk, u32 node) {
-  u32 feature = ConstNodes(GROWTH.nodes).at[node].feature;
+// Likewise for a split that has no route.
+u32 sides_by_bin(uvec2 entries[kEntriesPerThread], ConstUvec2s source, uvec2 chunk, u32 node) {
+  u32 number = ConstNodes(GROWTH.nodes).at[node].feature;
   u32 choice = ConstNodes(GROWTH.nodes).at[node].choice;
   u64 left_bins = GROWTH.node_bins + 4UL * node * GROWTH.category_words;
+  FeatureLayout feature = FeatureLayouts(params.features).at[number];
   u32 sides = 0u;
-  for (u32 i = 0u; i < kEntriesPerThread && chunk.x + chunk_offset(i) < chunk.y; ++i) {
-    if (row_goes_left(source.at[chunk.x + chunk_offset(i)].x, feature, choice, left_bins)) sides |= 1u << i;
+  if (feature.column_count == 0u) {
+    for (u32 i = 0u; i < kEntriesPerThread && chunk.x + chunk_offset(i) < chunk.y; ++i) {
+      if (row_goes_left(source.at[chunk.x + chunk_offset(i)].x, number, choice, left_bins)) sides |= 1u << i;
+    }
+    return sides;
+  }
+  // As row_bin, with the loads of all entries in flight together.
+  u32 cells[kEntriesPerThread];
+  [[unroll]] for (u32 i = 0u; i < kEntriesPerThread; ++i) cells[i] = kNone;
+  if (feature.column_count == 1u) {
+    u32 first_cell = Columns(params.columns).at[feature.first_column].first_cell;
+    ColumnBytes bytes = column_bytes(feature.first_column);
+    [[unroll]] for (u32 i = 0u; i < kEntriesPerThread; ++i) {
+      u32 value = u32(ConstU8s(bytes.address).at[entries[i].x * bytes.stride]);
+      cells[i] = value != 0u ? first_cell + value - 1u : kNone;
+    }
+  } else {
+    for (u32 word = feature.first_column / 8u; 8u * word < feature.first_column + feature.column_count; ++word) {
+      [[unroll]] for (u32 i = 0u; i < kEntriesPerThread; ++i) cells[i] =
+          min(cells[i], long_cell(feature, entries[i].x, word));
+    }
+  }
+  [[unroll]] for (u32 i = 0u; i < kEntriesPerThread; ++i) {
+    sides |= bin_goes_left(feature, choice, left_bins, bin_of_cell(feature, cells[i])) ? 1u << i : 0u;
   }
   return sides;
 }
@@ -40,7 +74,7 @@ void partition_chunk(WaveChild left, WaveChild right, uvec2 chunk) {
   }
   start_chunk();
   u32 sides = left.route_column != kNone ? sides_by_byte(entries, Route(left.route_column, left.route_test))
-                                         : sides_by_bin(source, chunk, left.parent);
+                                         : sides_by_bin(entries, source, chunk, left.parent);
   bool keeps_left = (left.flags & (kChildBuilt | kChildMayGrow)) != 0u;
   bool keeps_right = (right.flags & (kChildBuilt | kChildMayGrow)) != 0u;
 
@@ -62,13 +96,17 @@ void partition_chunk(WaveChild left, WaveChild right, uvec2 chunk) {
 }
 
 void main() {
-  uvec2 item = ConstUvec2s(GROWTH.partition_items).at[gl_WorkGroupID.y];
+  warm_growth();
+  uvec2 item;
+  if (!find_partition_item(item)) return;
+  warm_features();
   WaveChild left = wave_children(params.step).at[item.x];
   WaveChild right = wave_children(params.step).at[item.x + 1u];
   uvec2 share = share_of(ConstUvec2s(range_address(params.block, left.parent)).at[0], item.y);
   for (u32 first = share.x; first < share.y; first += kChunkEntries) {
     partition_chunk(left, right, uvec2(first, share.y));
   }
+  keep_warm(3u);
   if (params.block != 0u) return;
   if ((left.flags & kChildAccumulates) != 0u) clear_share(left.slot, item.y);
   if ((right.flags & kChildAccumulates) != 0u) clear_share(right.slot, item.y);

@@ -8,7 +8,7 @@
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/route.glsl"
-#include "shaders/grow/shared_add.glsl"
+#include "shaders/grow/warm.glsl"
 
 // A power of two. Branches and leaves past it are reached in device memory.
 layout(constant_id = 1) const u32 kCached = 1024u;
@@ -87,6 +87,8 @@ void store_sums(u32 leaf_count) {
 }
 
 void main() {
+  warm_growth();
+  warm(1u, params.features, 32u * GROWTH.rules.feature_count);
   u32 tree = gl_WorkGroupID.y;
   if (ConstTrees(GROWTH.trees).at[tree].finished == 0u) return;
   u32 branch_count = ConstTrees(GROWTH.trees).at[tree].split_count;
@@ -109,5 +111,5 @@ void main() {
   }
   barrier();  // every row's sums, before they are stored
   if (params.gradients != 0UL) store_sums(branch_count + 1u);
-  keep_results();
+  keep_warm(2u);
 }

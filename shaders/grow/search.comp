@@ -1,214 +1,233 @@
-// Finds the best numeric split of two siblings. One workgroup per pair (x) and SearchGroup (y), with one team
-// of lanes for each sibling.
-// In:  the built child's histogram, and the parent's in the other child's slot.
-// Out: the other child's histogram, by subtraction; finalists.
+// Finds a child's best numeric split. One workgroup per child (x) and SearchGroup (y).
+// In:  the child's histogram, or its parent's and its sibling's.
+// Out: the child's histogram, by subtraction; finalists.
 //
-// Lanes screen their candidates in floats. The team's most promising one is scored exactly, and after it only
-// those whose screen reaches the best exact score known for the node. Pairs lie along x so that, in a large
-// wave, a node's later features find such a score already there, and most score nothing exactly.
+// A piece's cells are scanned as one run, whichever features they belong to, and each cell then screens one threshold
+// in floats. A feature's last bin is no threshold, so its cell stands in for the default bin, which has none:
+//
+//   bin        0   1   2*  3   4        * the default bin
+//   cell       0   1       2   3
+//   threshold  0   1       3   2
+//
+// The most promising threshold is scored exactly, and after it only those whose screen reaches the best exact score
+// known for the child. Children lie along x so that, in a large wave, later groups find such a score already there, and
+// most score nothing exactly.
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/screen.glsl"
-#include "shaders/grow/staging.glsl"
+#include "shaders/grow/searched_child.glsl"
 
-// Loaded by one lane, so that they take no registers.
-shared TreeRules rules;
-shared NodeState nodes[2];
-shared SmallScreen small_screens[2];
+const u32 kScannedCells = kPieceCells;
+#include "shaders/grow/cell_scan.glsl"
 
-// By side, as float bits.
-shared u32 top_screen[2];
-shared u32 best_screen[2];
-shared u32 contender_count[2];
+const u32 kOwnCells = kPieceCells / kThreads;
 
-u32 side;
-u32 lane;
-bool searched;
-SearchGroup group;
+// The group's features: | first cell | cell count, default bin << 16 | the bins that may be thresholds: first,
+// count << 16 | number, and kSignBit if it has a missing bin |
+shared uvec4 features[kGroupFeatures];
+shared u32 owners[kPieceCells];
+shared SmallScreen small;
+shared bool fits_32_bits;
+shared bool takes_empty;
+// As float bits.
+shared u32 top_screen;
+shared u32 best_screen;
+
+// One feature over several pieces. A first sweep notes the sums that all its thresholds need, as marks.
+bool is_long;
 Split best;
 
-// The staged bins of one lane.
-struct Segment {
-  FeatureLayout feature;
-  u32 feature_number;
-  u32 first_bin;
-  u32 thresholds;  // bit i: first_bin + i may be a threshold
-  Cell before;
-  Cell missing_sums;
+// What all thresholds of a feature need.
+struct FeatureSums {
+  uvec4 feature;
+  Cell low_base;   // the running sum less this is a threshold's left side, below the default bin..
+  Cell high_base;  // ..and from it on
+  Cell missing;
 };
 
-bool may_win(float screened) { return screened * kScreenMargin >= uintBitsToFloat(best_screen[side]); }
-
-// `start` holds the rows that go left of every threshold of the segment.
-void screen_segment(Cell start, u32 thresholds, out float screens[kLaneBins]) {
-  bool takes_empty = GROWTH.rules.extra_trees != 0u;
-  if (is_small(nodes[side].total, rules.fine)) {
-    SmallScreen small = small_screens[side];
-    ivec3 left = small_sums(start);
-    [[unroll]] for (u32 i = 0u; i < kLaneBins; ++i) {
-      ivec3 sums = small_sums(lane_bin(i));
-      left += sums;
-      float screened = screen_small(small, left);
-      screens[i] = (thresholds & (1u << i)) != 0u && (sums.z != 0 || takes_empty) ? screened : -1.0;
+void describe_features(SearchGroup group) {
+  for (u32 i = gl_LocalInvocationID.x; i < group.feature_count; i += kThreads) {
+    u32 number = ConstU32s(GROWTH.search_order).at[group.first_feature + i];
+    FeatureLayout feature = FeatureLayouts(params.features).at[number];
+    uvec2 range = uvec2(0u, value_bin_count(feature));
+    if (GROWTH.rules.extra_trees != 0u) {
+      range = uvec2(drawn_threshold(ConstTrees(GROWTH.trees).at[child.tree].rules,
+                                    ConstNodes(GROWTH.nodes).at[child.node].state.path, number, max(2u, range.y) - 1u),
+                    1u);
     }
-    return;
-  }
-  // Results shift through the array, so that this loop can stay rolled and the array in registers.
-  [[dont_unroll]] for (u32 i = 0u; i < kLaneBins; ++i) {
-    Cell sums = lane_bin(i);
-    start = cell_plus(start, sums);
-    [[unroll]] for (u32 later = 1u; later < kLaneBins; ++later) screens[later - 1u] = screens[later];
-    float screened = screen_large(rules, nodes[side].total, start);
-    screens[kLaneBins - 1u] = (thresholds & (1u << i)) != 0u && (!is_empty(sums) || takes_empty) ? screened : -1.0;
+    if (!child_may_use(number)) range.y = 0u;
+    features[i] = uvec4(feature.first_cell, (feature.bin_count - 1u) | (feature.default_bin << 16),
+                        range.x | (range.y << 16), number | (feature.missing_bin != kNone ? kSignBit : 0u));
   }
 }
 
-// Scores the thresholds whose bits are set in `due`.
-void score_exactly(Segment segment, Cell left, u32 direction, u32 due) {
-  i32 monotone = FeatureRuleSets(GROWTH.feature_rules).at[segment.feature_number].monotone;
-  for (u32 summed = 0u; due != 0u; due &= due - 1u) {
-    for (; summed <= u32(findLSB(due)); ++summed) left = cell_plus(left, lane_bin(summed));
-    u32 bin = segment.first_bin + summed - 1u;
-    u32 choice = is_empty(segment.missing_sums) ? plain_choice(segment.feature, bin) : 2u * bin + direction;
-    Split split =
-        Split(left, split_score(rules, nodes[side], left, rules.lambda_l2, monotone), segment.feature_number, choice);
-    if (split.score != kNoScore && is_better(split, best)) best = split;
+// Cells that no feature of the piece owns may hold anything: they cancel in the differences of running sums.
+void stage_piece(u32 piece, u32 first_cell, bool stores) {
+  u32 own_owners[kOwnCells];
+  [[unroll]] for (u32 i = 0u; i < kOwnCells; ++i) {
+    own_owners[i] = u32(ConstU8s(GROWTH.piece_owners).at[piece * kPieceCells + gl_LocalInvocationID.x + i * kThreads]);
   }
-  atomicMax(best_screen[side], screen_bits(best.score));
+  Cell cells[kOwnCells];
+  u32 last = GROWTH.cell_count - 1u;
+  LOAD_CELLS(cells, kOwnCells, first_cell, last)
+  [[unroll]] for (u32 i = 0u; i < kOwnCells; ++i) {
+    u32 index = gl_LocalInvocationID.x + i * kThreads;
+    if (stores && own_owners[i] != kNoOwner) Uvec4s(child.slot).at[first_cell + index] = words_of(cells[i]);
+    owners[index] = own_owners[i];
+    put_cell(index, cells[i]);
+  }
 }
 
-// Missing rows go left if `direction` is 1. All invocations call it together.
-void search_segment(Segment segment, u32 direction) {
-  Cell start = direction == 0u ? segment.before : cell_plus(segment.before, segment.missing_sums);
-  float screens[kLaneBins];
-  screen_segment(start, direction == 0u || !is_empty(segment.missing_sums) ? segment.thresholds : 0u, screens);
-  float top = screens[0];
-  [[unroll]] for (u32 i = 1u; i < kLaneBins; ++i) top = max(top, screens[i]);
-  if (may_win(top)) atomicMax(top_screen[side], floatBitsToUint(top));
-  barrier();  // the team's top screen, before lanes compare theirs
-  float team_top = uintBitsToFloat(top_screen[side]);
+// Within the feature: its start, its default bin, its last cell and its end.
+u32 offset_of_mark(uvec4 feature, u32 mark) {
+  return mark == 0u ? 0u : mark == 1u ? feature.y >> 16 : (feature.y & 0xffffu) + mark - 3u;
+}
 
+void note_marks(u32 first_cell) {
+  u32 mark = gl_LocalInvocationID.x;
+  u32 index = features[0].x + offset_of_mark(features[0], mark) - first_cell;
+  if (mark < kMarkCount && index <= kPieceCells) scanned[kFirstMark + mark] = words_of(sum_before(index));
+}
+
+u32 place_of_mark(uvec4 feature, u32 first_cell, u32 mark) {
+  return is_long ? kFirstMark + mark : scan_place(feature.x + offset_of_mark(feature, mark) - first_cell);
+}
+
+FeatureSums sums_of_feature(u32 owner, u32 first_cell) {
+  uvec4 feature = features[owner];
+  Cell start = cell_from(scanned[place_of_mark(feature, first_cell, 0u)]);
+  Cell end = cell_from(scanned[place_of_mark(feature, first_cell, 3u)]);
+  FeatureSums sums = FeatureSums(feature, start, cell_minus(end, node.total), empty_cell());
+  if (feature.w < kSignBit) return sums;
+  bool is_default = feature.y >> 16 == (feature.y & 0xffffu);
+  sums.missing = is_default ? cell_minus(start, sums.high_base)
+                            : cell_minus(end, cell_from(scanned[place_of_mark(feature, first_cell, 2u)]));
+  return sums;
+}
+
+// The threshold of the cell at `index` of the piece, and its left side without the missing rows. False if it is none to
+// try.
+bool find_threshold(FeatureSums sums, u32 first_cell, u32 index, out u32 bin, out Cell left) {
+  u32 default_bin = sums.feature.y >> 16;
+  u32 offset = first_cell + index - sums.feature.x;
+  bool is_high = offset >= default_bin;
+  bool stands_in = is_high && offset + 1u == (sums.feature.y & 0xffffu);
+  bin = stands_in ? default_bin : offset + (is_high ? 1u : 0u);
+  left = cell_from(scanned[stands_in ? place_of_mark(sums.feature, first_cell, 1u) : scan_place(index + 1u)]);
+  bool has_rows = stands_in ? sums.low_base.second != sums.high_base.second : left.second != sum_before(index).second;
+  left = cell_minus(left, is_high ? sums.high_base : sums.low_base);
+  return (has_rows || takes_empty) && bin - (sums.feature.z & 0xffffu) < sums.feature.z >> 16;
+}
+
+float screen(Cell left) {
+  return fits_32_bits ? screen_small(small, small_sums(left)) : screen_large(rules, node.total, left);
+}
+
+// An invocation's *candidates* are numbered by its cell, twice over: the odd ones send the missing rows left.
+struct Leaders {
+  float first;
+  float second;
+  u32 candidate;  // the first's
+};
+
+Leaders screen_piece(u32 first_cell) {
+  Leaders leaders = Leaders(-1.0, -1.0, 0u);
+  u32 owner = kNoOwner;
+  FeatureSums sums;
+  [[dont_unroll]] for (u32 cell = 0u; cell < kOwnCells; ++cell) {
+    u32 index = gl_LocalInvocationID.x + cell * kThreads;
+    if (owners[index] == kNoOwner) continue;
+    if (owners[index] != owner) sums = sums_of_feature(owners[index], first_cell);
+    owner = owners[index];
+    u32 bin;
+    Cell left;
+    if (!find_threshold(sums, first_cell, index, bin, left)) continue;
+    [[dont_unroll]] for (u32 candidate = 2u * cell;; ++candidate) {
+      float screened = screen(left);
+      if (screened > leaders.first) leaders.candidate = candidate;
+      leaders.second = max(leaders.second, min(leaders.first, screened));
+      leaders.first = max(leaders.first, screened);
+      if (candidate % 2u != 0u || is_empty(sums.missing)) break;
+      left = cell_plus(left, sums.missing);
+    }
+  }
+  return leaders;
+}
+
+bool may_win(float screened) { return screened * kScreenMargin >= uintBitsToFloat(best_screen); }
+
+void score_exactly(u32 first_cell, u32 candidate, bool is_screened) {
+  u32 index = gl_LocalInvocationID.x + candidate / 2u * kThreads;
+  if (owners[index] == kNoOwner) return;
+  FeatureSums sums = sums_of_feature(owners[index], first_cell);
+  u32 bin;
+  Cell left;
+  if (!find_threshold(sums, first_cell, index, bin, left)) return;
+  if (candidate % 2u != 0u) {
+    if (is_empty(sums.missing)) return;
+    left = cell_plus(left, sums.missing);
+  }
+  u32 number = sums.feature.w & ~kSignBit;
+  u32 choice = is_empty(sums.missing) ? plain_choice(FeatureLayouts(params.features).at[number], bin)
+                                      : 2u * bin + candidate % 2u;
+  i32 monotone = FeatureRuleSets(GROWTH.feature_rules).at[number].monotone;
+  if (!is_screened && !may_win(screen(left))) return;
+  Split split = Split(left, split_score(rules, node, left, rules.lambda_l2, monotone), number, choice);
+  if (split.score != kNoScore && is_better(split, best)) best = split;
+  atomicMax(best_screen, screen_bits(best.score));
+}
+
+void search_piece(u32 first_cell) {
+  Leaders leaders = screen_piece(first_cell);
+  // One more than the bits, so that 0 means none.
+  u32 own_top = floatBitsToUint(leaders.first) + 1u;
+  if (may_win(leaders.first)) atomicMax(top_screen, own_top);
+  barrier();  // the top screen, before each compares its own; and the reads of the piece
+  if (top_screen == 0u) return;
+  u32 leader = 1u << leaders.candidate;
+  u32 due = own_top == top_screen ? leader : 0u;
   [[dont_unroll]] for (u32 pass = 0u; pass < 2u; ++pass) {
-    u32 due = 0u;
-    if (may_win(top)) {
-      [[unroll]] for (u32 i = 0u; i < kLaneBins; ++i) {
-        due |= may_win(screens[i]) && (screens[i] == team_top) == (pass == 0u) ? 1u << i : 0u;
-      }
-    }
-    if (due != 0u) score_exactly(segment, start, direction, due);
-    barrier();  // the leader's score before the others meet it; then the last reads of staged bins
-    if (pass == 0u && lane == 0u) top_screen[side] = 0u;
+    for (u32 rest = due; rest != 0u; rest &= rest - 1u) score_exactly(first_cell, u32(findLSB(rest)), pass == 0u);
+    if (pass == 1u && gl_LocalInvocationID.x == 0u) top_screen = 0u;
+    barrier();  // the leader's score, before the others meet it; then the last reads of the piece
+    due = (may_win(leaders.second) ? (1u << 2u * kOwnCells) - 1u : may_win(leaders.first) ? leader : 0u) & ~due;
   }
-}
-
-// The thresholds that the node may try, as a range of bins.
-uvec2 threshold_range(FeatureLayout feature, u32 feature_number, u32 place) {
-  if (!searched || !node_may_use(rules, nodes[side], feature_number, place)) return uvec2(0u);
-  u32 count = value_bin_count(feature);
-  if (GROWTH.rules.extra_trees == 0u) return uvec2(0u, count);
-  u32 only = drawn_threshold(rules, nodes[side].path, feature_number, max(2u, count) - 1u);
-  return uvec2(only, only + 1u);
-}
-
-u32 bits_below(u32 bin, u32 first_bin) {
-  return (1u << (clamp(bin, first_bin, first_bin + kLaneBins) - first_bin)) - 1u;
-}
-
-Carriage carriage_at(u32 first_bin) {
-  u32 me = gl_LocalInvocationID.x;
-  return group.by_team != 0u ? Carriage(first_bin + me, kThreads, me) : Carriage(side, 2u, lane * kLaneBins + side);
-}
-
-// Searches one feature as a team, or a feature a lane. `present` is false for lanes left without one.
-// A feature too long to be staged at once takes two sweeps: the first finds its default and missing sums.
-void search_feature(Subtraction pair, bool keeps_derived, u32 feature_number, bool present) {
-  bool by_team = group.by_team != 0u;
-  FeatureLayout feature = FeatureLayouts(params.features).at[feature_number];
-  u32 place = present ? feature_place(GROWTH.rules, rules, feature_number) : kNone;
-  if (place >= GROWTH.rules.features_per_tree) {
-    if (by_team) return;
-    feature.bin_count = 0u;
-  }
-  uvec2 range = threshold_range(feature, feature_number, place);
-  u32 piece_count = by_team ? (feature.bin_count + kStagedBins - 1u) / kStagedBins : 1u;
-  u32 first_sweep = piece_count == 1u ? 0u : piece_count;
-
-  Segment segment = Segment(feature, feature_number, 0u, 0u, empty_cell(), empty_cell());
-  Cell default_sums = nodes[side].total;
-  Cell earlier_pieces = empty_cell();
-  for (u32 step = 0u; step < first_sweep + piece_count; ++step) {
-    bool first_visit = step < piece_count;
-    u32 first_bin = (first_visit ? step : step - first_sweep) * kStagedBins;
-    stage_bins(Subtraction(pair.built, pair.derived, pair.built_side, pair.subtracts && first_visit),
-               keeps_derived || piece_count > 1u, feature, carriage_at(first_bin));
-    Cell sums = lane_total();
-    segment.before = by_team ? cell_plus(earlier_pieces, scan_team(sums)) : empty_cell();
-    if (first_visit) default_sums = cell_minus(default_sums, sums);
-    if (step + 1u == piece_count && feature.missing_bin != kNone) {
-      segment.missing_sums =
-          feature.missing_bin == feature.default_bin
-              ? default_sums
-              : team_bin(by_team ? feature.missing_bin - first_bin : lane * kLaneBins + feature.missing_bin);
-    }
-    if (step < first_sweep) {
-      barrier();  // the reads of this piece, before the next is staged
-      continue;
-    }
-    earlier_pieces = cell_plus(earlier_pieces, sums);
-
-    segment.first_bin = by_team ? first_bin + lane * kLaneBins : 0u;
-    segment.thresholds = bits_below(range.y, segment.first_bin) & ~bits_below(range.x, segment.first_bin);
-    if (feature.default_bin < segment.first_bin) segment.before = cell_plus(segment.before, default_sums);
-    if (feature.default_bin - segment.first_bin < kLaneBins)
-      set_lane_bin(feature.default_bin - segment.first_bin, default_sums);
-    for (u32 direction = 0u; direction < group.directions; ++direction) search_segment(segment, direction);
-  }
-}
-
-// Few lanes hold a split. They pass them to lane 0 through the staging area, which is free by now.
-void enter_best(u32 child_number) {
-  if (best.score != kNoScore && screen_bits(best.score) >= best_screen[side]) {
-    u32 at = side * kTeamStride + 2u * atomicAdd(contender_count[side], 1u);
-    staged[at] = words_of(best.left);
-    staged[at + 1u] = verdict_words(best);
-  }
-  barrier();  // the contenders, before lane 0 compares them
-  if (lane != 0u || contender_count[side] == 0u) return;
-  for (u32 i = 0u; i < contender_count[side]; ++i) {
-    Split split = split_from(staged[side * kTeamStride + 2u * i], staged[side * kTeamStride + 2u * i + 1u]);
-    if (is_better(split, best)) best = split;
-  }
-  enter_finalist(child_number, best);
 }
 
 void main() {
-  side = gl_LocalInvocationID.x / kTeamLanes;
-  lane = gl_LocalInvocationID.x % kTeamLanes;
-  u32 child_number = 2u * gl_WorkGroupID.x + side;
-  WaveChild left = wave_children(params.step).at[2u * gl_WorkGroupID.x];
-  WaveChild right = wave_children(params.step).at[2u * gl_WorkGroupID.x + 1u];
-  uvec4 group_words = ConstUvec4s(GROWTH.search_groups).at[gl_WorkGroupID.y];
-  group = SearchGroup(group_words.x, group_words.y, group_words.z, group_words.w);
-  if (lane == 0u) {
-    TreeRules loaded = ConstTrees(GROWTH.trees).at[left.tree].rules;
-    NodeState node = ConstNodes(GROWTH.nodes).at[side == 0u || right.node == kNone ? left.node : right.node].state;
-    if (side == 0u) rules = loaded;
-    nodes[side] = node;
-    small_screens[side] = small_screen(loaded, node.total);
-    top_screen[side] = 0u;
-    best_screen[side] = side == 0u ? left.best_screen : right.best_screen;
-    contender_count[side] = 0u;
+  warm_growth();
+  SearchGroup group = SearchGroups(GROWTH.search_groups).at[gl_WorkGroupID.y];
+  if (!open_child()) return;
+  if (gl_LocalInvocationID.x == kThreads - 1u) {
+    small = small_screen(rules, node.total);
+    fits_32_bits = is_small(node.total, rules.fine);
+    takes_empty = GROWTH.rules.extra_trees != 0u;
+    top_screen = 0u;
+    best_screen = child.best_screen;
   }
-  searched = ((side == 0u ? left.flags : right.flags) & kChildSearched) != 0u;
   best = no_split();
-  Subtraction pair = subtraction_of(left, right);
-  bool keeps_derived = ((pair.built_side == 0u ? right.flags : left.flags) & kChildMayGrow) != 0u;
-  barrier();  // the nodes and counters, before the first feature
+  is_long = group.feature_count == 1u && group.piece_count > 1u;
 
-  for (u32 i = 0u; i < (group.by_team != 0u ? group.count : 1u); ++i) {
-    u32 index = group.by_team != 0u ? i : lane;
-    u32 feature = ConstU32s(GROWTH.search_order).at[group.first + min(index, group.count - 1u)];
-    search_feature(pair, keeps_derived, feature, index < group.count);
+  Cell earlier = empty_cell();
+  u32 first_cell = group.first_cell;
+  u32 first_step = is_long ? 0u : group.piece_count;
+  for (u32 step = first_step; step < 2u * group.piece_count; ++step) {
+    bool searches = step >= group.piece_count;
+    u32 piece = searches ? step - group.piece_count : step;
+    u32 next = piece + 1u < group.piece_count ? piece + 1u : 0u;
+    u32 next_cell = ConstU32s(GROWTH.piece_starts).at[group.first_piece + next];
+    stage_piece(group.first_piece + piece, first_cell, searches && keeps_cells());
+    if (step == first_step) describe_features(group);
+    scan_cells(earlier);
+    earlier = is_long && next != 0u ? sum_before(kPieceCells) : empty_cell();
+    if (searches) {
+      search_piece(first_cell);
+    } else {
+      note_marks(first_cell);
+      barrier();  // the reads of this piece, before the next is staged
+    }
+    first_cell = next_cell;
   }
-  enter_best(child_number);
+  if (is_best_of_workgroup(best)) enter_finalist(gl_WorkGroupID.x, best);
+  close_child();
 }

@@ -1,156 +1,215 @@
-// Finds the best split of two siblings on one categorical feature. One workgroup per feature (x) and pair (y).
-// In:  the built child's histogram, and the parent's in the other child's slot.
-// Out: the other child's histogram, by subtraction; finalists and their bit sets.
+// Finds a child's best split on one categorical feature. One workgroup per child (x) and feature (y).
+// In:  the child's histogram, or its parent's and its sibling's.
+// Out: the child's histogram, by subtraction; finalists and their bit sets.
+//
+// Only the two ends of the order of categories are candidates. So of many keys, those in the middle are first sifted
+// out, and each of the rest finds its place by counting the keys below it.
 #version 460
 #extension GL_GOOGLE_include_directive : require
-#include "shaders/grow/finalists.glsl"
-#include "shaders/grow/sort.glsl"
+#include "shaders/grow/searched_child.glsl"
 
-// A power of two, no less than any categorical feature's bin count.
-layout(constant_id = 1) const u32 kMaxSorted = 256u;
-const u64 kUnsorted = ~0UL;
+const u32 kScannedCells = kThreads;
+#include "shaders/grow/cell_scan.glsl"
 
-shared u64 keys[kMaxSorted];
-shared uvec4 partial_sums[kThreads];
-shared Split thread_best[kThreads];
-shared u32 left_bins[kMaxCategoryBins / 32u];
-shared u32 sorted_count;
+// A multiple of kThreads, no less than any categorical feature's bin count.
+layout(constant_id = 1) const u32 kMostBins = 256u;
+const u32 kOwnBins = kMostBins / kThreads;
+const u64 kNoKey = ~0UL;
+const u32 kSieveBuckets = 64u;
+// Half of the workgroup takes the prefixes from each end.
+const u32 kEndThreads = kThreads / 2u;
+
+shared u64 keys[kMostBins];
+shared u32 sorted_bins[kMostBins];
+// The high word of each bucket's least key, and then of its greatest, inverted.
+shared u32 bucket_ends[2u * kSieveBuckets];
+shared u32 sieve_bounds[2];
+shared u32 key_count;
+shared u32 kept_count;
+shared u32 prefix_rows[kThreads];  // 0 for a prefix that is too small
+shared u32 left_bins[kMostBins / 32u];
+shared uvec4 default_sums;
 
 u32 feature_number;
 FeatureLayout feature;
-TreeRules rules;
-NodeState node;
-u64 slot;
-Cell default_sums;
-Split best;
 
 Cell bin_sums(u32 bin) {
-  return bin == feature.default_bin ? default_sums : cell_from(CoherentUvec4s(slot).at[cell_of_bin(feature, bin)]);
+  return bin == feature.default_bin ? cell_from(default_sums) : load_cell(cell_of_bin(feature, bin));
 }
 
-void find_default_sums() {
+void clear_shared() {
   u32 me = gl_LocalInvocationID.x;
+  for (u32 i = me; i < 2u * kSieveBuckets; i += kThreads) bucket_ends[i] = kNone;
+  if (me < kMostBins / 32u) left_bins[me] = 0u;
+  if (me < 2u) sieve_bounds[me] = 0u;
+  if (me == 0u) {
+    key_count = 0u;
+    kept_count = 0u;
+  }
+}
+
+// This also brings the cells into the cache, several at a time.
+void find_default_sums() {
   Cell sums = empty_cell();
-  for (u32 i = me; i < feature.bin_count - 1u; i += kThreads) {
-    sums = cell_plus(sums, cell_from(CoherentUvec4s(slot).at[feature.first_cell + i]));
-  }
-  partial_sums[me] = words_of(sums);
-  barrier();  // the partial sums, before all add them up
-  default_sums = node.total;
-  for (u32 i = 0u; i < min(kThreads, feature.bin_count); ++i) {
-    default_sums = cell_minus(default_sums, cell_from(partial_sums[i]));
-  }
-}
-
-bool sorts_before(u32 a, u32 b) { return keys[a] < keys[b]; }
-
-void swap_sorted(u32 a, u32 b) {
-  u64 key = keys[a];
-  keys[a] = keys[b];
-  keys[b] = key;
-}
-
-// Leaves the bins with too few rows last.
-void sort_categories() {
-  for (u32 bin = gl_LocalInvocationID.x; bin < sort_size(feature.bin_count); bin += kThreads) {
-    keys[bin] = kUnsorted;
-    if (bin == 0u || bin >= feature.bin_count) continue;
-    Sums sums = sums_of(bin_sums(bin));
-    if (sums.count < i64(max(1u, GROWTH.rules.min_category_rows))) continue;
-    keys[bin] = category_key(rules, sums, bin);
-    atomicAdd(sorted_count, 1u);
-  }
-  sort_shared(feature.bin_count);
-}
-
-u32 sorted_bin(u32 end, u32 index) { return u32(keys[end == 0u ? index : sorted_count - 1u - index]) & 0xffffu; }
-
-// Whether the first `size` bins from `end` are a candidate.
-bool sum_prefix(u32 end, u32 size, out Cell left) {
-  left = empty_cell();
-  u32 last_rows = 0u;
-  bool candidate = false;
-  for (u32 i = 0u; i < size; ++i) {
-    left = cell_plus(left, bin_sums(sorted_bin(end, i)));
-    candidate = ends_group(GROWTH.rules, rules, node, left, last_rows);
-    if (candidate && GROWTH.rules.extra_trees == 0u) last_rows = count_of(left);
-  }
-  return candidate;
-}
-
-void try_candidates(bool by_subset) {
-  u32 sizes = by_subset ? max_subset_length(GROWTH.rules, sorted_count) : feature.bin_count - 1u;
-  u32 only = GROWTH.rules.extra_trees != 0u ? 1u + drawn_threshold(rules, node.path, feature_number, sizes) : kNone;
-  for (u32 i = gl_LocalInvocationID.x; i < (by_subset ? 2u * sizes : sizes); i += kThreads) {
-    u32 size_or_bin = 1u + i % sizes;
-    if (only != kNone && size_or_bin != only) continue;
-    Split split = Split(empty_cell(), kNoScore, feature_number, subset_choice(i / sizes, size_or_bin));
-    if (!by_subset) {
-      split.left = bin_sums(size_or_bin);
-    } else if (!sum_prefix(i / sizes, size_or_bin, split.left)) {
-      continue;
+  const u32 kBatch = kOwnBins < 4u ? kOwnBins : 4u;
+  for (u32 first = 0u; first + 1u < feature.bin_count; first += kBatch * kThreads) {
+    Cell cells[kBatch];
+    LOAD_CELLS(cells, kBatch, feature.first_cell + first, feature.first_cell + feature.bin_count - 2u)
+    [[unroll]] for (u32 i = 0u; i < kBatch; ++i) {
+      if (first + gl_LocalInvocationID.x + i * kThreads + 1u < feature.bin_count) sums = cell_plus(sums, cells[i]);
     }
-    split.score = split_score(rules, node, split.left, feature_l2(GROWTH.rules, rules, feature), 0);
+  }
+  put_cell(gl_LocalInvocationID.x, sums);
+  scan_cells(empty_cell());
+  if (gl_LocalInvocationID.x == 0u) default_sums = words_of(cell_minus(node.total, sum_before(kThreads)));
+  barrier();  // the default bin's sums, before they are read
+}
+
+void make_keys() {
+  [[dont_unroll]] for (u32 bin = gl_LocalInvocationID.x; bin < feature.bin_count; bin += kThreads) {
+    keys[bin] = kNoKey;
+    Sums sums = sums_of(bin_sums(bin));
+    if (bin == 0u || sums.count < i64(max(1u, GROWTH.rules.min_category_rows))) continue;
+    u64 key = category_key(rules, sums, bin);
+    keys[bin] = key;
+    atomicAdd(key_count, 1u);
+    if (feature.bin_count <= 2u * kSieveBuckets) continue;
+    atomicMin(bucket_ends[bin % kSieveBuckets], u32(key >> 32));
+    atomicMin(bucket_ends[kSieveBuckets + bin % kSieveBuckets], ~u32(key >> 32));
+  }
+  barrier();  // the keys and their count, before they are sifted
+}
+
+// At least `wanted` keys are at or below the wanted-th lowest of the buckets' least keys; likewise at the other end.
+uvec2 find_sieve_bounds(u32 wanted) {
+  if (key_count <= 2u * kSieveBuckets || wanted > kSieveBuckets) return uvec2(kNone);
+  for (u32 i = gl_LocalInvocationID.x; i < 2u * kSieveBuckets; i += kThreads) {
+    u32 end = i / kSieveBuckets;
+    u32 own = bucket_ends[i];
+    u32 below = 0u;
+    for (u32 other = 0u; other < kSieveBuckets; ++other)
+      below += bucket_ends[end * kSieveBuckets + other] < own ? 1u : 0u;
+    if (below < wanted) atomicMax(sieve_bounds[end], own);
+  }
+  barrier();  // the bounds, before keys meet them
+  return uvec2(sieve_bounds[0], sieve_bounds[1]);
+}
+
+// The first and last `wanted` of the kept_count sorted_bins are those of the whole order.
+void sort_ends(u32 wanted) {
+  u64 own[kOwnBins];
+  [[unroll]] for (u32 i = 0u; i < kOwnBins; ++i) {
+    u32 bin = gl_LocalInvocationID.x + i * kThreads;
+    own[i] = bin < feature.bin_count ? keys[bin] : kNoKey;
+  }
+  uvec2 bounds = find_sieve_bounds(wanted);
+  barrier();  // the reads of the keys, before the kept ones move up
+  [[unroll]] for (u32 i = 0u; i < kOwnBins; ++i) {
+    u32 high = u32(own[i] >> 32);
+    if (own[i] != kNoKey && (high <= bounds.x || ~high <= bounds.y)) keys[atomicAdd(kept_count, 1u)] = own[i];
+  }
+  barrier();  // the kept keys, before they are compared
+  u32 count = kept_count;
+  for (u32 i = gl_LocalInvocationID.x; i < count; i += kThreads) {
+    u64 key = keys[i];
+    u32 below = 0u;
+    for (u32 other = 0u; other < count; ++other) below += keys[other] < key ? 1u : 0u;
+    sorted_bins[below] = u32(key) & 0xffffu;
+  }
+  barrier();  // the order, before prefixes follow it
+}
+
+u32 sorted_bin(u32 end, u32 index) { return sorted_bins[end == 0u ? index : kept_count - 1u - index]; }
+
+// What an end's prefixes carry from one turn to the next: their sums, and the rows of the last that was a candidate.
+Cell earlier_sums;
+u32 last_rows;
+
+// Whether this invocation's prefix, among those from `first` bins on, is a candidate. All call it together.
+bool sum_prefix(u32 first, u32 size_count, out Cell left) {
+  u32 me = gl_LocalInvocationID.x;
+  u32 start = me - me % kEndThreads;
+  u32 index = first + me - start;
+  put_cell(me, index < size_count ? bin_sums(sorted_bin(me / kEndThreads, index)) : empty_cell());
+  scan_cells(empty_cell());
+  earlier_sums = cell_minus(earlier_sums, sum_before(start));
+  left = cell_plus(earlier_sums, sum_before(me + 1u));
+  earlier_sums = cell_plus(earlier_sums, sum_before(start + kEndThreads));
+  prefix_rows[me] = is_large_enough(rules, sums_of(left)) ? count_of(left) : 0u;
+  barrier();  // every prefix's rows, before groups are formed
+
+  // A prefix that leaves too few rows on the right is followed by no candidate, so that part of ends_group can wait.
+  u32 own_last_rows = last_rows;
+  u32 end = GROWTH.rules.extra_trees != 0u ? start : start + min(kEndThreads, size_count - first);
+  u32 least_rows = GROWTH.rules.min_group_rows;
+  for (u32 i = start; i < end; i += 4u) {
+    uvec4 rows = uvec4(prefix_rows[i], prefix_rows[i + 1u], prefix_rows[i + 2u], prefix_rows[i + 3u]);
+    [[unroll]] for (u32 k = 0u; k < 4u; ++k) {
+      own_last_rows = i + k == me ? last_rows : own_last_rows;
+      last_rows = rows[k] != 0u && rows[k] - last_rows >= least_rows ? rows[k] : last_rows;
+    }
+  }
+  return ends_group(GROWTH.rules, rules, node, left, own_last_rows);
+}
+
+Split try_candidates(bool by_subset, u32 size_count) {
+  u32 me = gl_LocalInvocationID.x;
+  u32 only = GROWTH.rules.extra_trees != 0u ? drawn_threshold(rules, node.path, feature_number, size_count) : kNone;
+  Split best = no_split();
+  earlier_sums = empty_cell();
+  last_rows = 0u;
+  for (u32 first = 0u; first < size_count; first += by_subset ? kEndThreads : kThreads) {
+    u32 index = first + (by_subset ? me % kEndThreads : me);
+    bool is_candidate = index < size_count && (only == kNone || index == only);
+    Split split =
+        Split(empty_cell(), kNoScore, feature_number, subset_choice(by_subset ? me / kEndThreads : 0u, index + 1u));
+    if (by_subset) {
+      bool ends = sum_prefix(first, size_count, split.left);
+      is_candidate = is_candidate && ends;
+    } else if (is_candidate) {
+      split.left = bin_sums(index + 1u);
+    }
+    if (is_candidate) split.score = split_score(rules, node, split.left, feature_l2(GROWTH.rules, rules, feature), 0);
     if (split.score != kNoScore && is_better(split, best)) best = split;
   }
+  return best;
 }
 
-void agree_on_best() {
-  u32 me = gl_LocalInvocationID.x;
-  thread_best[me] = best;
-  for (u32 gap = kThreads / 2u; gap > 0u; gap /= 2u) {
-    barrier();  // the previous comparisons, before these
-    if (me < gap && is_better(thread_best[me + gap], thread_best[me])) thread_best[me] = thread_best[me + gap];
-  }
-  barrier();  // the winner, before all read it
-  best = thread_best[0];
-}
-
-void store_left_bins(u64 address, bool by_subset) {
-  for (u32 i = gl_LocalInvocationID.x; i < (by_subset ? best.choice & 0xffffu : 1u); i += kThreads) {
-    u32 bin = by_subset ? sorted_bin(best.choice >> 16, i) : best.choice;
+void store_left_bins(bool by_subset, u32 choice) {
+  for (u32 i = gl_LocalInvocationID.x; i < (by_subset ? choice & 0xffffu : 1u); i += kThreads) {
+    u32 bin = by_subset ? sorted_bin(choice >> 16, i) : choice;
     atomicOr(left_bins[bin >> 5], 1u << (bin & 31u));
   }
   barrier();  // every bit, before the words are stored
-  for (u32 i = gl_LocalInvocationID.x; i < GROWTH.category_words; i += kThreads) U32s(address).at[i] = left_bins[i];
+  u32 word = gl_LocalInvocationID.x;
+  if (word >= GROWTH.category_words) return;
+  U32s(finalist_bins_address(gl_WorkGroupID.x, gl_WorkGroupID.y)).at[word] =
+      word < kMostBins / 32u ? left_bins[word] : 0u;
 }
 
-void search_child(u32 child_number, u32 place) {
-  WaveChild child = wave_children(params.step).at[child_number];
-  if ((child.flags & kChildSearched) == 0u) return;
-  node = ConstNodes(GROWTH.nodes).at[child.node].state;
-  if (!node_may_use(rules, node, feature_number, place)) return;
-  slot = child.slot;
-  best = no_split();
-  sorted_count = 0u;
-  for (u32 i = gl_LocalInvocationID.x; i < GROWTH.category_words; i += kThreads) left_bins[i] = 0u;
-
+void search_feature() {
   bool by_subset = splits_by_subset(GROWTH.rules, feature);
+  clear_shared();
   find_default_sums();
-  if (by_subset) sort_categories();
-  try_candidates(by_subset);
-  agree_on_best();
-  if (best.score == kNoScore) return;
-  store_left_bins(finalist_bins_address(child_number, gl_WorkGroupID.x), by_subset);
-  if (gl_LocalInvocationID.x == 0u) enter_finalist(child_number, best);
+  u32 size_count = feature.bin_count - 1u;
+  if (by_subset) {
+    make_keys();
+    size_count = max_subset_length(GROWTH.rules, key_count);
+    sort_ends(size_count);
+  }
+  Split best = try_candidates(by_subset, size_count);
+  if (is_best_of_workgroup(best)) enter_finalist(gl_WorkGroupID.x, best);
+  if (best_choice() != kNone) store_left_bins(by_subset, best_choice());
 }
 
 void main() {
-  WaveChild left = wave_children(params.step).at[2u * gl_WorkGroupID.y];
-  Subtraction pair = subtraction_of(left, wave_children(params.step).at[2u * gl_WorkGroupID.y + 1u]);
-  feature_number = ConstU32s(GROWTH.search_order).at[GROWTH.numeric_count + gl_WorkGroupID.x];
+  warm_growth();
+  if (!open_child()) return;
+  feature_number = ConstU32s(GROWTH.search_order).at[GROWTH.numeric_count + gl_WorkGroupID.y];
   feature = FeatureLayouts(params.features).at[feature_number];
-  rules = ConstTrees(GROWTH.trees).at[left.tree].rules;
-  u32 place = feature_place(GROWTH.rules, rules, feature_number);
-  if (place >= GROWTH.rules.features_per_tree) return;
-
-  for (u32 i = gl_LocalInvocationID.x; pair.subtracts && i < feature.bin_count - 1u; i += kThreads) {
-    u32 cell = feature.first_cell + i;
-    CoherentUvec4s(pair.derived).at[cell] =
-        words_of(cell_minus(cell_from(Uvec4s(pair.derived).at[cell]), cell_from(Uvec4s(pair.built).at[cell])));
+  if (child_may_use(feature_number)) search_feature();
+  for (u32 offset = gl_LocalInvocationID.x; keeps_cells() && offset + 1u < feature.bin_count; offset += kThreads) {
+    Uvec4s(child.slot).at[feature.first_cell + offset] = words_of(load_cell(feature.first_cell + offset));
   }
-  for (u32 side = 0u; side < 2u; ++side) {
-    exchange_barrier();  // the subtracted cells, and the other side's last reads of shared memory
-    search_child(2u * gl_WorkGroupID.y + side, place);
-  }
+  close_child();
 }

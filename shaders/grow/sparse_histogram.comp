@@ -7,7 +7,8 @@
 #include "shaders/grow/growth.glsl"
 
 void main() {
-  uvec2 item = ConstUvec2s(GROWTH.histogram_items).at[gl_WorkGroupID.y];
+  uvec2 item;
+  if (!find_histogram_item(item)) return;
   WaveChild child = wave_children(params.step).at[item.x];
   uvec2 share = share_of(ConstUvec2s(range_address(params.block, child.node)).at[0], item.y);
   u32 fine = ConstTrees(GROWTH.trees).at[child.tree].rules.fine;

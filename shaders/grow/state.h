@@ -61,8 +61,9 @@ struct GroupCounts {
   u32 padding;
 };
 
-// The indirect arguments of a wave. Waves count work items or sibling pairs in `y` (for the numeric search, in
-// `x`); the host sets the rest.
+// The size of a wave, which serves as indirect arguments. Waves count work items in `y`, and for the searches children
+// in `x`; the host sets the rest. A small wave is dispatched at its greatest size instead, which starts sooner, so
+// every kernel checks its count.
 struct WaveSize {
   GroupCounts partition_groups;
   GroupCounts histogram_groups;
@@ -72,17 +73,21 @@ struct WaveSize {
 };
 SHARED_SIZE(WaveSize, 80)
 
-// Features that one workgroup searches: a run of Growth::search_order.
+// Numeric features are searched in *pieces*: runs of cells that hold whole features, or part of one long feature.
+SHARED_CONST u32 kPieceCells = 256u;
+SHARED_CONST u32 kGroupFeatures = 128u;
+SHARED_CONST u32 kNoOwner = 255u;
+
+// What one workgroup searches: some pieces, and the run of Growth::search_order that lies in them. A long feature has
+// a group to itself.
 struct SearchGroup {
-  u32 first;
-  u32 count;
-  u32 by_team;
-  u32 directions;  // 2 if any of the features has a missing bin, otherwise 1
+  u32 first_piece;
+  u32 piece_count;
+  u32 first_feature;
+  u32 feature_count;
+  u32 first_cell;  // of its first piece
 };
 
-// A team of search.comp scans one feature, kLaneBins bins a lane; or, of coarse features, one a lane.
-SHARED_CONST u32 kTeamLanes = 32u;
-SHARED_CONST u32 kLaneBins = 8u;
 // Sums of this many rows' narrow values fit 32 bits.
 SHARED_CONST u32 kMaxHistogramRows = 65536u;
 
@@ -139,6 +144,8 @@ struct Growth {
   u64 feature_rules;   // FeatureRules [feature]
   u64 search_order;    // u32: the numeric features by SearchGroup, then the categorical ones
   u64 search_groups;   // SearchGroup [numeric_groups]
+  u64 piece_starts;    // u32 [piece]: its first cell
+  u64 piece_owners;    // u8 [piece][kPieceCells]: each cell's feature, counted in the group, or kNoOwner
   u64 category_index;  // u32 [feature]: its place among the categorical features
   u64 slots;           // u64 [tree][slot_count]: addresses of Cell [cell_count]
 
@@ -171,7 +178,7 @@ struct Growth {
   u32 numeric_count;
   u32 numeric_groups;
   u32 category_count;
-  u32 category_words;
+  u32 category_words;  // a multiple of 4
   u32 node_capacity;
   u32 slot_count;
   u32 kept_slots;      // waiting nodes past this many give up their histograms
@@ -182,7 +189,8 @@ struct Growth {
   u32 doubt_sixteenths;    // a gain below this share of last_least_gain is doubtful
   u32 doubt_rows;          // a doubtful node with more rows is held back while others wait
 };
-SHARED_SIZE(Growth, 432)
+SHARED_CONST u32 kGrowthBytes = 448u;
+SHARED_SIZE(Growth, kGrowthBytes)
 
 // In place of a round's number: TreeState::next_round.
 SHARED_CONST u32 kNextRound = kNone;

@@ -8,7 +8,7 @@
 shared u32 running_sums[2][kThreads];
 shared u32 wave_built_rows;
 shared u32 wave_partitioned_rows;
-shared uvec3 wave_starts;  // this tree's first pair, partition item and histogram item
+shared uvec3 wave_starts;  // this tree's first child, partition item and histogram item
 
 // Leaves the inclusive sums of `value` in running_sums[0], of which only the first `count` and the returned
 // total mean anything.
@@ -40,18 +40,18 @@ void write_items(Uvec2s items, u32 item_count, u32 shift, u32 child_count) {
     }
     u32 first = low == 0u ? 0u : (running_sums[0][low - 1u] >> shift) & 0xffffu;
     u32 parts = ((running_sums[0][low] >> shift) & 0xffffu) - first;
-    items.at[item] = uvec2(2u * wave_starts.x + low, (item - first) | (parts << 16));
+    items.at[item] = uvec2(wave_starts.x + low, (item - first) | (parts << 16));
   }
 }
 
-void reserve_work(u32 parity, u32 pair_count, u32 partition_items, u32 histogram_items) {
+void reserve_work(u32 parity, u32 child_count, u32 partition_items, u32 histogram_items) {
   WaveSizes sizes = WaveSizes(GROWTH.wave_sizes);
   u32 me = gl_LocalInvocationID.x;
-  if (me == 0u) wave_starts.x = atomicAdd(sizes.at[parity].search_groups.x, pair_count);
+  if (me == 0u) wave_starts.x = atomicAdd(sizes.at[parity].search_groups.x, child_count);
   if (me == 32u) wave_starts.y = atomicAdd(sizes.at[parity].partition_groups.y, partition_items);
   if (me == 64u) wave_starts.z = atomicAdd(sizes.at[parity].histogram_groups.y, histogram_items);
   if (me == 96u) {
-    atomicAdd(sizes.at[parity].category_groups.y, pair_count);
+    atomicAdd(sizes.at[parity].category_groups.x, child_count);
     atomicAdd(sizes.at[parity].sparse_groups.y, histogram_items);
   }
   barrier();  // the reserved starts, before all use them
@@ -60,7 +60,18 @@ void reserve_work(u32 parity, u32 pair_count, u32 partition_items, u32 histogram
 // `parent_rows` is 0 but for left children, and `built_rows` is 0 for a child that is not built.
 void plan_wave(u32 parity, u32 child_count, WaveChild child, u32 parent_rows, u32 built_rows) {
   u32 me = gl_LocalInvocationID.x;
+  // For invocation 0, which has them by the time that it adds to them.
+  Trees trees = Trees(GROWTH.trees);
+  u32 tree = gl_WorkGroupID.x;
+  u64 partitioned_rows = 0UL;
+  u64 histogram_rows = 0UL;
+  u32 expansions = 0u;
+  u32 waves = 0u;
   if (me == 0u) {
+    partitioned_rows = trees.at[tree].partitioned_rows;
+    histogram_rows = trees.at[tree].histogram_rows;
+    expansions = trees.at[tree].expansions;
+    waves = trees.at[tree].waves;
     wave_built_rows = 0u;
     wave_partitioned_rows = 0u;
   }
@@ -76,19 +87,17 @@ void plan_wave(u32 parity, u32 child_count, WaveChild child, u32 parent_rows, u3
   if (histogram_parts > 1u - GROWTH.always_accumulates) child.flags |= kChildAccumulates;
   u32 totals = scan_workgroup(partition_parts | (histogram_parts << 16), child_count);
 
-  reserve_work(parity, child_count / 2u, totals & 0xffffu, totals >> 16);
-  if (me < child_count) wave_children(parity).at[2u * wave_starts.x + me] = child;
+  reserve_work(parity, child_count, totals & 0xffffu, totals >> 16);
+  if (me < child_count) wave_children(parity).at[wave_starts.x + me] = child;
   write_items(Uvec2s(GROWTH.partition_items + 8UL * wave_starts.y), totals & 0xffffu, 0u, child_count);
   write_items(Uvec2s(GROWTH.histogram_items + 8UL * wave_starts.z), totals >> 16, 16u, child_count);
   if (me != 0u) return;
-  Trees trees = Trees(GROWTH.trees);
-  u32 tree = gl_WorkGroupID.x;
-  trees.at[tree].first_child = 2u * wave_starts.x;
+  trees.at[tree].first_child = wave_starts.x;
   trees.at[tree].child_count = child_count;
-  trees.at[tree].partitioned_rows += wave_partitioned_rows;
-  trees.at[tree].histogram_rows += wave_built_rows;
-  trees.at[tree].expansions += child_count / 2u;
-  trees.at[tree].waves += 1u;
+  trees.at[tree].partitioned_rows = partitioned_rows + wave_partitioned_rows;
+  trees.at[tree].histogram_rows = histogram_rows + wave_built_rows;
+  trees.at[tree].expansions = expansions + child_count / 2u;
+  trees.at[tree].waves = waves + 1u;
 }
 
 // A child that takes no part in its wave.

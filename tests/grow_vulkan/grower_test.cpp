@@ -72,6 +72,12 @@ TEST_CASE("vulkan_grower_equals_the_oracle_without_subgroups_and_64_bit_atomics"
   CHECK(first_failure(on_device(device, "min_histogram_rows=200"), 5000, 30) == "");
 }
 
+TEST_CASE("vulkan_grower_equals_the_oracle_with_the_sizes_of_a_gpu") {
+  const Runner runner =
+      on_device(plain_device(), "direct_groups=65535,search_threads=128,search_groups=1,small_rows=1000000");
+  CHECK(first_failure(runner, 7000, 15) == "");
+}
+
 TEST_CASE("vulkan_grower_equals_the_oracle_over_several_row_blocks") {
   const compute::Device device = open_device("TRAINER_MAX_ALLOCATION", "1048576");
   CHECK(first_failure(on_device(device), 6000, 8, kTall) == "");

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "engine/objective/metrics/metric_setup.h"
+#include "shaders/common/random.h"
 #include "shaders/common/split.h"
 
 namespace trainer {
@@ -49,6 +50,23 @@ double worst(const Error& error) {
     greatest = std::max(greatest, found);
   }
   return static_cast<double>(std::log2(greatest));
+}
+
+TEST_CASE("the shaders' division of mantissas is exact") {
+  // Mantissas near both ends and near multiples of 2^16 have the worst inverses.
+  const auto mantissa = [](u64 key, u32 index) {
+    const u32 bits = draw(key, index);
+    const std::array<u32, 5> forms{bits, bits & 0xffff0003U, bits | 0xfffcU, bits & 0x3ffffU, bits | 0xfffc0000U};
+    return kSignBit | forms.at(draw_below(key + 1, index, forms.size()));
+  };
+  u32 wrong = 0;
+  for (u32 index = 0; index < 300000; ++index) {
+    const u32 b = mantissa(subkey(1, 0), index);
+    for (const u32 a : {0U, b, b - 1, mantissa(subkey(1, 1), index)}) {
+      wrong += mantissa_quotient_in_steps(a, b) != (u64{a} << 32) / b ? 1 : 0;
+    }
+  }
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("reals_multiply_divide_and_add_within_their_stated_error") {

@@ -17,6 +17,31 @@ double to_double(Real value) {
   return value < 0 ? -size : size;
 }
 
+// Brings the `count` least and greatest keys to the ends, in order, and may drop those between. Of many keys, those
+// between are first sifted out as search_categories.comp does, with no branch that depends on a key.
+void sort_ends(std::vector<u64>& keys, std::size_t count) {
+  constexpr std::size_t kBuckets = 64;
+  if (keys.size() > 2 * kBuckets && count <= kBuckets && count != 0) {
+    std::array<u64, kBuckets> least{};
+    std::copy_n(keys.begin(), kBuckets, least.begin());
+    std::array<u64, kBuckets> greatest = least;
+    for (std::size_t i = kBuckets; i < keys.size(); ++i) {
+      least[i % kBuckets] = min(least[i % kBuckets], keys[i]);
+      greatest[i % kBuckets] = max(greatest[i % kBuckets], keys[i]);
+    }
+    std::ranges::nth_element(least, &least[count - 1]);
+    std::ranges::nth_element(greatest, &greatest[kBuckets - count]);
+    std::size_t kept = 0;
+    for (const u64 key : keys) {
+      keys[kept] = key;
+      kept += static_cast<std::size_t>(key <= least[count - 1]) |
+              static_cast<std::size_t>(key >= greatest[kBuckets - count]);
+    }
+    keys.resize(kept);
+  }
+  std::ranges::sort(keys);
+}
+
 }  // namespace
 
 // Follows split_gain.
@@ -183,10 +208,10 @@ void Searcher::list_subsets(u32 feature) {
     const Sums sums = sums_of(bins_[bin]);
     if (sums.count >= rules.min_category_rows) category_keys_.push_back(category_key(rules_->tree, sums, bin));
   }
-  std::sort(category_keys_.begin(), category_keys_.end());
-  const auto key_count = static_cast<u32>(category_keys_.size());
   u32 shortest = 1;
-  u32 longest = max_subset_length(rules, key_count);
+  u32 longest = max_subset_length(rules, static_cast<u32>(category_keys_.size()));
+  sort_ends(category_keys_, longest);
+  const auto key_count = static_cast<u32>(category_keys_.size());
   if (rules.extra_trees != 0 && longest != 0) {
     shortest = longest = 1 + drawn_threshold(rules_->tree, node_->state.path, feature, longest);
   }

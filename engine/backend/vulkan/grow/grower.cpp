@@ -10,6 +10,8 @@
 namespace trainer::vulkan {
 namespace {
 
+// Waves from this one on differ only in their parity.
+constexpr u32 kLateWave = 16;
 constexpr u32 kFirstWaves = 12;
 // Waves added to a tree that its first batch did not finish.
 constexpr u32 kExtraWaves = 4;
@@ -55,7 +57,7 @@ class WaveGrower final : public Grower {
       // Every wave expands a node, and most of those stay in the tree.
       if (waves > 4 * stages_.work().growth.rules.max_leaves + 64)
         throw Nonsense(stages_.device(), "never ends a tree");
-      batch(2 + waves % 2, kExtraWaves).run();
+      batch(kLateWave + waves % 2, kExtraWaves).run();
     }
     const u32 waves = std::ranges::max(states, {}, &TreeState::waves).waves;
     most_waves_ = max(most_waves_, waves);
@@ -87,18 +89,19 @@ class WaveGrower final : public Grower {
   }
 
   // Runs `count` waves, places the rows in the trees that are finished by then, and copies the outcome to the
-  // host. Waves after the root's differ only in their parity, so `first` need only be right modulo 2.
+  // host.
   compute::Graph& batch(u32 first, u32 count) {
     const auto [found, is_new] = batches_.try_emplace({first, count}, stages_.device());
     compute::Graph& graph = found->second;
     if (!is_new) return graph;
     for (u32 wave = first; wave < first + count; ++wave) {
-      if (wave != 0) stages_.add_partition(graph, wave % 2);
-      stages_.add_histograms(graph, wave % 2);
-      stages_.add_search(graph, wave % 2);
+      const WaveSize most = stages_.work().greatest_wave(wave);
+      if (wave != 0) stages_.add_partition(graph, wave % 2, &most);
+      stages_.add_histograms(graph, wave % 2, &most);
+      stages_.add_search(graph, wave % 2, &most);
       stages_.add_select(graph, wave % 2);
     }
-    stages_.add_places(graph, true);
+    stages_.add_places(graph, true, first == 0);
     return graph;
   }
 

@@ -32,7 +32,7 @@ GrowKernels::GrowKernels(const compute::Device& device, const GpuTuning& tuning,
     specs.push_back(std::move(spec));
   };
   want(select, {"grow/select", {tuning.select_threads}});
-  want(search, {"grow/search", {2 * kTeamLanes}});
+  want(search, {"grow/search", {tuning.search_threads}});
   want(histogram, {"grow/histogram", histogram_constants(tuning, needs), atomics});
   want(partition, {"grow/partition", chunk, subgroups});
   want(quantize, {"grow/quantize", chunk, both});
@@ -42,7 +42,8 @@ GrowKernels::GrowKernels(const compute::Device& device, const GpuTuning& tuning,
   want(transpose, {"grow/transpose", {kTransposeThreads}});
   if (needs.sparse) want(sparse_histogram, {"grow/sparse_histogram", {256}, atomics});
   if (needs.category_bins != 0) {
-    want(search_categories, {"grow/search_categories", {64, needs.category_bins <= 256 ? 256 : kMaxCategoryBins}});
+    const u32 threads = needs.category_bins <= 256 ? tuning.category_threads : 256;
+    want(search_categories, {"grow/search_categories", {threads, needs.category_bins <= 256 ? 256 : kMaxCategoryBins}});
   }
   device.compile(specs);
   for (std::size_t i = 0; i < specs.size(); ++i) *targets[i] = device.kernel(specs[i]);

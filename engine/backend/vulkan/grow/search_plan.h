@@ -14,10 +14,15 @@ struct SearchPlan {
 
   std::vector<u32> order;
   std::vector<SearchGroup> groups;
+  std::vector<u32> piece_starts;
+  std::vector<u8> piece_owners;
   std::vector<u32> category_index;
   u32 numeric_count = 0;
   u32 category_count = 0;
   u32 category_bins = 0;  // of the largest categorical feature
+
+ private:
+  void add_numeric(u32 number, const FeatureLayout& feature, u32 group_pieces);
 };
 
 }  // namespace trainer::vulkan

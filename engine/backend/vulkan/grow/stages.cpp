@@ -14,7 +14,8 @@ GrowParams at_step(const BlockWork& block, u32 step) {
 }  // namespace
 
 Stages::Stages(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning)
-    : Stages(rows, plan, tuning, SearchPlan(*rows.sets.front().data.layout, tuning.search_groups)) {}
+    : Stages(rows, plan, tuning_for_rows(tuning, rows.sets.front().data.row_count * plan.tree_count),
+             SearchPlan(*rows.sets.front().data.layout, tuning.search_groups)) {}
 
 Stages::Stages(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning, const SearchPlan& search)
     : device_(rows.device),
@@ -60,43 +61,52 @@ void Stages::add_refine(compute::Graph& graph, u32 round, const BlockWork* only)
 
 void Stages::add_begin(compute::Graph& graph, u32 round) const {
   const BlockWork& any = training_blocks().front();
-  graph.dispatch("select", kernels_.begin, at_step(any, round), {work_.growth.tree_count}, {any.inputs, work_.state});
+  graph.dispatch("begin", kernels_.begin, at_step(any, round), {work_.growth.tree_count}, {any.inputs, work_.state});
 }
 
 void Stages::add_sized(compute::Graph& graph, const char* name, compute::Kernel kernel, const BlockWork& block,
-                       u32 parity, std::size_t size_offset) const {
-  const compute::Buffer groups = work_.wave_sizes.slice(parity, 1).slice_bytes(size_offset, sizeof(GroupCounts));
+                       u32 parity, GroupCounts WaveSize::*stage, const WaveSize* most) const {
   // Each tree reads the bins anew.
   const u64 more_bytes = u64{block.params.row_count} * block.params.row_bytes * (work_.growth.tree_count - 1);
-  graph.dispatch_indirect(name, kernel, at_step(block, parity), groups, {block.inputs, work_.state, more_bytes});
+  // The two searches write different cells.
+  const bool beside_last = stage == &WaveSize::category_groups && work_.growth.numeric_groups != 0;
+  compute::Access access{block.inputs, work_.state, more_bytes, beside_last};
+  if (most != nullptr && u64{(most->*stage).x} * (most->*stage).y <= tuning_.direct_groups) {
+    graph.dispatch(name, kernel, at_step(block, parity), {(most->*stage).x, (most->*stage).y}, std::move(access));
+    return;
+  }
+  const WaveSize any{};
+  const std::size_t offset = reinterpret_cast<const char*>(&(any.*stage)) - reinterpret_cast<const char*>(&any);
+  const compute::Buffer groups = work_.wave_sizes.slice(parity, 1).slice_bytes(offset, sizeof(GroupCounts));
+  graph.dispatch_indirect(name, kernel, at_step(block, parity), groups, std::move(access));
 }
 
-void Stages::add_partition(compute::Graph& graph, u32 parity) const {
+void Stages::add_partition(compute::Graph& graph, u32 parity, const WaveSize* most) const {
   for (const BlockWork& block : training_blocks()) {
-    add_sized(graph, "partition", kernels_.partition, block, parity, offsetof(WaveSize, partition_groups));
+    add_sized(graph, "partition", kernels_.partition, block, parity, &WaveSize::partition_groups, most);
   }
 }
 
-void Stages::add_histograms(compute::Graph& graph, u32 parity) const {
-  for (const BlockWork& block : training_blocks()) add_histogram(graph, block, parity);
+void Stages::add_histograms(compute::Graph& graph, u32 parity, const WaveSize* most) const {
+  for (const BlockWork& block : training_blocks()) add_histogram(graph, block, parity, most);
 }
 
-void Stages::add_histogram(compute::Graph& graph, const BlockWork& block, u32 parity) const {
+void Stages::add_histogram(compute::Graph& graph, const BlockWork& block, u32 parity, const WaveSize* most) const {
   if (block.params.row_bytes != 0) {
-    add_sized(graph, "histogram", kernels_.histogram, block, parity, offsetof(WaveSize, histogram_groups));
+    add_sized(graph, "histogram", kernels_.histogram, block, parity, &WaveSize::histogram_groups, most);
   }
   if (layout_->has_sparse()) {
-    add_sized(graph, "histogram", kernels_.sparse_histogram, block, parity, offsetof(WaveSize, sparse_groups));
+    add_sized(graph, "histogram", kernels_.sparse_histogram, block, parity, &WaveSize::sparse_groups, most);
   }
 }
 
-void Stages::add_search(compute::Graph& graph, u32 parity) const {
+void Stages::add_search(compute::Graph& graph, u32 parity, const WaveSize* most) const {
   const BlockWork& any = training_blocks().front();
   if (work_.growth.numeric_groups != 0) {
-    add_sized(graph, "search", kernels_.search, any, parity, offsetof(WaveSize, search_groups));
+    add_sized(graph, "search", kernels_.search, any, parity, &WaveSize::search_groups, most);
   }
   if (work_.growth.category_count != 0) {
-    add_sized(graph, "search", kernels_.search_categories, any, parity, offsetof(WaveSize, category_groups));
+    add_sized(graph, "search categories", kernels_.search_categories, any, parity, &WaveSize::category_groups, most);
   }
 }
 
@@ -105,9 +115,9 @@ void Stages::add_select(compute::Graph& graph, u32 parity) const {
                  {{}, work_.state});
 }
 
-void Stages::add_places(compute::Graph& graph, bool sums_leaves) const {
+void Stages::add_places(compute::Graph& graph, bool sums_leaves, bool sums_are_clear) const {
   const Outcome::Arrays& outcome = work_.outcome.device();
-  if (sums_leaves) graph.fill("place", outcome.leaf_sums, 0);
+  if (sums_leaves && !sums_are_clear) graph.fill("place", outcome.leaf_sums, 0);
   for (const std::vector<BlockWork>& blocks : work_.sets) {
     for (const BlockWork& block : blocks) add_place(graph, block, sums_leaves);
   }

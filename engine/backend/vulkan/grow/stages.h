@@ -21,18 +21,18 @@ class Stages {
   void add_refine(compute::Graph& graph, u32 round, const BlockWork* only = nullptr) const;
   void add_begin(compute::Graph& graph, u32 round) const;
 
-  // These take their sizes from the wave of `parity`.
-  void add_partition(compute::Graph& graph, u32 parity) const;
-  void add_histograms(compute::Graph& graph, u32 parity) const;
-  void add_search(compute::Graph& graph, u32 parity) const;
+  // These take their sizes from the wave of `parity`. If it is known to be within `most`, they may start sooner.
+  void add_partition(compute::Graph& graph, u32 parity, const WaveSize* most = nullptr) const;
+  void add_histograms(compute::Graph& graph, u32 parity, const WaveSize* most = nullptr) const;
+  void add_search(compute::Graph& graph, u32 parity, const WaveSize* most) const;
   void add_select(compute::Graph& graph, u32 parity) const;
 
   // Notes the leaves of all sets' rows in the finished trees. With `sums_leaves`, the outcome gets their sums and
   // is copied to the host.
-  void add_places(compute::Graph& graph, bool sums_leaves) const;
+  void add_places(compute::Graph& graph, bool sums_leaves, bool sums_are_clear = false) const;
 
   // The parts of add_histograms and add_places for one block.
-  void add_histogram(compute::Graph& graph, const BlockWork& block, u32 parity) const;
+  void add_histogram(compute::Graph& graph, const BlockWork& block, u32 parity, const WaveSize* most = nullptr) const;
   void add_place(compute::Graph& graph, const BlockWork& block, bool sums_leaves) const;
 
  private:
@@ -43,7 +43,7 @@ class Stages {
   }
   void transpose_bins() const;
   void add_sized(compute::Graph& graph, const char* name, compute::Kernel kernel, const BlockWork& block, u32 parity,
-                 std::size_t size_offset) const;
+                 GroupCounts WaveSize::*stage, const WaveSize* most) const;
 
   compute::Device device_;
   std::shared_ptr<const Layout> layout_;

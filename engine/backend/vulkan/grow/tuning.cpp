@@ -27,6 +27,9 @@ constexpr std::array kSettings = {
     Setting{"filling_groups", &GpuTuning::filling_groups, 1, 16384, false},
     Setting{"large_histogram_rows", &GpuTuning::large_histogram_rows, 1, 65536, false},
     Setting{"search_groups", &GpuTuning::search_groups, 1, 4096, false},
+    Setting{"search_threads", &GpuTuning::search_threads, 32, 256, true},
+    Setting{"category_threads", &GpuTuning::category_threads, 64, 256, true},
+    Setting{"direct_groups", &GpuTuning::direct_groups, 0, 65535, false},
     Setting{"select_threads", &GpuTuning::select_threads, 128, 512, true},
     Setting{"place_threads", &GpuTuning::place_threads, 128, 1024, true},
     Setting{"place_rows", &GpuTuning::place_rows, 1, 8, true},
@@ -34,6 +37,7 @@ constexpr std::array kSettings = {
     Setting{"place_cache", &GpuTuning::place_cache, 2, 1024, true},
     Setting{"column_copy", &GpuTuning::column_copy, 0, 1, false},
     Setting{"max_slots", &GpuTuning::max_slots, 4, ~0U, false},
+    Setting{"small_rows", &GpuTuning::small_rows, 0, ~0U, false},
     Setting{"doubt_sixteenths", &GpuTuning::doubt_sixteenths, 0, 64, false},
     Setting{"doubt_bytes", &GpuTuning::doubt_bytes, 0, ~0U, false},
 };
@@ -66,6 +70,16 @@ void apply_tuning(std::string_view settings, GpuTuning& tuning) {
   }
 }
 
+GpuTuning tuning_for_rows(GpuTuning tuning, u64 row_count) {
+  if (row_count > tuning.small_rows) return tuning;
+  tuning.partition_threads = 256;
+  tuning.partition_entries = 4;
+  tuning.min_histogram_rows = min(tuning.min_histogram_rows, 1024U);
+  tuning.place_threads = 256;
+  tuning.place_rows = 1;
+  return tuning;
+}
+
 GpuTuning tuning_for(const compute::DeviceInfo& device) {
   GpuTuning tuning;
   if (device.software) {
@@ -81,6 +95,9 @@ GpuTuning tuning_for(const compute::DeviceInfo& device) {
     tuning.large_histogram_rows = 32768;
     tuning.histogram_groups = 4 * units;
     tuning.min_histogram_rows = 2048;
+    tuning.search_threads = 128;
+    tuning.small_rows = 3000 * units;
+    tuning.direct_groups = 16 * units;
     tuning.select_threads = threads;
     tuning.place_threads = std::min(1024U, std::bit_floor(device.max_workgroup_size));
     tuning.place_groups = 8 * units;

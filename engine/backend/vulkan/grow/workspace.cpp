@@ -7,6 +7,7 @@ namespace {
 
 // With these, no list of a wave passes the 65,535 workgroups that every device allows.
 constexpr u32 kMaxWavePairs = 8192;
+constexpr u32 kMaxSearchGroups = 65535;
 constexpr u32 kMaxSharedItems = 32768;
 // The fewest histograms with which a tree can go on: two kept, and two for a wave.
 constexpr u32 kMinSlots = 4;
@@ -19,6 +20,11 @@ Growth growth_sizes(const Rows& rows, const GrowthPlan& plan, const SearchPlan& 
   if (plan.tree_count > kMaxWavePairs) {
     fail(Fault::kDevice, "{} classes are more than the Vulkan backend's {}; use --backend cpu", plan.tree_count,
          kMaxWavePairs);
+  }
+  if (max<u64>(search.groups.size(), search.category_count) > kMaxSearchGroups) {
+    fail(Fault::kDevice,
+         "the Vulkan backend searches at most {} categorical features or groups of numeric ones; use --backend cpu",
+         kMaxSearchGroups);
   }
   const Layout& layout = *rows.sets.front().data.layout;
   const GrowthRules& rules = plan.rules;
@@ -33,7 +39,7 @@ Growth growth_sizes(const Rows& rows, const GrowthPlan& plan, const SearchPlan& 
   growth.numeric_count = search.numeric_count;
   growth.numeric_groups = static_cast<u32>(search.groups.size());
   growth.category_count = search.category_count;
-  growth.category_words = (search.category_bins + 31) / 32;
+  growth.category_words = 4 * parts_of(search.category_bins, 128);
   growth.slot_count = static_cast<u32>(std::min<u64>(growth.rules.max_leaves, nodes_at_depth(rules.max_depth - 1)));
   growth.kept_slots = growth.slot_count;
   growth.wave_size =
@@ -66,6 +72,8 @@ Workspace::Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan&
   growth.feature_rules = provide(plan.features);
   growth.search_order = provide(search.order);
   growth.search_groups = provide(search.groups);
+  growth.piece_starts = provide(search.piece_starts);
+  growth.piece_owners = provide(search.piece_owners);
   growth.category_index = provide(search.category_index);
 
   outcome = Outcome(device_, growth.tree_count, growth.rules.max_leaves, growth.category_words);
@@ -160,6 +168,7 @@ void Workspace::reserve_waves(const Rows& rows, const GpuTuning& tuning) {
   const std::size_t trees = growth.tree_count;
   const u32 tile_count = sets.front().front().params.row_bytes / kTileColumns;
   const u64 block_rows = parts_of(rows.sets.front().data.row_count, growth.block_count);
+  block_rows_ = block_rows;
   const u64 chunk_rows = u64{tuning.partition_threads} * tuning.partition_entries;
   growth.partition_rows = static_cast<u32>(chunk_rows * parts_of(block_rows * trees, chunk_rows * kMaxSharedItems));
   const auto items_for = [&](u32 groups) {
@@ -196,9 +205,27 @@ void Workspace::reserve_waves(const Rows& rows, const GpuTuning& tuning) {
 
   const auto across = [](u32 x) { return GroupCounts{x, 0, 1, 0}; };
   const WaveSize empty{across(1), across(tile_count), across(kSparseGroupsPerItem),
-                       GroupCounts{0, growth.numeric_groups, 1, 0}, across(growth.category_count)};
+                       GroupCounts{0, growth.numeric_groups, 1, 0}, GroupCounts{0, growth.category_count, 1, 0}};
   wave_sizes = compute::upload(device_, std::vector{empty, empty}, "tree growth");
   growth.wave_sizes = state.emplace_back(wave_sizes).address();
+}
+
+WaveSize Workspace::greatest_wave(u32 number) const {
+  const u32 pairs =
+      growth.tree_count * static_cast<u32>(std::min<u64>(growth.wave_size, nodes_at_depth(max(number, 1U) - 1)));
+  // Rounding up gives each child at most two items more than its rows do.
+  const ItemPlan& plan = growth.histogram_items_plan;
+  const u32 shared_items =
+      max(min(plan.most_count, parts_of(block_rows_, plan.least_rows)), parts_of(block_rows_, kMaxHistogramRows));
+  const u32 spare_items = growth.block_count == 1 ? 1 : 2;
+  const u32 partition_items = growth.tree_count * parts_of(block_rows_, growth.partition_rows) + spare_items * pairs;
+  const u32 built_children = growth.kept_slots < growth.slot_count ? 2 * pairs : pairs;
+  const u32 histogram_items = growth.tree_count * shared_items + spare_items * built_children;
+  return {.partition_groups = {1, partition_items, 1, 0},
+          .histogram_groups = {sets.front().front().params.row_bytes / kTileColumns, histogram_items, 1, 0},
+          .sparse_groups = {kSparseGroupsPerItem, histogram_items, 1, 0},
+          .search_groups = {2 * pairs, growth.numeric_groups, 1, 0},
+          .category_groups = {2 * pairs, growth.category_count, 1, 0}};
 }
 
 }  // namespace trainer::vulkan

@@ -32,6 +32,9 @@ class Workspace {
     return *std::ranges::find(state, address, &compute::Buffer::address);
   }
 
+  // What the wave of this number, counted from the root's, cannot exceed.
+  [[nodiscard]] WaveSize greatest_wave(u32 number) const;
+
   Growth growth{};
   std::vector<std::vector<BlockWork>> sets;
   Outcome outcome;
@@ -55,6 +58,7 @@ class Workspace {
   [[nodiscard]] u64 slot_bytes() const;
 
   compute::Device device_;
+  u64 block_rows_ = 0;  // in the mean
   std::vector<compute::Buffer> constants_;
 };
 
