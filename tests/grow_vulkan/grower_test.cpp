@@ -74,7 +74,7 @@ TEST_CASE("vulkan_grower_equals_the_oracle_without_subgroups_and_64_bit_atomics"
 
 TEST_CASE("vulkan_grower_equals_the_oracle_with_the_sizes_of_a_gpu") {
   const Runner runner =
-      on_device(plain_device(), "direct_groups=65535,search_threads=128,search_groups=1,small_rows=1000000");
+      on_device(plain_device(), "direct_groups=65535,search_threads=64,search_groups=1,small_rows=1000000");
   CHECK(first_failure(runner, 7000, 15) == "");
 }
 

@@ -95,7 +95,7 @@ GpuTuning tuning_for(const compute::DeviceInfo& device) {
     tuning.large_histogram_rows = 32768;
     tuning.histogram_groups = 4 * units;
     tuning.min_histogram_rows = 2048;
-    tuning.search_threads = 128;
+    tuning.search_threads = 64;
     tuning.small_rows = 3000 * units;
     tuning.direct_groups = 16 * units;
     tuning.select_threads = threads;

@@ -17,7 +17,7 @@ struct GpuTuning {
   u32 min_histogram_rows = 4096;  // per workgroup
   u32 filling_groups = 16;        // workgroups that fill the device; past them, each takes more rows..
   u32 large_histogram_rows = 1;   // ..up to these
-  u32 search_groups = 512;        // workgroups per node, beyond which each takes several pieces
+  u32 search_groups = 64;         // workgroups per node, beyond which each takes several pieces
   u32 search_threads = 32;
   u32 category_threads = 64;  // for features of up to 256 bins
   u32 direct_groups = 0;      // a stage with at most this many workgroups is dispatched at its greatest size
