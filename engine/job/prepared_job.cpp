@@ -68,7 +68,8 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count) {
 
   const auto foresee = [&](SizeEstimate table, std::size_t class_count) {
     runner.foresee({.table = table,
-                    .round_count = static_cast<double>(run_count) * params.num_iterations,
+                    .params = &params,
+                    .run_count = run_count,
                     .trees_per_round =
                         class_count > 2 ? static_cast<u32>(class_count) : std::max<u32>(params.quantiles.size(), 1)});
   };
@@ -81,7 +82,9 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count) {
   job.loaded = load_data(request);
   const Schema& schema = job.loaded.schema;
   require_same_schema(schema, request.division);
-  foresee({.row_count = job.loaded.train.data.row_count, .feature_count = schema.features.size()},
+  const Layout& layout = *job.loaded.train.data.layout;
+  foresee({.row_count = job.loaded.train.data.row_count,
+           .feature_count = min(schema.features.size(), layout.has_sparse() ? SIZE_MAX : layout.columns.size())},
           schema.classes.size());
   settle_objective(job, objective_named);
   return job;

@@ -14,15 +14,6 @@
 namespace trainer {
 namespace {
 
-// The start of the driver, and the least that a round costs in submissions and waits, on an H100.
-constexpr double kGpuStartSeconds = 0.5;
-constexpr double kGpuRoundSeconds = 0.5e-3;
-// One thread's time for one tree, per row and per row and feature.
-constexpr double kCpuRowSeconds = 15e-9;
-constexpr double kCpuCellSeconds = 1.5e-9;
-// Fewer rows than this do not keep another thread busy.
-constexpr double kRowsPerThread = 20000;
-
 std::vector<double> shares_of(const DeviceOptions& options, std::size_t count, const char* members) {
   if (options.shares.size() == count) return options.shares;
   if (!options.shares.empty()) {
@@ -34,13 +25,6 @@ std::vector<double> shares_of(const DeviceOptions& options, std::size_t count, c
 }
 
 }  // namespace
-
-double seconds_saved_by_gpu(const JobSize& size, int thread_count) {
-  const auto rows = static_cast<double>(size.table.row_count);
-  const double threads = std::clamp<double>(rows / kRowsPerThread, 1, thread_count);
-  const double tree_seconds = rows * (kCpuRowSeconds + kCpuCellSeconds * static_cast<double>(size.table.feature_count));
-  return size.round_count * (size.trees_per_round * tree_seconds / threads - kGpuRoundSeconds) - kGpuStartSeconds;
-}
 
 Runner::Runner(DeviceOptions options, bool profile, cluster::Ranks* ranks)
     : options_(std::move(options)), profile_(profile), ranks_(ranks) {

@@ -12,17 +12,9 @@
 #include "engine/compute/device.h"
 #include "engine/config/config.h"
 #include "engine/dataset/load.h"
+#include "engine/job/job_size.h"
 
 namespace trainer {
-
-struct JobSize {
-  SizeEstimate table;
-  double round_count = 0;  // over all the job's runs
-  u32 trees_per_round = 1;
-};
-
-// How much sooner than `thread_count` threads a GPU would finish the job, if its kernels were cached.
-double seconds_saved_by_gpu(const JobSize& size, int thread_count);
 
 class Runner {
  public:

@@ -22,6 +22,7 @@ from process import CommandError, Record, run, watch_device_memory
 FILE_SETUP, FILE_ROUNDS = "depth8", 500
 SMALL_ROUNDS = 200
 FOLDS = 8
+CHOICE_JOBS = [("train", 100), ("train", 600), (f"cv --folds {FOLDS}", 100)]
 # The most rows to score and to explain.
 PREDICTED_ROWS = {"gpu": (20_000_000, 200_000), "cpu": (200_000, 512)}
 MEMORY_SETUP, STREAMED_ROUNDS = "depth6", 5
@@ -99,6 +100,19 @@ def real(bench: Bench) -> Iterator[Record]:
     for tool in options.tools:
         if tool in real_tables.PEERS:
             yield from noting_failure(peer_records(tool, bench.peer_command("real_tables.py", tool=tool, **request)))
+
+
+def choice(bench: Bench) -> Iterator[Record]:
+    """Whole-process time on the real tables on each backend, and what `auto` takes, for one model and for many."""
+    for name in bench.options.tables:
+        table = real_tables.Table(bench.options.table_folder / name)
+        for command, rounds in CHOICE_JOBS:
+            config = bench.trainer.write_config(table.data("train", "valid"), table.parameters("leaves63", rounds))
+            words = [bench.trainer.program, *command.split(), config, "--backend"]
+            runs = {backend: run([*words, backend]) for backend in ("cpu", "vulkan", "auto")}
+            record = {"workload": name, "job": f"{command}, {rounds} rounds"}
+            record |= {backend: outcome.cost["seconds"] for backend, outcome in runs.items()}
+            yield record | {"chosen": "vulkan" if "(vulkan)" in runs["auto"].log else "cpu"}
 
 
 def validation(bench: Bench) -> Iterator[Record]:
@@ -280,6 +294,7 @@ def noting_failure(records: Iterator[Record]) -> Iterator[Record]:
 
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Record]]] = {
     "real": real,
+    "choice": choice,
     "rounds": rounds,
     "validation": validation,
     "file": file,

@@ -85,6 +85,15 @@ def real(records: list[Record]) -> str:
     return "Milliseconds per round; a peer's threads, or its GPU, are in brackets:\n\n" + markdown(header, rows)
 
 
+def choice(records: list[Record]) -> str:
+    rows = []
+    for record in records:
+        excess = record[record["chosen"]] / min(record["cpu"], record["vulkan"]) - 1
+        times = [f"{record[backend]:.2f}" for backend in ("cpu", "vulkan", "auto")]
+        rows.append([record["workload"], record["job"], *times, record["chosen"], f"{excess:.0%}"])
+    return markdown(["table", "job", "cpu, s", "vulkan, s", "auto, s", "auto takes", "which is slower by"], rows)
+
+
 def validation(records: list[Record]) -> str:
     times = {(record["setup"], record["metric"]): record["ms_per_round"] for record in records}
     rows = [
@@ -188,6 +197,7 @@ def ranks(records: list[Record]) -> str:
 
 TABLES: dict[str, Callable[[list[Record]], str]] = {
     "real": real,
+    "choice": choice,
     "rounds": rounds,
     "validation": validation,
     "file": file,

@@ -73,7 +73,7 @@ struct WalkParams {
   u32 tree_count;
   u32 first_round;
   u32 end_round;
-  u32 padding;
+  u32 part_rounds;  // workgroups along z each take this many of them
 };
 
 // TreeSHAP runs a list of steps along the trees' edges, for kShapPoints points of the quadrature at a time.

@@ -1,6 +1,7 @@
-// Walks the trees of some rounds. One invocation per row (x) and class (y).
+// Walks the trees of some rounds. One invocation per row (x), class (y) and part of the rounds (z).
 // In:  codes, slots, roots.
-// Out: results. Sums are added to, in tree order; leaves are overwritten.
+// Out: results. Sums are added to: integers in any order, others in tree order by a single part;
+//      leaves are overwritten.
 // Invariant: the sums have the digits of Model::raw_scores.
 #version 460
 #extension GL_GOOGLE_include_directive : require
@@ -33,8 +34,9 @@ void main() {
   if (row >= params.rows.row_count) return;
   cache_codes();
   u32 sum_place = row * params.class_count + gl_WorkGroupID.y;
-  u64 sum = kWalk == kWalkFindsLeaves ? 0UL : U64s(params.results).at[sum_place];
-  for (u32 round_number = params.first_round; round_number < params.end_round; ++round_number) {
+  u64 sum = kWalk == kWalkFindsLeaves || kWalk == kWalkAddsIntegers ? 0UL : U64s(params.results).at[sum_place];
+  u32 first = params.first_round + gl_WorkGroupID.z * params.part_rounds;
+  for (u32 round_number = first; round_number < min(params.end_round, first + params.part_rounds); ++round_number) {
     u32 tree = round_number * params.class_count + gl_WorkGroupID.y;
     u32 slot = find_leaf_slot(tree);
     if (kWalk == kWalkFindsLeaves) {
@@ -45,5 +47,9 @@ void main() {
       if (kWalk == kWalkAddsFloats) sum = round_to_float(sum);
     }
   }
-  if (kWalk != kWalkFindsLeaves) U64s(params.results).at[sum_place] = sum;
+  if (kWalk == kWalkAddsIntegers) {
+    atomic_add_64(params.results + 8UL * sum_place, i64(sum));
+  } else if (kWalk != kWalkFindsLeaves) {
+    U64s(params.results).at[sum_place] = sum;
+  }
 }

@@ -15,6 +15,8 @@ constexpr std::size_t kMostChunkRows = 1 << 20;
 constexpr u32 kStageVisits = 8192;
 // lavapipe 22.3 silently ends an invocation's loops after 65,535 iterations.
 constexpr u32 kDeepestTree = 30000;
+constexpr u32 kFillingGroups = 2048;
+constexpr u32 kLeastPartRounds = 16;
 constexpr std::size_t kMostSlots = (std::size_t{1} << 31) / sizeof(u64);
 constexpr std::size_t kScoresPerTask = 16384;
 
@@ -130,11 +132,17 @@ void Walker::walk(compute::Kernel kernel, const CodedChunk& chunk, const compute
                     .tree_count = static_cast<u32>(model_.trees.size()),
                     .first_round = 0,
                     .end_round = 0,
-                    .padding = 0};
+                    .part_rounds = 0};
+  // A walk is one long chain of loads, so a batch of rows alone would leave most of the device waiting.
+  const bool in_any_order = unit_ || kernel != adding_kernel_;
+  const u32 wanted_parts = kFillingGroups / (chunk.group_count() * model_.trees_per_round) + 1;
   for (const u32 end : stage_ends_) {
     params.first_round = std::exchange(params.end_round, end);
+    const u32 rounds = end - params.first_round;
+    params.part_rounds = in_any_order ? max(kLeastPartRounds, (rounds + wanted_parts - 1) / wanted_parts) : rounds;
     compute::Graph graph(device_);
-    graph.dispatch("walk", kernel, params, {chunk.group_count(), model_.trees_per_round},
+    graph.dispatch("walk", kernel, params,
+                   {chunk.group_count(), model_.trees_per_round, (rounds - 1) / params.part_rounds + 1},
                    {.reads = {chunk.codes}, .writes = {results}});
     graph.submit();
   }
