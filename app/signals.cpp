@@ -4,8 +4,11 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstring>
 
 #include "app/command.h"
+#include "engine/base/error.h"
+#include "engine/base/mapped_file.h"
 
 namespace trainer {
 namespace {
@@ -24,9 +27,26 @@ void pass_on_signal(int signal) {
   ::_exit(kExitSignalBase + signal);  // a container's first process outlives that
 }
 
+// Any other fault takes its usual course.
+void blame_changed_file(int signal) {
+  static std::atomic_flag reported;
+  const char* const message = MappedFile::explain_memory_fault();
+  if (message == nullptr) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+    return;
+  }
+  while (reported.test_and_set()) ::pause();
+  for (const char* part : {"error: ", message, "\n"}) {
+    if (::write(STDERR_FILENO, part, std::strlen(part)) < 0) break;
+  }
+  ::_exit(static_cast<int>(Fault::kData));
+}
+
 }  // namespace
 
 void stop_on_signals(StopRequest& request) {
+  for (const int signal : {SIGBUS, SIGSEGV}) std::signal(signal, blame_changed_file);
   signalled_request = &request;
   for (const int signal : {SIGINT, SIGTERM}) {
     struct sigaction action {};

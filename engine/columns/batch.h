@@ -76,6 +76,8 @@ class ColumnBatch {
   [[nodiscard]] virtual std::size_t row_count() const = 0;
   // Valid until the next call, or until the batch is filled again.
   [[nodiscard]] ColumnCells column(u32 column) const;
+  // Of an indexed part, those at which these rows have entries, ascending.
+  [[nodiscard]] virtual std::span<const u32> indices() const { return {}; }
   // Such as "FILE: line N".
   [[nodiscard]] virtual std::string place(std::size_t row) const = 0;
   // The share of a stream's work that need not be done in order. It follows TablePart::take_next.

@@ -93,6 +93,13 @@ std::string spell_cell(const ColumnCells& cells, std::size_t index) {
   return cells.storage == Storage::kDay ? day_text(whole) : time_text(whole, cells.ticks_per_second);
 }
 
+// In a LibSVM table, a missing 0 is about the entries. The label and the query may well be 0.
+bool keeps_zero(const TablePart& part, u32 column) { return part.heading().indexed && column < kFirstIndexed; }
+
+bool is_declared_missing(const TablePart& part, u32 column, std::string_view text) {
+  return part.is_declared_missing(text) && !(keeps_zero(part, column) && parse_number(text, Decimal::kPoint) == 0.0);
+}
+
 template <typename OnFailure>
 void parse_column(const ColumnBatch& batch, u32 column, CellType type, std::vector<double>& values,
                   OnFailure on_failure) {
@@ -112,7 +119,7 @@ void parse_column(const ColumnBatch& batch, u32 column, CellType type, std::vect
     const std::string_view text = trim(cells[index]);
     const auto value =
         type == CellType::kDate ? parse_date(text, part.heading().date_order) : parse_number(text, decimal);
-    if (part.is_declared_missing(text) || (!value && is_missing_number(text))) return kMissingCell;
+    if (is_declared_missing(part, column, text) || (!value && is_missing_number(text))) return kMissingCell;
     if (value) return *value;
     refuse_ambiguous(batch, cells.row(index), column, type, text);
     on_failure(cells.row(index), text);
@@ -134,7 +141,9 @@ void parse_column(const ColumnBatch& batch, u32 column, CellType type, std::vect
       out[i] = value ? *value : (cells[i].empty() ? kMissingCell : parse_any(i));
     }
   }
-  for (const double stand_in : part.missing_numbers()) std::ranges::replace(values, stand_in, kMissingCell);
+  for (const double stand_in : part.missing_numbers()) {
+    if (stand_in != 0 || !keeps_zero(part, column)) std::ranges::replace(values, stand_in, kMissingCell);
+  }
 }
 
 }  // namespace
@@ -188,7 +197,7 @@ CodedTexts read_texts(const ColumnBatch& batch, u32 column) {
   const ColumnCells cells = as_text(batch.column(column), spelt);
   CodedTexts texts;
   texts.codes.resize(batch.row_count());
-  if (cells.sparse) texts.values.emplace_back("0");
+  if (cells.sparse) texts.values.emplace_back(part.zero_is_missing() ? "" : "0");
   const auto first_code = static_cast<u32>(texts.values.size());
   const std::string& name = part.column_style(column).name;
   std::vector<u32> name_codes;
@@ -198,9 +207,9 @@ CodedTexts read_texts(const ColumnBatch& batch, u32 column) {
     if (code < texts.values.size()) continue;
     std::string text = normal_form(cells[i]);
     if (spells_name(text, name)) name_codes.push_back(code);
-    if (part.is_declared_missing(text)) text.clear();
+    if (is_declared_missing(part, column, text)) text.clear();
     text = canonical_category(std::move(text), part.column_style(column).decimal);
-    texts.values.push_back(part.is_declared_missing(text) ? std::string() : std::move(text));
+    texts.values.push_back(is_declared_missing(part, column, text) ? std::string() : std::move(text));
   }
   for (std::size_t row = 0; !name_codes.empty() && row < batch.row_count(); ++row) {
     if (std::ranges::binary_search(name_codes, texts.codes[row])) refuse_repeated_header(batch, row);

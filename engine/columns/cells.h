@@ -20,7 +20,8 @@ std::size_t try_cells(const ColumnBatch& batch, u32 column, CellType type, std::
 // One value for each row, checked for its role: finite, not negative for a weight, and filled unless a label.
 void read_role(const ColumnBatch& batch, u32 column, Role role, CellType type, std::span<double> values);
 
-// A value may come more than once. It is in canonical form, and empty if missing.
+// A value may come more than once. It is in canonical form, and empty if missing. Of a sparse column, the first is
+// that of the absent entries.
 struct CodedTexts {
   std::vector<std::string> values;
   std::vector<u32> codes;  // [row]

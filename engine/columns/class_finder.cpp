@@ -36,9 +36,10 @@ void ClassFinder::read(const ColumnBatch& batch, u32 column, std::span<double> l
   for (const std::string& text : texts.values) {
     const u32 number = text.empty() ? kNone : find(text);
     if (number == kNone && !is_missing_number(text)) {
-      fail(Fault::kData, "{}: the label {} is {}, which training did not see; the classes are {}",
+      fail(Fault::kData, "{}: the label {} is {}, which training did not see; the classes are {}{}",
            batch.place(texts.first_row_with(label_of_code.size())), in_quotes(batch.part().column_name(column)),
-           in_quotes(text), quoted_list(classes_));
+           in_quotes(text), quoted_list(classes_),
+           classes_.front() == "0" ? "; those of an imported model get their names from trainer import --classes" : "");
     }
     label_of_code.push_back(number == kNone ? std::numeric_limits<double>::quiet_NaN() : number);
   }

@@ -1,7 +1,11 @@
 #include "engine/columns/feature_reader.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
+#include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/columns/cells.h"
 
 namespace trainer {
@@ -12,8 +16,17 @@ std::vector<std::string> expected_columns(const Schema& schema) {
   return names;
 }
 
+std::string category_spelling(const Feature& feature, const std::string& text) {
+  constexpr double kExactBelow = 0x1p53;
+  if (feature.match == CategoryMatch::kText) return text;
+  const std::optional<double> number = parse_number(text, Decimal::kPoint);
+  if (!number || std::abs(*number) >= kExactBelow) return is_missing_number(text) ? "" : text;
+  return number_text((feature.match == CategoryMatch::kCode ? std::trunc(*number) : *number) + 0.0);
+}
+
 FeatureReader::FeatureReader(std::span<const Feature> features) : features_(features), category_bins_(features.size()) {
   for (std::size_t feature = 0; feature < features.size(); ++feature) {
+    all_.push_back(static_cast<u32>(feature));
     u32 bin = 0;
     for (const std::string& category : features[feature].categories) category_bins_[feature].emplace(category, ++bin);
   }
@@ -21,13 +34,23 @@ FeatureReader::FeatureReader(std::span<const Feature> features) : features_(feat
 
 std::size_t FeatureReader::read_categories(const ColumnBatch& batch, u32 column, u32 feature,
                                            std::vector<double>& bins) const {
-  const CodedTexts texts = read_texts(batch, column);
-  std::vector<u32> bin_of_code(texts.values.size());
-  std::ranges::transform(texts.values, bin_of_code.begin(), [&](const std::string& text) {
-    const auto known = category_bins_[feature].find(text);
-    if (known != category_bins_[feature].end()) return known->second;
-    return text.empty() ? 0 : kNone;
-  });
+  CodedTexts texts = read_texts(batch, column);
+  const Feature& wanted = features_[feature];
+  if (wanted.absent_is_missing && batch.column(column).sparse) texts.values.front().clear();
+  const std::unordered_map<std::string_view, u32>& known = category_bins_[feature];
+  std::vector<u32> bin_of_code;
+  for (const std::string& text : texts.values) {
+    auto found = known.find(text);
+    const std::string spelling = found == known.end() ? category_spelling(wanted, text) : text;
+    if (found == known.end() && !spelling.empty()) {
+      if (wanted.match == CategoryMatch::kCode && !parse_number(spelling, Decimal::kPoint)) {
+        fail(Fault::kData, "{}: {} is {}, but the model was saved without its names for that column; give their codes",
+             batch.place(texts.first_row_with(bin_of_code.size())), in_quotes(wanted.column), in_quotes(text));
+      }
+      found = known.find(known.contains(spelling) ? std::string_view(spelling) : kOtherCategory);
+    }
+    bin_of_code.push_back(found != known.end() ? found->second : (spelling.empty() ? 0 : kNone));
+  }
   bins.resize(texts.codes.size());
   std::size_t unseen = 0;
   for (std::size_t row = 0; row < bins.size(); ++row) {
@@ -38,13 +61,13 @@ std::size_t FeatureReader::read_categories(const ColumnBatch& batch, u32 column,
   return unseen;
 }
 
-void FeatureReader::read(const ColumnBatch& batch, std::span<const u32> columns,
-                         const std::function<void(const FeatureValues&)>& visit) const {
+void FeatureReader::read_some(std::span<const u32> wanted, const ColumnBatch& batch, std::span<const u32> columns,
+                              const std::function<void(const FeatureValues&)>& visit) const {
   std::vector<double> values;
   // The parts of a date follow each other, so its column is parsed once.
   std::vector<double> instants;
   u32 instants_column = kNone;
-  for (u32 number = 0; number < features_.size(); ++number) {
+  for (const u32 number : wanted) {
     const Feature& feature = features_[number];
     const u32 column = columns[number];
     if (feature.categorical()) {
@@ -61,7 +84,8 @@ void FeatureReader::read(const ColumnBatch& batch, std::span<const u32> columns,
       for (double& value : values) value = date_part_of(value, feature.date_part);
     }
     const ColumnCells cells = batch.column(column);
-    visit({number, values, cells.sparse, cells.rows, 0});
+    const bool lacking = cells.sparse && (feature.absent_is_missing || batch.part().zero_is_missing());
+    visit({number, values, cells.sparse, cells.rows, 0, lacking ? std::numeric_limits<double>::quiet_NaN() : 0});
   }
 }
 

@@ -21,10 +21,29 @@ std::vector<std::string> expected_columns(const Schema& schema);
 struct FeatureValues {
   u32 feature = 0;
   std::span<const double> values;
-  bool sparse = false;  // there are values only for `rows`; the other rows hold 0
+  bool sparse = false;  // there are values only for `rows`; the other rows hold `absent`
   std::span<const u32> rows;
   std::size_t unseen = 0;  // categorical: filled cells that fell in bin 0
+  double absent = 0;       // or NaN
 };
+
+// The same, but it owns its values.
+struct FeatureColumn {
+  FeatureColumn() = default;
+  explicit FeatureColumn(const FeatureValues& read)
+      : values(read.values.begin(), read.values.end()),
+        sparse(read.sparse),
+        rows(read.rows.begin(), read.rows.end()),
+        absent(read.absent) {}
+
+  std::vector<double> values;
+  bool sparse = false;
+  std::vector<u32> rows;
+  double absent = 0;
+};
+
+// What the feature's categories would call a cell that spells none of them. Empty if it is missing.
+std::string category_spelling(const Feature& feature, const std::string& text);
 
 // Of the rows read so far.
 struct FeatureCounts {
@@ -51,13 +70,19 @@ class FeatureReader {
 
   // Visits the features in order. `columns` has the column of each in the batch's part.
   void read(const ColumnBatch& batch, std::span<const u32> columns,
-            const std::function<void(const FeatureValues&)>& visit) const;
+            const std::function<void(const FeatureValues&)>& visit) const {
+    read_some(all_, batch, columns, visit);
+  }
+  // The same for the `wanted` ones, which ascend.
+  void read_some(std::span<const u32> wanted, const ColumnBatch& batch, std::span<const u32> columns,
+                 const std::function<void(const FeatureValues&)>& visit) const;
 
  private:
   // Returns how many were unseen.
   std::size_t read_categories(const ColumnBatch& batch, u32 column, u32 feature, std::vector<double>& bins) const;
 
   std::span<const Feature> features_;
+  std::vector<u32> all_;
   std::vector<std::unordered_map<std::string_view, u32>> category_bins_;  // [feature]
 };
 

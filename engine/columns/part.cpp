@@ -107,6 +107,8 @@ bool TablePart::is_declared_missing(std::string_view text) const {
   return std::ranges::find(missing_, text) != missing_.end();
 }
 
+bool TablePart::zero_is_missing() const { return std::ranges::count(missing_numbers_, 0.0) > 0; }
+
 std::vector<u32> TablePart::used_columns() const {
   std::vector<u32> columns;
   for (u32 column = 0; column < used_.size(); ++column) {

@@ -109,6 +109,8 @@ class TablePart {
   // data.missing; those that are numbers also match by value.
   [[nodiscard]] bool is_declared_missing(std::string_view text) const;
   [[nodiscard]] const std::vector<double>& missing_numbers() const { return missing_numbers_; }
+  // Then so is a sparse column's absent entry.
+  [[nodiscard]] bool zero_is_missing() const;
 
   [[nodiscard]] virtual std::unique_ptr<ColumnBatch> make_batch() const = 0;
   [[nodiscard]] virtual SizeEstimate estimate_size() const = 0;

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t kWorksPerThread = 8;
 constexpr std::size_t kWorkCells = std::size_t{1} << 17;
+constexpr std::size_t kSparseWorkRows = 4096;
 
 // One part of the table, and where it keeps each column that is wanted; kNone stands for those that are not.
 struct OpenPart {
@@ -46,6 +47,7 @@ struct OpenPart {
                       "; predict and eval do without it under --no-init-score");
     for (const std::string& name : request.keep) kept.push_back(part->find_column(name, Role::kNamed));
     part->settle_dates(dates);
+    for (SideScorer* scorer : request.side_scorers) scorer->bind(*part);
   }
 };
 
@@ -70,6 +72,7 @@ struct Work {
   std::unique_ptr<ColumnBatch> columns;
   std::size_t first_row = 0;
   CodedTexts groups;
+  std::vector<FeatureColumn> sparse;  // as in RowRequest::sparse_features
 };
 
 // `values` has equally many for each of the batch's rows.
@@ -117,6 +120,8 @@ struct RowReader::State {
     return true;
   }
 
+  [[nodiscard]] bool by_columns() const { return request.sparse_features && open->part->heading().indexed; }
+
   // Takes rows into the first works and returns those. They are all of one part.
   std::span<Work> take_rows(std::size_t& row_count) {
     const std::size_t most_rows = max<std::size_t>(1, kWorkCells / (schema.features.size() + 1));
@@ -124,7 +129,8 @@ struct RowReader::State {
     while (open && count < works.size()) {
       Work& work = works[count];
       if (!work.columns) work.columns = open->part->make_batch();
-      if (const std::size_t taken = open->part->take_next(*work.columns, most_rows); taken > 0) {
+      if (const std::size_t taken = open->part->take_next(*work.columns, by_columns() ? kSparseWorkRows : most_rows);
+          taken > 0) {
         work.first_row = std::exchange(row_count, row_count + taken);
         ++count;
       } else if (count > 0 || !open_next()) {
@@ -136,12 +142,26 @@ struct RowReader::State {
 
   void make_room(RowBatch& batch) const {
     const auto count_if_read = [&](u32 column) { return column == kNone ? 0 : batch.row_count; };
-    batch.features.resize(batch.row_count * schema.features.size());
+    batch.features.resize(by_columns() ? 0 : batch.row_count * schema.features.size());
+    batch.columns.resize(by_columns() ? schema.features.size() : 0);
     batch.labels.resize(count_if_read(open->label));
     batch.weights.resize(count_if_read(open->weight));
     batch.init_scores.resize(count_if_read(open->init_score));
     batch.groups.resize(count_if_read(open->group));
     batch.kept.resize(batch.row_count * open->kept.size());
+    batch.side_scores.resize(request.side_scorers.size());
+    for (std::size_t scorer = 0; scorer < batch.side_scores.size(); ++scorer) {
+      batch.side_scores[scorer].resize(batch.row_count * request.side_scorers[scorer]->width());
+    }
+  }
+
+  void score_beside(const Work& work, RowBatch& batch) const {
+    for (std::size_t place = 0; place < batch.side_scores.size(); ++place) {
+      const SideScorer& scorer = *request.side_scorers[place];
+      const std::span all(batch.side_scores[place]);
+      scorer.score(*work.columns,
+                   all.subspan(work.first_row * scorer.width(), work.columns->row_count() * scorer.width()));
+    }
   }
 
   void read_features(const Work& work, RowBatch& batch) {
@@ -150,13 +170,53 @@ struct RowReader::State {
     if (open->part->heading().is_sparse()) std::ranges::fill(out, 0);
     reader.read(*work.columns, open->features, [&](const FeatureValues& read) {
       const bool categorical = schema.features[read.feature].categorical();
-      std::size_t missing = 0;
+      const std::size_t row_count = work.columns->row_count();
+      std::size_t missing = std::isnan(read.absent) ? row_count - read.values.size() : 0;
+      for (std::size_t row = 0; missing > 0 && row < row_count; ++row) out[row * width + read.feature] = read.absent;
       for (std::size_t i = 0; i < read.values.size(); ++i) {
         const double value = out[(read.sparse ? read.rows[i] : i) * width + read.feature] = read.values[i];
         missing += (categorical ? value == 0 : std::isnan(value)) ? 1 : 0;
       }
       tally.add(read.feature, {missing - read.unseen, read.unseen});
     });
+  }
+
+  void read_columns(Work& work) {
+    work.sparse.clear();
+    reader.read_some(*request.sparse_features, *work.columns, open->features, [&](const FeatureValues& read) {
+      const bool categorical = schema.features[read.feature].categorical();
+      std::size_t missing = std::isnan(read.absent) ? work.columns->row_count() - read.values.size() : 0;
+      for (const double value : read.values) missing += (categorical ? value == 0 : std::isnan(value)) ? 1 : 0;
+      tally.add(read.feature, {missing - read.unseen, read.unseen});
+      work.sparse.emplace_back(read);
+    });
+  }
+
+  // Leaves out the rows that will be dropped.
+  void join_columns(std::span<const Work> filled, RowBatch& batch) const {
+    std::vector<u32> new_rows(batch.row_count);
+    for (u32 row = 0, kept = 0; row < new_rows.size(); ++row) {
+      new_rows[row] =
+          request.drop_unlabelled && !batch.labels.empty() && std::isnan(batch.labels[row]) ? kNone : kept++;
+    }
+    parallel_for(request.sparse_features->size(), [&](std::size_t place) {
+      FeatureColumn& whole = batch.columns[(*request.sparse_features)[place]] = {};
+      for (const Work& work : filled) {
+        const FeatureColumn& piece = work.sparse[place];
+        whole.sparse = piece.sparse;
+        whole.absent = piece.absent;
+        for (std::size_t i = 0; i < piece.values.size(); ++i) {
+          const u32 row = new_rows[work.first_row + (piece.sparse ? piece.rows[i] : i)];
+          if (row == kNone) continue;
+          whole.values.push_back(piece.values[i]);
+          if (piece.sparse) whole.rows.push_back(row);
+        }
+      }
+    });
+  }
+
+  void note_indices(std::span<const u32> some) {
+    if (!some.empty()) indices = {min(indices.lowest, some.front()), max(indices.highest, some.back())};
   }
 
   void read_roles(Work& work, RowBatch& batch) const {
@@ -213,6 +273,7 @@ struct RowReader::State {
   ClassFinder classes;
   Dictionary groups;
   FeatureTally tally;
+  IndexRange indices;
   std::vector<TypeAgreement> types;  // [feature]
   std::vector<Work> works;
 };
@@ -231,14 +292,18 @@ bool RowReader::next(RowBatch& batch) {
   parallel_in_order(works.size(), [&](std::size_t i) {
     works[i].columns->unpack();
     state.read_roles(works[i], batch);
-    state.read_features(works[i], batch);
+    state.by_columns() ? state.read_columns(works[i]) : state.read_features(works[i], batch);
     state.read_kept(works[i], batch);
+    state.score_beside(works[i], batch);
   });
+  if (state.by_columns()) state.join_columns(works, batch);
+  for (const Work& work : works) state.note_indices(work.columns->indices());
   if (!batch.groups.empty()) {
     for (const Work& work : works) state.number_groups(work, batch);
   }
   if (state.request.drop_unlabelled && !batch.labels.empty()) {
     for (auto* values : {&batch.features, &batch.weights, &batch.init_scores}) keep_labelled(*values, batch.labels);
+    for (std::vector<double>& scores : batch.side_scores) keep_labelled(scores, batch.labels);
     keep_labelled(batch.groups, batch.labels);
     keep_labelled(batch.kept, batch.labels);
     batch.row_count -= std::erase_if(batch.labels, [](double label) { return std::isnan(label); });
@@ -247,6 +312,8 @@ bool RowReader::next(RowBatch& batch) {
 }
 
 const std::vector<FeatureCounts>& RowReader::counts() const { return state_->tally.counts; }
+
+IndexRange RowReader::indices_seen() const { return state_->indices; }
 
 const std::vector<ColumnStyle>& RowReader::kept_columns() const { return state_->kept_columns; }
 

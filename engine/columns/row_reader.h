@@ -3,10 +3,12 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/columns/feature_reader.h"
+#include "engine/columns/side_scorer.h"
 
 namespace trainer {
 
@@ -18,6 +20,9 @@ struct RowRequest {
   bool init_scores = false;
   bool drop_unlabelled = false;
   std::vector<std::string> keep = {};  // "*" stands for all columns of the first part
+  std::vector<SideScorer*> side_scorers = {};
+  // If set, a sparse part gives only these features, as RowBatch::columns. They ascend.
+  std::optional<std::vector<u32>> sparse_features = {};
 };
 
 // Rows in file order, those of weight 0 included. Arrays that were not asked for are empty.
@@ -25,11 +30,13 @@ struct RowBatch {
   std::size_t row_count = 0;
   // [row][feature]. Numeric: NaN is missing. Categorical: the bin number, with 0 for missing or unseen.
   std::vector<double> features;
-  std::vector<double> labels;  // as in a Dataset
+  std::vector<FeatureColumn> columns;  // [feature], in place of those
+  std::vector<double> labels;          // as in a Dataset
   std::vector<double> weights;
   std::vector<double> init_scores;
-  std::vector<u32> groups;        // numbered from 0 in order of first appearance in the whole table
-  std::vector<std::string> kept;  // [row][kept column], as UTF-8 without its quoting
+  std::vector<u32> groups;                       // numbered from 0 in order of first appearance in the whole table
+  std::vector<std::string> kept;                 // [row][kept column], as UTF-8 without its quoting
+  std::vector<std::vector<double>> side_scores;  // [scorer][row][score]
 };
 
 class RowReader {
@@ -43,6 +50,8 @@ class RowReader {
   // Fills `batch` with some megabytes of rows, parsed on all threads; false at the end.
   bool next(RowBatch& batch);
   [[nodiscard]] const std::vector<FeatureCounts>& counts() const;  // by feature
+  // Of the entries so far, if the table is indexed.
+  [[nodiscard]] IndexRange indices_seen() const;
   [[nodiscard]] const std::vector<ColumnStyle>& kept_columns() const;
 
  private:

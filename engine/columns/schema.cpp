@@ -6,6 +6,7 @@
 
 #include "engine/base/bytes.h"
 #include "engine/base/sections.h"
+#include "engine/columns/limits.h"
 
 namespace trainer {
 namespace {
@@ -34,7 +35,36 @@ Feature read_feature(ByteReader& reader) {
   return feature;
 }
 
+bool is_read_as_imported(const Feature& feature) {
+  return feature.match != CategoryMatch::kText || feature.absent_is_missing;
+}
+
+void write_imported_reading(ByteWriter& writer, const Schema& schema) {
+  for (const Feature& feature : schema.features) {
+    writer.put(feature.match);
+    writer.put_flag(feature.absent_is_missing);
+  }
+}
+
+void read_imported_reading(ByteReader& reader, Schema& schema) {
+  for (Feature& feature : schema.features) {
+    feature.match = reader.get<CategoryMatch>();
+    feature.absent_is_missing = reader.get_flag();
+    reader.require(feature.match <= CategoryMatch::kCode, "how categories are matched");
+  }
+}
+
+void read_index_range(ByteReader& reader, Schema& schema) {
+  const std::vector<u32>& range = schema.index_range = reader.get_array<u32>();
+  reader.require(range.size() == 2 && range[0] <= range[1] && range[1] <= kMaxColumns, "the range of indices");
+}
+
 }  // namespace
+
+u32 Feature::other_bin() const {
+  const auto found = std::ranges::find(categories, kOtherCategory);
+  return found == categories.end() ? 0 : static_cast<u32>(found - categories.begin()) + 1;
+}
 
 u32 Feature::bin_count() const {
   return static_cast<u32>(categorical() ? categories.size() + 1 : edges.size() + (has_missing_bin ? 2 : 1));
@@ -93,6 +123,10 @@ void write_schema(ByteWriter& writer, const Schema& schema) {
   writer.put(kSchemaVersion);
   write_schema_core(writer, schema);
   SectionWriter sections;
+  if (std::ranges::any_of(schema.features, is_read_as_imported)) {
+    write_imported_reading(sections.add("imported_reading"), schema);
+  }
+  if (!schema.index_range.empty()) sections.add("index_range").put_array(schema.index_range);
   sections.write(writer);
 }
 
@@ -102,7 +136,8 @@ Schema read_schema(ByteReader& reader) {
          reader.source(), version, kSchemaVersion);
   }
   Schema schema = read_schema_core(reader);
-  read_sections(reader, {});
+  read_sections(reader, {{"imported_reading", [&](ByteReader& part) { read_imported_reading(part, schema); }},
+                         {"index_range", [&](ByteReader& part) { read_index_range(part, schema); }}});
   return schema;
 }
 

@@ -19,6 +19,16 @@ enum class FeatureKind : u8 { kNumeric, kCategorical };
 // Which number a feature takes from a column of dates or times.
 enum class DatePart : u8 { kNotDate, kInstant, kMonth, kDay, kWeekday, kHour };
 
+// How a cell that spells no category exactly may still be one. Only imported models go beyond their text.
+enum class CategoryMatch : u8 {
+  kText,
+  kNumber,  // by value: 01 is 1
+  kCode,    // by its whole part, and a cell that is no number is a fault
+};
+
+// A category of imported models, which takes every filled cell that no other does. No cell begins with a space.
+inline constexpr std::string_view kOtherCategory = " (other)";
+
 // Of the training rows.
 struct FeatureSummary {
   double missing_share = 0;
@@ -42,6 +52,9 @@ struct Feature {
   // Categorical. categories[i] is bin i + 1. Numbers are spelt canonically: "5411" for 5411.0.
   std::vector<std::string> categories;
 
+  CategoryMatch match = CategoryMatch::kText;
+  bool absent_is_missing = false;  // in a sparse table, as XGBoost has it; otherwise an absent entry is 0
+
   FeatureSummary summary;
 
   [[nodiscard]] bool categorical() const { return kind == FeatureKind::kCategorical; }
@@ -49,6 +62,8 @@ struct Feature {
   [[nodiscard]] u32 missing_bin() const;  // kNone if there is none
   // `value` is as a RowBatch holds it. Without a missing bin, NaN takes the bin of 0.
   [[nodiscard]] u32 bin_of(double value) const;
+  // That of kOtherCategory, or 0.
+  [[nodiscard]] u32 other_bin() const;
 };
 
 struct Schema {
@@ -64,6 +79,8 @@ struct Schema {
   // Empty for a numeric label. Of two classes, the second is the positive one.
   std::vector<std::string> classes;
   std::vector<std::string> missing;  // data.missing, which then holds for every file
+  // Where the features are only some of a sparse table's indices: its first and its last. Otherwise empty.
+  std::vector<u32> index_range;
 
   [[nodiscard]] std::optional<u32> find_feature(std::string_view name) const;
 };

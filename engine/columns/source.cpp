@@ -1,9 +1,11 @@
 #include "engine/columns/source.h"
 
 #include <algorithm>
+#include <atomic>
 #include <unordered_set>
 
 #include "engine/base/in_order.h"
+#include "engine/base/large_array.h"
 #include "engine/base/text.h"
 #include "engine/columns/limits.h"
 
@@ -145,6 +147,29 @@ void ColumnSource::read(const PartChunk& chunk, std::span<const u32> wanted,
   if (batch->row_count() != (wanted.empty() ? chunk.row_count : wanted.size())) {
     fail(Fault::kData, "{}: the file changed while it was being read", part.name());
   }
+}
+
+SharedArray<double> ColumnSource::score(const RowList& rows, SideScorer& scorer) {
+  for (const auto& part : parts_) scorer.bind(*part);
+  const std::size_t width = scorer.width();
+  const LargeArray<double> scores(rows.count * width);
+  scan(rows, [&](const Piece& piece) {
+    scorer.score(piece.batch, scores.subspan(piece.first * width, piece.batch.row_count() * width));
+  });
+  return scores.share();
+}
+
+std::vector<u32> ColumnSource::indices_in(const RowList& rows) const {
+  std::vector<u8> seen(std::size_t{indices_.highest} + 1);
+  scan_own(rows, [&](const Piece& piece) {
+    for (const u32 index : piece.batch.indices()) std::atomic_ref(seen.at(index)) = 1;
+  });
+  seen = team().combine(seen, [](u8 a, u8 b) { return max(a, b); });
+  std::vector<u32> indices;
+  for (u32 index = 0; index < seen.size(); ++index) {
+    if (seen[index] != 0) indices.push_back(index);
+  }
+  return indices;
 }
 
 void ColumnSource::scan(const RowList& rows, const std::function<void(const Piece&)>& visit) const {

@@ -11,6 +11,7 @@
 #include "engine/base/division.h"
 #include "engine/base/shared_array.h"
 #include "engine/columns/part.h"
+#include "engine/columns/side_scorer.h"
 
 namespace trainer {
 
@@ -67,6 +68,12 @@ class ColumnSource {
   [[nodiscard]] const ColumnStyle& style(const SourceColumn& column) const;
   // Settles, for each part whose first rows leave it open, the order of day and month.
   void settle_dates(const std::vector<SourceColumn>& columns);
+
+  // [row][score]
+  [[nodiscard]] SharedArray<double> score(const RowList& rows, SideScorer& scorer);
+  // Of indexed parts, those that any member's `rows` have an entry at, ascending.
+  [[nodiscard]] std::vector<u32> indices_in(const RowList& rows) const;
+  [[nodiscard]] IndexRange index_range() const { return {min(indices_.lowest, 1U), indices_.highest}; }
 
   // Calls `visit` from several threads. Of several faults, the first in the table is reported.
   void scan(const RowList& rows, const std::function<void(const Piece&)>& visit) const;

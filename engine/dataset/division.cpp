@@ -16,6 +16,10 @@ NamedSet slice_table(const NamedSet& whole, std::size_t first, std::size_t end) 
   NamedSet part;
   part.data = slice_rows(whole.data, first, end);
   part.times = slice_of(whole.times, first, end);
+  for (const auto& [key, scores] : whole.side_scores) {
+    const std::size_t width = scores.size() / whole.data.row_count;
+    part.side_scores[key] = slice_of(scores, first * width, end * width);
+  }
   part.file_rows = slice_of(whole.file_rows, first, end);
   return part;
 }

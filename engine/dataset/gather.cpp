@@ -69,12 +69,20 @@ Dataset gather_rows(const Dataset& data, std::span<const u32> rows, const std::s
   return out;
 }
 
+SharedArray<double> gather_scores(const SharedArray<double>& scores, std::span<const u32> rows, std::size_t width) {
+  return gather(scores, rows, {}, width);
+}
+
 NamedSet gather_rows(const NamedSet& table, std::span<const u32> rows, const std::string& scratch_folder) {
   NamedSet out;
   out.name = table.name;
   out.is_test = table.is_test;
   out.data = gather_rows(table.data, rows, scratch_folder);
   out.times = gather(table.times, rows, scratch_folder);
+  for (const auto& [key, scores] : table.side_scores) {
+    out.side_scores[key] =
+        gather(scores, rows, scratch_folder, scores.size() / max<std::size_t>(table.data.row_count, 1));
+  }
   for (const Slice& slice : table.slices) out.slices.push_back(gather_slice(slice, rows));
   const LargeArray<u32> file_rows(rows.size(), scratch_folder);
   std::ranges::transform(rows, file_rows.begin(), [&](u32 row) { return table.file_row(row); });

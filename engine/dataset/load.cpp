@@ -80,6 +80,7 @@ class Loader {
 
   void map_training_set(const std::string& path) {
     DatasetFile file = map_dataset_file(path, request_);
+    loaded_.mapped = file.mapped;
     loaded_.schema = std::move(file.schema);
     loaded_.train = std::move(file.train);
     if (file.held_out.data.row_count > 0) add_other_set(std::move(file.held_out), "valid", false);
@@ -98,13 +99,13 @@ class Loader {
     RoleReader roles = training_roles(source);
     const auto bin = [&](const BinTask& task) { return learn_and_bin(task, sample_of(task.rows)); };
     if (data.valid_fraction == 0) {
-      loaded_.train = read_table(source, roles, bin);
+      loaded_.train = scored(source, read_table(source, roles, bin), "train");
       return;
     }
     auto [train, held_out] = hold_out(read_roles(source, roles), source.name());
-    loaded_.train = add_bins(source, std::move(train), bin);
+    loaded_.train = scored(source, add_bins(source, std::move(train), bin), "train");
     loaded_.train.slices.clear();
-    add_other_set(add_bins(source, std::move(held_out), bin_beside_train()), "valid", false);
+    add_held_out(source, std::move(held_out));
   }
 
   RoleReader training_roles(ColumnSource& source) {
@@ -132,9 +133,9 @@ class Loader {
     train.data.row_numbers = SharedArray<u32>(places_in_order(numbers));
     loaded_.train =
         add_bins(source, std::move(train), [&](const BinTask& task) { return learn_and_bin(task, sample); });
+    loaded_.train = scored(source, std::move(loaded_.train), "train");
     loaded_.train.data.row_numbers = numbers;
-    if (held_out.data.row_count > 0)
-      add_other_set(add_bins(source, std::move(held_out), bin_beside_train()), "valid", false);
+    if (held_out.data.row_count > 0) add_held_out(source, std::move(held_out));
   }
 
   // The rows to train on, then those held out. Only the leader gets any.
@@ -155,7 +156,7 @@ class Loader {
   Dataset learn_and_bin(const BinTask& task, const RowList& sample) {
     Schema& schema = loaded_.schema;
     const std::vector<BinUsage> usage = request_.schema != nullptr
-                                            ? measure_features(task.source, sample, schema.features)
+                                            ? relearn_features(task.source, sample, request_, schema)
                                             : learn_features(task.source, sample, request_, schema);
     return bin_training_rows(task, schema.features, usage);
   }
@@ -163,7 +164,21 @@ class Loader {
   void read_other_set(const NamedTable& set, bool is_test) {
     ColumnSource source = open(set.table, expected_columns(loaded_.schema));
     RoleReader roles(source, request_, loaded_.schema, false, request_.slice_columns);
-    add_other_set(read_table(source, roles, bin_beside_train()), set.name, is_test);
+    add_other_set(scored(source, read_table(source, roles, bin_beside_train()), set.name), set.name, is_test);
+  }
+
+  void add_held_out(ColumnSource& source, NamedSet table) {
+    add_other_set(scored(source, add_bins(source, std::move(table), bin_beside_train()), "valid"), "valid", false);
+  }
+
+  [[nodiscard]] NamedSet scored(ColumnSource& source, NamedSet table, const std::string& name) const {
+    for (SideScorer* scorer : request_.side_scorers) {
+      if (!scorer->wants(name)) continue;
+      const SharedArray<double> scores = source.score(rows_of(table), *scorer);
+      const SharedArray<u32>& order = table.data.row_numbers;
+      table.side_scores[scorer->key()] = order.empty() ? scores : gather_scores(scores, order, scorer->width());
+    }
+    return table;
   }
 
   void add_other_set(NamedSet table, const std::string& name, bool is_test) {

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "engine/base/mapped_file.h"
 #include "engine/columns/part.h"
 #include "engine/columns/schema.h"
 #include "engine/dataset/division.h"
@@ -24,8 +26,12 @@ struct LoadRequest {
   std::string binned_path;
   BinOptions bins;
   LabelKind label_kind = LabelKind::kInfer;
-  // To continue a model: its features, bins and classes are used instead of new ones.
+  // To continue a model: its features and classes stay. They get new edges, and more categories.
   const Schema* schema = nullptr;
+  // Each scores the sets that it wants, into NamedSet::side_scores. A binned dataset has only those that it stored.
+  std::vector<SideScorer*> side_scorers;
+  // Whether a feature's place must be its index, however many of a sparse table's indices are unused.
+  bool keeps_every_index = false;
   // Kept as NamedSet::slices in the validation and test sets.
   std::vector<std::string> slice_columns;
   // If set, the bins are built in a temporary file in this folder, so they need not fit in memory.
@@ -45,6 +51,12 @@ struct JobSets {
   std::vector<NamedSet> others;
   double read_seconds = 0;
   double bin_seconds = 0;
+  std::shared_ptr<const MappedFile> mapped;  // the binned dataset, if the rows lie in one
+
+  // Call it before anything that was learnt from the rows is kept.
+  void require_unchanged() const {
+    if (mapped) mapped->require_unchanged();
+  }
 };
 
 JobSets load_data(const LoadRequest& request);

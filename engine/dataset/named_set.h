@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/columns/side_scorer.h"
 #include "engine/dataset/dataset.h"
 
 namespace trainer {
@@ -23,6 +24,7 @@ struct NamedSet {
   Dataset data;
   SharedArray<double> times;  // with data.time
   std::vector<Slice> slices;
+  SideScores side_scores;
   // Each row's place among the rows of its files, dropped ones counted. Empty when no row was dropped or moved.
   SharedArray<u32> file_rows;
 

@@ -1,11 +1,13 @@
 #include "engine/job/baselines.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <system_error>
 
 #include "engine/base/log.h"
+#include "engine/columns/class_finder.h"
 #include "engine/config/words.h"
-#include "engine/dataset/binned/dataset_file.h"
+#include "engine/job/model_scorer.h"
 #include "engine/model/model_file.h"
 
 namespace trainer {
@@ -15,35 +17,42 @@ std::string describe_label(const Schema& schema) {
   return schema.classes.empty() ? "a number" : "the classes " + join_words(schema.classes, "and");
 }
 
-void check_comparable(const Gate& gate, const Model& baseline, const Schema& schema) {
-  // An imported model knows how many classes it has, but not their names.
-  const bool imported = baseline.schema.label.empty();
-  const std::size_t width = schema.classes.size() > 2 ? schema.classes.size() : 1;
-  if (imported ? baseline.trees_per_round == width : baseline.schema.classes == schema.classes) return;
-  fail(Fault::kData, "{}: the baseline {} predicts {} and the new model {}, so they cannot be compared", gate.origin,
-       gate.baseline, describe_label(baseline.schema), describe_label(schema));
+// Classes that an import has only numbered are taken to be ours in ascending order, as label encoders number them.
+bool has_same_classes(const Model& baseline, const std::vector<std::string>& ours) {
+  const std::vector<std::string>& theirs = baseline.schema.classes;
+  if (baseline.imported_from.empty()) return theirs == ours;
+  if (theirs.empty() || ours.empty()) return std::max(theirs.size(), ours.size()) <= 2;
+  if (theirs.size() != ours.size()) return false;
+  const ClassFinder finder(ours);
+  bool same = true;
+  bool numbered = true;
+  for (u32 number = 0; number < theirs.size(); ++number) {
+    same &= finder.find(theirs[number]) == number;
+    numbered &= theirs[number] == std::to_string(number);
+  }
+  const auto order = [](const std::string& name) { return std::pair(parse_number(name, Decimal::kPoint), name); };
+  return same || (numbered && std::ranges::is_sorted(ours, {}, order));
 }
 
-void check_rereadable(const Gate& gate, const SetSource& source) {
-  for (const std::string& path : source.request.table.paths) {
-    const auto refuse = [&](std::string_view reason) {
-      fail(Fault::kUsage, "{}: the baseline must read the set {} too, but {} {}", gate.origin, source.name,
-           path == "-" ? "standard input" : path, reason);
-    };
-    std::error_code absent;
-    if (path == "-" || std::filesystem::is_other(path, absent)) refuse("can be read only once; save it to a file");
-    if (is_dataset_file(path)) refuse("holds only its bins; name a table in data.test, and set on = \"test\"");
-  }
+ModelScorer::Options scoring_for(const std::string& path, std::vector<Gate> gates) {
+  std::erase_if(gates, [&](const Gate& gate) { return gate.baseline != path; });
+  const auto wants = [gates](const std::string& set) {
+    return set != "train" && std::ranges::any_of(gates, [&](const Gate& gate) {
+             return gate.on.empty() || std::ranges::count(gate.on, set) > 0;
+           });
+  };
+  return {.name = "the baseline " + path, .adds_init_score = true, .wants = wants};
 }
 
 }  // namespace
 
 Baselines::Baselines(const std::vector<Gate>& gates) {
   for (const Gate& gate : gates) {
-    if (gate.baseline.empty() || models_.contains(gate.baseline)) continue;
+    if (gate.baseline.empty() || by_path_.contains(gate.baseline)) continue;
     std::error_code unreadable;
     if (std::filesystem::exists(gate.baseline, unreadable) || unreadable) {
-      models_.emplace(gate.baseline, load_model(gate.baseline));
+      Baseline& baseline = by_path_[gate.baseline] = {load_model(gate.baseline), nullptr};
+      baseline.scorer = std::make_unique<ModelScorer>(baseline.model, scoring_for(gate.baseline, gates));
     } else if (gate.baseline_optional) {
       info("the optional baseline {} does not exist; {} is not compared with it", gate.baseline, gate.metric);
     } else {
@@ -53,36 +62,32 @@ Baselines::Baselines(const std::vector<Gate>& gates) {
   }
 }
 
-void Baselines::score(const Gate& gate, const SetSource& source, const Schema& schema) {
+std::vector<SideScorer*> Baselines::scorers() const {
+  std::vector<SideScorer*> all;
+  for (const auto& [path, baseline] : by_path_) all.push_back(baseline.scorer.get());
+  return all;
+}
+
+void Baselines::check_comparable(const Gate& gate, const Schema& schema) const {
   const Model* baseline = model(gate);
-  if (baseline == nullptr || scores_.contains({gate.baseline, source.name})) return;
-  check_comparable(gate, *baseline, schema);
-  check_rereadable(gate, source);
-  // Labels are read only so that the same unlabelled rows are dropped.
-  Schema columns = baseline->schema;
-  columns.label = schema.label;
-  columns.classes = schema.classes;
-  TableRequest request = source.request;
-  request.weights = request.groups = false;
-  request.keep.clear();
-  DeviceOptions on_cpu;  // training needs the device
-  on_cpu.backend = BackendChoice::kCpu;
-  try {
-    const std::vector<double> all = score_files(*baseline, columns, request, on_cpu).scores;
-    scores_[{gate.baseline, source.name}] =
-        source.file_rows.empty() ? all : pick_rows(all, source.file_rows, baseline->trees_per_round);
-  } catch (const Error& error) {
-    fail(error.fault(), "the baseline {} cannot score the set {}: {}", gate.baseline, source.name, error.what());
-  }
+  if (baseline == nullptr || has_same_classes(*baseline, schema.classes)) return;
+  fail(Fault::kData, "{}: the baseline {} predicts {} and the new model {}, so they cannot be compared{}", gate.origin,
+       gate.baseline, describe_label(baseline->schema), describe_label(schema),
+       baseline->imported_from.empty() ? "" : "; trainer import --classes names its classes");
 }
 
 const Model* Baselines::model(const Gate& gate) const {
-  const auto found = models_.find(gate.baseline);
-  return found == models_.end() ? nullptr : &found->second;
+  const auto found = by_path_.find(gate.baseline);
+  return found == by_path_.end() ? nullptr : &found->second.model;
 }
 
-const std::vector<double>& Baselines::scores(const Gate& gate, const std::string& set) const {
-  return scores_.at({gate.baseline, set});
+const SharedArray<double>& Baselines::scores(const Gate& gate, const std::string& set, const SideScores& all) const {
+  const auto found = all.find(by_path_.at(gate.baseline).scorer->key());
+  if (found != all.end()) return found->second;
+  fail(Fault::kUsage,
+       "{}: the baseline must read the set {} too, but a binned dataset holds only its bins; name a table in "
+       "data.test, and set on = \"test\"",
+       gate.origin, set);
 }
 
 }  // namespace trainer

@@ -9,6 +9,12 @@
 
 namespace trainer {
 
+// Where a job continues the model that it also writes, and that file ends in the rounds of its checkpoint: the model
+// before those rounds. Every member of the team calls this, before the data is read.
+std::optional<EarlierModel> model_before_checkpoint(const PreparedJob& job, Team& team);
+// After that, once the data is read: whether the checkpoint has the same data and parameters.
+bool is_retry(const PreparedJob& job, Team& team);
+
 class Checkpointer {
  public:
   // All three must outlive it. Every member of the problem's team makes one and resumes; only the leader saves.
@@ -37,6 +43,7 @@ class Checkpointer {
   Booster& booster_;
   std::string path_;
   std::vector<Parameter> identity_;  // made on first use, since it hashes all the data
+  std::string earlier_trees_;
   u32 saved_rounds_ = 0;
   bool saved_finished_ = false;
   bool snapshot_finished_ = false;

@@ -213,6 +213,7 @@ CrossValidation cross_validate(Config config, u32 fold_count) {
   info("trained {} folds in {:.3f} s", fold_count, time.seconds());
   folds.keep_rounds(best_iteration);
   members.end();
+  job.loaded.require_unchanged();
   CrossValidation result = folds.take_result();
   result.iterations = static_cast<int>(iterations);
   result.best_iteration = static_cast<int>(best_iteration);

@@ -16,13 +16,11 @@ bool applies(const Gate& gate, const std::string& set) {
   return gate.on.empty() || std::ranges::find(gate.on, set) != gate.on.end();
 }
 
-void check_set_names(const Gate& gate, std::span<const SetSource> sources) {
-  if (sources.empty()) {
+void check_set_names(const Gate& gate, const std::vector<std::string>& names) {
+  if (names.empty()) {
     fail(Fault::kUsage, "{}: the gate on {} has no set to check; add data.valid, data.valid_fraction or data.test",
          gate.origin, gate.metric);
   }
-  std::vector<std::string> names;
-  for (const SetSource& source : sources) names.push_back(source.name);
   for (const std::string& name : gate.on) {
     if (std::ranges::find(names, name) != names.end()) continue;
     fail(Fault::kUsage, "{}: on is \"{}\", which is no validation or test set; use {}", gate.origin, name,
@@ -83,15 +81,25 @@ void compare_with_constant(SetReport& report, std::vector<Metric> metrics, const
 
 Judge::Judge(std::vector<Gate> gates) : gates_(std::move(gates)), baselines_(gates_) {}
 
-void Judge::prepare(std::span<const SetSource> sources, const Schema& schema) {
+void Judge::prepare(const std::vector<std::string>& set_names, const Schema& schema) const {
   for (const Gate& gate : gates_) {
-    check_set_names(gate, sources);
+    check_set_names(gate, set_names);
     if (find_metric_type(gate.metric)->labels == LabelRange::kRelevance && schema.group.empty()) {
       fail(Fault::kUsage, "{}: the metric {} ranks rows within queries; name their column in data.group", gate.origin,
            gate.metric);
     }
-    for (const SetSource& source : sources) {
-      if (applies(gate, source.name)) baselines_.score(gate, source, schema);
+    baselines_.check_comparable(gate, schema);
+  }
+}
+
+void Judge::prepare(std::span<const NamedSet> sets, const Schema& schema) const {
+  std::vector<std::string> names;
+  for (const NamedSet& set : sets) names.push_back(set.name);
+  prepare(names, schema);
+  for (const Gate& gate : gates_) {
+    for (const NamedSet& set : sets) {
+      if (baselines_.model(gate) == nullptr || !applies(gate, set.name)) continue;
+      static_cast<void>(baselines_.scores(gate, set.name, set.side_scores));
     }
   }
 }
@@ -105,6 +113,11 @@ std::vector<GateResult> Judge::check(const Gate& gate, const Metric& metric, con
                    .by_size = metric.type->better == Better::kNearerZero};
   // "A bias of at most 2%" is not met by -30%.
   if (blank.by_size && !gate.min && gate.max > 0) blank.gate.min = -*gate.max;
+  std::vector<double> baseline_scores;
+  if (baselines_.model(gate) != nullptr) {
+    const SharedArray<double>& scores = baselines_.scores(gate, set.name, set.side_scores);
+    baseline_scores.assign(scores.begin(), scores.end());
+  }
   std::vector<GateResult> results;
   for (const Part& part : parts_to_check(gate, set)) {
     GateResult& result = results.emplace_back(blank);
@@ -116,7 +129,7 @@ std::vector<GateResult> Judge::check(const Gate& gate, const Metric& metric, con
         fail(Fault::kData, "{}: the baseline {} predicts other quantiles than the new model; compare them by l1",
              gate.origin, gate.baseline);
       }
-      result.baseline_value = measure(metric, *baseline, baselines_.scores(gate, set.name), set, part.rows);
+      result.baseline_value = measure(metric, *baseline, baseline_scores, set, part.rows);
     } else if (!gate.min && !gate.max && result.passed()) {
       result.skipped = "the optional baseline does not exist";
     }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/job/baselines.h"
+#include "engine/job/judged_set.h"
 #include "engine/report/report.h"
 
 namespace trainer {
@@ -15,8 +16,11 @@ class Judge {
   // Reads the baselines, so make it before training replaces one.
   explicit Judge(std::vector<Gate> gates);
 
-  // Finds every fault of a gate that can be found without the model, and scores the baselines.
-  void prepare(std::span<const SetSource> sources, const Schema& schema);
+  // The baselines, for the reader of the sets.
+  [[nodiscard]] std::vector<SideScorer*> side_scorers() const { return baselines_.scorers(); }
+  // These find every fault of a gate that can be found without the model. The second is for sets that have been read.
+  void prepare(const std::vector<std::string>& set_names, const Schema& schema) const;
+  void prepare(std::span<const NamedSet> sets, const Schema& schema) const;
 
   // The metrics of `params`, those of the gates, and the gates' verdicts. The sets are those prepared.
   [[nodiscard]] Report report(const Model& model, const TrainParams& params, std::span<const JudgedSet> sets) const;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/job/choose_evaluator.h"
+#include "engine/job/feature_rows.h"
 #include "engine/job/train.h"
 #include "engine/job/unseen.h"
 #include "engine/read/table.h"
@@ -59,7 +60,8 @@ JudgedSet judged_set(const ScoredSet& scored) {
                 {data.labels.begin(), data.labels.end()},
                 {data.weights.begin(), data.weights.end()},
                 {},
-                scored.table.slices};
+                scored.table.slices,
+                scored.table.side_scores};
   for (u32 group = 0; group + 1 < data.group_starts.size(); ++group)
     set.groups.resize(data.group_starts[group + 1], group);
   return set;
@@ -67,27 +69,34 @@ JudgedSet judged_set(const ScoredSet& scored) {
 
 JudgedSet score_files(const Model& model, const Schema& schema, const TableRequest& request,
                       const DeviceOptions& device, bool warns_of_drift) {
-  RowReader reader(open_table(request.table, request.read, schema.missing), schema, request);
   const std::unique_ptr<Evaluator> evaluator = choose_evaluator(model, {.table = request.table}, device);
+  RowRequest rows = static_cast<const RowRequest&>(request);
+  rows.sparse_features = sparse_features_for(model, *evaluator);
+  RowReader reader(open_table(request.table, request.read, schema.missing), schema, rows);
   JudgedSet set;
   std::vector<SliceBuilder> slices(request.keep.size());
   std::vector<double> scores;
   DriftWatch watch(model);
+  std::vector<std::vector<double>> side_scores(request.side_scorers.size());
   for (RowBatch batch; reader.next(batch);) {
     scores.resize(batch.row_count * model.trees_per_round);
-    evaluator->raw_scores({batch.features, batch.row_count}, scores);
+    evaluator->raw_scores(feature_rows(batch), scores);
     if (!batch.init_scores.empty()) {
       for (std::size_t place = 0; place < scores.size(); ++place)
         scores[place] += batch.init_scores[place / model.trees_per_round];
     }
-    if (warns_of_drift) watch.add({batch.features, batch.row_count});
+    if (warns_of_drift) watch.add(feature_rows(batch));
     append(set.scores, scores);
     append(set.labels, batch.labels);
     append(set.weights, batch.weights);
     append(set.groups, batch.groups);
+    for (std::size_t side = 0; side < side_scores.size(); ++side) append(side_scores[side], batch.side_scores[side]);
     for (std::size_t cell = 0; cell < batch.kept.size(); ++cell) slices[cell % slices.size()].add(batch.kept[cell]);
   }
-  if (warns_of_drift) watch.warn_of(reader.counts());
+  if (warns_of_drift) watch.warn_of(reader);
+  for (std::size_t side = 0; side < side_scores.size(); ++side) {
+    set.side_scores[request.side_scorers[side]->key()] = SharedArray<double>(std::move(side_scores[side]));
+  }
   for (std::size_t place = 0; place < slices.size(); ++place)
     set.slices.push_back(slices[place].finish(request.keep[place]));
   return set;

@@ -23,6 +23,7 @@ struct JudgedSet {
   std::vector<double> weights;
   std::vector<u32> groups;
   std::vector<Slice> slices;
+  SideScores side_scores = {};
 
   // The rows that count: those of weight 0 do not.
   [[nodiscard]] std::vector<u32> weighted_rows() const;

@@ -6,6 +6,7 @@
 
 #include "engine/base/stopwatch.h"
 #include "engine/columns/row_reader.h"
+#include "engine/job/feature_rows.h"
 #include "engine/job/unseen.h"
 #include "engine/predict/cpu/conditions.h"
 #include "engine/predict/cpu/explainer.h"
@@ -33,7 +34,7 @@ class BatchScorer {
 
   // Valid until the next call.
   PredictedRows score(const RowBatch& batch, std::size_t begin, std::size_t end) {
-    const FeatureRows rows = FeatureRows{batch.features, batch.row_count}.slice(begin, end);
+    const FeatureRows rows = feature_rows(batch).slice(begin, end);
     scores_.resize(rows.count * model_.trees_per_round);
     leaves_.resize(rows.count * leaf_count_);
     contributions_.resize(rows.count * contribution_count_);
@@ -93,7 +94,9 @@ PredictTimes predict_table(const Model& model, Evaluator& evaluator, const Predi
   OutputStyle style = output_style(request.output, request.output_format);
   style.verbatim = request.verbatim;
   RowReader reader(open_table(request.table, request.read, model.schema.missing), model.schema,
-                   {.init_scores = request.init_scores, .keep = request.columns.keep});
+                   {.init_scores = request.init_scores,
+                    .keep = request.columns.keep,
+                    .sparse_features = sparse_features_for(model, evaluator)});
   PredictionColumns columns = request.columns;
   if (!reader.kept_columns().empty()) columns.keep.clear();
   for (const ColumnStyle& kept : reader.kept_columns()) columns.keep.push_back(kept.name);
@@ -115,11 +118,11 @@ PredictTimes predict_table(const Model& model, Evaluator& evaluator, const Predi
       writer.write(rows);
       times.write_seconds += writing.seconds();
     }
-    watch.add({batch.features, batch.row_count});
+    watch.add(feature_rows(batch));
     times.row_count += batch.row_count;
   }
   times.read_seconds = whole.seconds() - times.score_seconds - times.write_seconds;
-  watch.warn_of(reader.counts());
+  watch.warn_of(reader);
   writer.finish();
   file.commit();
   return times;

@@ -6,7 +6,9 @@
 #include "engine/base/bytes.h"
 #include "engine/base/log.h"
 #include "engine/dataset/binned/dataset_file.h"
-#include "engine/job/earlier_model.h"
+#include "engine/job/checkpointer.h"
+#include "engine/job/model_scorer.h"
+#include "engine/job/side_files.h"
 #include "engine/read/table.h"
 
 namespace trainer {
@@ -32,13 +34,42 @@ LoadRequest load_request(const PreparedJob& job) {
                   .enable_bundle = params.enable_bundle,
                   .data_random_seed = params.data_random_seed.value_or(params.seed)};
   request.label_kind = label_kind(job.config);
-  if (job.earlier_model) request.schema = &job.earlier_model->schema;
+  if (job.earlier) request.schema = &job.earlier->model.schema;
+  request.keeps_every_index = !params.monotone_constraints.empty() || !params.interaction_constraints.empty();
   for (const Gate& gate : job.config.gates) {
     if (!gate.by.empty() && std::ranges::count(request.slice_columns, gate.by) == 0) {
       request.slice_columns.push_back(gate.by);
     }
   }
   return request;
+}
+
+std::unique_ptr<SideScorer> add_scorer(EarlierModel& earlier, LoadRequest& request) {
+  auto scorer = std::make_unique<ModelScorer>(
+      earlier.model,
+      ModelScorer::Options{.name = "train.input_model", .wants = [](const std::string&) { return true; }});
+  earlier.score_key = scorer->key();
+  request.side_scorers.push_back(scorer.get());
+  return scorer;
+}
+
+// `first_try` is what a try that has replaced the earlier model's file started from, if there may have been one.
+void load_sets(PreparedJob& job, LoadRequest request, std::optional<EarlierModel> first_try) {
+  const auto scorer = job.earlier ? add_scorer(*job.earlier, request) : nullptr;
+  const auto first_scorer = first_try ? add_scorer(*first_try, request) : nullptr;
+  job.loaded = load_data(request);
+  if (first_try && is_retry(job, *request.division.team)) {
+    info("{} already has this job's rounds, so they are not added again", job.config.train.input_model);
+    job.earlier = std::move(first_try);
+  }
+  if (job.earlier) adopt_schema(job.earlier->model, job.loaded.schema);
+}
+
+void look_beside_tables(const DataOptions& data, const Schema& schema) {
+  warn_of_side_files(data.train, schema);
+  for (const auto* sets : {&data.valid, &data.test}) {
+    for (const NamedTable& set : *sets) warn_of_side_files(set.table, schema);
+  }
 }
 
 void require_same_schema(const Schema& schema, const Division& division) {
@@ -60,11 +91,11 @@ void settle_objective(PreparedJob& job, bool was_named) {
 
 }  // namespace
 
-PreparedJob prepare_job(Config config, Runner& runner, int run_count) {
-  PreparedJob job{.config = std::move(config), .loaded = {}, .earlier_model = {}};
+PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Preparation& preparation) {
+  PreparedJob job{.config = std::move(config), .loaded = {}, .earlier = {}};
   TrainParams& params = job.config.train;
   const bool objective_named = !params.objective.empty();
-  if (!params.input_model.empty()) job.earlier_model = load_earlier_model(params);
+  if (!params.input_model.empty()) job.earlier = load_earlier_model(job.config);
 
   const auto foresee = [&](SizeEstimate table, std::size_t class_count) {
     runner.foresee({.table = table,
@@ -79,8 +110,11 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count) {
     const auto [first, end] = request.division.own_part(table.row_count);
     foresee({end - first, table.feature_count}, params.num_class);
   };
-  job.loaded = load_data(request);
+  request.side_scorers = preparation.side_scorers;
+  Team& team = *request.division.team;
+  load_sets(job, request, preparation.resumes ? model_before_checkpoint(job, team) : std::nullopt);
   const Schema& schema = job.loaded.schema;
+  if (team.leads()) look_beside_tables(job.config.data, schema);
   require_same_schema(schema, request.division);
   const Layout& layout = *job.loaded.train.data.layout;
   foresee({.row_count = job.loaded.train.data.row_count,
@@ -91,9 +125,11 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count) {
 }
 
 void write_binned_data(Config config, const std::string& path) {
-  PreparedJob job{.config = std::move(config), .loaded = {}, .earlier_model = {}};
-  if (!job.config.train.input_model.empty()) job.earlier_model = load_earlier_model(job.config.train);
-  make_dataset_file(load_request(job), path);
+  PreparedJob job{.config = std::move(config), .loaded = {}, .earlier = {}};
+  if (!job.config.train.input_model.empty()) job.earlier = load_earlier_model(job.config);
+  LoadRequest request = load_request(job);
+  const auto scorer = job.earlier ? add_scorer(*job.earlier, request) : nullptr;
+  look_beside_tables(job.config.data, make_dataset_file(request, path));
 }
 
 BoostingInput make_problem(const PreparedJob& job, const NamedSet& train, std::span<const NamedSet> others) {
@@ -105,10 +141,10 @@ BoostingInput make_problem(const PreparedJob& job, const NamedSet& train, std::s
     problem.sets.push_back(table.data);
     problem.set_names.push_back(table.name);
   }
-  if (job.earlier_model) {
-    problem.earlier_model = &*job.earlier_model;
-    for (const Dataset& set : problem.sets)
-      problem.earlier_scores.push_back(score_binned_rows(*job.earlier_model, set));
+  if (job.earlier) {
+    problem.earlier_model = &job.earlier->model;
+    problem.earlier_scores = {earlier_scores(*job.earlier, train)};
+    for (const NamedSet& table : others) problem.earlier_scores.push_back(earlier_scores(*job.earlier, table));
   }
   return problem;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "engine/job/earlier_model.h"
 #include "engine/job/runner.h"
 
 namespace trainer {
@@ -11,11 +12,16 @@ namespace trainer {
 struct PreparedJob {
   Config config;  // with train.objective set
   JobSets loaded;
-  std::optional<Model> earlier_model;
+  std::optional<EarlierModel> earlier;
+};
+
+struct Preparation {
+  bool resumes = false;  // then a retry starts from the same earlier model, though the first try has replaced its file
+  std::vector<SideScorer*> side_scorers = {};
 };
 
 // Tells `runner` the size of the job, which trains `run_count` models, as early as it can.
-PreparedJob prepare_job(Config config, Runner& runner, int run_count);
+PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Preparation& preparation = {});
 
 // Writes the training set as a binned dataset file. The bins need not fit in memory.
 void write_binned_data(Config config, const std::string& path);

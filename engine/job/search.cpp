@@ -232,7 +232,9 @@ Search run_search(const Config& config) {
   BoostingInput problem = make_problem(job, job.loaded.train, {&job.loaded.others.at(watched_set(job) - 1), 1});
   problem.watched_set = 1;
   runner.load(std::move(problem));
-  return Searcher(job, runner, time).run();
+  Search search = Searcher(job, runner, time).run();
+  job.loaded.require_unchanged();
+  return search;
 }
 
 }  // namespace trainer

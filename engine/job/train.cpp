@@ -146,7 +146,7 @@ TrainResult run_training(const Config& config, const TrainOptions& options) {
   const Stopwatch job_time;
   Runner runner(config.device, options.profile, options.ranks);
   require_same_job(config, options, runner.division());
-  const PreparedJob job = prepare_job(config, runner, 1);
+  const PreparedJob job = prepare_job(config, runner, 1, {options.resume, options.side_scorers});
   if (options.on_loaded) options.on_loaded(job.loaded, job.config.train);
   if (runner.team().leads()) check_decision_ahead(job.config, job.loaded.schema, first_validation_set(job));
   const TrainingSample sample = sample_training(job.loaded, runner.team());
@@ -180,6 +180,7 @@ TrainResult run_training(const Config& config, const TrainOptions& options) {
     result.profile = runner.backend().profile();
     describe_devices(runner, result);
     collect(result, *booster, job);
+    job.loaded.require_unchanged();
   } catch (const Error& error) {
     if (error.fault() != Fault::kDevice && rank_count == 1) throw;
     fail(error.fault(), "{}; {}", error.what(), save_and_say(checkpointer, *booster));

@@ -14,7 +14,8 @@ struct Config;
 struct TrainOptions {
   bool resume = false;
   bool profile = false;
-  cluster::Ranks* ranks = nullptr;  // if the job has several
+  cluster::Ranks* ranks = nullptr;        // if the job has several
+  std::vector<SideScorer*> side_scorers;  // they fill the sets' side_scores
   // Optional; called before boosting, with the objective inferred.
   std::function<void(const JobSets&, const TrainParams&)> on_loaded;
   ProgressCallback on_round;  // optional; called on the caller's thread after every round

@@ -1,5 +1,6 @@
 #include "engine/job/unseen.h"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 #include <vector>
@@ -27,13 +28,12 @@ bool far_above(u64 cell_count, u64 row_count, double training_share) {
 }  // namespace
 
 DriftWatch::DriftWatch(const Model& model) : model_(model) {
-  if (!model.imported_from.empty()) return;
   const std::vector<Importance> importances = feature_importances(model);
   for (u32 number = 0; number < importances.size(); ++number) {
     if (importances[number].split_count == 0) continue;
     used_.push_back(number);
     const Feature& feature = model.schema.features[number];
-    if (feature.categorical() || moves_with_time(model.schema, feature)) continue;
+    if (!model.imported_from.empty() || feature.categorical() || moves_with_time(model.schema, feature)) continue;
     ranges_.push_back({number, feature.summary.min, feature.summary.max});
   }
   outside_.resize(ranges_.size());
@@ -43,14 +43,18 @@ void DriftWatch::add(const FeatureRows& rows) {
   constexpr std::size_t kWatchedRows = 1024;
   row_count_ += rows.count;
   if (rows.count == 0) return;
+  for (std::size_t place = 0; place < ranges_.size() && rows.columns != nullptr; ++place) {
+    const Range& range = ranges_[place];
+    const FeatureColumn& column = rows.columns[range.feature];
+    outside_[place] += std::ranges::count_if(column.values, [&](double value) { return range.excludes(value); });
+    if (range.excludes(column.absent)) outside_[place] += rows.count - column.values.size();
+  }
+  if (rows.columns != nullptr) return;
   const auto count_outside = [&, width = rows.width()](std::size_t begin, std::size_t end) {
     std::vector<u64> counts(ranges_.size());
     for (std::size_t row = begin; row < end; ++row) {
       for (std::size_t place = 0; place < ranges_.size(); ++place) {
-        const auto& [feature, low, high] = ranges_[place];
-        const double value = rows.values[row * width + feature];
-        // The range is that of the finite values.
-        if ((value < low || value > high) && std::isfinite(value)) ++counts[place];
+        if (ranges_[place].excludes(rows.values[row * width + ranges_[place].feature])) ++counts[place];
       }
     }
     return counts;
@@ -58,7 +62,29 @@ void DriftWatch::add(const FeatureRows& rows) {
   outside_ = AddEach()(outside_, reduce_ranges<std::vector<u64>>(rows.count, AddEach(), count_outside, kWatchedRows));
 }
 
-void DriftWatch::warn_of(std::span<const FeatureCounts> counts) const {
+// It knows nothing of its training rows, so only a table that is not of its kind at all can be told.
+void DriftWatch::check_imported(const RowReader& reader) const {
+  const std::vector<Feature>& features = model_.schema.features;
+  const IndexRange indices = reader.indices_seen();
+  if (!used_.empty() && features[used_.front()].column == "f0" && indices.lowest > 0 && row_count_ >= kLeastCells &&
+      indices.highest == features.size()) {
+    fail(Fault::kData,
+         "the table's indices run up to {0} and the model's from 0 to {1}, so it counts from 1; import the model with "
+         "--features f1,f2,..,f{0}",
+         indices.highest, indices.highest - 1);
+  }
+  for (const u32 number : used_) {
+    const u64 unseen = reader.counts()[number].unseen;
+    // Most codes are in no split, and the file does not list those.
+    if (features[number].match == CategoryMatch::kCode || !far_above(unseen, row_count_, 0.4)) continue;
+    warn(Fault::kData, "column \"{}\" has a category that the model does not know in {} of {} rows",
+         features[number].column, unseen, row_count_);
+  }
+}
+
+void DriftWatch::warn_of(const RowReader& reader) const {
+  if (!model_.imported_from.empty()) return check_imported(reader);
+  const std::vector<FeatureCounts>& counts = reader.counts();
   const auto percent = [&](u64 cell_count) {
     return 100 * static_cast<double>(cell_count) / static_cast<double>(row_count_);
   };

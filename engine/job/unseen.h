@@ -1,7 +1,7 @@
 // Notices columns that arrive much emptier or stranger than they were in training.
 #pragma once
 
-#include <span>
+#include <cmath>
 #include <vector>
 
 #include "engine/columns/row_reader.h"
@@ -16,15 +16,20 @@ class DriftWatch {
 
   void add(const FeatureRows& rows);
   // Warns of each column that lies mostly outside its training range, and of each whose share of missing or unseen
-  // values is far above training's. `counts` are the reader's, for the rows that were added.
-  void warn_of(std::span<const FeatureCounts> counts) const;
+  // values is far above training's. `reader` has read the rows that were added.
+  void warn_of(const RowReader& reader) const;
 
  private:
   struct Range {
     u32 feature = 0;
     double low = 0;
     double high = 0;
+
+    // The range is that of the finite values.
+    [[nodiscard]] bool excludes(double value) const { return (value < low || value > high) && std::isfinite(value); }
   };
+
+  void check_imported(const RowReader& reader) const;
 
   const Model& model_;
   std::vector<u32> used_;  // features

@@ -14,14 +14,19 @@
 
 namespace trainer {
 
+struct FeatureColumn;
+
 // Rows as tree.h describes them. Those of a RowBatch are {batch.features, batch.row_count}.
 struct FeatureRows {
   std::span<const double> values;  // [row][feature]
   std::size_t count = 0;
+  // The CPU also takes them in place of `values`: one for each feature, from this row on.
+  const FeatureColumn* columns = nullptr;
+  std::size_t first_row = 0;
 
   [[nodiscard]] std::size_t width() const { return count == 0 ? 0 : values.size() / count; }
   [[nodiscard]] FeatureRows slice(std::size_t begin, std::size_t end) const {
-    return {values.subspan(begin * width(), (end - begin) * width()), end - begin};
+    return {values.subspan(begin * width(), (end - begin) * width()), end - begin, columns, first_row + begin};
   }
 };
 
@@ -48,7 +53,7 @@ struct Model {
   std::vector<double> quantiles;  // ascending, one for each output, if alpha was a list; else empty
   Decision decision;
   Reference reference;
-  std::string imported_from;  // "lightgbm" or "xgboost", whose models have no bins or summaries; else empty
+  std::string imported_from;  // "lightgbm", "xgboost" or "catboost": no bins or summaries; else empty
 
   [[nodiscard]] std::size_t round_count() const { return trees.size() / trees_per_round; }
   // Whether s is rounded to float32 after each tree, as XGBoost does. Its models then predict as they do there.

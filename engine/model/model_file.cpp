@@ -8,6 +8,7 @@
 #include "engine/base/checksum.h"
 #include "engine/base/read_file.h"
 #include "engine/base/sections.h"
+#include "engine/model/formats/import.h"
 
 namespace trainer {
 namespace {
@@ -129,6 +130,7 @@ Model read_body(ByteReader& reader, u32 version) {
   model.trees.resize(reader.get_count(kTreeBytes));
   for (Tree& tree : model.trees) tree = read_tree(reader);
   if (version > 1) read_sections(reader, section_readers(model));
+  if (version == 1 && !model.imported_from.empty()) read_cells_as_its_library(model);
   reader.require(reader.bytes_left() == 0, "bytes follow its end");
   return model;
 }

@@ -15,6 +15,9 @@ class Evaluator {
  public:
   virtual ~Evaluator() = default;
 
+  // Whether it takes FeatureRows::columns.
+  [[nodiscard]] virtual bool takes_columns() const { return false; }
+
   virtual void raw_scores(const FeatureRows& rows, std::span<double> scores) = 0;
   virtual void find_leaves(const FeatureRows& rows, std::span<u32> leaves) = 0;
   // The first call prepares the model's paths, even without rows.

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "engine/base/parallel.h"
+#include "engine/columns/feature_reader.h"
 #include "engine/dataset/row_sample.h"
 #include "engine/model/describe.h"
 
@@ -215,7 +216,13 @@ void DriftCounter::add(const FeatureRows& rows, std::span<const double> raw_scor
   constexpr std::size_t kFeaturesAtOnce = 8;  // a cache line of each row
   const std::size_t width = counts_.size();
   parallel_ranges(width, kFeaturesAtOnce, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t row = 0; row < rows.count; ++row) {
+    for (std::size_t number = begin; number < end && rows.columns != nullptr; ++number) {
+      const Feature& feature = model_.schema.features[number];
+      const FeatureColumn& column = rows.columns[number];
+      for (const double value : column.values) ++counts_[number][slot_of(feature, value)];
+      counts_[number][slot_of(feature, column.absent)] += rows.count - column.values.size();
+    }
+    for (std::size_t row = 0; row < rows.count && rows.columns == nullptr; ++row) {
       for (std::size_t number = begin; number < end; ++number) {
         ++counts_[number][slot_of(model_.schema.features[number], rows.values[row * width + number])];
       }

@@ -99,7 +99,7 @@ def test_what_the_libraries_print_of_themselves_converts(small_job):
         (
             cat.get_all_params(),
             "CatBoost",
-            ["bootstrap_type", "leaf_estimation_iterations", "random_strength", "score_function"],
+            ["bootstrap_type", "random_strength", "score_function"],
         ),
     ]:
         config, warnings = convert(small_job, theirs, "train.csv", "--label", "y", "--set", "train.num_iterations=2")

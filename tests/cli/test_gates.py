@@ -102,13 +102,27 @@ def test_baseline_follows_rows_that_were_dropped_or_regrouped(trainer):
     assert again["baseline_value"] == again["value"] == pytest.approx(gate["value"], rel=1e-12)
 
 
-def test_baseline_needs_rows_that_it_can_read_again(small_job):
+def test_baseline_scores_a_pipe_but_no_binned_rows(small_job):
     small_job.train(train=GOOD)
     config = small_job.config(data={"valid_fraction": 0.3}, train=GOOD, gates=[AGAINST_LAST])
     small_job.run("bin", config, "-o", "train.data")
     assert "only its bins" in small_job.error("train", config, "--set", "data.train=train.data", code=2)
     piped = small_job.bytes("train.csv").decode()
-    assert "only once" in small_job.error("train", config, "--set", "data.train=-", code=2, input=piped)
+    small_job.run("train", config, "--set", "output.model=new.bin", code=None)
+    expected = small_job.json("metrics.json")["gates"]
+    small_job.run("train", config, "--set", "output.model=new.bin", "--set", "data.train=-", code=None, input=piped)
+    assert small_job.json("metrics.json")["gates"] == expected
+    (gate,) = json.loads(small_job.run("eval", "model.bin", "-", "--config", config, input=piped).stdout)["gates"]
+    assert gate["baseline_value"] == gate["value"]
+
+
+def test_baseline_keeps_its_own_marks_for_missing_cells(trainer):
+    rows = range(300)
+    trainer.table("train.csv", {"x": [row % 7 or "-9.0" for row in rows], "y": [(row % 7 or 9) + 0.5 for row in rows]})
+    data, train = {"valid": "train.csv"}, {"num_iterations": 3, "num_leaves": 2}
+    before = trainer.train(data=data | {"missing": "-9"}, train=train)["metrics"]["valid"]["l2"]
+    gates = [{"metric": "l2", "baseline": "model.bin", "max_regression": 99}]
+    assert trainer.train(data=data, train=train, gates=gates)["gates"][0]["baseline_value"] == pytest.approx(before)
 
 
 def test_baseline_for_other_classes_is_refused(small_job):

@@ -269,7 +269,60 @@ def test_classes_can_be_given_their_names(trainer):
     expected = json.loads(trainer.run("eval", "model.bin", "valid.csv", "--label", "y").stdout)["metrics"]
     frame = data.frame(data.valid)
     frame.assign(y=np.array(["<=50K", ">50K"])[frame["y"]]).to_csv(trainer.folder / "named.csv", index=False)
+    assert "import --classes" in trainer.error("eval", "model.bin", "named.csv", "--label", "y", code=3)
     assert "2 classes" in trainer.error("import", "theirs", "-o", "model.bin", "--classes", "a,b,c", code=2)
     assert "twice" in trainer.error("import", "theirs", "-o", "model.bin", "--classes", "a,a", code=2)
     trainer.run("import", "theirs", "-o", "model.bin", "--classes", "<=50K,>50K")
     assert json.loads(trainer.run("eval", "model.bin", "named.csv", "--label", "y").stdout)["metrics"] == expected
+
+
+def test_xgboost_takes_an_absent_entry_as_missing_and_a_written_zero_as_zero(trainer):
+    draw = np.random.default_rng(0)
+    x = np.where(draw.random((900, 4)) < 0.4, draw.integers(0, 4, (900, 4)), np.nan)
+    labels = np.nan_to_num(x, nan=5) @ [1, -1, 2, 0] + 3 * (x[:, 3] == 0)
+    rows = xgboost.DMatrix(x, labels, feature_types=["q", "q", "q", "c"], enable_categorical=True)
+    booster = xgboost.train({"nthread": 1, "tree_method": "hist"}, rows, 8)
+    trainer.write("theirs", bytes(booster.save_raw("json")))
+    lines = [" ".join(f"{index}:{value}" for index, value in enumerate(row) if not np.isnan(value)) for row in x]
+    trainer.write("rows.svm", "".join(f"0 {line}\n" for line in lines))
+    trainer.run("import", "theirs", "-o", "model.bin", "--strict")
+    assert distance(outputs(trainer.predict("rows.svm", "--strict")), booster.predict(rows)) < 1e-5
+
+
+def test_every_code_of_xgboost_goes_where_it_does_there(trainer):
+    codes = np.random.default_rng(0).choice([0, 1, 2, 3, 4, np.nan], 600)
+    options = {"feature_types": ["c"], "enable_categorical": True}
+    rows = xgboost.DMatrix(codes[:, None], np.nan_to_num(codes, nan=1) % 2, **options)
+    booster = xgboost.train({"nthread": 1, "tree_method": "hist", "max_cat_to_onehot": 9}, rows, 3)
+    trainer.write("theirs", bytes(booster.save_raw("json")))
+    frame = pd.DataFrame({"f0": [0, 1, 1.5, 3, 4, 255, 256, 70_000, np.nan], "id": range(9)})
+    expected = booster.predict(xgboost.DMatrix(frame[["f0"]].to_numpy(), **options))
+    assert expected[-1] != expected[-2]
+    assert distance(outputs(import_and_predict(trainer, frame)), expected) < 1e-5
+    names = trainer.table("names.csv", {"f0": ["1", "north"], "id": [1, 2]})
+    assert "line 3" in trainer.error("predict", "model.bin", names, code=3)
+
+
+@pytest.mark.parametrize("kind", ["int64", "category"])
+@pytest.mark.parametrize("spelling", ["{:02}", "{:+}", "{:.1e}", "{:05.2f}"])
+def test_categories_that_are_numbers_match_by_value(trainer, kind, spelling):
+    state = np.random.default_rng(0).integers(1, 13, 900)
+    frame = pd.DataFrame({"state": state}).astype(kind)
+    booster = fit_frame(trainer, frame, state % 3, categorical_feature=["state"])
+    spelt = pd.DataFrame({"state": [spelling.format(number) for number in state]})
+    assert distance(outputs(import_and_predict(trainer, spelt, "--strict")), booster.predict(frame)) < 1e-9
+
+
+def test_a_table_of_another_kind_is_not_scored_in_silence(trainer):
+    frame = pd.DataFrame({"kind": pd.Categorical([10, 20, 30] * 100)})
+    fit_frame(trainer, frame, [1, 2, 3] * 100)
+    import_and_predict(trainer, frame, "--strict")
+    assert '"kind"' in trainer.error(
+        "predict", "model.bin", trainer.table("codes.csv", {"kind": [0, 1, 2] * 20}), "--strict", code=3
+    )
+
+    x = np.random.default_rng(0).random((50, 2))
+    trainer.write("theirs", bytes(xgboost.train({"nthread": 1}, xgboost.DMatrix(x, x[:, 0]), 2).save_raw("json")))
+    trainer.run("import", "theirs", "-o", "model.bin")
+    trainer.write("from_one.svm", "".join(f"0 1:{a} 2:{b}\n" for a, b in x))
+    assert "--features f1" in trainer.error("predict", "model.bin", "from_one.svm", code=3)

@@ -68,3 +68,17 @@ def test_a_huge_file_in_place_of_a_model_is_refused_from_its_first_bytes(small_j
     for name, content in starts.items():
         os.truncate(small_job.folder / small_job.write(name, content), 2 * 10**9)
     small_job.error(*arguments, code=3, preexec_fn=cap_memory)
+
+
+@pytest.mark.parametrize("change", ["truncate", "overwrite"])
+def test_a_binned_dataset_that_changes_under_training_is_named(small_job, change):
+    small_job.run("bin", "config.toml", "-o", "rows.tds")
+    settings = ["data.train=rows.tds", "train.num_iterations=1000000"]
+    with start(small_job, *(f"--set={setting}" for setting in settings)) as process:
+        while "valid.csv" not in process.stderr.readline():
+            assert process.poll() is None
+        with open(small_job.folder / "rows.tds", "r+b") as file:
+            file.truncate(0) if change == "truncate" else file.write(b"\xff" * len(small_job.bytes("rows.tds")))
+        log = process.communicate()[1]
+    assert process.returncode == 3 and "rows.tds changed" in log
+    assert not (small_job.folder / "model.bin").exists()

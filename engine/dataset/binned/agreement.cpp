@@ -43,9 +43,15 @@ void check_label(const Schema& schema, LabelKind kind, const std::string& name) 
        in_quotes(schema.label), count == 0 ? "numbers" : fmt::format("{} classes", count), kRemedy);
 }
 
-bool same_bins(const Feature& left, const Feature& right) {
-  return left.name == right.name && left.kind == right.kind && left.edges == right.edges &&
-         left.has_missing_bin == right.has_missing_bin && left.categories == right.categories;
+bool is_same_feature(const Feature& earlier, const Feature& binned) {
+  return earlier.name == binned.name &&
+         (earlier.kind == binned.kind || (earlier.categorical() && earlier.categories.empty())) &&
+         std::ranges::mismatch(earlier.categories, binned.categories).in1 == earlier.categories.end();
+}
+
+bool continues(const Schema& earlier, const Schema& binned) {
+  return earlier.classes == binned.classes &&
+         std::ranges::mismatch(earlier.features, binned.features, is_same_feature).in1 == earlier.features.end();
 }
 
 }  // namespace
@@ -80,9 +86,9 @@ std::vector<BinSetting> bin_settings(const LoadRequest& request, std::size_t row
 void check_agreement(const DatasetFile& file, const LoadRequest& request, const std::string& name) {
   check_settings(file, request, name);
   check_label(file.schema, request.label_kind, name);
-  if (request.schema != nullptr && (request.schema->classes != file.schema.classes ||
-                                    !std::ranges::equal(request.schema->features, file.schema.features, same_bins))) {
-    fail(Fault::kUsage, "{} has other bins or classes than train.input_model; run `trainer bin` with that key set",
+  if (request.schema != nullptr && !continues(*request.schema, file.schema)) {
+    fail(Fault::kUsage,
+         "{} has other features, categories or classes than train.input_model; run `trainer bin` with that key set",
          name);
   }
   if (file.held_out.data.row_count == 0) return;

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <utility>
 
 #include "engine/base/atomic_file.h"
@@ -140,6 +142,33 @@ NamedSet read_table(ByteReader& reader, const SharedArray<char>& body, const Dat
   return table;
 }
 
+// The training rows' and then the held-out rows'.
+void write_side_scores(ByteWriter& writer, const JobSets& loaded, bool holds_out) {
+  writer.put_count(loaded.train.side_scores.size());
+  for (const auto& [key, scores] : loaded.train.side_scores) {
+    writer.put(key);
+    writer.put_array(scores);
+    writer.put_array(holds_out ? loaded.others.front().side_scores.at(key) : SharedArray<double>());
+  }
+}
+
+void read_side_scores(ByteReader& reader, std::array<SideScores, 2>& tables) {
+  for (std::size_t left = reader.get_count(3 * sizeof(u64)); left > 0; --left) {
+    const auto key = reader.get<u64>();
+    for (SideScores& table : tables) table[key] = SharedArray<double>(reader.get_array<double>());
+  }
+}
+
+NamedSet with_side_scores(NamedSet table, SideScores stored, const ByteReader& reader) {
+  for (const auto& [key, scores] : stored) {
+    reader.require(table.data.row_count > 0 && scores.size() % table.data.row_count == 0 &&
+                       std::ranges::all_of(scores, [](double score) { return std::isfinite(score); }),
+                   "an earlier model's scores");
+  }
+  table.side_scores = std::move(stored);
+  return table;
+}
+
 u64 checksum_together(std::string_view bytes, const Division& division) {
   const auto [first, end] = division.own_part((bytes.size() + kChecksumBlockBytes - 1) / kChecksumBlockBytes);
   const std::string_view own =
@@ -160,6 +189,7 @@ void write_dataset_file(const std::string& path, const LoadRequest& request, con
   }
   write_schema(writer, loaded.schema);
   SectionWriter sections;
+  if (!loaded.train.side_scores.empty()) write_side_scores(sections.add("earlier_scores"), loaded, holds_out);
   sections.write(writer);
   writer.put_flag(holds_out);
 
@@ -183,7 +213,7 @@ std::string scratch_folder_for(const std::string& path) {
 
 }  // namespace
 
-void make_dataset_file(LoadRequest request, const std::string& path) {
+Schema make_dataset_file(LoadRequest request, const std::string& path) {
   if (!request.binned_path.empty()) {
     fail(Fault::kUsage, "{} is binned already; set data.train to the table it was made from", request.binned_path);
   }
@@ -192,6 +222,7 @@ void make_dataset_file(LoadRequest request, const std::string& path) {
   write_dataset_file(path, request, loaded);
   info("wrote {} with {} training rows and {} features", path, loaded.train.data.row_count,
        loaded.schema.features.size());
+  return loaded.schema;
 }
 
 bool is_dataset_file(const std::string& path) {
@@ -228,11 +259,13 @@ DatasetFile parse_dataset_file(const SharedArray<char>& bytes, const std::string
   reader.require(
       !file.schema.features.empty() && !file.schema.label.empty() && file.schema.classes.size() <= kMaxClasses,
       "the schema");
-  if (version > 1) read_sections(reader, {});
+  std::array<SideScores, 2> scores;
+  if (version > 1)
+    read_sections(reader, {{"earlier_scores", [&](ByteReader& part) { read_side_scores(part, scores); }}});
   const bool holds_out = reader.get_flag();
-  file.train = own_rows(division, read_table(reader, body, file));
+  file.train = own_rows(division, with_side_scores(read_table(reader, body, file), scores[0], reader));
   check_rows(reader, file.schema, file.train);
-  if (holds_out) file.held_out = read_table(reader, body, file);
+  if (holds_out) file.held_out = with_side_scores(read_table(reader, body, file), scores[1], reader);
   reader.require(reader.bytes_left() == 0, "it goes on after its end");
   if (!division.team->leads()) file.held_out = {};
   if (file.held_out.data.row_count > 0) check_rows(reader, file.schema, file.held_out);
@@ -240,8 +273,9 @@ DatasetFile parse_dataset_file(const SharedArray<char>& bytes, const std::string
 }
 
 DatasetFile map_dataset_file(const std::string& path, const LoadRequest& request) {
-  const SharedArray<char> bytes = File(path).map();
-  DatasetFile file = parse_dataset_file(bytes, path, request.division);
+  const auto mapped = std::make_shared<const MappedFile>(path);
+  DatasetFile file = parse_dataset_file(mapped->bytes(), path, request.division);
+  file.mapped = mapped;
   info("{}: binned dataset", path);
   check_agreement(file, request, path);
   return file;

@@ -24,12 +24,13 @@ struct BinSetting {
 struct DatasetFile {
   std::vector<BinSetting> settings;
   Schema schema;
+  std::shared_ptr<const MappedFile> mapped;
   NamedSet train;
   NamedSet held_out;  // has no rows without data.valid_fraction
 };
 
 // Reads the training set of `request` and writes it to `path`. Meanwhile the bins lie in a temporary file beside it.
-void make_dataset_file(LoadRequest request, const std::string& path);
+Schema make_dataset_file(LoadRequest request, const std::string& path);
 
 bool is_dataset_file(const std::string& path);
 // Checks the checksum and every index that a backend will follow. The arrays share `bytes`, which must be

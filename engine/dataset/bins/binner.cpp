@@ -1,6 +1,7 @@
 #include "engine/dataset/bins/binner.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "engine/base/parallel.h"
@@ -67,7 +68,10 @@ std::vector<FeatureCounts> fill(const BinTask& task, const std::vector<Feature>&
       const std::span bins = std::span(room).first(read.values.size());
       tally.add(read.feature, {find_bins(features[read.feature], finders[read.feature], read, bins), read.unseen});
       if (read.sparse) {
-        packer.put(piece.number, piece.first, read.feature, bins, read.rows, row_count);
+        std::array<u16, 1> absent_bin{};
+        const bool lacking = finders[read.feature].find({&read.absent, 1}, absent_bin) > 0;
+        tally.add(read.feature, {lacking ? row_count - bins.size() : 0, 0});
+        packer.put(piece.number, piece.first, read.feature, bins, read.rows, row_count, absent_bin[0]);
       } else {
         packer.put(piece.number, piece.first, read.feature, bins);
       }
@@ -96,16 +100,15 @@ Packer make_training_packer(const BinTask& task, const std::vector<Feature>& fea
 }  // namespace
 
 Dataset bin_training_rows(const BinTask& task, std::vector<Feature>& features, const std::vector<BinUsage>& usage) {
-  const bool learns = task.request.schema == nullptr;
   Packer packer = make_training_packer(task, features, usage);
   Team& team = task.source.team();
   const std::vector<FeatureCounts> counts =
-      team.combine(fill(task, features, learns, packer), [](FeatureCounts a, FeatureCounts b) {
+      team.combine(fill(task, features, true, packer), [](FeatureCounts a, FeatureCounts b) {
         return FeatureCounts{a.missing + b.missing, a.unseen + b.unseen};
       });
   const auto row_count = static_cast<double>(team.total(task.rows.count));
   bool fits = true;
-  for (u32 number = 0; number < features.size() && learns; ++number) {
+  for (u32 number = 0; number < features.size(); ++number) {
     Feature& feature = features[number];
     feature.summary.missing_share = static_cast<double>(counts[number].missing) / row_count;
     feature.summary.rare_share = static_cast<double>(counts[number].unseen) / row_count;

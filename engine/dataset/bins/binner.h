@@ -17,8 +17,8 @@ struct BinTask {
   std::function<void(const Piece&)> also_read;
 };
 
-// Unless request.schema fixes them, `features` get their shares of missing and rare cells, and a missing bin if
-// the sample had no missing cell but other rows do.
+// `features` get their shares of missing and rare cells, and a missing bin if the sample had no missing cell but other
+// rows do.
 Dataset bin_training_rows(const BinTask& task, std::vector<Feature>& features, const std::vector<BinUsage>& usage);
 
 // For a set that is evaluated beside `train`.

@@ -88,10 +88,10 @@ void Packer::put(std::size_t piece, std::size_t first_row, u32 feature, std::spa
 }
 
 void Packer::put(std::size_t piece, std::size_t first_row, u32 feature, std::span<const u16> bins,
-                 std::span<const u32> rows, std::size_t row_count) {
+                 std::span<const u32> rows, std::size_t row_count, u16 absent_bin) {
   const FeatureLayout& place = staged_.features[feature];
-  if (place.column_count > 0 || place.zero_bin != place.default_bin) {
-    std::vector<u16> all(row_count, static_cast<u16>(place.zero_bin));
+  if (place.column_count > 0 || absent_bin != place.default_bin) {
+    std::vector<u16> all(row_count, absent_bin);
     for (std::size_t i = 0; i < bins.size(); ++i) all[rows[i]] = bins[i];
     put(piece, first_row, feature, all);
     return;

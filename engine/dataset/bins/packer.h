@@ -27,10 +27,10 @@ class Packer {
   static std::vector<u32> direct_features(const Layout& layout);
 
   // Within a piece, features must come in order. The second form gives bins for `rows` only; the other
-  // rows, up to row_count, are in the bin of 0. Rows count from first_row.
+  // rows, up to row_count, are in absent_bin. Rows count from first_row.
   void put(std::size_t piece, std::size_t first_row, u32 feature, std::span<const u16> bins);
   void put(std::size_t piece, std::size_t first_row, u32 feature, std::span<const u16> bins, std::span<const u32> rows,
-           std::size_t row_count);
+           std::size_t row_count, u16 absent_bin);
 
   // With a scratch folder, this moves the piece's entries out of memory.
   void end_piece(std::size_t piece);

@@ -26,8 +26,28 @@ Names bound_names(const ColumnSource& source, const std::vector<std::string>& na
   return bound;
 }
 
+// An index that the sample lacks would get no split. Where they are few, they stay, so that places are indices.
+std::vector<std::string> candidate_names(const ColumnSource& source, const RowList& sample, const LoadRequest& request,
+                                         const std::vector<std::string>& asked, Schema& schema) {
+  constexpr std::size_t kMostUnusedIndices = 4096;
+  const auto [first, last] = source.index_range();
+  if (!source.heading().indexed || request.keeps_every_index || !request.data.features.empty() ||
+      last <= kMostUnusedIndices) {
+    return source.column_names(asked);
+  }
+  const std::vector<u32> used = source.indices_in(sample);
+  if (last - first + 1 <= used.size() + kMostUnusedIndices) return source.column_names(asked);
+  info("{}: {} of the indices up to {} occur, and only those are features", source.name(), used.size(), last);
+  schema.index_range = {first, last};
+  std::vector<std::string> names;
+  for (const u32 index : used) names.push_back(fmt::format("f{}", index));
+  return names;
+}
+
 // In file order, so that the order of data.features changes nothing.
-std::vector<SampledColumn> choose_columns(ColumnSource& source, const DataOptions& data, const Schema& schema) {
+std::vector<SampledColumn> choose_columns(ColumnSource& source, const RowList& sample, const LoadRequest& request,
+                                          Schema& schema) {
+  const DataOptions& data = request.data;
   const Names wanted = bound_names(source, data.features);
   const Names categorical = bound_names(source, data.categorical);
   const Names numeric = bound_names(source, data.numeric);
@@ -40,7 +60,7 @@ std::vector<SampledColumn> choose_columns(ColumnSource& source, const DataOption
   std::vector<SampledColumn> columns;
   std::vector<std::string> asked;
   for (const Names* names : {&wanted, &categorical, &numeric}) asked.insert(asked.end(), names->begin(), names->end());
-  for (const std::string& name : source.column_names(asked)) {
+  for (const std::string& name : candidate_names(source, sample, request, asked, schema)) {
     if (wanted.empty() ? unwanted.contains(name) : !wanted.contains(name)) continue;
     SampledColumn& column = columns.emplace_back(SampledColumn{source.bind(name, Role::kFeature), {}});
     if (numeric.contains(name) || source.heading().indexed) column.declared = CellType::kNumber;
@@ -205,11 +225,67 @@ void check_feature_names(const ColumnSource& source, const std::vector<Feature>&
   }
 }
 
+// Returns whether all found room.
+bool add_new_categories(const ColumnSample& sample, const BinOptions& options, Feature& feature) {
+  Names known(feature.categories.begin(), feature.categories.end());
+  for (const std::string& text : choose_categories(sample, options)) {
+    const std::string spelling = category_spelling(feature, text);
+    if (spelling.empty() || known.contains(text) || !known.insert(spelling).second) continue;
+    if (feature.bin_count() >= kMaxCategoryBins) return false;
+    feature.categories.push_back(spelling);
+  }
+  return true;
+}
+
+// A column that was empty has no split yet, so it may become anything that is one feature.
+bool was_empty(const Feature& feature) { return feature.categorical() && feature.categories.empty(); }
+
+// A sparse table's new indices follow the model's own.
+void add_new_indices(const ColumnSource& source, const RowList& sample, const LoadRequest& request, Schema& schema) {
+  if (!source.heading().indexed || !request.data.features.empty()) return;
+  Names known = bound_names(source, request.data.ignore);
+  known.insert({schema.weight, schema.group, schema.init_score, schema.time});
+  for (const Feature& feature : schema.features) known.insert(feature.column);
+  for (const u32 index : source.indices_in(sample)) {
+    const std::string name = fmt::format("f{}", index);
+    if (known.contains(name)) continue;
+    Feature feature;
+    feature.name = feature.column = name;
+    feature.absent_is_missing = schema.features.front().absent_is_missing;
+    schema.features.push_back(feature);
+    if (!schema.index_range.empty())
+      schema.index_range = {min(schema.index_range[0], index), max(schema.index_range[1], index)};
+  }
+}
+
+void explain_fixed_columns(const ColumnSource& source, const DataOptions& data, const Schema& schema) {
+  const Names wanted = bound_names(source, data.features);
+  const Names ignored = bound_names(source, data.ignore);
+  Names known = {schema.label, schema.weight, schema.group, schema.init_score, schema.time};
+  std::vector<std::string> kept;
+  for (const Feature& feature : schema.features) {
+    const std::string name = source.spelling_of(feature.column);
+    if (known.insert(name).second && (wanted.empty() ? ignored.contains(name) : !wanted.contains(name))) {
+      kept.push_back(name);
+    }
+  }
+  if (!kept.empty()) {
+    warn(Fault::kUsage,
+         "leaving out {} has no effect, as train.input_model has them as features; train afresh to do so",
+         quoted_list(kept));
+  }
+  std::vector<std::string> unused = source.heading().indexed ? std::vector<std::string>() : source.column_names();
+  std::erase_if(unused, [&](const std::string& name) {
+    return known.contains(name) || (wanted.empty() ? ignored.contains(name) : !wanted.contains(name));
+  });
+  if (!unused.empty()) info("not used, as train.input_model has no such features: {}", quoted_list(unused));
+}
+
 }  // namespace
 
 std::vector<BinUsage> learn_features(ColumnSource& source, const RowList& sample, const LoadRequest& request,
                                      Schema& schema) {
-  const std::vector<SampledColumn> columns = choose_columns(source, request.data, schema);
+  const std::vector<SampledColumn> columns = choose_columns(source, sample, request, schema);
   std::vector<Learnt> learnt(columns.size());
   sample_columns(source, sample, columns, [&](std::size_t i, const ColumnSample& tally) {
     learnt[i] = learn_column(columns[i], tally, request.bins);
@@ -224,19 +300,41 @@ std::vector<BinUsage> learn_features(ColumnSource& source, const RowList& sample
   return usage;
 }
 
-std::vector<BinUsage> measure_features(ColumnSource& source, const RowList& sample,
-                                       const std::vector<Feature>& features) {
+std::vector<BinUsage> relearn_features(ColumnSource& source, const RowList& sample, const LoadRequest& request,
+                                       Schema& schema) {
+  std::vector<Feature>& features = schema.features;
+  for (const Feature& feature : features) static_cast<void>(source.bind(feature.column, Role::kFeature));
+  explain_fixed_columns(source, request.data, schema);
+  add_new_indices(source, sample, request, schema);
   std::vector<SampledColumn> columns;
   for (const Feature& feature : features) {
-    columns.push_back({source.bind(feature.column, Role::kFeature), cell_type(feature)});
+    columns.push_back({source.bind(feature.column, Role::kFeature),
+                       was_empty(feature) ? std::nullopt : std::optional(cell_type(feature)),
+                       feature.absent_is_missing});
   }
   std::vector<BinUsage> usage(features.size());
+  std::vector<std::string> full(features.size());
   sample_columns(source, sample, columns, [&](std::size_t i, const ColumnSample& tally) {
+    Feature& feature = features[i];
+    if (was_empty(feature) && tally.filled() > 0 && tally.type != CellType::kText) {
+      feature.kind = FeatureKind::kNumeric;
+      feature.date_part = tally.type == CellType::kDate ? DatePart::kInstant : DatePart::kNotDate;
+    }
+    if (feature.categorical()) {
+      if (!add_new_categories(tally, request.bins, feature)) full[i] = feature.name;
+      usage[i] = category_usage(tally, feature);
+      return;
+    }
     std::vector<double> storage;
-    usage[i] = features[i].categorical()
-                   ? category_usage(tally, features[i])
-                   : usage_of(count_bins(values_of(tally, features[i], storage), features[i]), tally.row_count);
+    const ValueSample values = values_of(tally, feature, storage);
+    choose_edges(values, request.bins, feature);
+    usage[i] = usage_of(count_bins(values, feature), tally.row_count);
   });
+  std::erase(full, std::string());
+  if (!full.empty()) {
+    warn(Fault::kData, "some new categories of {} count as missing, as a column keeps {} at most; train afresh",
+         quoted_list(full), kMaxCategoryBins - 1);
+  }
   return usage;
 }
 

@@ -18,9 +18,10 @@ struct BinUsage {
 std::vector<BinUsage> learn_features(ColumnSource& source, const RowList& sample, const LoadRequest& request,
                                      Schema& schema);
 
-// For features whose bins are already fixed.
-std::vector<BinUsage> measure_features(ColumnSource& source, const RowList& sample,
-                                       const std::vector<Feature>& features);
+// For a model that is continued. Its trees hold values, not bins, so numeric features get their edges afresh.
+// Categories keep their numbers, and new ones follow.
+std::vector<BinUsage> relearn_features(ColumnSource& source, const RowList& sample, const LoadRequest& request,
+                                       Schema& schema);
 
 // Names, in one warning, the columns that no tree can split. The summaries must be complete.
 void warn_of_constant_columns(const std::vector<Feature>& features);

@@ -118,7 +118,10 @@ void bind_roles(ColumnSource& source, const DataOptions& data, Schema& schema) {
   schema.group = bound(data.group.empty() && source.heading().has_queries ? "qid" : data.group, Role::kGroup);
   schema.init_score = bound(data.init_score, Role::kInitScore);
   schema.time = bound(data.time, Role::kTime);
-  if (!data.read.missing.empty()) schema.missing = data.read.missing;
+  // A continued model keeps its own, as its new rows are read with both.
+  for (const std::string& spelling : data.read.missing) {
+    if (std::ranges::count(schema.missing, spelling) == 0) schema.missing.push_back(spelling);
+  }
 }
 
 template <typename Code>

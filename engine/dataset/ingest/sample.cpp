@@ -27,6 +27,7 @@ bool nearly_all(std::size_t part, std::size_t whole) { return part > 0 && part *
 struct Tally {
   std::size_t column = 0;
   bool settled = false;  // its type is final
+  bool absent_is_missing = false;
   ColumnSample sample;
   std::mutex mutex;
 };
@@ -44,9 +45,10 @@ void add_texts(const ColumnBatch& batch, u32 column, Tally& tally) {
 
 void add_numbers(const ColumnBatch& batch, u32 column, std::vector<double>& values, Tally& tally) {
   const std::size_t failed = try_cells(batch, column, tally.sample.type, values);
-  if (values.empty()) return;
+  std::size_t not_numbers =
+      tally.absent_is_missing || batch.part().zero_is_missing() ? batch.row_count() - values.size() : 0;
+  if (values.empty() && not_numbers == 0) return;
   std::size_t kept = 0;
-  std::size_t not_numbers = 0;
   for (const double value : values) {
     values[kept] = value;
     kept += std::islessgreater(value, 0.0) ? 1 : 0;
@@ -119,6 +121,7 @@ class Sampler {
     for (Tally& tally : tallies) {
       tally.column = first + open.size();
       const SampledColumn& column = columns_[tally.column];
+      tally.absent_is_missing = column.absent_is_missing;
       restart(tally, column.declared.value_or(source_.style(column.column).likely_type), column.declared.has_value());
       open.push_back(&tally);
     }

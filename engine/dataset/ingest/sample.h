@@ -29,6 +29,7 @@ struct ColumnSample {
 struct SampledColumn {
   SourceColumn column;
   std::optional<CellType> declared;
+  bool absent_is_missing = false;  // as in a Feature
 };
 
 // The `count` rows whose places in `rows` have the smallest hashes.

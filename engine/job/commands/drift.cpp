@@ -1,6 +1,7 @@
 // Compares a table, which needs no label, with the rows that a model was trained on.
 #include <algorithm>
 #include <list>
+#include <numeric>
 
 #include "engine/base/atomic_file.h"
 #include "engine/base/checksum.h"
@@ -10,6 +11,7 @@
 #include "engine/columns/row_reader.h"
 #include "engine/job/choose_evaluator.h"
 #include "engine/job/commands.h"
+#include "engine/job/feature_rows.h"
 #include "engine/job/outputs.h"
 #include "engine/model/model_file.h"
 #include "engine/read/table.h"
@@ -31,14 +33,19 @@ void check_measurable(const Model& model, const DriftRequest& request) {
 }
 
 DriftReport count_rows(const Model& model, const Config& config, const TableSpec& table) {
-  RowReader reader(open_table(table, config.data.read, model.schema.missing), model.schema, {.init_scores = true});
   const std::unique_ptr<Evaluator> evaluator = choose_evaluator(model, {.table = table}, config.device);
+  RowRequest request{.init_scores = true};
+  if (evaluator->takes_columns()) {
+    std::vector<u32>& all = request.sparse_features.emplace(model.schema.features.size());
+    std::iota(all.begin(), all.end(), 0U);
+  }
+  RowReader reader(open_table(table, config.data.read, model.schema.missing), model.schema, request);
   const std::size_t width = model.base_scores.size();
   DriftCounter counter(model);
   std::vector<double> scores;
   u64 row_count = 0;
   for (RowBatch batch; reader.next(batch); row_count += batch.row_count) {
-    const FeatureRows rows{batch.features, batch.row_count};
+    const FeatureRows rows = feature_rows(batch);
     scores.resize(rows.count * width);
     evaluator->raw_scores(rows, scores);
     for (std::size_t place = 0; place < batch.init_scores.size() * width; ++place) {

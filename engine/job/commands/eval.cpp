@@ -9,6 +9,7 @@
 #include "engine/job/judge.h"
 #include "engine/job/outcome.h"
 #include "engine/job/outputs.h"
+#include "engine/job/side_files.h"
 #include "engine/model/model_file.h"
 #include "engine/read/table.h"
 
@@ -59,17 +60,20 @@ Report evaluate_model(Config config, const EvalRequest& request) {
   if (request.threshold) set_threshold(model, *request.threshold);
   adopt_metric_parameters(model, config);
   const Schema schema = columns_to_read(model, config, request);
-  const SetSource source{"eval", request_for(config, request), {}};
 
   std::vector<std::string> inputs = files_behind(request.data);
   inputs.insert(inputs.end(), {model_path, config.path});
   for (const Gate& gate : config.gates) inputs.push_back(gate.baseline);
   check_outputs({request.summary, request.junit, request.report}, inputs);
 
-  Judge judge(config.gates);
-  judge.prepare({&source, 1}, schema);
-  JudgedSet set = score_files(model, schema, source.request, config.device, true);
-  set.name = source.name;
+  const Judge judge(config.gates);
+  const std::string name = "eval";
+  judge.prepare({name}, schema);
+  TableRequest rows = request_for(config, request);
+  rows.side_scorers = judge.side_scorers();
+  warn_of_side_files(request.data, schema);
+  JudgedSet set = score_files(model, schema, rows, config.device, true);
+  set.name = name;
   if (set.labels.size() * model.trees_per_round != set.scores.size()) {
     fail(Fault::kUsage, "{} does not name its label column; give it with --label", model_path);
   }

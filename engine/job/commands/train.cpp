@@ -30,17 +30,6 @@ void check_train_outputs(const Config& config) {
   check_outputs(reports, models);
 }
 
-SetSource source_of(const NamedSet& table, const DataOptions& data) {
-  SetSource source{table.name, {}, std::vector<u32>(table.data.row_count)};
-  for (std::size_t row = 0; row < source.file_rows.size(); ++row) source.file_rows[row] = table.file_row(row);
-  const std::vector<NamedTable>& sets = table.is_test ? data.test : data.valid;
-  const auto set = std::ranges::find(sets, table.name, &NamedTable::name);
-  source.request.table = set == sets.end() ? data.train : set->table;
-  source.request.read = data.read;
-  source.request.init_scores = true;
-  return source;
-}
-
 // Nothing is replaced until everything has been written, so a full disk leaves the last run's files together.
 void write_outputs(const Config& config, const Report& report, std::span<const JudgedSet> sets,
                    const std::string& model_path, const std::string& model_bytes) {
@@ -77,12 +66,11 @@ std::optional<Report> train_model(const Config& config, TrainOptions options) {
   check_train_outputs(config);
   // Before anything is read: the model may also be the baseline, or the one to continue.
   const FileLock lock(config.output.model);
-  Judge judge(config.gates);
+  const Judge judge(config.gates);
+  options.side_scorers = judge.side_scorers();
 
   options.on_loaded = [&](const JobSets& data, const TrainParams& /*params*/) {
-    std::vector<SetSource> sources;
-    for (const NamedSet& table : data.others) sources.push_back(source_of(table, config.data));
-    judge.prepare(sources, data.schema);
+    judge.prepare(data.others, data.schema);
   };
   const auto training = std::make_shared<const TrainResult>(run_training(config, options));
   const TrainResult& result = *training;

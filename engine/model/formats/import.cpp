@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "engine/base/log.h"
 #include "engine/base/read_file.h"
+#include "engine/columns/numbers.h"
 #include "engine/model/formats/import_support.h"
 
 namespace trainer {
@@ -86,12 +88,24 @@ std::string read_foreign_model(const std::string& path) {
 Model import_model(std::string_view bytes, const std::string& name, std::span<const std::string> category_columns) {
   try {
     Model model = import_by_format(bytes, category_columns);
+    read_cells_as_its_library(model);
     require_distinct_names(model.schema, Fault::kData);
     const std::string flaw = find_flaw(model);
     require_sound(flaw.empty(), flaw);
     return model;
   } catch (const Error& error) {
     fail(error.fault(), "{}: {}", name, error.what());
+  }
+}
+
+void read_cells_as_its_library(Model& model) {
+  const auto is_number = [](const std::string& name) {
+    return name == kOtherCategory || parse_number(name, Decimal::kPoint).has_value();
+  };
+  for (Feature& feature : model.schema.features) {
+    feature.absent_is_missing = model.imported_from == "xgboost";
+    if (feature.match != CategoryMatch::kText || feature.categories.empty()) continue;
+    if (std::ranges::all_of(feature.categories, is_number)) feature.match = CategoryMatch::kNumber;
   }
 }
 

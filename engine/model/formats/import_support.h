@@ -23,8 +23,6 @@ namespace catboost {
 Model read_model(std::string_view text);
 }
 
-inline constexpr std::string_view kOtherCategory = " (other)";
-
 void require_sound(bool sound, std::string_view part);
 
 template <typename Number>

@@ -9,6 +9,7 @@
 #include "engine/model/formats/export.h"
 #include "engine/model/formats/export_support.h"
 #include "engine/model/formats/lightgbm.h"
+#include "engine/model/sparse_features.h"
 
 namespace trainer {
 namespace {
@@ -133,6 +134,16 @@ std::string categories_line(const Schema& schema) {
 
 void warn_of_differences(const Model& model) {
   warn_of_date_parts(model.schema, "LightGBM");
+  std::vector<u32> other_bins;
+  for (const Feature& feature : model.schema.features) other_bins.push_back(feature.other_bin());
+  for (const Tree& tree : model.trees) {
+    for (const Node& node : tree.nodes) {
+      if (!node.has_category(other_bins[node.feature])) continue;
+      warn(Fault::kData, "LightGBM takes the categories of {:?} that no split names for missing; pass them as {:?}",
+           model.schema.features[node.feature].name, kOtherCategory);
+      other_bins[node.feature] = 0;
+    }
+  }
   if (!model.schema.init_score.empty()) {
     warn(Fault::kData, "a LightGBM model has no init_score, so the caller must add column {:?}{} to the raw score",
          model.schema.init_score,
@@ -163,6 +174,7 @@ std::string export_lightgbm(const Model& model) {
     fail(Fault::kUsage, "a LightGBM model cannot hold several quantiles; export to ONNX, or train one for each alpha");
   }
   refuse_lost_decision(model.decision);
+  if (!model.schema.index_range.empty()) return export_lightgbm(with_every_index(model));
   warn_of_differences(model);
   std::vector<Tree> trees = trees_or_stumps(model);
   std::vector<std::string> texts;

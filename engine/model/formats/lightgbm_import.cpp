@@ -211,6 +211,7 @@ void adopt_categories(const std::vector<CategoryNames>& names, Model& model) {
       set_categories(feature, names[place]);
     } else if (feature.categorical()) {
       set_categories(feature, name_by_codes(nodes[place]));
+      if (!nodes[place].empty()) feature.match = CategoryMatch::kCode;
     }
   }
 }

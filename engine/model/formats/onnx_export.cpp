@@ -152,7 +152,7 @@ class GraphBuilder {
     std::vector<i64> codes(keys.size());
     std::iota(codes.begin(), codes.end(), 0);
     const std::vector<onnx::Attribute> mapping = {
-        {"keys_strings", keys}, {"values_int64s", codes}, {"default_int64", i64{0}}};
+        {"keys_strings", keys}, {"values_int64s", codes}, {"default_int64", i64{feature.other_bin()}}};
     return graph_.apply("Cast", {graph_.apply("ml.LabelEncoder", {input}, mapping)}, {"to", static_cast<i64>(real_)});
   }
 

@@ -33,7 +33,8 @@ std::vector<NameList> read_name_lists(std::string_view text) {
       list.names.push_back(name.is_string() ? name.get<std::string>() : name.dump());
       const std::string& last = list.names.back();
       list.numbers &= !name.is_string() || last.find_first_not_of("0123456789+-.") == std::string::npos;
-      list.codes &= last == std::to_string(list.names.size() - 1);
+      list.codes &=
+          last == std::to_string(list.names.size() - 1) || (name.is_boolean() && name == (list.names.size() == 2));
     }
   }
   return result;

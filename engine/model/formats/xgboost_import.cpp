@@ -10,6 +10,7 @@
 #include <set>
 
 #include "engine/base/log.h"
+#include "engine/columns/limits.h"
 #include "engine/model/formats/bare_words.h"
 #include "engine/model/formats/import_support.h"
 
@@ -19,9 +20,8 @@ namespace {
 // Reading numbers straight into floats gives back the very ones that XGBoost wrote.
 using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, i64, u64, float>;
 
-// Without names, the file does not say how many codes a feature has. At least so many are assumed.
-constexpr std::size_t kLeastCodes = 256;
-constexpr i64 kMostCodes = 65536;
+// Unnamed features take no room in the file, so their number needs a bound of its own.
+constexpr std::size_t kMostUnnamed = kMaxColumns + 1;
 
 struct Objective {
   std::string_view name;
@@ -155,8 +155,13 @@ class TreeReader {
     if (missing_left) std::swap(node.left, node.right);
     node.left_categories = {0};
     const std::set<i64>& right_codes = right_codes_[source];
-    for (i64 code = 0; code < std::ssize(schema_.features[node.feature].categories); ++code) {
-      if (right_codes.contains(code) == missing_left) node.add_category(code + 1);
+    const Feature& feature = schema_.features[node.feature];
+    for (std::size_t place = 0; place < feature.categories.size(); ++place) {
+      const std::string& name = feature.categories[place];
+      const i64 code = feature.match == CategoryMatch::kCode && name != kOtherCategory ? parse_field<i64>(name, "code")
+                       : name == kOtherCategory                                        ? -1
+                                                                                       : static_cast<i64>(place);
+      if (right_codes.contains(code) == missing_left) node.add_category(place + 1);
     }
     return node;
   }
@@ -199,28 +204,29 @@ std::vector<std::string> read_category_names(const Json& encoding, const Feature
   return names;
 }
 
-// For each feature with a categorical split, one more than the highest code that a split names.
-std::map<i64, std::size_t> count_codes(const Json& forest) {
-  std::map<i64, std::size_t> counts;
+// For each feature with a categorical split, the codes that its splits name.
+std::map<i64, std::set<i64>> find_split_codes(const Json& forest) {
+  std::map<i64, std::set<i64>> found;
   for (const Json& tree : list(forest, "trees")) {
     const std::vector<i64> features = integers(tree, "split_indices");
     for (const auto& [node, codes] : read_code_sets(tree)) {
       require_sound(node >= 0 && node < std::ssize(features) && (codes.empty() || *codes.begin() >= 0), "categories");
-      const i64 highest = codes.empty() ? 0 : *codes.rbegin();
-      if (highest >= kMostCodes)
-        fail(Fault::kData, "it has category code {}; the limit is {}", highest, kMostCodes - 1);
-      counts[features[node]] = std::max<std::size_t>(counts[features[node]], highest + 1);
+      found[features[node]].insert(codes.begin(), codes.end());
     }
   }
-  return counts;
+  return found;
 }
 
-std::vector<std::string> unnamed_codes(const Feature& feature, std::size_t count) {
-  std::vector<std::string> names;
-  while (names.size() < std::max(count, kLeastCodes)) names.push_back(std::to_string(names.size()));
-  info("feature {:?} has no category names, so it takes the codes 0 to {}; any other counts as missing", feature.name,
-       names.back());
-  return names;
+// Every other code goes left, wherever missing values go.
+void adopt_codes(const std::set<i64>& codes, bool may_have_had_names, Feature& feature) {
+  for (const i64 code : codes) feature.categories.push_back(std::to_string(code));
+  feature.categories.emplace_back(kOtherCategory);
+  feature.match = CategoryMatch::kCode;
+  if (!may_have_had_names) return;
+  warn(Fault::kData,
+       "XGBoost before 3.1 does not save the names of categories, so the column {:?} must hold their codes, as pandas' "
+       "cat.codes gives them",
+       feature.name);
 }
 
 void read_features(const Json& document, const Json& forest, std::size_t feature_count, Schema& schema) {
@@ -234,9 +240,9 @@ void read_features(const Json& document, const Json& forest, std::size_t feature
   for (const Json::array_t* items : {&names, &types, &encodings}) {
     require_sound(items->empty() || items->size() == feature_count, "num_feature");
   }
-  const std::map<i64, std::size_t> code_counts = count_codes(forest);
+  const std::map<i64, std::set<i64>> split_codes = find_split_codes(forest);
   for (u32 place = 0; place < feature_count; ++place) {
-    const bool split = code_counts.contains(place);
+    const bool split = split_codes.contains(place);
     add_feature(schema, names.empty() ? fmt::format("f{}", place) : names[place].get<std::string>(),
                 split || (!types.empty() && types[place] == "c"));
     Feature& feature = schema.features.back();
@@ -244,8 +250,9 @@ void read_features(const Json& document, const Json& forest, std::size_t feature
     if (feature.categorical() && !encodings.empty()) {
       categories = read_category_names(encodings[place], feature, garbles);
     }
-    if (split && categories.empty()) categories = unnamed_codes(feature, code_counts.at(place));
     set_categories(feature, categories);
+    if (!split || !categories.empty()) continue;
+    adopt_codes(split_codes.at(place), !names.empty() && version < std::vector<i64>{3, 1}, feature);
   }
 }
 
@@ -350,9 +357,8 @@ Model read_document(const Json& document, std::size_t file_bytes) {
   model.imported_from = "xgboost";
   model.trees_per_round = max(parameter(parameters, "num_class", 0U), 1U);
   require_sound(model.trees_per_round <= list(forest, "trees").size(), "it has too few trees");
-  // Unnamed features take no room in the file, so their number needs a bound of its own.
   const auto feature_count = parameter<std::size_t>(parameters, "num_feature", 0);
-  require_sound(feature_count <= file_bytes + kMostCodes, "num_feature");
+  require_sound(feature_count <= max(file_bytes, kMostUnnamed), "num_feature");
   read_objective(learner, model);
   read_features(document, forest, feature_count, model.schema);
   read_missing_value(learner, model.schema);

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <limits>
 #include <tuple>
+#include <utility>
 
 #include "engine/base/parallel.h"
 #include "engine/base/vectors.h"
+#include "engine/columns/feature_reader.h"
 
 namespace trainer {
 namespace {
@@ -18,6 +20,12 @@ auto question_of(const Node& node) { return std::tie(node.threshold, node.missin
 
 void add_row(RowSet& set, std::size_t row) {
   reinterpret_cast<u8*>(set.words.data())[row / 8] |= static_cast<u8>(1U << (row % 8));
+}
+
+// A feature's values, and how far apart they lie.
+std::pair<const double*, std::size_t> dense_values(const FeatureRows& rows, u32 feature) {
+  if (rows.columns != nullptr) return {rows.columns[feature].values.data() + rows.first_row, 1};
+  return {rows.values.data() + feature, rows.width()};
 }
 
 // For each value, how many thresholds lie below it; none lies below NaN.
@@ -98,13 +106,11 @@ void Conditions::add_categorical_group(std::span<const Use> uses) {
   }
 }
 
-void Conditions::answer_group(const NumericGroup& group, const FeatureRows& rows, RowSet* sets) {
+void Conditions::place_rows(const NumericGroup& group, const FeatureRows& rows, RowSet* sets) {
   const std::size_t cut_count = group.thresholds.size();
-  const std::size_t width = rows.width();
-  std::fill_n(sets, cut_count + 2, RowSet{});
-
+  const auto [start, stride] = dense_values(rows, group.feature);
   std::array<double, kBlockRows> values{};
-  for (std::size_t row = 0; row < rows.count; ++row) values[row] = rows.values[row * width + group.feature];
+  for (std::size_t row = 0; row < rows.count; ++row) values[row] = start[row * stride];
   if (group.zero_is_missing) {
     const auto is_zero = [](double value) { return std::abs(value) <= kLightGbmZero; };
     std::ranges::replace_if(values, is_zero, std::numeric_limits<double>::quiet_NaN());
@@ -117,7 +123,34 @@ void Conditions::answer_group(const NumericGroup& group, const FeatureRows& rows
       add_row(sets[bins[lane] + missing_offset], first + lane);
     }
   }
+}
 
+// The rows without an entry are placed all at once.
+void Conditions::place_entries(const NumericGroup& group, const FeatureRows& rows, RowSet* sets) {
+  const auto set_of_value = [&](double value) -> RowSet& {
+    const bool missing = std::isnan(value) || (group.zero_is_missing && std::abs(value) <= kLightGbmZero);
+    return missing ? sets[group.thresholds.size() + 1]
+                   : sets[std::ranges::lower_bound(group.thresholds, value) - group.thresholds.begin()];
+  };
+  const FeatureColumn& column = rows.columns[group.feature];
+  RowSet filled;
+  auto entry = static_cast<std::size_t>(std::ranges::lower_bound(column.rows, rows.first_row) - column.rows.begin());
+  for (; entry < column.rows.size() && column.rows[entry] < rows.first_row + rows.count; ++entry) {
+    add_row(set_of_value(column.values[entry]), column.rows[entry] - rows.first_row);
+    add_row(filled, column.rows[entry] - rows.first_row);
+  }
+  RowSet& absent = set_of_value(column.absent);
+  for (std::size_t word = 0; word < absent.words.size(); ++word) absent.words[word] |= ~filled.words[word];
+}
+
+void Conditions::answer_group(const NumericGroup& group, const FeatureRows& rows, RowSet* sets) {
+  const std::size_t cut_count = group.thresholds.size();
+  std::fill_n(sets, cut_count + 2, RowSet{});
+  if (rows.columns != nullptr && rows.columns[group.feature].sparse) {
+    place_entries(group, rows, sets);
+  } else {
+    place_rows(group, rows, sets);
+  }
   with_widest_vectors([&]<std::size_t kBytes>() {
     for (std::size_t part = 0; part < sizeof(RowSet) / kBytes; ++part) {
       const Vector<u64, kBytes> missing = vector_at<kBytes>(sets[cut_count + 1].words.data(), part);
@@ -132,11 +165,11 @@ void Conditions::answer_group(const NumericGroup& group, const FeatureRows& rows
 }
 
 void Conditions::answer_group(const CategoricalGroup& group, const FeatureRows& rows, RowSet* sets) {
-  const std::size_t width = rows.width();
+  const auto [start, stride] = dense_values(rows, group.feature);
   const double last = group.category_count;
   std::fill_n(sets, group.category_count + 1, RowSet{});
   for (std::size_t row = 0; row < rows.count; ++row) {
-    const double value = rows.values[row * width + group.feature];
+    const double value = start[row * stride];
     add_row(sets[value > 0 ? static_cast<u32>(std::min(value, last)) : 0], row);
   }
 

@@ -54,6 +54,8 @@ class Conditions {
 
   void add_numeric_group(std::span<const Use> uses);
   void add_categorical_group(std::span<const Use> uses);
+  static void place_rows(const NumericGroup& group, const FeatureRows& rows, RowSet* sets);
+  static void place_entries(const NumericGroup& group, const FeatureRows& rows, RowSet* sets);
   static void answer_group(const NumericGroup& group, const FeatureRows& rows, RowSet* sets);
   static void answer_group(const CategoricalGroup& group, const FeatureRows& rows, RowSet* sets);
 

@@ -11,6 +11,7 @@ class CpuEvaluator final : public Evaluator {
  public:
   explicit CpuEvaluator(const Model& model) : model_(model), predictor_(model) {}
 
+  [[nodiscard]] bool takes_columns() const override { return true; }
   void raw_scores(const FeatureRows& rows, std::span<double> scores) override { predictor_.raw_scores(rows, scores); }
   void find_leaves(const FeatureRows& rows, std::span<u32> leaves) override { predictor_.find_leaves(rows, leaves); }
   void explain(const FeatureRows& rows, std::span<double> contributions) override {

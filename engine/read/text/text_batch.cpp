@@ -124,23 +124,29 @@ RowEnd TextBatch::split_libsvm(u32 row_begin) {
 }
 
 void TextBatch::sort_entries() {
-  u32 highest = 0;
-  for (const Entry& entry : entries_) highest = max(highest, entry.index);
-  // Counts go two places up, so that filling moves each start into its own place.
-  index_starts_.assign(std::size_t{highest} + 3, 0);
-  for (const Entry& entry : entries_) ++index_starts_[entry.index + 2];
-  std::partial_sum(index_starts_.begin(), index_starts_.end(), index_starts_.begin());
+  // Kept for the next rows, and cleared only where it is set: the cost follows the entries, not the highest index.
+  for (const u32 index : indices_) spans_[index] = {};
+  indices_.clear();
+  for (const Entry& entry : entries_) {
+    if (entry.index >= spans_.size()) spans_.resize(std::size_t{entry.index} + 1);
+    if (spans_[entry.index].end++ == 0) indices_.push_back(entry.index);
+  }
+  std::ranges::sort(indices_);
+  u32 total = 0;
+  for (const u32 index : indices_) {
+    const u32 count = spans_[index].end;
+    spans_[index] = {total, total};
+    total += count;
+  }
   entry_cells_.resize(entries_.size());
   entry_rows_.resize(entries_.size());
   for (const Entry& entry : entries_) {
-    const u32 slot = index_starts_[entry.index + 1]++;
-    entry_cells_[slot] = entry.value;
-    entry_rows_[slot] = entry.row;
-  }
-  for (u32 index = 0; index <= highest; ++index) {
-    const auto rows = own_column(kFirstIndexed + index).rows;
-    const auto twice = std::ranges::adjacent_find(rows);
-    if (twice != rows.end()) fail(Fault::kData, "{}: index {} comes twice", place(*twice), index);
+    CellSpan& span = spans_[entry.index];
+    if (span.end > span.begin && entry_rows_[span.end - 1] == entry.row) {
+      fail(Fault::kData, "{}: index {} comes twice", place(entry.row), entry.index);
+    }
+    entry_cells_[span.end] = entry.value;
+    entry_rows_[span.end++] = entry.row;
   }
 }
 
@@ -152,9 +158,9 @@ ColumnCells TextBatch::own_column(u32 column) const {
             .first = row_count() > 0 ? &cells_[column] : nullptr,
             .stride = width};
   }
-  const std::size_t index = min<std::size_t>(column - kFirstIndexed, index_starts_.size() - 2);
-  const u32 first = index_starts_[index];
-  const u32 count = index_starts_[index + 1] - first;
+  const CellSpan span = column - kFirstIndexed < spans_.size() ? spans_[column - kFirstIndexed] : CellSpan{};
+  const u32 first = span.begin;
+  const u32 count = span.end - first;
   return {.count = count,
           .text = text_.data(),
           .first = entry_cells_.data() + first,

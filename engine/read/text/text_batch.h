@@ -27,6 +27,7 @@ class TextBatch : public ColumnBatch {
 
   [[nodiscard]] std::size_t row_count() const override { return lines_.size(); }
   [[nodiscard]] std::string place(std::size_t row) const override;
+  [[nodiscard]] std::span<const u32> indices() const override { return indices_; }
 
  private:
   struct Entry {
@@ -48,7 +49,8 @@ class TextBatch : public ColumnBatch {
 
   // LibSVM's index:value entries, as read and then by index.
   std::vector<Entry> entries_;
-  std::vector<u32> index_starts_;
+  std::vector<u32> indices_;
+  std::vector<CellSpan> spans_;  // [index]: where its entries lie in the next two
   std::vector<CellSpan> entry_cells_;
   std::vector<u32> entry_rows_;
 };

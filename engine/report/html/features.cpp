@@ -152,8 +152,10 @@ Html drift_section(const std::vector<Drift>& drifts) {
 
 Html column_section(const Model& model) {
   if (!model.imported_from.empty()) return {};
+  constexpr std::size_t kMostColumns = 2000;
+  const std::span<const Feature> features = model.schema.features;
   std::vector<std::vector<Cell>> rows;
-  for (const Feature& feature : model.schema.features) {
+  for (const Feature& feature : features.first(std::min(features.size(), kMostColumns))) {
     const FeatureSummary& summary = feature.summary;
     const auto figure = [&](double value) {
       if (feature.categorical()) return Cell{};
@@ -170,7 +172,9 @@ Html column_section(const Model& model) {
                     figure(summary.mean),
                     figure(summary.max)});
   }
-  return section("Columns", table({"feature", "type", ">bins", ">missing", ">least", ">mean", ">greatest"}, rows));
+  const Html rest = rows.size() == features.size() ? Html{} : note("These are the first; trainer inspect lists all.");
+  return section("Columns",
+                 rest + table({"feature", "type", ">bins", ">missing", ">least", ">mean", ">greatest"}, rows));
 }
 
 }  // namespace trainer::html

@@ -1,0 +1,44 @@
+#include "engine/model/sparse_features.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+namespace trainer {
+
+std::vector<u32> used_features(const Model& model) {
+  std::vector<u32> used;
+  for (const Tree& tree : model.trees) {
+    for (const Node& node : tree.nodes) used.push_back(node.feature);
+  }
+  std::ranges::sort(used);
+  used.erase(std::unique(used.begin(), used.end()), used.end());
+  return used;
+}
+
+Model with_every_index(Model model) {
+  const std::vector<u32> range = std::exchange(model.schema.index_range, {});
+  if (range.empty()) return model;
+  std::vector<Feature> some = std::exchange(model.schema.features, std::vector<Feature>(range[1] - range[0] + 1));
+  std::unordered_map<std::string, u32> places;
+  for (u32 place = 0; place < model.schema.features.size(); ++place) {
+    Feature& feature = model.schema.features[place];
+    feature.name = feature.column = fmt::format("f{}", range[0] + place);
+    places[feature.name] = place;
+  }
+  std::vector<u32> numbers;
+  for (Feature& feature : some) {
+    const auto [entry, is_new] = places.try_emplace(feature.name, model.schema.features.size());
+    if (is_new) model.schema.features.emplace_back();
+    numbers.push_back(entry->second);
+    model.schema.features[entry->second] = std::move(feature);
+  }
+  for (Tree& tree : model.trees) {
+    for (Node& node : tree.nodes) node.feature = numbers[node.feature];
+  }
+  return model;
+}
+
+}  // namespace trainer
