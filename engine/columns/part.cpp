@@ -47,7 +47,9 @@ TablePart::TablePart(Heading heading, const std::vector<std::string>& missing)
 
 std::optional<u32> TablePart::find_indexed_column(const std::string& name, Role role) const {
   if (role == Role::kLabel || (role >= Role::kNamed && name == "label")) return kIndexedLabel;
-  const auto index = number_after('f', name);
+  // LightGBM's name for index N is Column_N.
+  const auto index =
+      name.starts_with("Column_") ? number_after('_', name.substr(name.find('_'))) : number_after('f', name);
   if (index && *index <= kMaxColumns) return kFirstIndexed + *index;
   if (heading_.has_queries && (role == Role::kGroup || name == "qid")) return kIndexedQuery;
   return std::nullopt;

@@ -120,7 +120,7 @@ struct RowReader::State {
     return true;
   }
 
-  [[nodiscard]] bool by_columns() const { return request.sparse_features && open->part->heading().indexed; }
+  [[nodiscard]] bool by_columns() const { return request.sparse_features && open->part->heading().is_sparse(); }
 
   // Takes rows into the first works and returns those. They are all of one part.
   std::span<Work> take_rows(std::size_t& row_count) {

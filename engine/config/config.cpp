@@ -175,6 +175,7 @@ Config read_config(const std::string& path, const Overrides& overrides) {
   resolve_outputs(document.find("output"), document.folder, config);
   const Value* train = document.find("train");
   check_config(config, faults);
+  if (train != nullptr) faults.attempt([&] { warn_of_xgboost_alpha(*train); });
   explain_leaf_cap(config, train != nullptr && has_xgboost_names(*train), faults);
   faults.throw_if_any();
   return config;

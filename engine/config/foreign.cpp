@@ -186,6 +186,15 @@ bool has_xgboost_names(const Value& table) {
   });
 }
 
+void warn_of_xgboost_alpha(const Value& table) {
+  const Value* objective = table.find("objective");
+  const Value* alpha = table.find("alpha");
+  if (objective == nullptr || alpha == nullptr || objective->text != "reg:quantileerror") return;
+  warn(Fault::kUsage,
+       "{}: alpha is the quantile here, but the L1 penalty in XGBoost; write quantile_alpha or reg_alpha",
+       alpha->origin);
+}
+
 int full_tree_leaves(int depth) {
   constexpr int kDeepestFull = 17;
   return 1 << (depth > 0 ? std::min(depth, kDeepestFull) : kDeepestFull);

@@ -39,6 +39,9 @@ const CatboostKey* find_catboost_key(std::string_view name);
 // Whether a table of parameters spells any as XGBoost's manual does, and LightGBM's does not.
 bool has_xgboost_names(const Value& table);
 
+// XGBoost's alpha is its L1 penalty. Beside its own name for the quantile loss, ours would be read as the quantile.
+void warn_of_xgboost_alpha(const Value& table);
+
 // Of a tree of this depth, or the most that num_leaves takes. A depth of 0 or less is no limit.
 int full_tree_leaves(int depth);
 

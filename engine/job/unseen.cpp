@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/base/log.h"
+#include "engine/base/words.h"
 #include "engine/model/importance.h"
 #include "engine/objective/over_rows.h"
 #include "engine/report/drift.h"
@@ -66,8 +67,8 @@ void DriftWatch::add(const FeatureRows& rows) {
 void DriftWatch::check_imported(const RowReader& reader) const {
   const std::vector<Feature>& features = model_.schema.features;
   const IndexRange indices = reader.indices_seen();
-  if (!used_.empty() && features[used_.front()].column == "f0" && indices.lowest > 0 && row_count_ >= kLeastCells &&
-      indices.highest == features.size()) {
+  if (!used_.empty() && has_word("f0 Column_0", features[used_.front()].column) && indices.lowest > 0 &&
+      row_count_ >= kLeastCells && indices.highest == features.size()) {
     fail(Fault::kData,
          "the table's indices run up to {0} and the model's from 0 to {1}, so it counts from 1; import the model with "
          "--features f1,f2,..,f{0}",

@@ -112,6 +112,11 @@ def test_a_depth_that_the_default_leaves_cannot_fill_is_pointed_out(small_job, t
     assert bool(small_job.json("metrics.json")["warnings"]) == warned
 
 
+def test_alpha_beside_xgboosts_quantile_loss_is_questioned(small_job):
+    config = small_job.config(train={"objective": "reg:quantileerror", "alpha": 0.1})
+    assert "reg_alpha" in small_job.error("train", config, "--strict", code=2)
+
+
 def test_early_stopping_needs_a_metric(small_job):
     train = {"num_iterations": 1, "metric": "none", "early_stopping_round": 5}
     assert "it needs a metric" in small_job.train(data={"valid": "valid.csv"}, train=train)["warnings"][0]

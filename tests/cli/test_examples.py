@@ -43,6 +43,30 @@ def test_configs_in_the_migration_guide_train(small_job, root):
         small_job.run("train", "config.toml", "--strict", "--set", "data.label=y")
 
 
+def ci_jobs(root):
+    return re.findall(r"```yaml\n(.*?)```", (root / "docs/pipelines.md").read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_only_main_saves_the_baseline_of_the_github_job(root):
+    steps = [step for step in ci_jobs(root)[0].split("\n      - ") if "uses: actions/cache" in step]
+    assert [re.search(r"actions/cache(\S*)@", step)[1] for step in steps] == ["/restore", "/save"]
+    assert steps[1].startswith("if: github.ref == 'refs/heads/main'")
+
+
+@pytest.mark.parametrize(
+    ("branch", "answer", "outcome"),
+    [("new", 200, "gated"), ("main", 200, "gated"), ("main", 404, "first"), ("new", 404, ""), ("main", 401, "")],
+)
+def test_the_gitlab_job_gates_against_mains_model_or_stops(tmp_path, root, branch, answer, outcome):
+    lines = [line for line in re.findall(r"^    - (.*)", ci_jobs(root)[1], re.MULTILINE) if "scripts/" not in line]
+    stubs = f'apt-get() {{ :; }}; curl() {{ echo "$*" >main.bin; echo {answer}; }}'
+    check = "if grep -qs /artifacts/main/raw/out/model.bin out/model.bin; then echo gated; else echo first; fi"
+    env = {**os.environ, "CI_DEFAULT_BRANCH": "main", "CI_COMMIT_BRANCH": branch}
+    command = ["bash", "-ec", "\n".join([stubs, *lines, check])]
+    result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
+    assert result.stdout.strip() == outcome
+
+
 def test_committed_reference_is_current(trainer, root):
     page = (root / "docs/configuration.md").read_text(encoding="utf-8")
     assert page == trainer.run("generate", "reference").stdout, (

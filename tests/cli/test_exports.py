@@ -161,3 +161,10 @@ def test_export_that_cannot_carry_a_tiny_split_says_so(trainer):
         assert '"x"' in trainer.error("export", "model.bin", "-o", "lost", "--strict", "--format", *flags, code=3)
     assert not (trainer.folder / "lost").exists()
     assert distance(run_onnx(trainer, features, "--strict")["prediction"], k > 4) < 1e-6
+
+
+def test_the_onnx_export_names_the_least_runtime(small_job):
+    small_job.run("train", "config.toml")
+    command = ["export", "model.bin", "--format", "onnx", "-o", "model.onnx", "--strict"]
+    assert "onnxruntime 1.23" in small_job.run(*command).stderr
+    assert "before 1.24" in small_job.run(*command, "--float").stderr

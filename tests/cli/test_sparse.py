@@ -88,3 +88,12 @@ def test_sparse_rows_score_as_the_same_rows_written_in_full(trainer, backend):
             trainer.run(*command, "model.bin", name, "--backend", backend) for name in ("train.svm", "full.csv")
         )
         assert sparse.stdout == full.stdout
+
+
+def test_a_lightgbm_model_reads_the_libsvm_file_that_it_was_trained_on(trainer):
+    matrix, labels = spread_rows(60)
+    write_rows(trainer, "train.svm", matrix, labels)
+    booster = lightgbm.train({"verbose": -1, "num_threads": 1}, lightgbm.Dataset(trainer.folder / "train.svm"), 4)
+    booster.save_model(trainer.folder / "theirs")
+    trainer.run("import", "theirs", "-o", "model.bin")
+    assert trainer.predictions("train.svm", "--strict") == pytest.approx(booster.predict(matrix), abs=1e-9)

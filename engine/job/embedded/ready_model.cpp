@@ -11,6 +11,7 @@
 #include "engine/columns/class_finder.h"
 #include "engine/columns/memory_part.h"
 #include "engine/columns/row_reader.h"
+#include "engine/job/feature_rows.h"
 #include "engine/job/unseen.h"
 #include "engine/model/formats/export.h"
 #include "engine/model/model_file.h"
@@ -72,7 +73,7 @@ struct ReadyModel::State {
 
   // Fills out[row][width] for one batch.
   void answer(const RowBatch& batch, Answer wanted, std::span<double> out) {
-    const FeatureRows rows{batch.features, batch.row_count};
+    const FeatureRows rows = feature_rows(batch);
     std::call_once(has_predictor, [&] { predictor.emplace(model); });
     if (wanted == Answer::kLeaves) {
       std::vector<u32> leaves(out.size());
@@ -116,6 +117,7 @@ struct ReadyModel::State {
   const Model model;
   const std::vector<std::string> columns = input_columns(model.schema);
   const std::vector<std::string> results = result_names(model);
+  const std::vector<u32> used = used_features(model);
   const ClassFinder classes{model.schema.classes};
   std::vector<std::string> features;
 
@@ -157,20 +159,21 @@ std::size_t ReadyModel::width(Answer answer) const {
 void ReadyModel::answer(const TableSpec& table, Answer answer, std::span<double> out) const {
   const Model& model = state_->model;
   RowReader reader(open_table(table, {}, model.schema.missing), model.schema,
-                   {.init_scores = answer < Answer::kLeaves});
+                   {.init_scores = answer < Answer::kLeaves,
+                    .sparse_features = answer == Answer::kFeatures ? std::nullopt : std::optional(state_->used)});
   const std::size_t row_width = width(answer);
   DriftWatch watch(model);
   std::size_t row_count = 0;
   for (RowBatch batch; reader.next(batch); row_count += batch.row_count) {
     const std::span<double> part = out.subspan(row_count * row_width, batch.row_count * row_width);
-    watch.add({batch.features, batch.row_count});
+    watch.add(feature_rows(batch));
     if (answer == Answer::kFeatures) {
       std::ranges::copy(batch.features, part.begin());
     } else {
       state_->answer(batch, answer, part);
     }
   }
-  watch.warn_of(reader.counts());
+  watch.warn_of(reader);
 }
 
 void ReadyModel::predict_cells(const char* const* cells, double* results) const {
