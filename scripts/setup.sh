@@ -5,11 +5,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 build=(cmake g++ glslang-tools ninja-build patchelf pkg-config python3-venv
-  libcli11-dev libfast-float-dev libfmt-dev libhwy-dev libminizip-dev libmpich-dev libopenmpi-dev
+  libcli11-dev libfast-float-dev libfmt-dev libhowardhinnant-date-dev libhwy-dev libminizip-dev libmpich-dev libopenmpi-dev
   libprotozero-dev libpugixml-dev libspdlog-dev libtomlplusplus-dev
   libutf8proc-dev libvulkan-dev libvulkan-volk-dev libxxhash-dev libzstd-dev nettle-dev nlohmann-json3-dev zlib1g-dev)
 test=(catch2 chromium chromium-driver dpkg-dev file fonts-dejavu-core git graphviz iproute2 mesa-vulkan-drivers
-  mpich openmpi-bin procps vulkan-validationlayers)
+  mpich openmpi-bin procps tzdata vulkan-validationlayers)
 checks=(clang-22 clang-format clang-tidy-22 libclang-rt-22-dev llvm-22 shellcheck)
 
 install_packages() {

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kDialectKeys =
     "data.format data.sheet data.delimiter data.decimal data.header data.skip_lines data.encoding data.missing "
-    "data.date_format";
+    "data.date_format data.time_zone data.quoting data.comment";
 
 // What --set said about reading the file, as lines for the draft.
 std::string dialect_lines(const Config& config) {

@@ -42,31 +42,23 @@ void refuse_repeated_header(const ColumnBatch& batch, std::size_t row) {
        batch.place(row));
 }
 
-// A cell that could be read in two ways is an error even while types are being tried.
-void refuse_ambiguous(const ColumnBatch& batch, std::size_t row, u32 column, CellType type, std::string_view text) {
-  const TablePart& part = batch.part();
-  if (type == CellType::kDate && part.heading().date_order == DateOrder::kUnknown && is_date(text)) {
-    fail(Fault::kData,
-         R"({}: nothing shows whether {} has the day or the month first; set data.date_format to "dmy" or "mdy")",
-         cell_place(batch, row, column), in_quotes(text));
+bool has_no_value(const ColumnBatch& batch, std::size_t row) {
+  const Heading& heading = batch.part().heading();
+  if (!heading.has_header) return false;
+  for (u32 column = 0; column < heading.columns.size(); ++column) {
+    if (batch.part().constant(column) == nullptr && is_number_or_amount(trim(batch.column(column)[row]))) return false;
   }
-  if (type == CellType::kNumber && part.column_style(column).decimal == Decimal::kUnknown &&
-      is_ambiguous_number(text)) {
-    fail(Fault::kData,
-         R"({}: nothing shows whether {} has a decimal or a thousands mark; set data.decimal to "." or ",")",
-         cell_place(batch, row, column), in_quotes(text));
-  }
+  return true;
 }
 
-std::string_view remedy(CellType type, Role role, std::string_view text) {
-  if (type == CellType::kDate && is_date(text))
-    return "other dates in the file, or data.date_format, have day and month in the other order";
-  if (type == CellType::kNumber && parse_number(text, Decimal::kUnknown))
-    return "its decimal mark differs from the column's; see data.decimal";
-  if (role == Role::kLabel) return "correct it, or use a classification objective";
-  if (role == Role::kFeature)
-    return "correct it, list it in data.missing, or train with the column in data.categorical";
-  return "correct it";
+std::string remedy(const ColumnBatch& batch, std::size_t row, Role role, std::string_view text) {
+  std::string advice = "correct it";
+  if (role == Role::kLabel) advice += ", or use a classification objective";
+  if (role == Role::kFeature) advice += ", list it in data.missing, or train with the column in data.categorical";
+  if (has_no_value(batch, row) || folded_name(text).ends_with("total")) {
+    advice += "; if the line is no row, list its start in data.comment";
+  }
+  return advice;
 }
 
 bool holds(Storage storage, CellType type) {
@@ -101,27 +93,25 @@ bool is_declared_missing(const TablePart& part, u32 column, std::string_view tex
 }
 
 template <typename OnFailure>
-void parse_column(const ColumnBatch& batch, u32 column, CellType type, std::vector<double>& values,
+void parse_column(const ColumnBatch& batch, u32 column, CellType type, CellParser& parser, std::vector<double>& values,
                   OnFailure on_failure) {
   const TablePart& part = batch.part();
-  const Decimal decimal = part.column_style(column).decimal;
   ColumnCells cells = batch.column(column);
   if (holds(cells.storage, type)) {
     copy_values(cells, values);
-    for (const double stand_in : type == CellType::kNumber ? part.missing_numbers() : std::vector<double>()) {
-      std::ranges::replace(values, stand_in, kMissingCell);
-    }
+    if (type == CellType::kDate) return parser.take_instants(cells.storage, values);
+    for (const double stand_in : part.missing_numbers()) std::ranges::replace(values, stand_in, kMissingCell);
     return;
   }
   CellBuffer spelt;
   cells = as_text(cells, spelt);
   const auto parse_any = [&](std::size_t index) {
     const std::string_view text = trim(cells[index]);
-    const auto value =
-        type == CellType::kDate ? parse_date(text, part.heading().date_order) : parse_number(text, decimal);
-    if (is_declared_missing(part, column, text) || (!value && is_missing_number(text))) return kMissingCell;
-    if (value) return *value;
-    refuse_ambiguous(batch, cells.row(index), column, type, text);
+    if (const auto value = parser.parse(text)) return *value;
+    // A cell that could be read in two ways is an error even while types are being tried.
+    if (const std::string doubt = parser.ambiguity(text); !doubt.empty()) {
+      fail(Fault::kData, "{}: {}", cell_place(batch, cells.row(index), column), doubt);
+    }
     on_failure(cells.row(index), text);
     return kMissingCell;
   };
@@ -132,8 +122,7 @@ void parse_column(const ColumnBatch& batch, u32 column, CellType type, std::vect
     for (std::size_t i = 0; i < cells.count; ++i) out[i] = parse_any(i);
     return;
   }
-  // While the mark is unknown only whole numbers take the fast path: it is given a byte that text never holds.
-  const char mark = decimal == Decimal::kPoint ? '.' : (decimal == Decimal::kComma ? ',' : '\xFF');
+  const char mark = parser.plain_mark();
   for (std::size_t first = 0; first < cells.count; first += kRunCells) {
     for (u64 left = parse_short_decimals(cells, first, mark, out + first); left != 0; left &= left - 1) {
       const std::size_t i = first + static_cast<std::size_t>(std::countr_zero(left));
@@ -143,6 +132,9 @@ void parse_column(const ColumnBatch& batch, u32 column, CellType type, std::vect
   }
   for (const double stand_in : part.missing_numbers()) {
     if (stand_in != 0 || !keeps_zero(part, column)) std::ranges::replace(values, stand_in, kMissingCell);
+  }
+  for (std::size_t i = 0; std::isfinite(parser.plain_limit()) && i < cells.count; ++i) {
+    if (std::abs(out[i]) > parser.plain_limit()) out[i] = parse_any(i);
   }
 }
 
@@ -159,16 +151,25 @@ ColumnCells as_text(const ColumnCells& cells, CellBuffer& spelt) {
 }
 
 void parse_cells(const ColumnBatch& batch, u32 column, CellType type, Role role, std::vector<double>& values) {
-  parse_column(batch, column, type, values, [&](std::size_t row, std::string_view text) {
+  CellParser parser(batch.part(), column, type);
+  parse_column(batch, column, type, parser, values, [&](std::size_t row, std::string_view text) {
     refuse_repeated_header(batch, row);
-    fail(Fault::kData, "{}: {} is not a {}; {}", cell_place(batch, row, column), in_quotes(text),
-         type == CellType::kDate ? "date" : "number", remedy(type, role, text));
+    std::string objection = parser.objection(text);
+    if (objection.empty()) {
+      objection =
+          fmt::format("is not a {}; {}", type == CellType::kDate ? "date" : "number", remedy(batch, row, role, text));
+    }
+    fail(Fault::kData, "{}: {} {}", cell_place(batch, row, column), in_quotes(text), objection);
   });
+  parser.warn_if_unlike_training();
 }
 
-std::size_t try_cells(const ColumnBatch& batch, u32 column, CellType type, std::vector<double>& values) {
+std::size_t try_cells(const ColumnBatch& batch, u32 column, CellType type, std::vector<double>& values,
+                      CellForms* forms) {
+  CellParser parser(batch.part(), column, type);
   std::size_t failures = 0;
-  parse_column(batch, column, type, values, [&](std::size_t, std::string_view) { ++failures; });
+  parse_column(batch, column, type, parser, values, [&](std::size_t, std::string_view) { ++failures; });
+  if (forms != nullptr) *forms = parser.forms();
   return failures;
 }
 
@@ -208,8 +209,11 @@ CodedTexts read_texts(const ColumnBatch& batch, u32 column) {
     std::string text = normal_form(cells[i]);
     if (spells_name(text, name)) name_codes.push_back(code);
     if (is_declared_missing(part, column, text)) text.clear();
-    text = canonical_category(std::move(text), part.column_style(column).decimal);
-    texts.values.push_back(is_declared_missing(part, column, text) ? std::string() : std::move(text));
+    text = category_text(std::move(text), part.column_style(column).decimal);
+    const bool is_missing = is_declared_missing(part, column, text) ||
+                            (!part.missing_numbers().empty() &&
+                             is_declared_missing(part, column, canonical_category(text, Decimal::kPoint)));
+    texts.values.push_back(is_missing ? std::string() : std::move(text));
   }
   for (std::size_t row = 0; !name_codes.empty() && row < batch.row_count(); ++row) {
     if (std::ranges::binary_search(name_codes, texts.codes[row])) refuse_repeated_header(batch, row);

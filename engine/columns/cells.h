@@ -8,20 +8,22 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/columns/part.h"
+#include "engine/columns/cell_parser.h"
 
 namespace trainer {
 
 // `type` is kNumber or kDate. These give one value for each cell, so fewer than rows in a sparse column.
-// The first fails at a cell of another type; the second makes it NaN and returns how many there were.
+// The first fails at a cell of another type; the second makes it NaN and returns how many there were. It also
+// tells how they were written.
 void parse_cells(const ColumnBatch& batch, u32 column, CellType type, Role role, std::vector<double>& values);
-std::size_t try_cells(const ColumnBatch& batch, u32 column, CellType type, std::vector<double>& values);
+std::size_t try_cells(const ColumnBatch& batch, u32 column, CellType type, std::vector<double>& values,
+                      CellForms* forms = nullptr);
 
 // One value for each row, checked for its role: finite, not negative for a weight, and filled unless a label.
 void read_role(const ColumnBatch& batch, u32 column, Role role, CellType type, std::span<double> values);
 
-// A value may come more than once. It is in canonical form, and empty if missing. Of a sparse column, the first is
-// that of the absent entries.
+// A value may come more than once. It is as category_text gives it, and empty if missing. Of a sparse column, the first
+// is that of the absent entries.
 struct CodedTexts {
   std::vector<std::string> values;
   std::vector<u32> codes;  // [row]

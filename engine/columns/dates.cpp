@@ -1,11 +1,13 @@
 #include "engine/columns/dates.h"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cmath>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/columns/calendar.h"
 
 namespace trainer {
 namespace {
@@ -27,6 +29,14 @@ class Cursor {
   [[nodiscard]] bool done() const { return rest_.empty(); }
   [[nodiscard]] char next() const { return done() ? '\0' : rest_.front(); }
 
+  [[nodiscard]] std::string_view rest() const { return rest_; }
+  [[nodiscard]] std::size_t digits_ahead() const { return std::ranges::find_if_not(rest_, is_digit) - rest_.begin(); }
+
+  std::string_view take_word() {
+    const std::string_view word = rest_.substr(0, rest_.find(' '));
+    rest_.remove_prefix(word.size());
+    return word;
+  }
   bool take_one_of(std::string_view characters) {
     if (done() || characters.find(rest_.front()) == std::string_view::npos) return false;
     rest_.remove_prefix(1);
@@ -84,7 +94,19 @@ std::optional<double> day_start(Field year, Field month, Field day) {
   return static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) * kSecondsPerDay;
 }
 
-std::optional<double> take_date(Cursor& cursor, DateOrder order) {
+// Where little else shows that digits are a date.
+bool is_likely_year(Field year) { return year.digits == 4 && year.value >= 1700 && year.value <= 2200; }
+
+// 20240305, alone or before a time.
+std::optional<double> take_compact_date(Cursor& cursor) {
+  const Field year = cursor.take_digits(4);
+  const Field month = cursor.take_digits(2);
+  const Field day = cursor.take_digits(2);
+  return is_likely_year(year) ? day_start(year, month, day) : std::nullopt;
+}
+
+std::optional<double> take_date(Cursor& cursor, DateOrder order, bool& by_order) {
+  if (const std::size_t digits = cursor.digits_ahead(); digits == 8 || digits == 14) return take_compact_date(cursor);
   if (cursor.take_name({"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}) > 0) {
     cursor.take_any_of(", ");
   }
@@ -101,12 +123,14 @@ std::optional<double> take_date(Cursor& cursor, DateOrder order) {
   const auto [first, second, third] = fields;
   if (first.named) return day_start(third, first, second);
   const bool year_first = first.digits == 4 || (order == DateOrder::kYearFirst && third.digits <= 2);
+  by_order = year_first && first.digits != 4;
   if (second.named) return year_first ? day_start(first, second, third) : day_start(third, second, first);
 
   if (separators[0] != separators[1] || separators[0] == ' ' || separators[0] == ',') return std::nullopt;
   if (year_first) return day_start(first, second, third);
   // 1.2.10 is more likely a version, and nobody writes the month first with points.
   if (separators[0] == '.' && third.digits == 2 && first.digits + second.digits < 4) return std::nullopt;
+  by_order = separators[0] != '.' || order == DateOrder::kMonthFirst;
   const auto day_first = day_start(third, second, first);
   if (order == DateOrder::kDayFirst || (order == DateOrder::kUnknown && separators[0] == '.')) return day_first;
   const auto month_first = day_start(third, first, second);
@@ -114,43 +138,130 @@ std::optional<double> take_date(Cursor& cursor, DateOrder order) {
   return !month_first || month_first == day_first ? day_first : std::nullopt;
 }
 
-// Seconds east of UTC; 0 if no zone is written.
-std::optional<int> take_zone(Cursor& cursor) {
-  cursor.take_name({"z", "utc", "gmt"});
-  const int sign = cursor.next() == '-' ? -1 : 1;
-  if (!cursor.take_one_of("+-")) return 0;
-  const Field hours = cursor.take_digits(2);
-  cursor.take_one_of(":");
-  const Field minutes = cursor.take_digits(2);
-  if (hours.digits == 0 || hours.value > 14 || minutes.value > 59) return std::nullopt;
-  return sign * (hours.value * kSecondsPerHour + minutes.value * 60);
+// The first month of Q1 to Q4.
+std::optional<Field> take_quarter(Cursor& cursor) {
+  if (!cursor.take_one_of("Qq")) return std::nullopt;
+  return Field{cursor.take_digits(1).value * 3 - 2, 1};
+}
+
+std::optional<double> week_start(Field year, Field week) {
+  if (week.value < 1 || week.value > 53) return std::nullopt;
+  const std::chrono::sys_days fourth = std::chrono::year(year.value) / 1 / 4;
+  const auto monday = fourth - (std::chrono::weekday(fourth) - std::chrono::Monday);
+  return static_cast<double>(monday.time_since_epoch().count() + 7L * (week.value - 1)) * kSecondsPerDay;
+}
+
+// 2024-03, 2024M03, 03/2024, Mar 2024, Mar-24, 2024Q1, Q1 2024 or 2024-W10, as its first day.
+std::optional<double> read_period(Cursor cursor) {
+  std::optional<Field> month;
+  Field year;
+  if (cursor.digits_ahead() == 4) {
+    year = cursor.take_digits(4);
+    const bool joined = cursor.take_one_of("-/_");
+    if (!joined) cursor.take_one_of(" ");
+    if (cursor.take_one_of("W")) {
+      const Field week = cursor.take_digits(2);
+      return cursor.done() && is_likely_year(year) ? week_start(year, week) : std::nullopt;
+    }
+    const bool marked = cursor.rest().size() > 1 && is_digit(cursor.rest()[1]) && cursor.take_one_of("Mm");
+    month = take_quarter(cursor);
+    if (!month && (joined || marked || is_letter(cursor.next()))) month = take_date_field(cursor);
+  } else {
+    month = take_quarter(cursor);
+    const bool has_name = month || is_letter(cursor.next());
+    if (!month) month = take_date_field(cursor);
+    // Mar 24 is more likely a day.
+    const bool short_year = has_name && (cursor.next() != ' ' || cursor.rest().starts_with(" '"));
+    if (!cursor.take_any_of(has_name ? "-/.,' " : "-/") && !has_name) return std::nullopt;
+    year = cursor.take_digits(4);
+    if (short_year && year.digits == 2) year = {year.value + (year.value < 69 ? 2000 : 1900), 4};
+  }
+  if (!month || month->value < 1 || month->value > 12 || !cursor.done() || !is_likely_year(year)) return std::nullopt;
+  return day_start(year, *month, {1, 1});
+}
+
+// Such as NPT, which data.time_zone can explain.
+bool may_be_zone(std::string_view word) {
+  return (word.size() == 3 || word.size() == 4) && word.back() == 'T' &&
+         std::ranges::all_of(word, [](char c) { return c >= 'A' && c <= 'Z'; });
 }
 
 // Reads to the end of the text.
-std::optional<double> take_time(Cursor cursor) {
+bool take_zone(Cursor cursor, WrittenTime& time) {
+  if (cursor.take_name({"z", "utc", "gmt"}) > 0) time.offset = 0;
+  const int sign = cursor.next() == '-' ? -1 : 1;
+  if (cursor.take_one_of("+-")) {
+    const Field hours = cursor.take_digits(2);
+    cursor.take_one_of(":");
+    const Field minutes = cursor.take_digits(2);
+    if (hours.digits == 0 || hours.value > 14 || minutes.value > 59) return false;
+    time.offset = sign * (hours.value * kSecondsPerHour + minutes.value * 60);
+  }
+  cursor.take_any_of(" ");
+  if (cursor.done()) return true;
+  // Java and JavaScript add a name in brackets to the offset, and Go adds a bare one.
+  if (time.offset && cursor.take_one_of("[(")) return cursor.rest().ends_with(']') || cursor.rest().ends_with(')');
+  const std::string_view word = cursor.take_word();
+  if (!time.offset) time.zone = word;
+  return cursor.done() && (is_zone_name(word) || (time.day && may_be_zone(word)));
+}
+
+// Reads to the end of the text. Forms that could be something else, such as 140709, need a date before them.
+bool take_time(Cursor cursor, WrittenTime& time) {
+  const bool compact = time.day && (cursor.digits_ahead() == 4 || cursor.digits_ahead() == 6);
   const Field hour = cursor.take_digits(2);
-  const char separator = cursor.next();
-  if (hour.digits == 0 || !cursor.take_one_of(":.")) return std::nullopt;
+  const char separator = compact ? ':' : cursor.next();
+  if (hour.digits == 0 || !(compact || cursor.take_one_of(":."))) return false;
   const Field minute = cursor.take_digits(2);
-  const bool has_seconds = cursor.take_one_of({&separator, 1});
+  const bool has_seconds = compact ? is_digit(cursor.next()) : cursor.take_one_of({&separator, 1});
   const Field second = cursor.take_digits(has_seconds ? 2 : 0);
-  if (minute.digits != 2 || (has_seconds ? second.digits != 2 : separator == '.')) return std::nullopt;
-  double fraction = 0;
-  if (has_seconds && separator == ':' && cursor.take_one_of(".,")) {
+  if (minute.digits != 2 || (has_seconds ? second.digits != 2 : separator == '.')) return false;
+  if (has_seconds && (separator == ':' || time.day) && cursor.take_one_of(".,")) {
     const Field digits = cursor.take_digits(9);
     double scale = 1;
     for (int i = 0; i < digits.digits; ++i) scale *= 10;
-    fraction = digits.value / scale;
+    time.fraction = digits.value / scale;
   }
   cursor.take_any_of(" \u202F");
   const int half = cursor.take_name({"am", "pm"});
   cursor.take_any_of(" ");
-  const auto zone = take_zone(cursor);
-  if (!zone || !cursor.done() || hour.value > (half > 0 ? 12 : 24) || minute.value > 59 || second.value > 60) {
-    return std::nullopt;
-  }
+  if (hour.value > (half > 0 ? 12 : 24) || minute.value > 59 || second.value > 60) return false;
   const int hours = half > 0 ? hour.value % 12 + (half - 1) * 12 : hour.value;
-  return hours * kSecondsPerHour + minute.value * 60 + second.value - *zone + fraction;
+  time.seconds = hours * kSecondsPerHour + minute.value * 60 + second.value;
+  return cursor.done() || take_zone(cursor, time);
+}
+
+// Clears `time` if it fails.
+bool read_date_and_time(std::string_view text, DateOrder order, WrittenTime& time) {
+  Cursor cursor(text);
+  time.day = take_date(cursor, order, time.by_order);
+  if (time.day && cursor.done()) return true;
+  if (time.day && (cursor.take_any_of("T ,_:") || is_digit(cursor.next()))) {
+    if (cursor.take_name({"at"}) > 0) cursor.take_any_of(" ");
+    if (take_time(cursor, time)) return true;
+  }
+  time = {};
+  return false;
+}
+
+// Unix writes the year after the time: Tue Mar 05 14:07:09 UTC 2024.
+std::string with_year_before_time(std::string_view text) {
+  const std::size_t clock = text.rfind(' ', text.find(':'));
+  const std::size_t year = text.rfind(' ');
+  if (clock >= year || text.size() - year != 5) return {};
+  return std::string(text.substr(0, clock)).append(text.substr(year)).append(text.substr(clock, year - clock));
+}
+
+std::optional<WrittenTime> read_usual(std::string_view text, DateOrder order) {
+  constexpr std::size_t kLongestDate = 100;
+  if (text.empty() || text.size() > kLongestDate) return std::nullopt;
+  // As in a web server's log.
+  if (text.front() == '[' && text.back() == ']') text = text.substr(1, text.size() - 2);
+  WrittenTime time;
+  if (read_date_and_time(text, order, time) || take_time(Cursor(text), time)) return time;
+  time = {.day = read_period(Cursor(text))};
+  if (time.day || read_date_and_time(with_year_before_time(text), order, time)) return time;
+  return std::nullopt;
 }
 
 // The day, the second in it, and the ticks after that.
@@ -163,33 +274,76 @@ std::array<i64, 3> split_ticks(i64 ticks, i64 ticks_per_second) {
 }  // namespace
 
 DateOrder parse_date_order(std::string_view format) {
-  if (format.empty()) return DateOrder::kUnknown;
-  const std::size_t first = format.find_first_of("dDemMbByYF");
+  const bool is_pattern = format.find('%') != std::string_view::npos;
+  const std::size_t first = format.find_first_of(is_pattern ? "demDbByYF" : "dDemMbByYF");
   if (first == std::string_view::npos) {
+    if (format.empty() || is_pattern) return DateOrder::kUnknown;
     fail(Fault::kUsage, R"(data.date_format is {}; use "dmy", "mdy", "ymd" or a pattern such as "%d/%m/%Y")",
          in_quotes(format));
   }
-  if (std::string_view("dDe").find(format[first]) != std::string_view::npos) return DateOrder::kDayFirst;
+  if (std::string_view(is_pattern ? "de" : "dDe").find(format[first]) != std::string_view::npos) {
+    return DateOrder::kDayFirst;
+  }
   return std::string_view("yYF").find(format[first]) != std::string_view::npos ? DateOrder::kYearFirst
                                                                                : DateOrder::kMonthFirst;
 }
 
-std::optional<double> parse_date(std::string_view text, DateOrder order) {
-  Cursor cursor(text);
-  const auto day = take_date(cursor, order);
-  if (!day) return take_time(Cursor(text));
-  if (cursor.done()) return day;
-  const auto time = cursor.take_any_of("T ,_:") ? take_time(cursor) : std::nullopt;
-  return time ? std::optional(*day + *time) : std::nullopt;
+DateStyle make_date_style(const std::string& format, const std::string& zone) {
+  if (!zone.empty() && !is_known_region(zone)) {
+    fail(Fault::kUsage,
+         R"(the time zone {} is not in the system's tzdata; data.time_zone takes a name such as "America/Chicago")",
+         in_quotes(zone));
+  }
+  DateStyle style{.order = parse_date_order(format), .zone = zone};
+  if (format.find('%') == std::string::npos) return style;
+  style.pattern = format;
+  const std::string example = pattern_example(format);
+  const auto exact = match_pattern(example, format);
+  const auto usual = read_usual(example, style.order);
+  style.pattern_is_usual = exact && usual && exact->local() == usual->local();
+  return style;
 }
 
-bool is_date(std::string_view text) {
-  return parse_date(text, DateOrder::kDayFirst) || parse_date(text, DateOrder::kMonthFirst);
+DateCell read_date(std::string_view text, const DateStyle& style) {
+  const bool has_pattern = !style.pattern.empty();
+  std::optional<WrittenTime> time =
+      has_pattern && !style.pattern_is_usual ? match_pattern(text, style.pattern) : std::nullopt;
+  DateCell cell{.by_pattern = time.has_value()};
+  if (!time) time = read_usual(text, style.order);
+  if (!time && style.fallback != DateOrder::kUnknown) time = read_usual(text, style.fallback);
+  if (!time && has_pattern && style.pattern_is_usual) {
+    time = match_pattern(text, style.pattern);
+    cell.by_pattern = true;
+  }
+  if (!time) return {};
+  if (!time->offset && (!time->zone.empty() || (!style.zone.empty() && time->day && time->seconds))) {
+    time->offset = zone_offset(time->zone, style.zone, time->local());
+    if (!time->offset) return {.open_zone = time->zone};
+  }
+  cell.instant = time->day.value_or(0) + (time->seconds.value_or(0) - time->offset.value_or(0) + time->fraction);
+  if (time->seconds) cell.form = time->day ? (time->offset ? TimeForm::kZoned : TimeForm::kLocal) : TimeForm::kClock;
+  cell.shifted = time->offset.value_or(0) != 0;
+  cell.by_order = time->by_order;
+  return cell;
+}
+
+std::optional<double> parse_date(std::string_view text, DateOrder order) {
+  return read_date(text, {.order = order}).instant;
+}
+
+bool is_date(std::string_view text, const DateStyle& style) {
+  return read_usual(text, DateOrder::kDayFirst) || read_usual(text, DateOrder::kMonthFirst) ||
+         (style.order == DateOrder::kYearFirst && read_usual(text, style.order)) ||
+         (!style.pattern.empty() && match_pattern(text, style.pattern));
+}
+
+bool needs_date_order(std::string_view text) {
+  return !read_usual(text, DateOrder::kUnknown) && read_usual(text, DateOrder::kDayFirst);
 }
 
 DateOrder date_order_shown(std::string_view text) {
-  const bool day_first = parse_date(text, DateOrder::kDayFirst).has_value();
-  if (day_first == parse_date(text, DateOrder::kMonthFirst).has_value()) return DateOrder::kUnknown;
+  const bool day_first = read_usual(text, DateOrder::kDayFirst).has_value();
+  if (day_first == read_usual(text, DateOrder::kMonthFirst).has_value()) return DateOrder::kUnknown;
   return day_first ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
 }
 

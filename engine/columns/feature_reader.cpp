@@ -13,6 +13,10 @@ namespace trainer {
 std::vector<std::string> expected_columns(const Schema& schema) {
   std::vector<std::string> names = {schema.label};
   for (const Feature& feature : schema.features) names.push_back(feature.column);
+  const auto is_number = [](const Feature& feature) {
+    return feature.column.size() > 1 && feature.column[0] == '#' && is_digit(feature.column[1]);
+  };
+  if (std::ranges::all_of(schema.features, is_number)) names.emplace_back(kColumnsGoByNumber);
   return names;
 }
 
@@ -24,11 +28,10 @@ std::string category_spelling(const Feature& feature, const std::string& text) {
   return number_text((feature.match == CategoryMatch::kCode ? std::trunc(*number) : *number) + 0.0);
 }
 
-FeatureReader::FeatureReader(std::span<const Feature> features) : features_(features), category_bins_(features.size()) {
+FeatureReader::FeatureReader(std::span<const Feature> features) : features_(features) {
   for (std::size_t feature = 0; feature < features.size(); ++feature) {
     all_.push_back(static_cast<u32>(feature));
-    u32 bin = 0;
-    for (const std::string& category : features[feature].categories) category_bins_[feature].emplace(category, ++bin);
+    categories_.emplace_back(features[feature].categories);
   }
 }
 
@@ -37,19 +40,20 @@ std::size_t FeatureReader::read_categories(const ColumnBatch& batch, u32 column,
   CodedTexts texts = read_texts(batch, column);
   const Feature& wanted = features_[feature];
   if (wanted.absent_is_missing && batch.column(column).sparse) texts.values.front().clear();
-  const std::unordered_map<std::string_view, u32>& known = category_bins_[feature];
+  const CategoryFinder& known = categories_[feature];
   std::vector<u32> bin_of_code;
   for (const std::string& text : texts.values) {
-    auto found = known.find(text);
-    const std::string spelling = found == known.end() ? category_spelling(wanted, text) : text;
-    if (found == known.end() && !spelling.empty()) {
+    u32 bin = known.find(text);
+    const std::string spelling = bin == kNone ? category_spelling(wanted, text) : text;
+    if (bin == kNone && !spelling.empty()) {
       if (wanted.match == CategoryMatch::kCode && !parse_number(spelling, Decimal::kPoint)) {
         fail(Fault::kData, "{}: {} is {}, but the model was saved without its names for that column; give their codes",
              batch.place(texts.first_row_with(bin_of_code.size())), in_quotes(wanted.column), in_quotes(text));
       }
-      found = known.find(known.contains(spelling) ? std::string_view(spelling) : kOtherCategory);
+      if (spelling != text) bin = known.find(spelling);
+      if (bin == kNone) bin = known.find_exact(kOtherCategory);
     }
-    bin_of_code.push_back(found != known.end() ? found->second : (spelling.empty() ? 0 : kNone));
+    bin_of_code.push_back(bin == kNone && spelling.empty() ? 0 : bin);
   }
   bins.resize(texts.codes.size());
   std::size_t unseen = 0;

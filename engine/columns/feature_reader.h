@@ -7,9 +7,9 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "engine/columns/category_finder.h"
 #include "engine/columns/derivation.h"
 
 namespace trainer {
@@ -83,7 +83,7 @@ class FeatureReader {
 
   std::span<const Feature> features_;
   std::vector<u32> all_;
-  std::vector<std::unordered_map<std::string_view, u32>> category_bins_;  // [feature]
+  std::vector<CategoryFinder> categories_;  // [feature]
 };
 
 }  // namespace trainer

@@ -14,5 +14,7 @@ inline constexpr std::size_t kMaxClasses = 1000;
 // A compressed file may grow by this factor, once past the first kFreeExpansionBytes.
 inline constexpr std::size_t kMaxExpansion = 400;
 inline constexpr std::size_t kFreeExpansionBytes = std::size_t{64} << 20;
+// zstd --long=31.
+inline constexpr int kMaxWindowLog = 31;
 
 }  // namespace trainer

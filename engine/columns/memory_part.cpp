@@ -86,6 +86,7 @@ Heading memory_heading(const MemoryTable& table, const ReadOptions& options) {
   Heading heading = typed_heading(table.name, "typed columns", options);
   for (const MemoryColumn& column : table.columns) {
     heading.columns.emplace_back(typed_style(column.name, column.cells.storage)).refusal = column.refusal;
+    heading.columns.back().zoned = column.zoned;
     heading.has_sparse_columns = heading.has_sparse_columns || column.sparse_length.has_value();
   }
   return heading;
@@ -168,7 +169,8 @@ Heading typed_heading(const std::string& name, const std::string& description, c
   Heading heading;
   heading.name = name;
   heading.description = description;
-  heading.date_order = parse_date_order(options.date_format);
+  heading.dates = make_date_style(options.date_format, options.time_zone);
+  heading.date_order = heading.dates.order;
   heading.has_ambiguous_dates = heading.date_order == DateOrder::kUnknown;
   return heading;
 }

@@ -18,6 +18,7 @@ struct MemoryColumn {
   // A sparse column holds numbers for `rows` alone, which ascend. The others of its `sparse_length` rows hold 0.
   std::optional<std::size_t> sparse_length = {};
   std::vector<u32> rows = {};
+  bool zoned = false;  // its times had a zone
 
   [[nodiscard]] std::size_t row_count() const { return sparse_length.value_or(cells.cells().count); }
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "engine/base/error.h"
 #include "engine/base/log.h"
@@ -34,7 +35,7 @@ std::string_view purpose(Role role) {
 }  // namespace
 
 TablePart::TablePart(Heading heading, const std::vector<std::string>& missing)
-    : heading_(std::move(heading)), used_(heading_.columns.size()) {
+    : heading_(std::move(heading)), used_(heading_.columns.size()), priors_(heading_.columns.size()) {
   for (u32 column = 0; column < heading_.columns.size(); ++column) {
     const std::string& name = heading_.columns[column].name;
     if (!name.empty()) by_folded_name_.emplace(folded_name(name), column);
@@ -139,6 +140,31 @@ void TablePart::settle_dates(std::span<const u32> columns) {
   });
 }
 
+// The config outweighs the file, and the file the model. But no cell shows that the year comes first.
+DateStyle TablePart::date_style(u32 column) const {
+  const Notation& trained = prior(column).notation;
+  const DateStyle& given = heading_.dates;
+  const bool has_format = given.order != DateOrder::kUnknown || !given.pattern.empty();
+  const std::string& zone = given.zone.empty() ? trained.time_zone : given.zone;
+  DateStyle style = has_format ? given : make_date_style(trained.date_pattern, zone);
+  style.zone = zone;
+  style.order = heading_.date_order;
+  if (has_format) return style;
+  if (style.order == DateOrder::kUnknown) style.fallback = trained.date_order;
+  if (trained.date_order == DateOrder::kYearFirst) style.fallback = std::exchange(style.order, DateOrder::kYearFirst);
+  return style;
+}
+
+const ColumnPrior& TablePart::prior(u32 column) const {
+  static const ColumnPrior none;
+  return column < priors_.size() && priors_[column] ? *priors_[column] : none;
+}
+
+ColumnPrior& TablePart::revise_prior(u32 column) {
+  if (!priors_.at(column)) priors_[column] = std::make_unique<ColumnPrior>();
+  return *priors_[column];
+}
+
 void TablePart::add_constant(const std::string& name, std::string_view value, bool listed) {
   if (heading_.columns.empty() || by_folded_name_.contains(folded_name(name))) return;
   if (heading_.indexed) {
@@ -153,6 +179,7 @@ void TablePart::add_constant(const std::string& name, std::string_view value, bo
        .likely_type = number ? CellType::kNumber : (is_date(value) ? CellType::kDate : CellType::kText),
        .has_booleans = parse_boolean(value).has_value(),
        .listed = listed});
+  priors_.emplace_back();
   constants_.emplace_back().add_text(value);
 }
 

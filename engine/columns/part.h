@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -27,6 +28,18 @@ enum class Role : u8 { kFeature, kLabel, kWeight, kGroup, kInitScore, kTime, kNa
 // What a column's cells are read as.
 enum class CellType : u8 { kNumber, kDate, kText };
 
+// What a model's training values say of a cell such as 1,250.
+enum class ValueSize : u8 { kUnknown, kBelowThousand, kWholeThousands, kThousands };
+
+// What is known of a column from elsewhere than its file: from a model, or in training from the sample.
+struct ColumnPrior {
+  Notation notation = {};
+  bool of_model = false;
+  ValueSize size = ValueSize::kUnknown;
+  bool takes_percents = true;
+  double plain_limit = std::numeric_limits<double>::infinity();  // among percentages, a larger number has lost its sign
+};
+
 struct ColumnStyle {
   std::string name = {};  // empty for a row index or an empty trailing column
   Decimal decimal = Decimal::kPoint;
@@ -37,6 +50,11 @@ struct ColumnStyle {
   bool listed = true;         // otherwise it is read only when it is named, as an index is
   std::string refusal = {};   // why it cannot be read, if so
   std::string sql_type = {};  // what it is copied to an output as; text if empty
+
+  bool zoned = false;               // its stored times had a zone
+  bool decimal_is_settled = false;  // by its own cells or by data.decimal
+  bool decimal_is_notable = false;  // a model should remember even a point
+  char ambiguous_mark = 0;          // that of a cell such as 1,250 among its first
 };
 
 // What a part says of itself before its rows are read.
@@ -49,6 +67,12 @@ struct Heading {
   bool has_sparse_columns = false;  // named ones; those of an indexed part always are
   bool has_queries = false;
   bool has_header = false;  // as a row of text, which a careless join repeats
+  char delimiter = ',';
+  Decimal decimal = Decimal::kUnknown;  // the mark of all the columns that show one
+  bool mixes_decimals = false;
+  std::vector<std::string> legend;  // the first of the rows below the header that seem to hold no data
+  std::string legend_place;
+  DateStyle dates;  // as the config has them
   DateOrder date_order = DateOrder::kUnknown;
   bool has_ambiguous_dates = false;  // or may have, and nothing seen so far settles them
 
@@ -73,6 +97,7 @@ struct Chunk {
   u64 first_line = 0;  // a format without lines counts rows
   u32 line_count = 0;
   u32 row_count = 0;
+  u32 note_count = 0;  // lines that are comments or footers
   IndexRange indices = {};
   bool follows = false;  // it is cheap to read only straight after the chunk before it, into the same batch
 };
@@ -101,6 +126,16 @@ class TablePart {
   [[nodiscard]] const ColumnStyle& column_style(u32 column) const;
   // Reads ahead, if it must, until a date in one of `columns` shows whether the day or the month comes first.
   void settle_dates(std::span<const u32> columns);
+
+  [[nodiscard]] DateStyle date_style(u32 column) const;
+  [[nodiscard]] const ColumnPrior& prior(u32 column) const;
+
+  // These four change how rows are read, so none may be in progress. Several threads may each revise another prior.
+  [[nodiscard]] Heading& revise() { return heading_; }
+  [[nodiscard]] ColumnPrior& revise_prior(u32 column);
+  virtual void keep_legend() {}
+  // Then a row of only empty cells counts, unless nothing else follows it. Under Reading::kOnce.
+  virtual void keep_empty_rows() {}
 
   // A column that has one value in every row, unless the part has its own of that name.
   void add_constant(const std::string& name, std::string_view value, bool listed);
@@ -138,12 +173,16 @@ class TablePart {
   [[nodiscard]] std::optional<u32> find_named_column(const std::string& name) const;
 
   Heading heading_;
-  std::vector<bool> used_;             // [own column]
-  std::vector<CellBuffer> constants_;  // of the last columns
+  std::vector<bool> used_;                            // [own column]
+  std::vector<std::unique_ptr<ColumnPrior>> priors_;  // [column]; most are null
+  std::vector<CellBuffer> constants_;                 // of the last columns
   std::unordered_multimap<std::string, u32> by_folded_name_;
   std::vector<std::string> missing_;
   std::vector<double> missing_numbers_;
 };
+
+// Among the expected columns, this says that training's file had no header.
+inline constexpr std::string_view kColumnsGoByNumber = "#";
 
 // `expected` are columns that the part is likely to have, by which a header can be recognised.
 using PartOpener = std::function<std::unique_ptr<TablePart>(const std::vector<std::string>& expected, Reading)>;

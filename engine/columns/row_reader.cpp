@@ -8,6 +8,7 @@
 #include "engine/base/in_order.h"
 #include "engine/columns/class_finder.h"
 #include "engine/columns/dictionary.h"
+#include "engine/columns/table_notation.h"
 
 namespace trainer {
 namespace {
@@ -110,7 +111,14 @@ struct RowReader::State {
     if (!part) return false;
     if (!open) request.keep = without_star(request.keep, *part);
     for (Work& work : works) work.columns.reset();
+    prepare_part(*part, &schema);
+    if (!request.labels) part->keep_empty_rows();
+    earlier_parts.lend_decimals(*part);
     open.emplace(std::move(part), schema, request);
+    if (table.openers.size() > 1) {
+      earlier_parts.lend_date_order(*open->part);
+      earlier_parts.learn(*open->part);
+    }
     for (std::size_t feature = 0; feature < types.size(); ++feature) {
       types[feature].check(*open->part, open->features[feature]);
     }
@@ -268,6 +276,7 @@ struct RowReader::State {
   std::size_t opened_count = 0;
   std::string description;
   std::optional<OpenPart> open;
+  TableNotation earlier_parts;
   std::vector<ColumnStyle> kept_columns;
   FeatureReader reader;
   ClassFinder classes;

@@ -127,6 +127,7 @@ void write_schema(ByteWriter& writer, const Schema& schema) {
     write_imported_reading(sections.add("imported_reading"), schema);
   }
   if (!schema.index_range.empty()) sections.add("index_range").put_array(schema.index_range);
+  if (!schema.notations.empty()) write_notations(sections.add("notations"), schema.notations);
   sections.write(writer);
 }
 
@@ -137,7 +138,8 @@ Schema read_schema(ByteReader& reader) {
   }
   Schema schema = read_schema_core(reader);
   read_sections(reader, {{"imported_reading", [&](ByteReader& part) { read_imported_reading(part, schema); }},
-                         {"index_range", [&](ByteReader& part) { read_index_range(part, schema); }}});
+                         {"index_range", [&](ByteReader& part) { read_index_range(part, schema); }},
+                         {"notations", [&](ByteReader& part) { schema.notations = read_notations(part); }}});
   return schema;
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/columns/notation.h"
 #include "shaders/common/layout.h"
 
 namespace trainer {
@@ -49,7 +50,7 @@ struct Feature {
   std::vector<double> edges;
   bool has_missing_bin = false;  // it follows the bin above the last edge
 
-  // Categorical. categories[i] is bin i + 1. Numbers are spelt canonically: "5411" for 5411.0.
+  // Categorical. categories[i] is bin i + 1. They are spelt as by category_text: "5411" for 5411.0.
   std::vector<std::string> categories;
 
   CategoryMatch match = CategoryMatch::kText;
@@ -79,6 +80,7 @@ struct Schema {
   // Empty for a numeric label. Of two classes, the second is the positive one.
   std::vector<std::string> classes;
   std::vector<std::string> missing;  // data.missing, which then holds for every file
+  Notations notations;
   // Where the features are only some of a sparse table's indices: its first and its last. Otherwise empty.
   std::vector<u32> index_range;
 

@@ -8,23 +8,30 @@
 #include "engine/base/large_array.h"
 #include "engine/base/text.h"
 #include "engine/columns/limits.h"
+#include "engine/columns/table_notation.h"
 
 namespace trainer {
 
 ColumnSource::ColumnSource(const TableParts& table, const std::vector<std::string>& expected_names,
-                           const std::function<void(SizeEstimate)>& on_estimate, Division division)
+                           const std::function<void(SizeEstimate)>& on_estimate, Division division, const Schema* model)
     : division_(std::move(division)) {
   const Reading reading = division_.is_divided() ? Reading::kByTeam : Reading::kRepeated;
   std::string description;
   for (std::size_t number = 0; number < table.openers.size(); ++number) {
     std::unique_ptr<TablePart> part = table.open(number, expected_names, reading, description);
     if (!part) continue;
+    prepare_part(*part, model);
     if (parts_.empty() && on_estimate) {
       const SizeEstimate size = part->estimate_size();
       on_estimate({size.row_count * table.openers.size(), size.feature_count});
     }
     parts_.push_back(std::move(part));
     if (!division_.is_divided()) index_alone();
+  }
+  if (parts_.size() > 1) {
+    TableNotation shown;
+    for (const auto& part : parts_) shown.learn(*part);
+    for (const auto& part : parts_) shown.lend_decimals(*part);
   }
   if (division_.is_divided()) index_together();
   if (row_count_ == 0) fail(Fault::kData, "{}: there are no rows", parts_.size() == 1 ? name() : table.name);
@@ -136,6 +143,32 @@ void ColumnSource::settle_dates(const std::vector<SourceColumn>& columns) {
     std::vector<u32> places(columns.size());
     std::ranges::transform(columns, places.begin(), [part](const SourceColumn& column) { return column.places[part]; });
     parts_[part]->settle_dates(places);
+  }
+  if (parts_.size() == 1 || columns.empty()) return;
+  TableNotation shown;
+  for (const auto& part : parts_) shown.learn(*part);
+  for (const auto& part : parts_) shown.lend_date_order(*part);
+}
+
+DateStyle ColumnSource::date_style(const SourceColumn& column) const {
+  const auto knows = [](const auto& part) { return part->heading().date_order != DateOrder::kUnknown; };
+  const auto part = static_cast<std::size_t>(std::ranges::find_if(parts_, knows) - parts_.begin()) % parts_.size();
+  return parts_[part]->date_style(column.places[part]);
+}
+
+Decimal ColumnSource::notable_decimal(const SourceColumn& column) const {
+  for (std::size_t part = 0; part < parts_.size(); ++part) {
+    const ColumnStyle& own = parts_[part]->column_style(column.places[part]);
+    if (own.decimal == Decimal::kComma || (own.decimal == Decimal::kPoint && own.decimal_is_notable))
+      return own.decimal;
+  }
+  return Decimal::kUnknown;
+}
+
+void ColumnSource::set_prior(const SourceColumn& column, const ColumnPrior& prior) {
+  for (std::size_t part = 0; part < parts_.size(); ++part) {
+    if (parts_[part]->heading().indexed || parts_[part]->prior(column.places[part]).of_model) continue;
+    parts_[part]->revise_prior(column.places[part]) = prior;
   }
 }
 

@@ -11,6 +11,7 @@
 #include "engine/base/division.h"
 #include "engine/base/shared_array.h"
 #include "engine/columns/part.h"
+#include "engine/columns/schema.h"
 #include "engine/columns/side_scorer.h"
 
 namespace trainer {
@@ -48,7 +49,8 @@ class ColumnSource {
  public:
   // Each member of a division indexes only its *own* stretch of the parts, and learns the rest from the others.
   ColumnSource(const TableParts& table, const std::vector<std::string>& expected_names,
-               const std::function<void(SizeEstimate)>& on_estimate = {}, Division division = {});
+               const std::function<void(SizeEstimate)>& on_estimate = {}, Division division = {},
+               const Schema* model = nullptr);
 
   [[nodiscard]] Team& team() const { return *division_.team; }
   // These two are the first part's.
@@ -68,6 +70,12 @@ class ColumnSource {
   [[nodiscard]] const ColumnStyle& style(const SourceColumn& column) const;
   // Settles, for each part whose first rows leave it open, the order of day and month.
   void settle_dates(const std::vector<SourceColumn>& columns);
+  // That of the first part that knows the order of day and month, or else of the first.
+  [[nodiscard]] DateStyle date_style(const SourceColumn& column) const;
+  // The decimal mark, if a model should remember it.
+  [[nodiscard]] Decimal notable_decimal(const SourceColumn& column) const;
+  // In every part, unless a model has given it one. Several threads may each set another column's.
+  void set_prior(const SourceColumn& column, const ColumnPrior& prior);
 
   // [row][score]
   [[nodiscard]] SharedArray<double> score(const RowList& rows, SideScorer& scorer);

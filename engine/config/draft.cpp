@@ -1,9 +1,12 @@
 #include "engine/config/draft.h"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 #include <vector>
 
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/config/value.h"
 #include "engine/config/words.h"
 
@@ -46,6 +49,44 @@ struct Plan {
   std::string gate = "max = ..";
 };
 
+// Counts rise to one peak and thin out above it; the codes of classes come in no such order.
+bool looks_like_counts(const ColumnSurvey& label) {
+  const auto& frequencies = label.frequencies;
+  if (frequencies.size() < 5 || frequencies.front().first.starts_with('-')) return false;
+  const auto peak = std::ranges::max_element(frequencies, {}, [](const auto& entry) { return entry.second; });
+  if (frequencies.back().second * 4 > peak->second) return false;
+  // Zeros may have a peak of their own.
+  const auto first = frequencies.begin() + (frequencies.front().first == "0" ? 1 : 0);
+  const auto top =
+      std::max_element(first, frequencies.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+  for (auto at = first; at + 1 != frequencies.end(); ++at) {
+    const auto nearer = static_cast<double>(at < top ? (at + 1)->second : at->second);
+    const auto further = static_cast<double>(at < top ? at->second : (at + 1)->second);
+    if (further - nearer > 3 * std::sqrt(further + nearer)) return false;
+  }
+  return true;
+}
+
+// Of two classes. "yes" and "true" are positive however common they are, and so is the higher of two numbers.
+const std::pair<std::string, std::size_t>& positive_class(const ColumnSurvey& label) {
+  const auto& first = label.frequencies.front();
+  const auto& second = label.frequencies.back();
+  if (label.type == ColumnType::kNumeric) return second;
+  for (const auto* entry : {&first, &second}) {
+    if (has_word("yes y true t positive pos", lower_case(entry->first))) return *entry;
+  }
+  if (first.second != second.second) return first.second < second.second ? first : second;
+  return lower_case(first.first) < lower_case(second.first) ? second : first;
+}
+
+Plan binary_plan(const ColumnSurvey& label) {
+  const std::size_t rows = label.frequencies.front().second + label.frequencies.back().second;
+  if (positive_class(label).second * 20 >= rows)
+    return {"binary", R"("binary_logloss", "auc")", "the label has two values"};
+  return {"binary", R"("binary_logloss", "auc", "average_precision")",
+          "the label has two values, and positives are rare"};
+}
+
 Plan choose_plan(const ColumnSurvey& label, const DraftRequest& request) {
   const std::size_t count = label.distinct_count;
   const bool numeric = label.type == ColumnType::kNumeric;
@@ -58,10 +99,13 @@ Plan choose_plan(const ColumnSurvey& label, const DraftRequest& request) {
   }
   if (!request.group.empty() && label.whole_numbers)
     return {"lambdarank", R"("ndcg@10")", "rows are ranked within each group", "min = .."};
-  if (count == 2 && (!numeric || label.whole_numbers))
-    return {"binary", R"("binary_logloss", "auc")", "the label has two values"};
+  if (count == 2 && (!numeric || label.whole_numbers)) return binary_plan(label);
   const std::string class_metrics = R"("multi_logloss", "multi_error")";
   if (!numeric) return {"multiclass", class_metrics, fmt::format("the label has {} values", count)};
+  if (label.whole_numbers && looks_like_counts(label)) {
+    return {"poisson", R"("poisson", "l1")",
+            R"(the label is spread like counts; if it holds classes, use "multiclass" and its metrics)"};
+  }
   if (label.whole_numbers && count <= kMostClassCodes) {
     return {"multiclass", class_metrics,
             fmt::format(R"({} whole numbers; if they are amounts, use "regression" or "poisson" and their metrics)",
@@ -75,6 +119,8 @@ std::string type_name(const ColumnSurvey& column) {
       fmt::format("{}{} values", column.distinct_count, column.distinct_count >= kSurveyDistinctLimit ? "+" : "");
   switch (column.type) {
     case ColumnType::kNumeric:
+      if (column.holds_days) return "date as a number";
+      if (column.holds_codes) return "categorical, " + count;
       return column.whole_numbers && column.distinct_count <= kMostClassCodes ? "numeric, " + count : "numeric";
     case ColumnType::kCategorical:
       return "categorical, " + count;
@@ -105,11 +151,22 @@ std::string column_list(const Survey& survey) {
   return text;
 }
 
-// Spells out the default, which takes "yes" over "no" but also "legit" over "fraud".
 std::string positive_setting(const ColumnSurvey& label) {
   if (label.type != ColumnType::kCategorical || label.distinct_count != 2) return "";
-  const auto [other, positive] = std::ranges::minmax(label.examples, {}, lower_case);
+  const std::string& positive = positive_class(label).first;
+  const std::string& other =
+      (positive == label.frequencies.front().first ? label.frequencies.back() : label.frequencies.front()).first;
   return setting("positive", quote(positive), "predictions are its probability; or " + quote(other));
+}
+
+std::string missing_setting(const Survey& survey, const DraftRequest& request) {
+  std::set<std::string> words;
+  for (const ColumnSurvey& column : survey.columns)
+    words.insert(column.missing_words.begin(), column.missing_words.end());
+  if (words.empty() || request.dialect.find("missing =") != std::string::npos) return "";
+  Value list{.kind = Value::Kind::kList};
+  for (const std::string& word : words) list.items.push_back(text_value(word));
+  return setting("missing", to_toml(list), "words among numbers or dates");
 }
 
 std::string data_settings(const Survey& survey, const DraftRequest& request) {
@@ -124,21 +181,25 @@ std::string data_settings(const Survey& survey, const DraftRequest& request) {
                                   {"time", request.time}}) {
     if (!name.empty()) text += setting(key, quote(taken.emplace_back(&find_column(survey, name, request))->name));
   }
-  text += positive_setting(*taken[0]);
+  text += positive_setting(*taken[0]) + missing_setting(survey, request);
   if (taken[0]->missing_count > 0)
     text += setting("drop_unlabelled", "true", fmt::format("{} rows have no label", taken[0]->missing_count));
 
   Value categorical{.kind = Value::Kind::kList};
+  Value dates{.kind = Value::Kind::kList};
   Value ignore{.kind = Value::Kind::kList};
   for (const ColumnSurvey& column : survey.columns) {
     if (std::ranges::find(taken, &column) != taken.end()) continue;
     const bool constant = column.distinct_count + (column.missing_count > 0 ? 1 : 0) < 2;
     if (constant || column.type == ColumnType::kIdentifier || column.type == ColumnType::kMixed) {
       ignore.items.push_back(text_value(column.name));
-    } else if (column.type == ColumnType::kCategorical) {
+    } else if (column.type == ColumnType::kCategorical || column.holds_codes) {
       categorical.items.push_back(text_value(column.name));
+    } else if (column.holds_days) {
+      dates.items.push_back(text_value(column.name));
     }
   }
+  if (!dates.items.empty()) text += setting("dates", to_toml(dates), "numbers that spell year, month and day");
   text += "# Add columns whose numbers are codes, not amounts.\n" + setting("categorical", to_toml(categorical));
   text += "# Ids, free text, constants and numbers with stray text (list that text in `missing` to use them).\n";
   return text + "# Add whatever will not be known at prediction time.\n" + setting("ignore", to_toml(ignore));
@@ -146,10 +207,20 @@ std::string data_settings(const Survey& survey, const DraftRequest& request) {
 
 }  // namespace
 
+std::string path_as_text(const std::string& path) {
+  if (is_utf8(path)) return path;
+  std::string pattern;
+  for (const char letter : path) {
+    const bool is_wildcard = std::string_view("*?[").find(letter) != std::string_view::npos;
+    pattern += !is_ascii({&letter, 1}) ? "[! -~]" : (is_wildcard ? std::string{'[', letter, ']'} : std::string{letter});
+  }
+  return pattern;
+}
+
 std::string table_toml(const TableSpec& table) {
   if (table.paths.empty()) return "{ query = " + quote(table.query) + " }";
   std::string list;
-  for (const std::string& path : table.paths) list += (list.empty() ? "" : ", ") + quote(path);
+  for (const std::string& path : table.paths) list += (list.empty() ? "" : ", ") + quote(path_as_text(path));
   return table.paths.size() == 1 ? list : "[" + list + "]";
 }
 

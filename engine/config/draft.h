@@ -18,6 +18,8 @@ struct DraftRequest {
   std::string dialect;  // TOML lines for [data], on how the file is read
 };
 
+// TOML holds only UTF-8, so a name in another encoding becomes a glob.
+std::string path_as_text(const std::string& path);
 // As the value of data.train.
 std::string table_toml(const TableSpec& table);
 

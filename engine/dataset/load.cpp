@@ -22,7 +22,7 @@ namespace {
 // The columns that the config names.
 std::vector<std::string> named_columns(const DataOptions& data) {
   std::vector<std::string> names = {data.label, data.weight, data.group, data.init_score, data.time};
-  for (const auto* list : {&data.features, &data.ignore, &data.categorical, &data.numeric}) {
+  for (const auto* list : {&data.features, &data.ignore, &data.categorical, &data.numeric, &data.dates}) {
     names.insert(names.end(), list->begin(), list->end());
   }
   return names;
@@ -73,7 +73,8 @@ class Loader {
   ColumnSource open(const TableSpec& table, const std::vector<std::string>& names,
                     const std::function<void(SizeEstimate)>& on_estimate = {}, const Division& division = {}) {
     charge(loaded_.bin_seconds);
-    ColumnSource source(request_.open_table(table, loaded_.schema.missing), names, on_estimate, division);
+    ColumnSource source(request_.open_table(table, loaded_.schema.missing), names, on_estimate, division,
+                        loaded_.schema.features.empty() ? nullptr : &loaded_.schema);
     charge(loaded_.read_seconds);
     return source;
   }
@@ -200,12 +201,15 @@ class Loader {
     return table;
   }
 
-  // If every row is sure to be kept, the roles are read in the same pass as the features.
+  // If every row is likely to be kept, the roles are read in the same pass as the features.
   NamedSet read_table(ColumnSource& source, RoleReader& roles, const BinRows& bin) {
     if (roles.may_drop_rows()) return add_bins(source, read_roles(source, roles), bin);
     const Dataset bins =
         bin({source, RowList(source.row_count()), request_, [&](const Piece& piece) { roles.read(piece); }});
-    return with_bins(roles.finish(), bins);
+    NamedSet table = roles.finish();
+    // Rows of totals are known only once all labels are.
+    if (table.data.row_count < source.row_count()) return add_bins(source, std::move(table), bin);
+    return with_bins(std::move(table), bins);
   }
 
   NamedSet add_bins(ColumnSource& source, NamedSet table, const BinRows& bin) const {

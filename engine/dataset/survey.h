@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/columns/part.h"
@@ -20,9 +21,16 @@ struct ColumnSurvey {
   std::size_t distinct_count = 0;     // of the filled cells; counting stops at kSurveyDistinctLimit
   bool whole_numbers = false;         // numeric, with no fraction in any cell
   std::vector<std::string> examples;  // the first few distinct values
+  // Whole numbers that are no amounts: repeated ids, postcodes and the like; or days such as 20131101.
+  bool holds_codes = false;
+  bool holds_days = false;
+  std::vector<std::string> missing_words;  // as spelt; training warns of them unless data.missing lists them
+  // Of the sample, in ascending order, if there are at most kSurveyFewValues.
+  std::vector<std::pair<std::string, std::size_t>> frequencies;
 };
 
 inline constexpr std::size_t kSurveyDistinctLimit = 2000;
+inline constexpr std::size_t kSurveyFewValues = 20;
 
 struct Survey {
   std::string format;  // one line: encoding, delimiter, header and so on

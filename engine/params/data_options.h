@@ -40,6 +40,9 @@ struct ReadOptions {
   std::string encoding;              // as iconv names it; else a byte-order mark's, else UTF-8
   std::vector<std::string> missing;  // more spellings of a missing cell, in columns of any type
   std::string date_format;           // the order of day and month: "dmy", "mdy", or a pattern such as "%d/%m/%Y"
+  std::string time_zone;             // of times that name none or an ambiguous one, as tzdata names it
+  std::string quoting;               // double, backslash or none
+  std::vector<std::string> comment;  // the starts of lines that are no rows
 };
 
 // Columns go by name, or by place as "#3" (from 1).
@@ -61,6 +64,7 @@ struct DataOptions {
   std::vector<std::string> ignore;
   std::vector<std::string> categorical;
   std::vector<std::string> numeric;
+  std::vector<std::string> dates;
 
   ReadOptions read;
 };

@@ -238,6 +238,8 @@ std::vector<MemoryColumn> read_arrow(ArrowArrayStream& stream, const std::string
                                    in_quotes(field->format));
       type = plain_arrow_type("n");
     }
+    const std::string_view format = field->format;
+    column.zoned = format.starts_with("ts") && !format.ends_with(':');
     column.cells.storage = type.storage;
     column.cells.ticks_per_second = type.ticks_per_second;
   }

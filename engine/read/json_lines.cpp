@@ -246,6 +246,7 @@ constexpr std::string_view kNestedRemedy =
 ColumnStyle json_style(const std::string& key, u8 kinds, bool is_whole) {
   ColumnStyle style = typed_style(key, Storage::kText);
   if (kinds != kJsonText) style.likely_type = CellType::kNumber;
+  style.decimal_is_settled = kinds == kJsonNumber;
   style.has_booleans = (kinds & kJsonTruth) != 0;
   style.typed = is_whole && (kinds == kJsonText || kinds == kJsonNumber || kinds == kJsonTruth);
   if (style.typed && kinds == kJsonTruth) style.sql_type = "BOOLEAN";

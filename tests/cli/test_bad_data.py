@@ -1,7 +1,9 @@
 """Damaged and oversized tables end in one line that names the cause, within a memory cap."""
 
+import bz2
 import gzip
 import json
+import lzma
 import resource
 import tarfile
 
@@ -40,6 +42,10 @@ DAMAGED = {
     "tar archive": gzip.compress(tarfile.TarInfo("a.csv").tobuf(tarfile.GNU_FORMAT) + GOOD.encode()),
     "is a tar archive": tarfile.TarInfo("a.csv").tobuf(tarfile.USTAR_FORMAT) + GOOD.encode(),
     "begin the header with a delimiter": "x,y\n" + "".join(f"{row},1,0.5\n" for row in range(40)),
+    "SQLite database": b"SQLite format 3\0" + bytes(100),
+    "bzip2": bz2.compress(GOOD.encode(), 1),
+    "compressed with xz": lzma.compress(GOOD.encode()),
+    "zstd window is larger than 2 GiB": b"\x28\xb5\x2f\xfd\x00" + bytes([22 << 3]) + bytes(20),
     "binary data": bytes(range(256)) * 4,
     'line 2: "3;1" is not index:value': "1 1:2\n0 3;1\n",
     "line 2: index 3 comes twice": "1 1:2\n0 3:1 3:2\n",

@@ -79,27 +79,12 @@ def test_declared_categories_keep_every_digit(trainer):
 
 
 def test_text_among_mostly_numbers_is_named_and_can_be_declared_missing(trainer):
-    trainer.table("train.csv", {"x": [1, 2, 3, "-", -999] * 60, "y": noise(0)})
+    trainer.table("train.csv", {"x": [1, 2, 3, "n.d.", -999] * 60, "y": noise(0)})
     [warning] = trainer.train(train=FEW_ROUNDS)["warnings"]
-    assert '"-"' in warning and "data.missing" in warning
-    trainer.train(data={"missing": ["-", "-999"]}, train=FEW_ROUNDS)
+    assert '"n.d."' in warning and "data.missing" in warning
+    trainer.train(data={"missing": ["n.d.", "-999"]}, train=FEW_ROUNDS)
     assert features(trainer)["x"]["training"] == {"min": 1, "max": 3, "mean": pytest.approx(2), "missing_share": 0.4}
-    assert len(set(trainer.predictions(trainer.write("new.csv", "x\n-\n-999.0\nNA\n")))) == 1
-
-
-def test_numbers_with_a_symbol_are_named_as_the_cause(trainer):
-    trainer.table(
-        "train.csv", {"price": [f"${row}.50" for row in range(ROWS)], "rate": ["5%", "7%"] * 150, "y": noise(0)}
-    )
-    price, rate = trainer.train(train=FEW_ROUNDS)["warnings"]
-    assert '"$0.50"' in price and "left out" in price and '"5%"' in rate and "categorical" in rate
-
-
-def test_a_last_row_of_totals_is_named(trainer):
-    y = noise(1)
-    trainer.table("train.csv", {"x": [*noise(0), None], "y": [*y, round(sum(y), 2)]})
-    [warning] = trainer.train(train=FEW_ROUNDS)["warnings"]
-    assert "line 302" in warning and "totals" in warning
+    assert len(set(trainer.predictions(trainer.write("new.csv", "x\nn.d.\n-999.0\nNA\n")))) == 1
 
 
 @pytest.mark.parametrize("max_bin", [255, 256])
@@ -148,21 +133,29 @@ def test_classes_are_ordered_with_the_positive_one_last(trainer, labels, positiv
 
 
 @pytest.mark.parametrize(
-    ("third", "named"), [("Yes", '"Yes" and "yes"'), ("NA", 'class "NA"'), ("NULL", 'class "NULL"'), ("none", None)]
+    ("labels", "classes", "warning"),
+    [
+        (["no", "yes", "yes", "Yes"], ["no", "yes"], '"Yes" and "yes"'),
+        (["no", "yes", "NA", "None"], ["no", "yes"], None),
+        (["cat", "dog", "eel", "NULL"], ["cat", "dog", "eel"], None),
+        (["EU", "NA", "SA", "SA"], ["EU", "NA", "SA"], 'class "NA"'),
+        (["a", "A", "none", "-"], ["-", "A", "a", "none"], None),
+    ],
 )
-def test_a_class_that_may_be_a_slip_is_named_unless_the_label_is_declared(trainer, third, named):
-    trainer.table("train.csv", {"x": noise(0), "y": ["no", "yes", third] * 100})
-    warnings = trainer.train()["warnings"]
-    assert [named in warning for warning in warnings] == [True] if named else not warnings
-    assert not trainer.train(data={"categorical": ["y"]})["warnings"]
-    assert not trainer.train(data={"categorical": [2]})["warnings"]
-    assert len(trainer.inspect()["classes"]) == 3
+def test_a_slip_adds_no_class_unless_the_label_is_declared(trainer, labels, classes, warning):
+    trainer.table("train.csv", {"x": noise(0), "y": labels * 75})
+    warnings = trainer.train(data={"drop_unlabelled": True})["warnings"]
+    assert [warning in line for line in warnings] == [True] if warning else not warnings
+    assert trainer.inspect()["classes"] == classes
+    for column in ("y", 2):
+        assert not trainer.train(data={"categorical": [column]})["warnings"]
+        assert set(trainer.inspect()["classes"]) == set(labels)
 
 
-def test_a_label_cut_short_by_the_end_of_the_file_is_named(trainer):
+def test_a_label_cut_short_by_the_end_of_the_file_is_refused(trainer):
     trainer.write("train.csv", "x,y\n" + "".join(f"{x},no\n{x},yes\n" for x in noise(0)) + "0.5,ye")
-    [warning] = trainer.train()["warnings"]
-    assert '"ye"' in warning and "cut short" in warning
+    error = trainer.error("train", trainer.config(), code=3)
+    assert '"ye"' in error and "cut short" in error
 
 
 def test_the_indexes_of_a_table_that_pandas_saved_again_and_again_are_not_features(trainer):

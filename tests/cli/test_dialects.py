@@ -78,7 +78,12 @@ SAME_NAMES = {
     "padded title": "Sales,,,,,\n,,,,,\n" + CLEAN,
     "comments": "# source: shop\n# y, amount\n" + CLEAN,
     "sep line": "sep=;\n" + saved(";"),
-    "blank rows": saved(wrap=lambda place, line: line + ("\n\n,,,,," if place % 50 == 0 else "")) + "\n\n",
+    "blank rows": saved(wrap=lambda place, line: line + ("\n\n  " if place % 50 == 0 else "")) + "\n\n",
+    "empty last rows": CLEAN + ",,,,,\n" * 3,
+    "units": saved(wrap=lambda place, line: line if place else line + "\nEUR,cm,,yes/no,ISO,-"),
+    "notes": saved(wrap=lambda place, line: line + ("\n# next page" if place % 50 == 1 else "")) + "(240 rows)\n",
+    "code fence": "```csv\n" + CLEAN + "```\n",
+    "brackets": saved(number=lambda value: f"({-value})" if value < 0 else str(value)),
     "empty last columns": saved(wrap=lambda _, line: line + ",,"),
     "pandas index": saved(wrap=lambda place, line: f"{place - 1 if place else ''},{line}"),
     "r row names": saved(quote_all=True, wrap=lambda place, line: f'"{place}",{line}' if place else line),
@@ -91,9 +96,17 @@ SAME_NAMES = {
     "midnight": saved(date="%Y-%m-%dT00:00:00.000Z"),
     "gzip": gzip.compress(CLEAN.encode()),
     "gzip in two members": gzip.compress(CLEAN.encode()[:999]) + gzip.compress(CLEAN.encode()[999:]),
+    "gzip with padding": gzip.compress(CLEAN.encode()) + bytes(999),
+    # One raw block in a frame whose window is 2^28 bytes.
+    "zstd with a long window": b"\x28\xb5\x2f\xfd\x00\x90"
+    + (len(CLEAN.encode()) << 3 | 1).to_bytes(3, "little")
+    + CLEAN.encode(),
     "zstd": pyarrow.compress(CLEAN.encode(), "zstd", asbytes=True),
 }
 OTHER_NAMES = {"case and spacing": saved(names=["AMOUNT", " größe ", "Ci ty", "Paid", "Day", "Y"])}
+
+# The model remembers these, for files that leave them open.
+REMEMBERED = ("decimal commas", "thousands", "day first", "month first")
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +125,7 @@ def test_another_dialect_gives_the_same_model_and_predictions(trainer, clean, va
     trainer.write("train.csv", {**SAME_NAMES, **OTHER_NAMES}[variant])
     assert trainer.predictions("train.csv", model=reference.folder / "model.bin") == predictions
     trainer.train(train=TRAIN)
-    if variant in SAME_NAMES:
+    if variant in SAME_NAMES and not any(word in variant for word in REMEMBERED):
         assert trainer.bytes() == reference.bytes()
     else:
         assert trainer.predictions(reference.folder / "train.csv") == predictions

@@ -1,5 +1,7 @@
 """`trainer init` drafts a config that trains as it stands."""
 
+import os
+import random
 import tomllib
 
 import pytest
@@ -12,7 +14,9 @@ def draft_and_train(trainer, columns, *arguments):
     trainer.table("table.csv", columns)
     text = trainer.run("init", "table.csv", *arguments).stdout
     (trainer.folder / "config.toml").write_text(text, encoding="utf-8")
-    trainer.run("train", "config.toml", "--strict", "--set", "train.num_iterations=5")
+    trainer.run("train", "config.toml", "--set", "train.num_iterations=5")
+    # Most labels here are noise.
+    assert [line for line in trainer.json("metrics.json")["warnings"] if "no better than a constant" not in line] == []
     return tomllib.loads(text)
 
 
@@ -73,3 +77,42 @@ def test_label_must_exist_and_vary(trainer):
     trainer.table("table.csv", {"price": X, "same": [1] * 300})
     assert 'did you mean "price"?' in trainer.error("init", "table.csv", "--label", "prize", code=3)
     assert "one value" in trainer.error("init", "table.csv", "--label", "same", code=3)
+
+
+def test_counts_are_not_classes(trainer):
+    rng = random.Random(0)
+    counts = [sum(rng.random() < 0.05 + x / 100 for _ in range(50)) for x in X]
+    assert draft_and_train(trainer, {"x": X, "y": counts}, "--label", "y")["train"]["objective"] == "poisson"
+    codes = rng.choices(range(7), [30, 45, 6, 1, 2, 30, 3], k=300)
+    assert draft_and_train(trainer, {"x": X, "y": codes}, "--label", "y")["train"]["objective"] == "multiclass"
+
+
+def test_whole_numbers_that_are_no_amounts_are_declared(trainer):
+    columns = {
+        "userId": [row % 40 for row in ROWS],
+        "merchant_id": [row % 7 for row in ROWS],
+        "area": ["02134", "10001", "94110"] * 100,
+        "paid": [row % 40 for row in ROWS],
+        "leaves": ["0930", "1415"] * 150,
+        "day": [20131101 + row % 30 for row in ROWS],
+        "size": ["unknown" if row % 4 == 0 else x for row, x in enumerate(X)],
+        "y": X[::-1],
+    }
+    data = draft_and_train(trainer, columns, "--label", "y")["data"]
+    assert (data["categorical"], data["dates"]) == (["userId", "merchant_id", "area"], ["day"])
+    assert data["missing"] == ["unknown"]
+    assert "day.weekday" in [feature["name"] for feature in trainer.inspect()["features"]]
+
+
+def test_the_rarer_class_is_positive_and_a_rare_one_gets_its_metric(trainer):
+    config = draft_and_train(trainer, {"x": X, "y": ["late" if x > 13.9 else "ontime" for x in X]}, "--label", "y")
+    assert config["data"]["positive"] == "late" and "average_precision" in config["train"]["metric"]
+
+
+def test_a_file_whose_name_is_not_utf8_can_be_opened_from_the_draft(trainer):
+    name = os.fsdecode(b"caf\xe9 [1].csv")
+    trainer.table(name, {"x": X, "y": X[::-1]})
+    trainer.write("config.toml", trainer.run("init", name, "--label", "y", text=False).stdout)
+    trainer.run("train", "config.toml", "--set", "train.num_iterations=2", text=False)
+    trainer.write(os.fsdecode(b"caf\xe8 [1].csv"), "x,y\n")
+    assert b"rename it" in trainer.run("init", name, "--label", "y", text=False, code=2).stderr

@@ -16,8 +16,15 @@ namespace {
 
 constexpr std::string_view kDigits = "0123456789";
 
+// Random text may well look like rows between stray quotes.
+ReadOptions plain_quoting() {
+  ReadOptions options;
+  options.quoting = "double";
+  return options;
+}
+
 RowBatch read_all(const ScratchFile& file, const Schema& schema, const std::vector<std::string>& keep = {}) {
-  RowReader reader(open_table({.paths = {file.path()}}, {}), schema, {.keep = keep});
+  RowReader reader(open_table({.paths = {file.path()}}, plain_quoting()), schema, {.keep = keep});
   RowBatch all;
   for (RowBatch batch; reader.next(batch);) {
     all.features.insert(all.features.end(), batch.features.begin(), batch.features.end());
@@ -65,7 +72,8 @@ TEST_CASE("numbers_equal_strtod_bit_for_bit") {
 }
 
 TEST_CASE("near_numbers_are_refused") {
-  for (const std::string cell : {".", "-", "-.", "1.2.3", "1-2", "--1", "1e", "0x10", "1/2", "1:", "12,34.5", "1 2"}) {
+  for (const std::string cell :
+       {"-.", "$", "5%%", "(1", "$5€", "1.2.3", "1-2", "--1", "1e", "0x10", "1/2", "1:", "12,34.5", "1 2"}) {
     INFO(cell);
     CHECK_THROWS_AS(read_all(ScratchFile("x\n0.5\n1.25\n" + as_cell(cell) + "\n"), one_number()), Error);
   }
@@ -92,6 +100,7 @@ TEST_CASE("rows_survive_any_delimiter_line_end_and_chunk_boundary") {
     CHECK((batch.kept == notes && batch.features == numbers));
 
     LoadRequest request;
+    request.data.read = plain_quoting();
     set_table(request, file);
     request.data.label = "y";
     request.data.features = {"x"};
@@ -105,16 +114,73 @@ TEST_CASE("rows_survive_any_delimiter_line_end_and_chunk_boundary") {
 
 TEST_CASE("dates_in_their_usual_spellings_give_one_instant") {
   constexpr double kNoon = 1709208000;  // 2024-02-29 12:00 UTC
-  for (const char* const text :
-       {"2024-02-29 12:00", "2024-02-29T12:00:00.000Z", "2024/2/29 13:30:00+01:30", "29.02.2024 12.00.00",
-        "2/29/24 12:00 PM", "29-Feb-2024 7:00-0500", "Thu, 29 Feb 2024 12:00:00 GMT", "February 29th, 2024 12:00"}) {
+  for (const char* const text : {"2024-02-29 12:00",
+                                 "2024-02-29T12:00:00.000Z",
+                                 "2024/2/29 13:30:00+01:30",
+                                 "29.02.2024 12.00.00",
+                                 "2/29/24 12:00 PM",
+                                 "29-Feb-2024 7:00-0500",
+                                 "Thu, 29 Feb 2024 12:00:00 GMT",
+                                 "February 29th, 2024 12:00",
+                                 "2024-02-29 07:00:00 EST",
+                                 "Thu Feb 29 13:00:00 CET 2024",
+                                 "Thu Feb 29 12:00:00 2024",
+                                 "29-Feb-24 12.00.00.000000 PM",
+                                 "20240229T120000Z",
+                                 "20240229120000",
+                                 "2024-02-29 13:00:00 +0100 CET",
+                                 "2024-02-29T13:00+01:00[Europe/Berlin]",
+                                 "2024-02-29 17:30:00 Asia/Kolkata",
+                                 "[29/Feb/2024:12:00:00 +0000]",
+                                 "Thu Feb 29 2024 13:00:00 GMT+0100 (Central European Standard Time)",
+                                 "February 29, 2024 at 12:00 PM"}) {
     INFO(text);
     CHECK(parse_date(text, DateOrder::kUnknown) == kNoon);
   }
-  for (const char* const text :
-       {"2023-02-29", "01/02/2024", "1.2.10", "2024-13-01", "25:00", "2024-02-29 12:00 soon"}) {
+  for (const char* const text : {"2023-02-29", "01/02/2024", "1.2.10", "2024-13-01", "25:00", "2024-02-29 12:00 soon",
+                                 "2024-02-29 12:00 CST", "1234-05", "Mar 24", "2024Q5", "10.10.10.10", "12345678"}) {
     INFO(text);
     CHECK(!parse_date(text, DateOrder::kUnknown));
+  }
+}
+
+TEST_CASE("a_month_or_quarter_or_week_is_its_first_day") {
+  for (const char* const text : {"2024-04", "2024/4", "2024M04", "04/2024", "Apr 2024", "April, 2024", "Apr-24",
+                                 "2024-Apr", "2024Q2", "2024-Q2", "Q2 2024", "2024-W14"}) {
+    INFO(text);
+    CHECK(parse_date(text, DateOrder::kUnknown) == parse_date("2024-04-01", DateOrder::kUnknown));
+  }
+}
+
+TEST_CASE("a_pattern_is_followed_in_every_field") {
+  using Example = std::pair<const char*, const char*>;
+  for (const auto& [pattern, text] : {Example{"%Y-%d-%m %H:%M", "2024-05-03 14:07"},
+                                      {"%d%m%Y %H%M", "05032024 1407"},
+                                      {"%H:%M %d/%m/%y", "14:07 05/03/24"},
+                                      {"%Y.%j %I.%M %p", "2024.065 02.07 PM"},
+                                      {"%d %m %Y %Hh%M %Z", "05 03 2024 15h07 CET"},
+                                      {"%-m_%-d_%Y %H:%M:%S.%f %z", "3_5_2024 09:07:00.000 -0500"}}) {
+    INFO(pattern);
+    CHECK(read_date(text, make_date_style(pattern, "")).instant == parse_date("2024-03-05 14:07", DateOrder::kUnknown));
+  }
+  CHECK(!read_date("123456", make_date_style("%Y%m%d", "")).instant);
+}
+
+TEST_CASE("an_amount_is_the_number_that_it_displays") {
+  using Example = std::pair<const char*, double>;
+  for (const auto& [text, value] : {Example{"$1,234.5", 1234.5},
+                                    {"($7.10)", -7.1},
+                                    {"$ (7.10)", -7.1},
+                                    {"-£7", -7},
+                                    {"$-7", -7},
+                                    {"7.1-", -7.1},
+                                    {"7.1 €", 7.1},
+                                    {"USD 7", 7},
+                                    {"$ -", 0},
+                                    {"1.1%", 0.011},
+                                    {"(57.3%)", -0.573}}) {
+    INFO(text);
+    CHECK(split_amount(text).value_or(Amount()).value(Decimal::kPoint) == value);
   }
 }
 

@@ -77,6 +77,7 @@ std::vector<BinSetting> bin_settings(const LoadRequest& request, std::size_t row
       {"train.bin_construct_sample_cnt", fmt::format("{}", bins.bin_construct_sample_cnt)},
       {"train.enable_bundle", fmt::format("{}", bins.enable_bundle)},
   };
+  if (!data.dates.empty()) settings.push_back({"data.dates", shown(data.dates)});
   if (data.valid_fraction > 0 || row_count > static_cast<std::size_t>(bins.bin_construct_sample_cnt)) {
     settings.push_back({"train.data_random_seed (by default train.seed)", fmt::format("{}", bins.data_random_seed)});
   }

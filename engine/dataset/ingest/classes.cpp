@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "engine/base/log.h"
@@ -73,33 +74,55 @@ void check_class_count(const std::vector<std::string>& classes, const LabelReque
   }
 }
 
-// Either kind of slip adds a class, and can turn a binary task into a multiclass one.
+// "none", "NA" and "-" are too often real classes, unless the others are no and yes.
+bool means_no_label(const std::string& name, bool beside_no_and_yes) {
+  return is_missing_number(name) &&
+         (beside_no_and_yes || !(equals_ignoring_case(name, "none") || name == "NA" || name.size() == 1) ||
+          name == "?");
+}
+
+bool are_no_and_yes(const std::vector<std::string>& names) {
+  std::set<std::string> folded;
+  for (const std::string& name : names) {
+    if (!is_missing_number(name)) folded.insert(folded_name(name));
+  }
+  return folded.size() == 2 && is_no_and_yes(*folded.begin(), *folded.rbegin());
+}
+
 void warn_of_doubtful_classes(const std::vector<std::string>& classes, const LabelRequest& request) {
-  const auto doubt = [&](const std::string& cause, std::string_view remedy) {
-    warn(Fault::kData, "the label {} has {}; {}, or list the label in data.categorical to agree",
-         in_quotes(request.column), cause, remedy);
+  if (std::ranges::count(classes, "NA") == 0) return;
+  warn(
+      Fault::kData,
+      R"(the label {} has the class "NA"; if that means no label, list it in data.missing, or list the label in data.categorical to agree)",
+      in_quotes(request.column));
+}
+
+// "12.5 kg", or amounts among which a word is the commonest cell.
+void refuse_amounts(const std::vector<std::string>& classes, const LabelRequest& request) {
+  const auto begins_with_number = [](const std::string& name) {
+    const auto first =
+        std::ranges::find_if(name, [](char c) { return is_digit(c) || ((c | ' ') >= 'a' && (c | ' ') <= 'z'); });
+    return first != name.end() && is_digit(*first);
   };
-  // "none" is too often a real class.
-  const auto missing = std::ranges::find_if(
-      classes, [](const std::string& name) { return is_missing_number(name) && !equals_ignoring_case(name, "none"); });
-  if (missing != classes.end()) {
-    doubt("the class " + in_quotes(*missing), "if that means no label, list it in data.missing");
-  }
-  std::unordered_map<std::string, std::string> by_folded_name;
-  for (const std::string& name : classes) {
-    const auto [first, added] = by_folded_name.emplace(folded_name(name), name);
-    if (added) continue;
-    doubt(fmt::format("the separate classes {} and {}", in_quotes(first->second), in_quotes(name)), "spell them alike");
-    return;
-  }
+  const auto count = static_cast<std::size_t>(std::ranges::count_if(classes, begins_with_number));
+  if (request.kind != LabelKind::kInfer || count <= kFewValues || count * 2 <= classes.size()) return;
+  fail(Fault::kData,
+       "{}: the label {} has texts such as {}, which may be classes or amounts; set train.objective to multiclass, or "
+       "write plain numbers and list other text in data.missing",
+       request.file, in_quotes(request.column), in_quotes(*std::ranges::find_if(classes, begins_with_number)));
 }
 
 // A file that is cut inside its last cell still has whole rows.
-void warn_of_cut_label(const std::vector<std::string>& classes, const std::string& last, const LabelRequest& request) {
+void check_last_label(const std::vector<std::string>& classes, const std::string& last, const LabelRequest& request) {
   const auto whole = std::ranges::find_if(classes, [&](const std::string& name) { return name.starts_with(last); });
   if (whole == classes.end()) return;
-  warn(Fault::kData, "{}: only the last row has the class {}, the start of {}; the file may be cut short", request.file,
-       in_quotes(last), in_quotes(*whole));
+  const std::string doubt = fmt::format(
+      "{}: only the last row has the class {}, the start of {}; the file may be cut short, or else list the label in "
+      "data.categorical",
+      request.file, in_quotes(last), in_quotes(*whole));
+  // It would turn a binary task into a multiclass one.
+  if (classes.size() == 2) fail(Fault::kData, "{}", doubt);
+  warn(Fault::kData, "{}", doubt);
 }
 
 void put_positive_last(std::vector<std::string>& classes, bool numbers, const LabelRequest& request) {
@@ -127,6 +150,7 @@ void order_classes(std::vector<std::string>& classes, const LabelRequest& reques
   const bool numbers =
       std::ranges::all_of(classes, [](const std::string& name) { return as_number(name).has_value(); });
   if (numbers) std::ranges::stable_sort(classes, {}, [](const std::string& name) { return *as_number(name); });
+  if (!request.declared) refuse_amounts(classes, request);
   check_class_count(classes, request);
   if (!request.declared) warn_of_doubtful_classes(classes, request);
   if (classes.size() == 2) put_positive_last(classes, numbers, request);
@@ -147,9 +171,50 @@ CodedTexts read_class_names(const ColumnBatch& batch, u32 column) {
            "probabilities, or regression",
            batch.place(texts.first_row_with(code)), in_quotes(batch.part().column_name(column)), text);
     }
-    if (number && text.starts_with('+')) text = number_text(*number);
+    if (number) text = text.starts_with('+') ? number_text(*number) : canonical_category(text, Decimal::kPoint);
   }
   return texts;
+}
+
+void mend_class_slips(std::span<double> labels, const std::vector<std::string>& names, const LabelRequest& request) {
+  if (request.declared || names.size() > kMaxClasses) return;
+  const bool binary = are_no_and_yes(names);
+  // Single letters may be classes in either case.
+  const auto key_of = [&](const std::string& name) { return name.size() == 1 && !binary ? name : folded_name(name); };
+  const auto is_no_label = [&](const std::string& name) { return means_no_label(name, binary); };
+  std::unordered_map<std::string, std::size_t> commonest;
+  for (std::size_t code = 0; code < names.size(); ++code) commonest.emplace(key_of(names[code]), code);
+  if (commonest.size() == names.size() && std::ranges::none_of(names, is_no_label)) return;
+
+  std::vector<std::size_t> counts(names.size());
+  for (const double code : labels) {
+    if (!std::isnan(code)) ++counts[static_cast<std::size_t>(code)];
+  }
+  const auto chosen = [&](std::size_t code) -> std::size_t& { return commonest[key_of(names[code])]; };
+  for (std::size_t code = 0; code < names.size(); ++code) {
+    if (counts[code] > counts[chosen(code)]) chosen(code) = code;
+  }
+  std::vector<double> new_code;
+  for (std::size_t code = 0; code < names.size(); ++code) {
+    new_code.push_back(is_no_label(names[code]) ? std::numeric_limits<double>::quiet_NaN()
+                                                : static_cast<double>(chosen(code)));
+    if (is_no_label(names[code])) {
+      info("label {}: {} is no label, unless data.categorical lists the column", in_quotes(request.column),
+           in_quotes(names[code]));
+    } else if (chosen(code) != code) {
+      warn(Fault::kData,
+           "the label {} has {} and {}, which are taken as one class; spell them alike, or list the label in "
+           "data.categorical to keep them apart",
+           in_quotes(request.column), in_quotes(names[code]), in_quotes(names[chosen(code)]));
+    }
+  }
+  map_labels(labels, [&](double code) { return new_code[static_cast<std::size_t>(code)]; });
+}
+
+bool are_few_long_wholes(std::span<const double> labels) {
+  const auto first = std::ranges::find_if(labels, [](double label) { return !std::isnan(label); });
+  if (first == labels.end() || std::abs(*first) < 0x1p53) return false;
+  return distinct_values(labels, kFewValues).size() <= kFewValues;
 }
 
 std::vector<std::string> learn_classes(std::span<double> labels, const std::vector<std::string>& names,
@@ -160,7 +225,7 @@ std::vector<std::string> learn_classes(std::span<double> labels, const std::vect
     if (std::isnan(labels[row])) continue;
     const auto code = static_cast<std::size_t>(labels[row]);
     if (std::exchange(used[code], 1) != 0) continue;
-    if (row + 1 == labels.size() && !request.declared) warn_of_cut_label(classes, names[code], request);
+    if (row + 1 == labels.size() && !request.declared) check_last_label(classes, names[code], request);
     classes.push_back(names[code]);
   }
   order_classes(classes, request);

@@ -21,6 +21,13 @@ struct LabelRequest {
   bool declared = false;  // in data.categorical, which vouches for every class
 };
 
+// `labels` are places in `names`. Unless the label is declared, NULL and the like become NaN, and spellings that differ
+// only in case or spacing become the commonest of them. Either slip would add a class.
+void mend_class_slips(std::span<double> labels, const std::vector<std::string>& names, const LabelRequest& request);
+
+// Whether these numbers may be classes that have lost digits.
+bool are_few_long_wholes(std::span<const double> labels);
+
 // Both turn `labels` into class numbers and return the classes. NaN stays and is not counted.
 // The first takes places in `names`. The second takes numbers, and leaves them if they are not classes.
 std::vector<std::string> learn_classes(std::span<double> labels, const std::vector<std::string>& names,

@@ -51,6 +51,7 @@ std::vector<SampledColumn> choose_columns(ColumnSource& source, const RowList& s
   const Names wanted = bound_names(source, data.features);
   const Names categorical = bound_names(source, data.categorical);
   const Names numeric = bound_names(source, data.numeric);
+  const Names dates = bound_names(source, data.dates);
   Names unwanted = bound_names(source, data.ignore);
   if (wanted.contains(schema.label)) {
     fail(Fault::kUsage, "data.features lists the label {}; remove it", in_quotes(schema.label));
@@ -59,11 +60,13 @@ std::vector<SampledColumn> choose_columns(ColumnSource& source, const RowList& s
 
   std::vector<SampledColumn> columns;
   std::vector<std::string> asked;
-  for (const Names* names : {&wanted, &categorical, &numeric}) asked.insert(asked.end(), names->begin(), names->end());
+  for (const Names* names : {&wanted, &categorical, &numeric, &dates})
+    asked.insert(asked.end(), names->begin(), names->end());
   for (const std::string& name : candidate_names(source, sample, request, asked, schema)) {
     if (wanted.empty() ? unwanted.contains(name) : !wanted.contains(name)) continue;
     SampledColumn& column = columns.emplace_back(SampledColumn{source.bind(name, Role::kFeature), {}});
     if (numeric.contains(name) || source.heading().indexed) column.declared = CellType::kNumber;
+    if (dates.contains(name)) column.declared = CellType::kDate;
     if (categorical.contains(name)) column.declared = CellType::kText;
   }
   return columns;
@@ -114,43 +117,11 @@ std::vector<std::string> choose_categories(const ColumnSample& sample, const Bin
   return categories;
 }
 
-// Whether `text` is a number but for a currency, a percent sign or an accountant's brackets or trailing minus.
-bool is_decorated_number(std::string text) {
-  const std::size_t size = text.size();
-  for (const std::string_view symbol : {"$", "€", "£", "¥", "₹", "%", "(", ")"}) {
-    if (const std::size_t at = text.find(symbol); at != std::string::npos) text.erase(at, symbol.size());
-  }
-  if (text.ends_with('-')) text.pop_back();
-  return text.size() < size && (parse_number(trim(text), Decimal::kPoint) || parse_number(trim(text), Decimal::kComma));
-}
-
-// Why a column that looks numeric is text, and what to do about it; empty for plain text.
-struct Doubt {
-  std::string cause;
-  std::string remedy;
-};
-
-Doubt doubt_text(const ColumnSample& sample) {
-  const NumberShare share = count_numbers(sample);
-  if (is_decorated_number(share.example)) {
-    return {fmt::format("has numbers with symbols, such as {}", in_quotes(share.example)),
-            "save them as plain numbers"};
-  }
-  if (share.numbers <= share.others) return {};
-  // Only a part that states its types has such a column. Whole numbers that are stored as text are codes.
-  if (share.others == 0) {
-    const auto has_fraction = [](const auto& entry) { return entry.first.find('.') != std::string::npos; };
-    if (std::ranges::none_of(sample.texts, has_fraction)) return {};
-    return {"holds numbers, but is stored as text", "list it in data.numeric"};
-  }
-  return {fmt::format("is mostly numbers, but has text such as {}", in_quotes(share.example)),
-          "list that text in data.missing"};
-}
-
 // What one column gives: no feature if it is left out, and several if it holds dates.
 struct Learnt {
   std::vector<Feature> features;
   std::vector<BinUsage> usage;
+  Notation notation;
   Doubt doubt;
 
   Feature& add(const std::string& column) {
@@ -180,11 +151,11 @@ struct Learnt {
 Learnt learn_column(const SampledColumn& column, const ColumnSample& sample, const BinOptions& options) {
   const std::string& name = column.column.name;
   ColumnType type = column.declared == CellType::kText ? ColumnType::kCategorical : ColumnType::kNumeric;
+  if (column.declared == CellType::kDate) type = ColumnType::kDate;
+  if (!column.declared) type = classify(name, sample);
   Learnt learnt;
-  if (!column.declared) {
-    type = classify(name, sample);
-    learnt.doubt = doubt_text(sample);
-  }
+  learnt.doubt = sample.doubt;
+  if (type != ColumnType::kEmpty && type != ColumnType::kIdentifier) learnt.notation = sample.notation;
   if (type == ColumnType::kDate) {
     for (const DatePart part : kDateParts) learnt.add_numeric(name, part, sample, options);
   } else if (type == ColumnType::kCategorical || type == ColumnType::kEmpty) {
@@ -206,6 +177,11 @@ void warn_of_guesses(const std::vector<SampledColumn>& columns, const std::vecto
            learnt[i].features.empty() ? "left out" : "categorical", doubt.remedy);
     } else if (learnt[i].features.empty()) {
       left_out.push_back(name);
+    } else if (const std::vector<std::string>& words = learnt[i].notation.missing_words; !words.empty()) {
+      warn(Fault::kData,
+           "{} has values but for {}, which is read as missing; list that in data.missing to agree, or the column in "
+           "data.categorical",
+           in_quotes(name), quoted_list(words));
     }
   }
   if (left_out.empty()) return;
@@ -227,10 +203,12 @@ void check_feature_names(const ColumnSource& source, const std::vector<Feature>&
 
 // Returns whether all found room.
 bool add_new_categories(const ColumnSample& sample, const BinOptions& options, Feature& feature) {
-  Names known(feature.categories.begin(), feature.categories.end());
+  const std::vector<std::string> earlier = feature.categories;
+  const CategoryFinder finder(earlier);
+  Names known(earlier.begin(), earlier.end());
   for (const std::string& text : choose_categories(sample, options)) {
     const std::string spelling = category_spelling(feature, text);
-    if (spelling.empty() || known.contains(text) || !known.insert(spelling).second) continue;
+    if (spelling.empty() || finder.find(text) != kNone || !known.insert(spelling).second) continue;
     if (feature.bin_count() >= kMaxCategoryBins) return false;
     feature.categories.push_back(spelling);
   }
@@ -292,7 +270,9 @@ std::vector<BinUsage> learn_features(ColumnSource& source, const RowList& sample
   });
   warn_of_guesses(columns, learnt);
   std::vector<BinUsage> usage;
+  schema.features.clear();
   for (Learnt& column : learnt) {
+    if (column.notation != Notation()) schema.notations[column.features.front().column] = column.notation;
     std::ranges::move(column.features, std::back_inserter(schema.features));
     usage.insert(usage.end(), column.usage.begin(), column.usage.end());
   }

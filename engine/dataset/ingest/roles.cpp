@@ -14,6 +14,7 @@
 #include "engine/base/text.h"
 #include "engine/columns/dictionary.h"
 #include "engine/dataset/gather.h"
+#include "engine/dataset/ingest/totals.h"
 
 namespace trainer {
 namespace {
@@ -28,19 +29,16 @@ bool has_missing(std::span<const double> values) {
   return found;
 }
 
-// Spreadsheets often end in a row of totals, which would train as one huge label.
-void warn_of_totals(const ColumnSource& source, std::span<const double> labels, const std::string& column) {
-  constexpr std::size_t kLeastRowsWithTotal = 20;
-  if (labels.size() < kLeastRowsWithTotal) return;
-  double sum = 0;
-  for (const double label : labels.first(labels.size() - 1)) {
-    if (!(std::abs(label) < std::abs(labels.back())) && !std::isnan(label)) return;
-    sum += std::isnan(label) ? 0 : label;
-  }
-  // The total may have been rounded for display.
-  if (!(std::abs(sum - labels.back()) < 1e-4 * std::abs(sum))) return;
-  warn(Fault::kData, "{}: the label {} is the sum of those above it; if this is a row of totals, remove it",
-       source.place(static_cast<u32>(labels.size() - 1)), in_quotes(column));
+// Returns the rows to leave out.
+std::vector<u32> warn_of_totals(const ColumnSource& source, std::span<const double> labels, const std::string& column) {
+  Totals totals = find_totals(labels);
+  if (totals.rows.empty()) return {};
+  const std::size_t more = totals.rows.size() - 1;
+  warn(Fault::kData, "{}: the label {} is the sum of {}; {}", source.place(totals.rows.front()), in_quotes(column),
+       more == 0 ? "all others" : fmt::format("those above it, as in {} later rows", more),
+       totals.certain ? "rows of totals are left out, so remove them or list their start in data.comment"
+                      : "if this is a row of totals, remove it");
+  return totals.certain ? std::move(totals.rows) : std::vector<u32>();
 }
 
 // Each member's bytes on the leader, less its own; nothing on the others.
@@ -118,6 +116,14 @@ void bind_roles(ColumnSource& source, const DataOptions& data, Schema& schema) {
   schema.group = bound(data.group.empty() && source.heading().has_queries ? "qid" : data.group, Role::kGroup);
   schema.init_score = bound(data.init_score, Role::kInitScore);
   schema.time = bound(data.time, Role::kTime);
+  for (const std::string& name : {schema.label, schema.weight, schema.init_score}) {
+    if (name.empty() || source.heading().indexed) continue;
+    const SourceColumn column = source.bind(name, Role::kNamed);
+    const Decimal decimal = source.notable_decimal(column);
+    if (decimal != Decimal::kUnknown && source.style(column).likely_type == CellType::kNumber) {
+      schema.notations[name].decimal = decimal;
+    }
+  }
   // A continued model keeps its own, as its new rows are read with both.
   for (const std::string& spelling : data.read.missing) {
     if (std::ranges::count(schema.missing, spelling) == 0) schema.missing.push_back(spelling);
@@ -240,12 +246,16 @@ void RoleReader::collect() {
 // The labels of dropped rows become NaN, so that they add no class.
 RowList RoleReader::choose_rows() {
   const std::span<double> labels = label_.values;
-  if (!weight_ && !has_missing(labels)) return RowList(labels.size());
+  const std::vector<u32> totals =
+      class_names_ || known_classes_ ? std::vector<u32>() : warn_of_totals(source_, labels, label_.column.name);
+  if (!weight_ && totals.empty() && !has_missing(labels)) return RowList(labels.size());
   const LargeArray<u32> rows(labels.size(), request_.scratch_folder);
   std::size_t kept = 0;
   std::size_t weightless = 0;
   for (u32 row = 0; row < labels.size(); ++row) {
-    if (weight_ && weight_->values[row] == 0) {
+    if (std::ranges::binary_search(totals, row)) {
+      labels[row] = kMissing;
+    } else if (weight_ && weight_->values[row] == 0) {
       labels[row] = kMissing;
       ++weightless;
     } else if (!std::isnan(labels[row])) {
@@ -256,18 +266,42 @@ RowList RoleReader::choose_rows() {
   }
   if (kept == 0) fail(Fault::kData, "{}: no row has both a label and a weight above 0", source_.name());
   if (weightless > 0) info("{}: dropped {} rows of weight 0", source_.name(), weightless);
-  if (const std::size_t unlabelled = labels.size() - kept - weightless; unlabelled > 0) {
+  if (const std::size_t unlabelled = labels.size() - kept - weightless - totals.size(); unlabelled > 0) {
     info("{}: dropped {} rows without a label", source_.name(), unlabelled);
   }
   return kept == labels.size() ? RowList(kept) : RowList(rows.share().slice(0, kept));
 }
 
-void RoleReader::settle_classes(const std::vector<std::string>& names) {
-  if (!learns_classes_ || label_kind() == LabelKind::kNumber) return;
+LabelRequest RoleReader::label_request() const {
   const bool declared = std::ranges::any_of(
       request_.data.categorical, [&](const std::string& name) { return source_.spelling_of(name) == schema_.label; });
-  const LabelRequest label{source_.name(), schema_.label, label_kind(), request_.data.positive, declared};
-  schema_.classes = class_names_ ? learn_classes(label_.values, names, label) : infer_classes(label_.values, label);
+  return {source_.name(), schema_.label, label_kind(), request_.data.positive, declared};
+}
+
+// Whole numbers that a float64 cannot hold are read again, as names.
+std::vector<std::string> RoleReader::reread_long_labels() {
+  TextColumn<double> names(source_, LargeArray<double>(source_.row_count(), request_.scratch_folder));
+  source_.scan(RowList(source_.row_count()), [&](const Piece& piece) {
+    names.put(piece, read_class_names(piece.batch, piece.column(label_.column)));
+  });
+  std::vector<std::string> texts = names.merge(kMissing);
+  if (texts.size() > 2) {
+    fail(Fault::kUsage,
+         "{}: the label {} holds whole numbers of more than 15 digits, which may be classes or amounts; set "
+         "train.objective to multiclass or regression",
+         source_.name(), in_quotes(schema_.label));
+  }
+  for (std::size_t row = 0; row < names.codes.size(); ++row) {
+    if (!std::isnan(label_.values[row])) label_.values[row] = names.codes[row];
+  }
+  return texts;
+}
+
+void RoleReader::settle_classes(std::vector<std::string> names) {
+  if (!learns_classes_ || label_kind() == LabelKind::kNumber) return;
+  if (!class_names_ && are_few_long_wholes(label_.values)) names = reread_long_labels();
+  schema_.classes = names.empty() ? infer_classes(label_.values, label_request())
+                                  : learn_classes(label_.values, names, label_request());
 }
 
 NamedSet RoleReader::all_rows() {
@@ -284,9 +318,9 @@ NamedSet RoleReader::all_rows() {
 
 NamedSet RoleReader::finish() {
   const std::vector<std::string> names = class_names_ ? class_names_->merge(kMissing) : std::vector<std::string>();
+  if (class_names_) mend_class_slips(label_.values, names, label_request());
   const RowList rows = choose_rows();
   settle_classes(names);
-  if (schema_.classes.empty()) warn_of_totals(source_, label_.values, label_.column.name);
   if (group_) {
     const std::size_t group_count = group_->values.merge(kNone).size();
     return order_by_group(all_rows(), rows, group_->values.codes, group_count, request_.scratch_folder);

@@ -48,7 +48,7 @@ class RoleReader {
   RoleReader(ColumnSource& source, const LoadRequest& request, Schema& schema, bool is_training,
              const std::vector<std::string>& slice_columns);
 
-  // Whether finish() might keep fewer rows than the source has.
+  // Whether finish() is likely to keep fewer rows than the source has.
   [[nodiscard]] bool may_drop_rows() const { return weight_ || request_.data.drop_unlabelled; }
 
   // To be called with every piece of a scan of all rows.
@@ -75,7 +75,9 @@ class RoleReader {
   [[nodiscard]] std::optional<Numbers> open_numbers(const std::string& name, Role role);
   [[nodiscard]] LabelKind label_kind() const;
   [[nodiscard]] RowList choose_rows();
-  void settle_classes(const std::vector<std::string>& names);
+  [[nodiscard]] LabelRequest label_request() const;
+  [[nodiscard]] std::vector<std::string> reread_long_labels();
+  void settle_classes(std::vector<std::string> names);
   [[nodiscard]] NamedSet all_rows();
 
   ColumnSource& source_;

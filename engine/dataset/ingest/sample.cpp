@@ -11,6 +11,7 @@
 #include "engine/base/text.h"
 #include "engine/columns/cells.h"
 #include "engine/dataset/bins/edges.h"
+#include "engine/dataset/ingest/text_column.h"
 #include "shaders/common/random.h"
 
 namespace trainer {
@@ -21,8 +22,6 @@ constexpr std::size_t kLeastBudgetBytes = std::size_t{512} << 20;
 constexpr std::size_t kLeastIdentifiers = 20;
 // A team shares its tallies some columns at a time, so that the messages stay small.
 constexpr std::size_t kMostExchanges = 64;
-
-bool nearly_all(std::size_t part, std::size_t whole) { return part > 0 && part * 100 >= whole * 99; }
 
 struct Tally {
   std::size_t column = 0;
@@ -44,7 +43,8 @@ void add_texts(const ColumnBatch& batch, u32 column, Tally& tally) {
 }
 
 void add_numbers(const ColumnBatch& batch, u32 column, std::vector<double>& values, Tally& tally) {
-  const std::size_t failed = try_cells(batch, column, tally.sample.type, values);
+  CellForms forms;
+  const std::size_t failed = try_cells(batch, column, tally.sample.type, values, &forms);
   std::size_t not_numbers =
       tally.absent_is_missing || batch.part().zero_is_missing() ? batch.row_count() - values.size() : 0;
   if (values.empty() && not_numbers == 0) return;
@@ -55,6 +55,7 @@ void add_numbers(const ColumnBatch& batch, u32 column, std::vector<double>& valu
     not_numbers += std::isnan(value) ? 1 : 0;
   }
   const std::lock_guard lock(tally.mutex);
+  tally.sample.forms.add(forms);
   tally.sample.failed += failed;
   tally.sample.missing += not_numbers - failed;
   tally.sample.values.insert(tally.sample.values.end(), values.data(), values.data() + kept);
@@ -65,6 +66,7 @@ void add_other_members(Team& team, std::span<Tally* const> tallies) {
   for (const Tally* tally : tallies) {
     writer.put(tally->sample.missing);
     writer.put(tally->sample.failed);
+    writer.put(tally->sample.forms);
     writer.put_array(tally->sample.values);
     writer.put_count(tally->sample.texts.size());
     for (const auto& [text, count] : tally->sample.texts) {
@@ -80,6 +82,7 @@ void add_other_members(Team& team, std::span<Tally* const> tallies) {
       ColumnSample& sample = tally->sample;
       sample.missing += reader.get<std::size_t>();
       sample.failed += reader.get<std::size_t>();
+      sample.forms.add(reader.get<CellForms>());
       Team::append_values(reader.get_raw(reader.get_count(sizeof(double)) * sizeof(double)), sample.values);
       for (std::size_t left = reader.get_count(1); left > 0; --left) {
         std::size_t& count = sample.texts[reader.get_text()];
@@ -89,24 +92,27 @@ void add_other_members(Team& team, std::span<Tally* const> tallies) {
   }
 }
 
-// The type to try next, or the sample's own if that fits. Text that proves to be numbers or dates is final.
-// Formats that state types have no cause to store numbers as text, but often store dates so.
-CellType better_type(const ColumnSample& sample, const ColumnStyle& style) {
-  if (sample.type != CellType::kText) {
-    return sample.failed == 0 || nearly_all(sample.filled() - sample.failed, sample.filled()) ? sample.type
-                                                                                              : CellType::kText;
+// Of sorted numbers or dates: whether their texts must be looked at.
+bool may_be_text(const ColumnSample& sample, const ColumnStyle& style) {
+  if (sample.failed > 0 && !nearly_all(sample.filled() - sample.failed, sample.filled())) return true;
+  const auto is_long_whole = [](double value) { return std::abs(value) >= 0x1p53 && std::abs(value) < 1e40; };
+  return sample.type == CellType::kNumber && style.storage != Storage::kNumber && !sample.values.empty() &&
+         (is_long_whole(sample.values.front()) || is_long_whole(sample.values.back()));
+}
+
+void note_times(const DateStyle& style, ColumnSample& sample) {
+  const CellForms& forms = sample.forms;
+  Notation& notation = sample.notation;
+  if (forms.by_order > 0) notation.date_order = style.order;
+  if (forms.by_pattern > 0) notation.date_pattern = style.pattern;
+  if (forms.count(TimeForm::kZoned) > 0) notation.time_zone = style.zone;
+  const auto is_midnight = [](double instant) {
+    return std::floor(instant / kSecondsPerDay) * kSecondsPerDay == instant;
+  };
+  if (std::ranges::all_of(sample.values, is_midnight)) return;
+  for (const TimeForm form : {TimeForm::kLocal, TimeForm::kZoned, TimeForm::kClock}) {
+    if (forms.count(form) == sample.filled() - sample.failed) notation.time_form = form;
   }
-  const NumberShare share = count_numbers(sample);
-  if (share.others == 0 || nearly_all(share.numbers, share.numbers + share.others)) {
-    return style.typed ? CellType::kText : CellType::kNumber;
-  }
-  const std::size_t filled = share.numbers + share.others;
-  std::size_t not_dates = 0;
-  for (const auto& [text, count] : sample.texts) {
-    not_dates += is_missing_number(text) || is_date(text) ? 0 : count;
-    if (!nearly_all(filled - not_dates, filled)) return CellType::kText;
-  }
-  return CellType::kDate;
 }
 
 class Sampler {
@@ -129,10 +135,9 @@ class Sampler {
       fill(open);
       parallel_for(open.size(), [&](std::size_t i) {
         ColumnSample& sample = open[i]->sample;
-        const CellType type =
-            open[i]->settled ? sample.type : better_type(sample, source_.style(columns_[open[i]->column].column));
-        if (type != sample.type) return restart(*open[i], type, sample.type == CellType::kText);
         sort_values(sample.values);
+        if (!open[i]->settled && changes_type(*open[i])) return;
+        note_notation(columns_[open[i]->column].column, sample);
         visit(open[i]->column, sample);
         sample = {};
         open[i] = nullptr;
@@ -142,6 +147,37 @@ class Sampler {
   }
 
  private:
+  // If so, the tally starts afresh. Text that proves to be numbers or dates is final.
+  bool changes_type(Tally& tally) const {
+    const SourceColumn& column = columns_[tally.column].column;
+    const ColumnStyle& style = source_.style(column);
+    if (tally.sample.type != CellType::kText) {
+      if (!may_be_text(tally.sample, style)) return false;
+      restart(tally, CellType::kText, false);
+      return true;
+    }
+    TextVerdict verdict =
+        judge_texts(tally.sample, style.typed && style.likely_type == CellType::kText, source_.date_style(column));
+    tally.sample.doubt = std::move(verdict.doubt);
+    if (verdict.type == CellType::kText) return false;
+    restart(tally, verdict.type, true);
+    tally.sample.notation.missing_words = std::move(verdict.missing_words);
+    source_.set_prior(column, {.notation = tally.sample.notation});
+    return true;
+  }
+
+  // The rows outside the sample are then held to its unit.
+  void note_notation(const SourceColumn& column, ColumnSample& sample) const {
+    if (sample.type == CellType::kDate) note_times(source_.date_style(column), sample);
+    if (sample.type != CellType::kNumber || source_.heading().indexed) return;
+    sample.notation.decimal = source_.notable_decimal(column);
+    sample.notation.unit = sample.forms.percents * 2 > sample.values.size() ? "%" : sample.forms.currency.data();
+    if (sample.notation.unit.empty() && sample.forms.percents == 0) return;
+    ColumnPrior prior{.notation = sample.notation, .takes_percents = false};
+    if (sample.notation.unit == "%") prior.plain_limit = 1;
+    source_.set_prior(column, prior);
+  }
+
   void restart(Tally& tally, CellType type, bool settled) const {
     tally.settled = settled;
     tally.sample = {};
@@ -182,21 +218,24 @@ class Sampler {
   const std::vector<SampledColumn>& columns_;
 };
 
-// "id", "user_id", "Customer ID", "orderId", "index" and the like, but not "paid".
+// "id", "user_id", "index" and the like.
 bool is_identifier_name(const std::string& name) {
   static constexpr std::array<std::string_view, 7> kNames = {"id",        "index",      "idx", "rowid",
                                                              "rownumber", "row_number", "key"};
   const std::string folded = folded_name(name);
   if (std::ranges::find(kNames, folded) != kNames.end()) return true;
   // An earlier row index, which pandas names so when it reads a file back.
-  if (name.starts_with("Unnamed: 0")) return true;
-  if (!folded.ends_with("id") || name.size() < 3) return false;
+  return name.starts_with("Unnamed: 0") || ends_with_id(name);
+}
+
+}  // namespace
+
+bool ends_with_id(const std::string& name) {
+  if (name.size() < 3 || !equals_ignoring_case(name.substr(name.size() - 2), "id")) return false;
   const char before = name[name.size() - 3];
   return std::string_view("_ .-").find(before) != std::string_view::npos ||
          (name[name.size() - 2] == 'I' && before >= 'a' && before <= 'z');
 }
-
-}  // namespace
 
 RowList choose_sample(const RowList& rows, std::size_t count, i64 seed) {
   if (rows.count <= count) return rows;
@@ -245,19 +284,6 @@ ColumnType classify(const std::string& name, const ColumnSample& sample) {
                             std::ranges::adjacent_find(sample.values) == sample.values.end() &&
                             std::ranges::all_of(sample.values, [](double value) { return value == std::floor(value); });
   return numbers_rows ? ColumnType::kIdentifier : ColumnType::kNumeric;
-}
-
-NumberShare count_numbers(const ColumnSample& sample) {
-  NumberShare share;
-  for (const auto& [text, count] : sample.texts) {
-    if (parse_number(text, Decimal::kPoint)) {
-      share.numbers += count;
-    } else if (!is_missing_number(text)) {
-      if (share.others == 0 || text < share.example) share.example = text;
-      share.others += count;
-    }
-  }
-  return share;
 }
 
 }  // namespace trainer

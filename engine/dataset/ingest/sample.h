@@ -8,10 +8,17 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/columns/cell_parser.h"
 #include "engine/columns/source.h"
 #include "engine/dataset/survey.h"
 
 namespace trainer {
+
+// Why a column that looks like numbers or dates is text, and what to do about it; empty for plain text.
+struct Doubt {
+  std::string cause;
+  std::string remedy;
+};
 
 struct ColumnSample {
   CellType type = CellType::kNumber;
@@ -21,6 +28,10 @@ struct ColumnSample {
 
   std::vector<double> values;  // numbers or instants, ascending, without the zeros
   std::unordered_map<std::string, std::size_t> texts;
+
+  CellForms forms;
+  Notation notation;
+  Doubt doubt;
 
   [[nodiscard]] std::size_t filled() const { return row_count - missing; }
   [[nodiscard]] std::size_t zeros() const { return filled() - failed - values.size(); }
@@ -44,12 +55,9 @@ void sample_columns(ColumnSource& source, const RowList& sample, const std::vect
 // What an undeclared column is, by its name and tally.
 ColumnType classify(const std::string& name, const ColumnSample& sample);
 
-// A text column's cells that are numbers, and one that is not: the least in byte order.
-struct NumberShare {
-  std::size_t numbers = 0;
-  std::size_t others = 0;
-  std::string example;
-};
-NumberShare count_numbers(const ColumnSample& sample);
+// "user_id", "Customer ID", "orderId" and the like, but not "paid".
+bool ends_with_id(const std::string& name);
+
+inline bool nearly_all(std::size_t part, std::size_t whole) { return part > 0 && part * 100 >= whole * 99; }
 
 }  // namespace trainer

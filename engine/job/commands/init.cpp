@@ -1,10 +1,16 @@
 // Drafts a config that fits a table.
+#include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/job/commands.h"
 #include "engine/read/table.h"
 
 namespace trainer {
 
 std::string draft_config_for(const TableSpec& table, const ReadOptions& read, const DraftRequest& request) {
+  for (const std::string& path : table.paths) {
+    if (is_utf8(path) || files_behind({.paths = {path}}) == files_behind({.paths = {path_as_text(path)}})) continue;
+    fail(Fault::kUsage, "{} is not UTF-8, so a config cannot tell it from names like it; rename it", in_quotes(path));
+  }
   return draft_config(survey_table(open_table(table, read)), request);
 }
 

@@ -60,7 +60,7 @@ void add_feature(Schema& schema, std::string_view name, bool categorical) {
 void set_categories(Feature& feature, const std::vector<std::string>& names) {
   std::set<std::string> seen = {""};
   for (const std::string& name : names) {
-    feature.categories.push_back(canonical_category(normal_form(name), Decimal::kPoint));
+    feature.categories.push_back(category_text(normal_form(name), Decimal::kPoint));
     if (seen.insert(feature.categories.back()).second) continue;
     fail(Fault::kData, "feature {:?} has the category {:?}, which a table cannot tell from {}; rename it and retrain",
          feature.name, name, feature.categories.back().empty() ? "a missing value" : "another one");

@@ -35,6 +35,7 @@ ParquetColumn column_of(const SchemaField& field, const std::string& type, doubl
     ParquetColumn column{typed_style(field.name, storage),
                          fmt::format(fmt::runtime(pattern), fmt::format("c{}", place)), ticks};
     column.style.sql_type = type;
+    column.style.zoned = type.ends_with("WITH TIME ZONE");
     return column;
   };
   const auto as_spelt = [&](CellType likely_type) {

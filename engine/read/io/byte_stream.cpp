@@ -28,22 +28,42 @@ class FileStream : public ByteStream {
 };
 
 void refuse_other_formats(std::string_view start, const std::string& name) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kFormats = {{
+  static constexpr auto kFormats = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"\xD0\xCF\x11\xE0", "an old or encrypted spreadsheet workbook; save it as xlsx or CSV"},
-      {"BZh91AY", "compressed with bzip2; use gzip or zstd"},
+      {"\x04\x22\x4D\x18", "compressed with LZ4; use gzip or zstd"},
+      {"\xFF\x06\0\0sNaPpY"sv, "compressed with Snappy; use gzip or zstd"},
+      {"7z\xBC\xAF", "a 7-Zip archive; unpack it"},
+      {"Rar!\x1A", "a RAR archive; unpack it"},
+      {"SQLite format 3\0"sv, "a SQLite database; save the table as CSV or Parquet"},
+      {"Obj\x01", "an Avro file; save it as Parquet or CSV"},
+      {"\x89HDF", "an HDF5 file; save it as Parquet or CSV"},
+      {"\x93NUMPY", "a NumPy array; save it as Parquet or CSV"},
+      {"\x80\x04\x95", "a Python pickle; save it as Parquet or CSV"},
+      {"\x80\x05\x95", "a Python pickle; save it as Parquet or CSV"},
+      {"X\n\0\0\0"sv, "an R data file; save it as Parquet or CSV"},
+      {"RDX3\nX\n", "an R data file; save it as Parquet or CSV"},
+      {"<stata_dta>", "a Stata file; save it as Parquet or CSV"},
+      {"$FL2@(#)", "an SPSS file; save it as Parquet or CSV"},
+      {"HEADER RECORD*******", "a SAS transport file; save it as Parquet or CSV"},
+      {"MATLAB 5.0 MAT-file", "a MATLAB file; save it as Parquet or CSV"},
+      {"%PDF-", "a PDF document, not a table"},
       {"\xFD\x37zXZ", "compressed with xz; use gzip or zstd"},
       {"ARROW1\0"sv, "an Arrow file; save it as Parquet or CSV"},
       {"version https://git-lfs", "a Git LFS pointer; run `git lfs pull`"},
       {kDatasetMagic, "a binned dataset, which only data.train can name, as a single uncompressed file"},
-  }};
+  });
   for (const auto& [magic, what] : kFormats) {
     if (start.starts_with(magic)) fail(Fault::kData, "{} is {}", name, what);
   }
-  constexpr std::size_t kTarMagicOffset = 257;
-  const std::string_view tar_magic = start.substr(std::min(start.size(), kTarMagicOffset));
-  if (tar_magic.starts_with("ustar\0"sv) || tar_magic.starts_with("ustar  \0"sv)) {
+  const auto has_at = [&](std::size_t offset, std::string_view magic) {
+    return start.substr(std::min(start.size(), offset)).starts_with(magic);
+  };
+  if (has_at(0, "BZh") && has_at(4, "1AY")) fail(Fault::kData, "{} is compressed with bzip2; use gzip or zstd", name);
+  if (has_at(8, "DUCK") && has_at(13, "\0\0\0"sv))
+    fail(Fault::kData, "{} is a DuckDB database; save the table as Parquet", name);
+  if (has_at(12, "\xC2\xEA\x81\x60")) fail(Fault::kData, "{} is a SAS file; save it as Parquet or CSV", name);
+  if (has_at(257, "ustar\0"sv) || has_at(257, "ustar  \0"sv))
     fail(Fault::kData, "{} is a tar archive; unpack it", name);
-  }
 }
 
 std::shared_ptr<File> store(ByteStream& stream) {

@@ -1,6 +1,7 @@
 // gzip, zstd and text encodings as byte streams.
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <new>
@@ -30,6 +31,8 @@ class Decompressor : public ByteStream {
     fail(Fault::kData, "{}: the compressed data is damaged ({})", name_, detail);
   }
 
+  [[nodiscard]] const std::string& name() const { return name_; }
+
  private:
   virtual Step step(std::string_view in, std::span<char> out) = 0;
 
@@ -37,6 +40,11 @@ class Decompressor : public ByteStream {
     for (;;) {
       const std::string_view in = packed_->peek(1);
       if (in.empty() && between_frames_) return 0;
+      // Tapes and block devices pad with zeros.
+      if (between_frames_ && in.front() == '\0') {
+        packed_->skip(std::min(in.size(), in.find_first_not_of('\0')));
+        continue;
+      }
       const Step done = step(in, out);
       packed_->skip(done.consumed);
       between_frames_ = done.frame_ended;
@@ -89,6 +97,7 @@ class ZstdStream : public Decompressor {
  public:
   ZstdStream(std::unique_ptr<ByteStream> packed, const std::string& name) : Decompressor(std::move(packed), name) {
     if (!state_) throw std::bad_alloc();
+    ZSTD_DCtx_setParameter(state_.get(), ZSTD_d_windowLogMax, kMaxWindowLog);
   }
 
  private:
@@ -96,6 +105,11 @@ class ZstdStream : public Decompressor {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{out.data(), out.size(), 0};
     const std::size_t status = ZSTD_decompressStream(state_.get(), &to, &from);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
+    if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
+      fail(Fault::kData, "{}: its zstd window is larger than {} GiB, the limit; unpack it first", name(),
+           1 << (kMaxWindowLog - 30));
+    }
     if (ZSTD_isError(status) != 0) fail_damaged(ZSTD_getErrorName(status));
     return {from.pos, to.pos, status == 0};
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/base/log.h"
 #include "engine/base/parallel.h"
 #include "engine/base/text.h"
 #include "engine/columns/limits.h"
@@ -15,17 +16,28 @@ constexpr std::size_t kTailBytes = 4096;
 
 std::size_t trailing_line_ends(std::string_view tail) { return tail.size() - (tail.find_last_not_of("\r\n") + 1); }
 
+struct TakenRows : Chunk {
+  // Up to the last row that has a filled cell.
+  u32 filled_end = 0;
+  u32 filled_count = 0;
+};
+
 // Takes the complete rows that begin in [begin, until). Offsets are those of `text`.
-Chunk take_rows(const PaddedText& text, u32 begin, std::size_t until, bool ends_file, RowSyntax syntax,
-                std::size_t most_rows = kMaxRows) {
-  Chunk chunk;
+TakenRows take_rows(const PaddedText& text, u32 begin, std::size_t until, bool ends_file, const RowSyntax& syntax,
+                    std::size_t most_rows = kMaxRows) {
+  TakenRows chunk;
   u32 at = begin;
   while (at < min<std::size_t>(until, text.size()) && chunk.row_count < most_rows) {
     const RowEnd end = skip_row(text, at, syntax);
     if (!end.complete && !ends_file) break;
-    chunk.row_count += is_blank_row(text, at, syntax) ? 0 : 1;
+    const LineKind kind = kind_of_line(text, at, syntax);
+    chunk.row_count += is_row(kind) ? 1 : 0;
+    chunk.note_count += kind == LineKind::kNote ? 1 : 0;
     chunk.line_count += end.line_count;
     at = end.next;
+    if (kind != LineKind::kRow) continue;
+    chunk.filled_end = at;
+    chunk.filled_count = chunk.row_count;
   }
   chunk.begin = begin;
   chunk.end = at;
@@ -33,8 +45,9 @@ Chunk take_rows(const PaddedText& text, u32 begin, std::size_t until, bool ends_
 }
 
 [[noreturn]] void fail_long_row(const Dialect& dialect, u64 line) {
-  fail(Fault::kData, "{}: line {} starts a row longer than the limit of {} MiB; a quote may be left open", dialect.name,
-       line, kMaxRowBytes >> 20);
+  fail(Fault::kData,
+       "{}: line {} starts a row longer than the limit of {} MiB; a quote may be left open: see data.quoting",
+       dialect.name, line, kMaxRowBytes >> 20);
 }
 
 class StoredStream : public ByteStream {
@@ -111,16 +124,51 @@ std::optional<Chunk> ChunkStream::next(PaddedText& out, std::size_t most_rows) {
     if (ends_file && dialect_.syntax.every_line_is_row) text.remove_suffix(trailing_line_ends(text));
     if (text.empty()) return std::nullopt;
     out.assign(ends_file ? text : text.substr(0, wanted));
-    Chunk chunk = take_rows(out, 0, out.size(), ends_file, dialect_.syntax, most_rows);
+    TakenRows chunk = take_rows(out, 0, out.size(), ends_file, dialect_.syntax, most_rows);
     if (chunk.end > 0) {
-      out.reset(chunk.end);
+      if (chunk.filled_count > 0 && dropped_empty_rows_ > 0) {
+        fail(Fault::kData, "{}: more rows follow {} MiB of empty ones, the limit", dialect_.name, kMaxRowBytes >> 20);
+      }
       text_.skip(chunk.end);
+      filled_in_ -= min(filled_in_, chunk.end);
+      // An empty row that is all there is stands for itself, as it would among others.
+      const bool is_lone_row =
+          row_count_ + dropped_empty_rows_ + chunk.row_count == 1 && ends_file && chunk.end == out.size();
+      if (chunk.row_count > chunk.filled_count && !is_lone_row && (dropped_empty_rows_ > 0 || !filled_row_follows())) {
+        dropped_empty_rows_ += chunk.row_count - chunk.filled_count;
+        chunk.row_count = chunk.filled_count;
+        chunk.end = chunk.filled_end;
+      }
+      row_count_ += chunk.row_count;
+      out.reset(chunk.end);
       chunk.first_line = line_;
       line_ += chunk.line_count;
       return chunk;
     }
     if (wanted == kMaxRowBytes) fail_long_row(dialect_, line_);
   }
+}
+
+bool ChunkStream::filled_row_follows() {
+  if (filled_in_ > 0) return true;
+  PaddedText ahead;
+  RowSyntax syntax = dialect_.syntax;
+  syntax.keeps_empty_rows = false;
+  for (std::size_t wanted = kTailBytes; wanted <= kMaxRowBytes; wanted *= 4) {
+    const std::string_view text = text_.peek(wanted).substr(0, wanted);
+    ahead.assign(text);
+    const bool ends_file = text.size() < wanted;
+    if (const TakenRows taken = take_rows(ahead, 0, text.size(), ends_file, syntax, 1); taken.row_count > 0) {
+      filled_in_ = taken.end;
+      return true;
+    }
+    if (ends_file) break;
+  }
+  return false;
+}
+
+void log_notes(const Dialect& dialect, u64 count) {
+  if (count > 0) info("{}: skipped {} line{} of comment", dialect.name, count, count > 1 ? "s" : "");
 }
 
 void StoredText::read(std::size_t offset, std::span<char> out) const {
@@ -153,6 +201,7 @@ std::vector<Chunk> join_chunks(const StoredText& text, const Dialect& dialect, s
   std::vector<Chunk> chunks;
   std::size_t at = dialect.data_offset;
   u64 line = dialect.first_line;
+  u64 note_count = 0;
   for (std::size_t i = 0; i < guesses.size(); ++i) {
     const std::size_t until = finder.boundary(i + 1);
     if (at >= until) continue;
@@ -162,8 +211,10 @@ std::vector<Chunk> join_chunks(const StoredText& text, const Dialect& dialect, s
     chunk.first_line = line;
     line += chunk.line_count;
     at = chunk.end;
+    note_count += chunk.note_count;
     if (chunk.row_count > 0) chunks.push_back(chunk);
   }
+  log_notes(dialect, note_count);
   return chunks;
 }
 

@@ -21,10 +21,17 @@ class ChunkStream {
   std::optional<Chunk> next(PaddedText& out, std::size_t most_rows);
 
  private:
+  bool filled_row_follows();
+
   ByteStream& text_;
   const Dialect& dialect_;
   u64 line_;
+  u64 row_count_ = 0;
+  u64 dropped_empty_rows_ = 0;  // spreadsheets leave them at the end
+  std::size_t filled_in_ = 0;   // a row with a filled cell is known to end in so many bytes
 };
+
+void log_notes(const Dialect& dialect, u64 count);
 
 // Decoded text that can be read at any offset: a range of a file, or memory.
 struct StoredText {

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <optional>
 #include <unordered_set>
+#include <utility>
 
 #include "engine/base/encoding.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/columns/limits.h"
+#include "engine/read/text/cell_styles.h"
 #include "engine/read/text/documents.h"
 #include "engine/read/text/head.h"
 
@@ -67,8 +69,13 @@ std::optional<char> skip_prologue(Input& input, const ReadOptions& options, Dial
   return line[4];
 }
 
-// The first row with entries decides: a number, then index:value or qid:value.
-bool detect_libsvm(std::string_view text, bool declared, Dialect& dialect) {
+bool is_index_name(const std::string& name) {
+  return name.size() > 1 && name[0] == 'f' && std::all_of(name.begin() + 1, name.end(), is_digit);
+}
+
+// The first row with entries decides: a number, then index:value or qid:value. Failing that, the expected names do.
+bool detect_libsvm(std::string_view text, bool declared, const std::vector<std::string>& names, Dialect& dialect) {
+  bool has_labels = false;
   for (; !text.empty(); text = after_first_line(text)) {
     const std::string_view line = trim(first_line(text).substr(0, first_line(text).find('#')));
     if (line.empty()) continue;
@@ -77,11 +84,12 @@ bool detect_libsvm(std::string_view text, bool declared, Dialect& dialect) {
     const std::string_view index = rest.substr(0, rest.find(':'));
     const bool plausible =
         parse_number(line.substr(0, gap), Decimal::kPoint) && line.find_first_of(",;|") > line.size();
-    if (plausible && rest.empty()) continue;
+    has_labels = plausible && rest.empty();
+    if (has_labels) continue;
     dialect.has_queries = index == "qid";
     return declared || (plausible && index != rest && (dialect.has_queries || std::ranges::all_of(index, is_digit)));
   }
-  return declared;
+  return declared || (has_labels && std::ranges::any_of(names, is_index_name));
 }
 
 bool is_empty_column(const Head& head, std::size_t column) {
@@ -99,7 +107,8 @@ std::vector<std::string> fitted_header(const Head& head, std::string_view text) 
   if (names.size() + 1 != width) return names;
   if (is_empty_column(head, width - 1)) {
     names.emplace_back();
-  } else if (text[head.header->begin] == '"' && text[head.rows[0].begin] == '"' && head.rows.size() > 1) {
+  } else if (text[head.header->begin] == '"' && text[head.rows[0].begin] == '"' &&
+             (head.rows.size() > 1 || std::ranges::all_of(head.rows[0].cells[0], is_digit))) {
     std::unordered_set<std::string_view> row_names;
     for (const HeadRow& row : head.rows) row_names.insert(row.cells[0]);
     if (row_names.size() == head.rows.size()) names.emplace(names.begin());
@@ -131,81 +140,6 @@ void name_columns(const Head& head, const HeadText& text, Dialect& dialect) {
   }
 }
 
-// What the first cells of a column say about it.
-struct Evidence {
-  std::size_t filled = 0;
-  std::size_t numbers = 0;
-  std::size_t dates = 0;
-  std::size_t only_point = 0;
-  std::size_t only_comma = 0;
-  bool booleans = false;
-  bool ambiguous_point = false;  // 1.234
-  bool ambiguous_dates = false;
-  DateOrder date_order = DateOrder::kUnknown;
-
-  void add(const std::string& cell) {
-    if (is_missing_number(cell)) return;
-    ++filled;
-    const auto with_point = parse_number(cell, Decimal::kPoint);
-    const auto with_comma = parse_number(cell, Decimal::kComma);
-    if (with_point || with_comma) {
-      ++numbers;
-      only_point += with_comma ? 0 : 1;
-      only_comma += with_point ? 0 : 1;
-      booleans = booleans || parse_boolean(cell);
-      ambiguous_point = ambiguous_point || (with_point != with_comma && cell.find('.') != std::string::npos);
-    } else if (is_date(cell)) {
-      ++dates;
-      ambiguous_dates = ambiguous_dates || !parse_date(cell, DateOrder::kUnknown);
-      if (date_order == DateOrder::kUnknown) date_order = date_order_shown(cell);
-    }
-  }
-
-  [[nodiscard]] bool numeric() const { return numbers * 10 >= filled * 9; }
-  [[nodiscard]] Decimal decimal() const {
-    if (only_point + only_comma == 0) return Decimal::kUnknown;
-    return only_comma > only_point ? Decimal::kComma : Decimal::kPoint;
-  }
-};
-
-// The mark for columns that do not show their own. Semicolons come with either, so they settle nothing.
-Decimal file_decimal(const std::vector<Evidence>& columns, char delimiter) {
-  Evidence all;
-  for (const Evidence& column : columns) {
-    if (!column.numeric()) continue;
-    all.only_point += column.only_point;
-    all.only_comma += column.only_comma;
-    all.ambiguous_point = all.ambiguous_point || column.ambiguous_point;
-  }
-  if (all.decimal() != Decimal::kUnknown) return all.decimal();
-  return delimiter == ',' || (delimiter != ';' && all.ambiguous_point) ? Decimal::kPoint : Decimal::kUnknown;
-}
-
-void detect_cell_styles(const Head& head, const ReadOptions& options, Dialect& dialect) {
-  std::vector<Evidence> evidence(dialect.columns.size());
-  for (const HeadRow& row : head.rows) {
-    for (std::size_t i = 0; i < min(row.cells.size(), evidence.size()); ++i) evidence[i].add(row.cells[i]);
-  }
-  const Decimal usual = file_decimal(evidence, dialect.syntax.delimiter);
-  for (std::size_t i = 0; i < evidence.size(); ++i) {
-    const Evidence& seen = evidence[i];
-    ColumnStyle& column = dialect.columns[i];
-    const bool mostly_numbers = seen.numbers * 2 >= seen.filled;
-    const bool mostly_dates = seen.dates * 2 > seen.filled;
-    if (!mostly_numbers) column.likely_type = mostly_dates ? CellType::kDate : CellType::kText;
-    column.has_booleans = seen.booleans;
-    if (!options.decimal.empty()) {
-      column.decimal = options.decimal == "," ? Decimal::kComma : Decimal::kPoint;
-    } else if (mostly_numbers) {
-      column.decimal = seen.numeric() && seen.decimal() != Decimal::kUnknown ? seen.decimal() : usual;
-    }
-    if (!mostly_dates) continue;
-    if (dialect.date_order == DateOrder::kUnknown) dialect.date_order = seen.date_order;
-    dialect.has_ambiguous_dates = dialect.has_ambiguous_dates || seen.ambiguous_dates;
-  }
-  if (dialect.date_order != DateOrder::kUnknown) dialect.has_ambiguous_dates = false;
-}
-
 // The text may end inside a letter.
 void check_head(const HeadText& head, u64 first_line) {
   const std::string_view start = head.text.substr(0, 1024);
@@ -232,6 +166,8 @@ std::string delimiter_name(char delimiter) {
 std::string describe_table(const Dialect& dialect, u64 skipped_lines) {
   std::string text = delimiter_name(dialect.syntax.delimiter);
   if (std::ranges::count(dialect.columns, Decimal::kComma, &ColumnStyle::decimal) > 0) text += ", decimal commas";
+  if (dialect.syntax.quoting == Quoting::kBackslash) text += ", quotes after backslashes";
+  if (dialect.syntax.quoting == Quoting::kWithinLine) text += ", stray quotes kept";
   if (dialect.date_order == DateOrder::kDayFirst) text += ", day before month";
   if (dialect.date_order == DateOrder::kMonthFirst) text += ", month before day";
   if (skipped_lines > 0) text += fmt::format(", {} line{} skipped", skipped_lines, skipped_lines > 1 ? "s" : "");
@@ -240,14 +176,29 @@ std::string describe_table(const Dialect& dialect, u64 skipped_lines) {
   return text;
 }
 
+// `dialect` has just passed the header.
+void skip_legend(const Head& head, Dialect& dialect) {
+  const u64 line_zero = dialect.first_line - head.header->line - head.header->line_count;
+  const u64 first = line_zero + head.legend.front().line;
+  const u64 end = line_zero + head.legend.back().line + head.legend.back().line_count;
+  dialect.legend = head.legend.front().cells;
+  dialect.legend_place =
+      end == first + 1 ? fmt::format("line {}", first) : fmt::format("lines {} to {}", first, end - 1);
+  dialect.legend_line = std::exchange(dialect.first_line, end);
+  dialect.legend_offset = dialect.data_offset;
+  dialect.data_offset += head.legend.back().end - head.header->end;
+}
+
 void detect_table(const HeadText& text, const ReadOptions& options, std::optional<char> delimiter,
                   const std::vector<std::string>& names, Dialect& dialect) {
-  const Head head = read_head(text, delimiter, options.header, names);
+  const Head head = read_head(text, delimiter, options, names);
   if (!head.header && head.rows.empty()) return;
-  dialect.syntax.delimiter = head.delimiter;
+  dialect.syntax = head.syntax;
+  dialect.delimiter = head.syntax.delimiter;
   dialect.has_header = head.header.has_value();
   name_columns(head, text, dialect);
-  detect_cell_styles(head, options, dialect);
+  detect_cell_styles(head.rows, options, dialect);
+  dialect.syntax.width = dialect.columns.size();
   dialect.syntax.every_line_is_row = dialect.columns.size() == 1;
   if (!head.rows.empty()) dialect.row_bytes = (head.rows.back().end - head.rows[0].begin) / head.rows.size();
 
@@ -258,6 +209,7 @@ void detect_table(const HeadText& text, const ReadOptions& options, std::optiona
   dialect.description = describe_table(dialect, dialect.first_line - 1 + top.line);
   dialect.data_offset += head.header ? top.end : top.begin;
   dialect.first_line += top.line + (head.header ? top.line_count : 0);
+  if (!head.legend.empty()) skip_legend(head, dialect);
 }
 
 }  // namespace
@@ -270,14 +222,15 @@ std::size_t Dialect::chunk_bytes() const {
 Dialect detect_dialect(Input& input, const ReadOptions& options, const std::vector<std::string>& names) {
   Dialect dialect;
   dialect.name = input.name;
-  dialect.date_order = parse_date_order(options.date_format);
+  dialect.dates = make_date_style(options.date_format, options.time_zone);
+  dialect.date_order = dialect.dates.order;
   std::optional<char> delimiter = skip_prologue(input, options, dialect);
   if (!options.delimiter.empty()) delimiter = given_delimiter(options.delimiter);
   const HeadText text = peek_head(input, dialect.data_offset);
   check_head(text, dialect.first_line);
   refuse_documents(text);
-  if (options.format != "csv" && detect_libsvm(text.text, options.format == "libsvm", dialect)) {
-    dialect.syntax = {.delimiter = ' ', .libsvm = true};
+  if (options.format != "csv" && detect_libsvm(text.text, options.format == "libsvm", names, dialect)) {
+    dialect.syntax = {.delimiter = ' ', .libsvm = true, .comments = options.comment};
     dialect.indexed = true;
     dialect.columns = {{.name = "label"}, {.name = dialect.has_queries ? "qid" : ""}};
     dialect.row_bytes = text.text.size() / static_cast<std::size_t>(std::ranges::count(text.text, '\n') + 1) + 1;

@@ -16,7 +16,11 @@ struct Dialect : Heading {
   RowSyntax syntax;
   std::size_t data_offset = 0;  // of the first row, in the decoded text
   u64 first_line = 1;
-  std::size_t row_bytes = 1;  // roughly
+  // What those two are if the legend proves to be data.
+  std::size_t legend_offset = 0;
+  u64 legend_line = 1;
+  std::vector<bool> holds_values;  // [column]: numbers or dates, by its first cells
+  std::size_t row_bytes = 1;       // roughly
 
   // How much text one batch takes.
   [[nodiscard]] std::size_t chunk_bytes() const;

@@ -1,72 +1,31 @@
 #include "engine/read/text/head.h"
 
 #include <algorithm>
-#include <map>
 #include <span>
 #include <unordered_set>
 
-#include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/columns/dates.h"
-#include "engine/columns/limits.h"
 #include "engine/columns/numbers.h"
-#include "engine/read/text/rows.h"
+#include "engine/columns/part.h"
+#include "engine/read/text/quoting.h"
 
 namespace trainer {
 namespace {
 
 constexpr std::size_t kSearchRows = 100;
 constexpr std::size_t kHeadRows = 500;
-constexpr std::size_t kHeadCells = 100'000;
+constexpr std::size_t kMostLegendRows = 3;
 
-using Rows = std::span<const HeadRow>;
+using Rows = HeadRows;
 using Names = std::unordered_set<std::string>;
-
-std::vector<HeadRow> split_head(const HeadText& head, char delimiter, std::size_t most_rows) {
-  PaddedText text(head.text);
-  std::vector<CellSpan> cells(min(head.text.size() + 1, kMaxColumns) + kWindowBytes);
-  std::vector<HeadRow> rows;
-  std::size_t cell_total = 0;
-  u64 line = 0;
-  for (u32 at = 0; at < text.size() && rows.size() < most_rows && (cell_total < kHeadCells || rows.size() < 3);) {
-    const bool blank = is_blank_row(text, at, {.delimiter = delimiter});
-    const SplitRow split = split_row(text, at, delimiter, cells);
-    if (!split.end.complete && !head.whole && !rows.empty()) break;
-    if (split.cell_count > kMaxColumns) {
-      fail(Fault::kData, "{}: line {} has {} cells; the limit is {} columns", head.file, line + 1, split.cell_count,
-           kMaxColumns);
-    }
-    if (!blank) {
-      HeadRow& row = rows.emplace_back(HeadRow{{}, at, split.end.next, line, split.end.line_count});
-      row.cells.reserve(split.cell_count);
-      for (const CellSpan cell : std::span(cells).first(split.cell_count)) {
-        const std::string_view raw(text.data() + cell.begin, min<std::size_t>(cell.end - cell.begin, kMaxCellBytes));
-        row.cells.emplace_back(trim(raw));
-      }
-      cell_total += split.cell_count;
-    }
-    at = split.end.next;
-    line += split.end.line_count;
-  }
-  return rows;
-}
 
 bool is_number(std::string_view cell) {
   return parse_number(cell, Decimal::kPoint) || parse_number(cell, Decimal::kComma);
 }
-bool is_value(std::string_view cell) { return is_number(cell) || is_date(cell); }
-bool is_comment(const HeadRow& row) { return row.cells[0].starts_with('#') || row.cells[0].starts_with("//"); }
 
 std::size_t filled_cells(const HeadRow& row) {
   return row.cells.size() - static_cast<std::size_t>(std::ranges::count(row.cells, std::string()));
-}
-
-// The most usual number of cells, and how many rows have it.
-std::pair<std::size_t, std::size_t> usual_width(Rows rows) {
-  std::map<std::size_t, std::size_t, std::greater<>> counts;
-  for (const HeadRow& row : rows) counts[row.cells.size()] += is_comment(row) ? 0 : 1;
-  if (counts.empty()) return {0, 0};
-  return *std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });
 }
 
 struct NamedRow {
@@ -107,12 +66,13 @@ double score_delimiter(Rows rows, const Names& names) {
          static_cast<double>(std::ranges::count_if(last, is_number)) / static_cast<double>(last.size());
 }
 
-char detect_delimiter(const HeadText& head, const Names& names) {
+char detect_delimiter(const HeadText& head, RowSyntax syntax, const Names& names) {
   char best = kDelimiters.front();
   double best_score = 0;
   for (const char delimiter : kDelimiters) {
     if (head.text.find(delimiter) == std::string_view::npos) continue;
-    const double score = score_delimiter(split_head(head, delimiter, kSearchRows), names);
+    syntax.delimiter = delimiter;
+    const double score = score_delimiter(split_head(head, syntax, kSearchRows), names);
     if (score > best_score) {
       best = delimiter;
       best_score = score;
@@ -130,8 +90,9 @@ bool counts_from_zero(const HeadRow& row) {
   return row.cells.size() > first + 2;
 }
 
-// A header has words above columns of numbers. Above text alone, it has words that do not come again.
-bool looks_like_header(const HeadRow& row, Rows below) {
+// A header has words above columns of numbers. Above text alone it has words that do not come again, which counts only
+// if it is `likely`.
+bool looks_like_header(const HeadRow& row, Rows below, bool likely = true) {
   if (counts_from_zero(row)) return true;
   std::size_t words = 0;
   std::size_t values = 0;
@@ -140,14 +101,19 @@ bool looks_like_header(const HeadRow& row, Rows below) {
     const std::string& cell = row.cells[column];
     if (is_missing_number(cell)) continue;
     bool above_values = false;
+    bool above_numbers = false;
     for (const HeadRow& other : below.last(min<std::size_t>(below.size(), 20))) {
       if (column >= other.cells.size()) continue;
       above_values = above_values || is_value(other.cells[column]);
+      above_numbers = above_numbers || is_number(other.cells[column]);
       repeats = repeats || other.cells[column] == cell;
     }
-    values += is_value(cell) ? 1 : 0;
-    words += above_values && !is_value(cell) ? 1 : 0;
+    // A column of numbers may be named for its month.
+    const bool value = above_numbers ? is_number_or_amount(cell) : is_value(cell);
+    values += value ? 1 : 0;
+    words += above_values && !value ? 1 : 0;
   }
+  if (!likely) return words > values;
   return words + values > 0 ? words >= values || (words > 0 && !repeats) : !repeats;
 }
 
@@ -177,27 +143,86 @@ std::size_t count_titles(Rows rows) {
   return static_cast<std::size_t>(std::ranges::find_if_not(rows, is_title) - rows.begin());
 }
 
+bool is_rule(std::string_view cell) {
+  return cell.size() >= 3 && cell.find_first_not_of("-=+|:, ") == std::string_view::npos;
+}
+
+// A legend has words wherever the table has values, and none of its words comes again. One word alone could be a bad
+// cell, unless it is short and the row has nothing else.
+bool is_legend(const HeadRow& row, Rows below, const std::vector<bool>& holds_values, const ReadOptions& options) {
+  if (row.cells.size() != holds_values.size()) return row.cells.size() == 1 && is_rule(row.cells[0]);
+  std::size_t filled = 0;
+  std::size_t words = 0;
+  bool short_words = true;
+  for (std::size_t column = 0; column < row.cells.size(); ++column) {
+    const std::string& cell = row.cells[column];
+    if (is_missing_number(cell) || std::ranges::count(options.missing, cell) > 0) continue;
+    const bool like_number = is_digit(cell[0]) && cell.find_first_of("/^") == std::string::npos;
+    if (is_value(cell) || (holds_values[column] && like_number)) return false;
+    const auto repeats = [&](const HeadRow& other) {
+      return column < other.cells.size() && other.cells[column] == cell;
+    };
+    if (std::ranges::any_of(below, repeats)) return false;
+    ++filled;
+    words += holds_values[column] ? 1 : 0;
+    short_words = short_words && (cell.size() <= 6 || cell[0] == '[' || cell[0] == '(' || is_rule(cell));
+  }
+  return words > 1 || (words == 1 && filled == 1 && short_words && row.cells.size() > 2);
+}
+
+std::size_t count_legend(Rows rows, std::size_t width, const ReadOptions& options) {
+  if (rows.size() < 2) return 0;
+  const std::size_t most = min(kMostLegendRows, rows.size() - 1);
+  const Rows below = rows.subspan(most);
+  // Most files end the search here.
+  if (std::ranges::any_of(rows[0].cells, is_number)) return 0;
+  const std::vector<bool> holds_values = value_columns(below, width);
+  std::size_t count = 0;
+  while (count < most && is_legend(rows[count], below, holds_values, options)) ++count;
+  return count;
+}
+
+RowSyntax detect_syntax(const HeadText& head, std::optional<char> delimiter, const ReadOptions& options,
+                        const Names& names) {
+  RowSyntax syntax{.quoting_is_guess = options.quoting.empty(), .comments = options.comment};
+  if (options.quoting == "backslash") syntax.quoting = Quoting::kBackslash;
+  if (options.quoting == "none") syntax.quoting = Quoting::kNone;
+  syntax.delimiter = delimiter ? *delimiter : detect_delimiter(head, syntax, names);
+  if (syntax.quoting_is_guess) syntax.quoting = detect_quoting(head, syntax);
+  return syntax;
+}
+
 }  // namespace
 
-Head read_head(const HeadText& head, std::optional<char> delimiter, std::optional<bool> has_header,
+Head read_head(const HeadText& head, std::optional<char> delimiter, const ReadOptions& options,
                const std::vector<std::string>& names) {
   Names folded;
   for (const std::string& name : names) {
-    if (has_header != false && !name.empty() && !name.starts_with('#')) folded.insert(folded_name(name));
+    if (options.header != false && !name.empty() && !name.starts_with('#')) folded.insert(folded_name(name));
   }
   Head result;
-  result.delimiter = delimiter ? *delimiter : detect_delimiter(head, folded);
-  std::vector<HeadRow>& rows = result.rows = split_head(head, result.delimiter, kHeadRows);
+  result.syntax = detect_syntax(head, delimiter, options, folded);
+  std::vector<HeadRow>& rows = result.rows = split_head(head, result.syntax, kHeadRows);
+  if (rows.size() > 1 && rows.back().end == head.text.size() && !head.whole) rows.pop_back();
   if (rows.empty()) return result;
 
   const NamedRow named = find_named_row(rows, folded);
+  const bool likely = std::ranges::count(names, kColumnsGoByNumber) == 0;
   std::size_t first = named.matches > 0 ? named.index : count_preamble(rows);
-  if (has_header.value_or(named.matches > 0 || looks_like_header(rows[first], Rows(rows).subspan(first + 1)))) {
+  if (options.header.value_or(named.matches > 0 ||
+                              looks_like_header(rows[first], Rows(rows).subspan(first + 1), likely))) {
     result.header = std::move(rows[first++]);
   } else {
     first = count_titles(rows);
   }
   rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(first));
+  const std::size_t width = result.header ? result.header->cells.size() : usual_width(rows).first;
+  std::erase_if(rows,
+                [&](const HeadRow& row) { return width > 1 && row.cells.size() == 1 && is_note_text(row.cells[0]); });
+  const auto legend_end =
+      rows.begin() + static_cast<std::ptrdiff_t>(result.header ? count_legend(rows, width, options) : 0);
+  result.legend.assign(rows.begin(), legend_end);
+  rows.erase(rows.begin(), legend_end);
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,10 +12,22 @@
 
 namespace trainer {
 
+enum class Quoting : u8 {
+  kDouble,      // "a ""b"" c"
+  kBackslash,   // "a \"b\" c"
+  kWithinLine,  // as kDouble, but a quote is only a character unless its line closes it at the end of a cell
+  kNone,
+};
+
 struct RowSyntax {
   char delimiter = ',';
   bool libsvm = false;             // no quoting, and comment lines are blank
   bool every_line_is_row = false;  // a line with nothing in it is a row of missing cells
+  Quoting quoting = Quoting::kDouble;
+  bool quoting_is_guess = true;
+  std::size_t width = 0;                   // in cells; 0 while it is unknown
+  bool keeps_empty_rows = false;           // those of that many empty cells
+  std::vector<std::string> comments = {};  // data.comment
 };
 
 struct RowEnd {
@@ -29,16 +42,22 @@ struct SplitRow {
   RowEnd end;
   std::size_t cell_count = 0;
   RowFault fault = RowFault::kNoFault;
+  bool has_backslashes = false;  // that escape quotes
 };
 
 // The end of the line that holds `at`, whatever quotes are on it.
 RowEnd skip_line(const PaddedText& text, u32 at);
-RowEnd skip_row(const PaddedText& text, u32 row_begin, RowSyntax syntax);
-// Lines of only spaces and separators are not rows.
-bool is_blank_row(const PaddedText& text, u32 row_begin, RowSyntax syntax);
+RowEnd skip_row(const PaddedText& text, u32 row_begin, const RowSyntax& syntax);
+
+// A blank line has only spaces and separators. A note is a comment or a footer.
+enum class LineKind : u8 { kRow, kEmptyRow, kBlank, kNote };
+LineKind kind_of_line(const PaddedText& text, u32 row_begin, const RowSyntax& syntax);
+inline bool is_row(LineKind kind) { return kind <= LineKind::kEmptyRow; }
+// Whether a line of one cell is plainly no row that was cut short: "# page 2", "(600 rows)" or a code fence.
+bool is_note_text(std::string_view line);
 
 // Counts every cell but keeps only those that fit: `cells` needs kWindowBytes more room than is expected.
 // Quoted cells are unescaped in place, so a row can be split only once.
-SplitRow split_row(PaddedText& text, u32 row_begin, char delimiter, std::span<CellSpan> cells);
+SplitRow split_row(PaddedText& text, u32 row_begin, const RowSyntax& syntax, std::span<CellSpan> cells);
 
 }  // namespace trainer

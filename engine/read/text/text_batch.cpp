@@ -7,9 +7,13 @@
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "engine/columns/limits.h"
+#include "engine/read/text/quoting.h"
 
 namespace trainer {
 namespace {
+
+constexpr std::string_view kQuotingAdvice =
+    R"(set data.quoting to "none" if quotes are only characters, or to "backslash" if that escapes them)";
 
 // The words of one LibSVM line, up to its comment.
 class Words {
@@ -50,11 +54,11 @@ void TextBatch::split(std::span<const u32> wanted, u32 first_row) {
   require_utf8({text_.data(), text_.size()}, dialect_.name, first_line_);
   lines_.clear();
   entries_.clear();
-  const RowSyntax syntax = dialect_.syntax;
+  const RowSyntax& syntax = dialect_.syntax;
   const std::size_t width = dialect_.columns.size();
   u64 line = first_line_;
   for (u32 at = 0, row = first_row; at < text_.size() && (wanted.empty() || row_count() < wanted.size());) {
-    const bool blank = is_blank_row(text_, at, syntax);
+    const bool blank = !is_row(kind_of_line(text_, at, syntax));
     RowEnd end;
     if (blank || (!wanted.empty() && wanted[row_count()] != row)) {
       end = skip_row(text_, at, syntax);
@@ -75,14 +79,14 @@ RowEnd TextBatch::split_delimited(u32 row_begin) {
   const std::size_t width = dialect_.columns.size();
   const std::size_t row = row_count() - 1;
   const std::span cells = std::span(cells_).subspan(row * width, width + kWindowBytes);
-  const SplitRow split = split_row(text_, row_begin, dialect_.syntax.delimiter, cells);
+  const SplitRow split = split_row(text_, row_begin, dialect_.syntax, cells);
   if (split.fault == RowFault::kOpenQuote) {
-    fail(Fault::kData, "{}: cell {} opens a quote that is never closed; the file may be cut short", place(row),
-         split.cell_count);
+    fail(Fault::kData, "{}: cell {} opens a quote that is never closed; the file may be cut short; {}", place(row),
+         split.cell_count, kQuotingAdvice);
   }
   if (split.fault == RowFault::kTextAfterQuote) {
-    fail(Fault::kData, "{}: cell {} goes on after its closing quote; write a quote inside a quoted cell as \"\"",
-         place(row), split.cell_count);
+    fail(Fault::kData, "{}: cell {} goes on after its closing quote; write a quote inside a quoted cell as \"\"; {}",
+         place(row), split.cell_count, kQuotingAdvice);
   }
   if (split.cell_count != width) {
     std::string remedy = split.cell_count > width ? "; put a cell that holds the delimiter in quotes"
@@ -91,14 +95,30 @@ RowEnd TextBatch::split_delimited(u32 row_begin) {
     if (split.cell_count == width + 1 && dialect_.has_header && lines_[row] == dialect_.first_line) {
       remedy += ", or if the rows begin with an index, begin the header with a delimiter";
     }
+    const std::string_view line(text_.data() + row_begin, split.end.next - row_begin);
+    if (line.find('"') != std::string_view::npos) remedy.append("; ").append(kQuotingAdvice);
+    if (split.cell_count < width || line.starts_with('#'))
+      remedy += "; if the line is no row, list its start in data.comment";
     fail(Fault::kData, "{} has {} cell{}, but {} has {}{}", place(row), split.cell_count,
          split.cell_count == 1 ? "" : "s", dialect_.has_header ? "the header" : "the first row", width, remedy);
   }
+  if (split.end.line_count > 1 && dialect_.syntax.quoting_is_guess)
+    refuse_swallowed_rows(cells.first(width), split.end);
   const auto too_long = [](CellSpan cell) { return cell.end - cell.begin > kMaxCellBytes; };
   if (too_long({row_begin, split.end.next}) && std::ranges::any_of(cells.first(width), too_long)) {
     fail(Fault::kData, "{} has a cell longer than the limit of {} MiB", place(row), kMaxCellBytes >> 20);
   }
   return split.end;
+}
+
+void TextBatch::refuse_swallowed_rows(std::span<const CellSpan> cells, RowEnd end) const {
+  std::vector<std::string_view> texts;
+  for (const CellSpan cell : cells) texts.emplace_back(text_.data() + cell.begin, cell.end - cell.begin);
+  if (!swallows_rows(texts, dialect_.syntax.delimiter, dialect_.holds_values)) return;
+  fail(
+      Fault::kData,
+      R"({} opens a quoted cell of {} lines, each of which looks like a row; set data.quoting to "none" if they are rows, or to "double" if they are one cell)",
+      place(row_count() - 1), end.line_count);
 }
 
 RowEnd TextBatch::split_libsvm(u32 row_begin) {

@@ -38,6 +38,7 @@ class TextBatch : public ColumnBatch {
 
   [[nodiscard]] ColumnCells own_column(u32 column) const override;
   RowEnd split_delimited(u32 row_begin);
+  void refuse_swallowed_rows(std::span<const CellSpan> cells, RowEnd end) const;
   RowEnd split_libsvm(u32 row_begin);
   void sort_entries();
 

@@ -42,6 +42,12 @@ class TextPart : public TablePart {
             dialect_.indexed ? dialect_.row_bytes / kLibsvmEntryBytes : dialect_.columns.size()};
   }
 
+  void keep_legend() override {
+    dialect_.data_offset = dialect_.legend_offset;
+    dialect_.first_line = dialect_.legend_line;
+  }
+  void keep_empty_rows() override { dialect_.syntax.keeps_empty_rows = dialect_.syntax.width > 1; }
+
   void look_ahead(const std::function<bool(const ColumnBatch&)>& visit) override {
     if (reading_ != Reading::kOnce) return visit_rows(*stored().stream(), visit);
     if (reopen_) return visit_rows(*reopen_().text, visit);
@@ -56,8 +62,10 @@ class TextPart : public TablePart {
     auto& text = static_cast<TextBatch&>(batch);
     while (const auto chunk = chunks_->next(text.text(), most_rows)) {
       text.set_first_line(chunk->first_line);
+      note_count_ += chunk->note_count;
       if (chunk->row_count > 0) return chunk->row_count;
     }
+    log_notes(dialect_, std::exchange(note_count_, 0));
     return 0;
   }
 
@@ -111,6 +119,7 @@ class TextPart : public TablePart {
   bool splits_;                 // it can be read at any offset without a copy
   std::size_t text_bytes_ = 0;  // roughly
   std::optional<ChunkStream> chunks_;
+  u64 note_count_ = 0;
   mutable std::mutex mutex_;
   mutable std::optional<StoredText> stored_;
 };
