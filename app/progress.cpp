@@ -16,6 +16,7 @@ namespace {
 
 constexpr auto kBarInterval = std::chrono::milliseconds(100);
 constexpr auto kLineInterval = std::chrono::seconds(30);  // CI systems end a job that stays silent
+constexpr auto kStageInterval = std::chrono::seconds(10);
 constexpr int kLineCount = 10;
 constexpr std::size_t kBarWidth = 20;
 
@@ -47,30 +48,37 @@ ProgressDisplay::ProgressDisplay() : terminal_(on_terminal()) {}
 
 void ProgressDisplay::show(const Progress& progress) {
   const Clock::time_point now = Clock::now();
-  const bool first = first_round_ == 0;
+  const bool first = first_round_ == 0 || progress.stage != stage_;
   if (first) {
+    stage_ = progress.stage;
     first_round_ = progress.round;
     start_ = last_shown_ = now;
   }
   if (terminal_) {
     if (!first && now - last_shown_ < kBarInterval) return;
     draw_bar(progress, now);
+  } else if (!stage_.empty()) {
+    if (now - last_shown_ < kStageInterval) return;
+    info("{}: round {} of about {}{}", stage_, progress.round, progress.round_count, time_left(progress, now));
   } else {
     const int step = (progress.round_count + kLineCount - 1) / kLineCount;
     if (progress.round % step != 0 && now - last_shown_ < kLineInterval) return;
-    info("round {}/{}{}", progress.round, progress.round_count, latest_values(progress));
+    info("round {}/{}{}{}", progress.round, progress.round_count, latest_values(progress),
+         now - start_ < kStageInterval ? "" : time_left(progress, now));
   }
   last_shown_ = now;
+}
+
+std::string ProgressDisplay::time_left(const Progress& progress, Clock::time_point now) const {
+  if (progress.round <= first_round_) return "";
+  const double per_round = std::chrono::duration<double>(now - start_).count() / (progress.round - first_round_);
+  return fmt::format("  {:.0f} s left", per_round * (progress.round_count - progress.round));
 }
 
 void ProgressDisplay::draw_bar(const Progress& progress, Clock::time_point now) const {
   const std::string done(kBarWidth * progress.round / progress.round_count, '#');
   std::string line = fmt::format("[{:.<{}}] {}/{}", done, kBarWidth, progress.round, progress.round_count);
-  if (progress.round > first_round_) {
-    const double per_round = std::chrono::duration<double>(now - start_).count() / (progress.round - first_round_);
-    line += fmt::format("  {:.0f} s left", per_round * (progress.round_count - progress.round));
-  }
-  line += latest_values(progress);
+  line += time_left(progress, now) + (stage_.empty() ? latest_values(progress) : "  " + stage_);
   line.resize(std::min(line.size(), terminal_width() - 1));
   std::fputs(line.c_str(), stderr);
   std::fflush(stderr);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
 #include "engine/report/training.h"
 
@@ -16,9 +17,11 @@ class ProgressDisplay {
  private:
   using Clock = std::chrono::steady_clock;
 
+  [[nodiscard]] std::string time_left(const Progress& progress, Clock::time_point now) const;
   void draw_bar(const Progress& progress, Clock::time_point now) const;
 
   bool terminal_;
+  std::string stage_;
   int first_round_ = 0;
   Clock::time_point start_;
   Clock::time_point last_shown_;

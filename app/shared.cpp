@@ -5,6 +5,7 @@
 #include "engine/base/atomic_file.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
+#include "engine/config/draft.h"
 #include "engine/config/field.h"
 
 namespace trainer {
@@ -35,6 +36,12 @@ Config config_from(const Arguments& arguments) {
   if (arguments.has("CONFIG") && config.data.train.empty()) {
     fail(Fault::kUsage, "{}: data.train is missing; add train = \"FILE\" under [data]", path);
   }
+  apply_device_flags(arguments, config.device);
+  return config;
+}
+
+Config config_from_draft(const std::string& draft, const Arguments& arguments) {
+  Config config = config_of_draft(draft, {arguments.list("--set"), arguments.list("--unset")});
   apply_device_flags(arguments, config.device);
   return config;
 }

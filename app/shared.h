@@ -16,6 +16,22 @@ namespace trainer {
 // count.
 Config config_from(const Arguments& arguments);
 
+// The same for the job of a draft.
+Config config_from_draft(const std::string& draft, const Arguments& arguments);
+
+// The keys that say how a file is written.
+inline constexpr std::string_view kDialectKeys =
+    "data.format data.sheet data.delimiter data.decimal data.header data.skip_lines data.encoding data.missing "
+    "data.date_format data.time_zone data.quoting data.comment";
+
+inline Flag preset_flag(const std::string& help) {
+  return {.name = "--preset",
+          .takes = Takes::kText,
+          .value_name = "NAME",
+          .help = help,
+          .choices = {"good", "best", "none"}};
+}
+
 // The table that DATA or --query names.
 TableSpec table_from(const Arguments& arguments);
 

@@ -1,4 +1,5 @@
 // trainer cv: cross-validates a config, and writes the out-of-fold predictions if asked.
+#include "app/progress.h"
 #include "app/shared.h"
 #include "engine/base/error.h"
 #include "engine/job/commands.h"
@@ -12,7 +13,11 @@ int run_cv(const Arguments& arguments) {
   std::string& path = config.output.predictions;
   path = arguments.text("--output", path);
   if (path == "-") fail(Fault::kUsage, "cv prints its metrics on standard output; name a file for the predictions");
-  print_result(cross_validation_json(cross_validate_config(config, arguments.number("--folds", kDefaultFolds))));
+  ProgressDisplay display;
+  ProgressCallback on_round;
+  if (!arguments.has("--quiet")) on_round = [&](const Progress& progress) { display.show(progress); };
+  print_result(
+      cross_validation_json(cross_validate_config(config, arguments.number("--folds", kDefaultFolds), on_round)));
   return 0;
 }
 

@@ -10,10 +10,6 @@
 namespace trainer {
 namespace {
 
-constexpr std::string_view kDialectKeys =
-    "data.format data.sheet data.delimiter data.decimal data.header data.skip_lines data.encoding data.missing "
-    "data.date_format data.time_zone data.quoting data.comment";
-
 // What --set said about reading the file, as lines for the draft.
 std::string dialect_lines(const Config& config) {
   for (const auto& [key, origin] : config.origins) {
@@ -38,6 +34,7 @@ int run_conversion(const Arguments& arguments) {
     if (!arguments.has(flag)) continue;
     set_key(conversion.config, fmt::format("data.{}", key), to_toml(text_value(arguments.text(flag))));
   }
+  if (arguments.has("--preset")) set_key(conversion.config, "train.preset", arguments.text("--preset"));
   for (const std::string& assignment : arguments.list("--set")) {
     const std::size_t equals = assignment.find('=');
     if (equals == std::string::npos) fail(Fault::kUsage, "--set {} has no value; write section.key=value", assignment);
@@ -64,7 +61,8 @@ int run_init(const Arguments& arguments) {
                              arguments.text("--weight"),
                              arguments.text("--group"),
                              arguments.text("--time"),
-                             dialect_lines(config)};
+                             dialect_lines(config),
+                             arguments.text("--preset")};
   print_result(draft_config_for(table, config.data.read, request));
   return 0;
 }
@@ -83,6 +81,7 @@ Command init_command() {
                      .value_name = "NAME",
                      .help = "Whose parameters they are, where their names do not tell",
                      .choices = {"lightgbm", "xgboost", "catboost"}},
+                    preset_flag("Leave the features and parameters to a preset"),
                     {"--weight", Takes::kText, "COL", "A column of row weights"},
                     {"--group", Takes::kText, "COL", "A column of query ids, for ranking"},
                     {"--time", Takes::kText, "COL", "A column that makes the validation split chronological"},

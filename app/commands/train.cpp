@@ -1,12 +1,51 @@
 // trainer train: trains, judges the model, and writes it with its reports.
+#include <algorithm>
+#include <filesystem>
+
 #include "app/progress.h"
 #include "app/ranks.h"
 #include "app/shared.h"
 #include "app/verdict.h"
+#include "engine/base/error.h"
+#include "engine/config/value.h"
+#include "engine/config/words.h"
 #include "engine/job/commands.h"
 
 namespace trainer {
 namespace {
+
+// With --label the operand is a table, and the job is the one that init would draft for it.
+Config job_from(Arguments arguments) {
+  for (const auto& [flag, key] : {std::pair{"--test", "data.test"},
+                                  {"--preset", "train.preset"},
+                                  {"--weight", "data.weight"},
+                                  {"--group", "data.group"},
+                                  {"--time", "data.time"}}) {
+    if (arguments.has(flag))
+      arguments.values["--set"].push_back(fmt::format("{}={}", key, to_toml(text_value(arguments.text(flag)))));
+  }
+  if (!arguments.has("--label")) return config_from(arguments);
+
+  const std::string path = arguments.text("CONFIG");
+  const DraftRequest request{{.paths = {path}},
+                             arguments.text("--label"),
+                             arguments.text("--weight"),
+                             arguments.text("--group"),
+                             arguments.text("--time"),
+                             "",
+                             arguments.text("--preset", "good")};
+  std::error_code absent;
+  if (path == "-" || std::filesystem::is_other(path, absent)) {
+    fail(Fault::kUsage,
+         "--label reads the table twice, and a pipe can be read only once; save it to a file, or name it in a config");
+  }
+  Overrides dialect;
+  std::ranges::copy_if(arguments.list("--set"), std::back_inserter(dialect.set), [](const std::string& assignment) {
+    return has_word(kDialectKeys, assignment.substr(0, assignment.find('=')));
+  });
+  device_options_from(arguments);
+  return config_from_draft(draft_config_for(request.table, read_config("", dialect).data.read, request), arguments);
+}
 
 int run_train(const Arguments& arguments) {
   TrainOptions options;
@@ -15,7 +54,7 @@ int run_train(const Arguments& arguments) {
   options.ranks = joined_ranks();
   ProgressDisplay display;
   if (!arguments.has("--quiet")) options.on_round = [&](const Progress& progress) { display.show(progress); };
-  const std::optional<Report> report = train_model(config_from(arguments), options);
+  const std::optional<Report> report = train_model(job_from(arguments), options);
   if (!report) return 0;
   const int exit_code = announce_gates(*report);
   if (options.profile) print_result(profile_table(*report->training));
@@ -27,7 +66,13 @@ int run_train(const Arguments& arguments) {
 Command train_command() {
   return {.name = "train",
           .summary = "Train a model, check its gates, and write it with its metrics",
-          .flags = {operand("CONFIG", "The TOML file that describes the job"),
+          .flags = {operand("CONFIG", "The TOML file that describes the job; with --label, the training table"),
+                    {"--label", Takes::kText, "COL", "The column to predict. All else is found or chosen"},
+                    preset_flag("Choose the features and parameters; with --label the default is good"),
+                    {"--test", Takes::kFile, "FILE", "A table to measure the saved model on"},
+                    {"--weight", Takes::kText, "COL", "A column of row weights"},
+                    {"--group", Takes::kText, "COL", "A column of query ids, for ranking"},
+                    {"--time", Takes::kText, "COL", "A column by which the newest rows are held out"},
                     {.name = "--resume", .help = "Continue from MODEL.checkpoint, or start afresh if there is none"},
                     {.name = "--profile", .help = "Print the time, bytes moved and share of bandwidth of each stage"}},
           .reads_config = true,

@@ -71,9 +71,15 @@ void FeatureReader::read_some(std::span<const u32> wanted, const ColumnBatch& ba
   // The parts of a date follow each other, so its column is parsed once.
   std::vector<double> instants;
   u32 instants_column = kNone;
+  DerivedReader::Rows derived(derived_, batch, columns);
   for (const u32 number : wanted) {
     const Feature& feature = features_[number];
     const u32 column = columns[number];
+    if (feature.derived) {
+      derived.read(number, values);
+      visit({number, values, false, {}, 0});
+      continue;
+    }
     if (feature.categorical()) {
       const std::size_t unseen = read_categories(batch, column, number, values);
       visit({number, values, false, {}, unseen});
@@ -89,7 +95,9 @@ void FeatureReader::read_some(std::span<const u32> wanted, const ColumnBatch& ba
     }
     const ColumnCells cells = batch.column(column);
     const bool lacking = cells.sparse && (feature.absent_is_missing || batch.part().zero_is_missing());
-    visit({number, values, cells.sparse, cells.rows, 0, lacking ? std::numeric_limits<double>::quiet_NaN() : 0});
+    const double absent = lacking ? std::numeric_limits<double>::quiet_NaN() : 0;
+    derived.note(number, values, absent);
+    visit({number, values, cells.sparse, cells.rows, 0, absent});
   }
 }
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "engine/columns/category_finder.h"
-#include "engine/columns/derivation.h"
+#include "engine/columns/derived_reader.h"
 
 namespace trainer {
 
@@ -73,7 +73,7 @@ class FeatureReader {
             const std::function<void(const FeatureValues&)>& visit) const {
     read_some(all_, batch, columns, visit);
   }
-  // The same for the `wanted` ones, which ascend.
+  // The same for the `wanted` ones, which ascend, and include the input_features of each.
   void read_some(std::span<const u32> wanted, const ColumnBatch& batch, std::span<const u32> columns,
                  const std::function<void(const FeatureValues&)>& visit) const;
 
@@ -84,6 +84,7 @@ class FeatureReader {
   std::span<const Feature> features_;
   std::vector<u32> all_;
   std::vector<CategoryFinder> categories_;  // [feature]
+  DerivedReader derived_{features_};
 };
 
 }  // namespace trainer

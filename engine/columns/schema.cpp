@@ -6,6 +6,7 @@
 
 #include "engine/base/bytes.h"
 #include "engine/base/sections.h"
+#include "engine/columns/derivation.h"
 #include "engine/columns/limits.h"
 
 namespace trainer {
@@ -128,6 +129,7 @@ void write_schema(ByteWriter& writer, const Schema& schema) {
   }
   if (!schema.index_range.empty()) sections.add("index_range").put_array(schema.index_range);
   if (!schema.notations.empty()) write_notations(sections.add("notations"), schema.notations);
+  if (has_derived_features(schema)) write_derivations(sections.add("derived"), schema.features);
   sections.write(writer);
 }
 
@@ -137,7 +139,8 @@ Schema read_schema(ByteReader& reader) {
          reader.source(), version, kSchemaVersion);
   }
   Schema schema = read_schema_core(reader);
-  read_sections(reader, {{"imported_reading", [&](ByteReader& part) { read_imported_reading(part, schema); }},
+  read_sections(reader, {{"derived", [&](ByteReader& part) { read_derivations(part, schema.features); }},
+                         {"imported_reading", [&](ByteReader& part) { read_imported_reading(part, schema); }},
                          {"index_range", [&](ByteReader& part) { read_index_range(part, schema); }},
                          {"notations", [&](ByteReader& part) { schema.notations = read_notations(part); }}});
   return schema;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,7 @@ namespace trainer {
 
 class ByteReader;
 class ByteWriter;
+struct Derivation;
 
 enum class FeatureKind : u8 { kNumeric, kCategorical };
 
@@ -57,6 +59,9 @@ struct Feature {
   bool absent_is_missing = false;  // in a sparse table, as XGBoost has it; otherwise an absent entry is 0
 
   FeatureSummary summary;
+
+  // Numeric, and set if the value is not the cell's own; see derivation.h. `column` is then the first that it reads.
+  std::shared_ptr<const Derivation> derived{};
 
   [[nodiscard]] bool categorical() const { return kind == FeatureKind::kCategorical; }
   [[nodiscard]] u32 bin_count() const;

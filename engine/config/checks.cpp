@@ -8,6 +8,7 @@
 #include "engine/base/log.h"
 #include "engine/config/field.h"
 #include "engine/config/foreign.h"
+#include "engine/config/presets.h"
 #include "engine/config/words.h"
 #include "engine/objective/metrics/metric.h"
 
@@ -83,6 +84,30 @@ void check_sets(const Config& config, const Review& review) {
   review.refuse_if(
       std::ranges::find(data.test, watched, &NamedTable::name) != data.test.end(), "train.early_stopping_set",
       fmt::format("early_stopping_set is {}, but a test set never steers training; name one from data.valid", watched));
+}
+
+void check_ensemble(const Config& config, const Review& review) {
+  const DataOptions& data = config.data;
+  const TrainParams& train = config.train;
+  const bool has_preset = train.preset != Preset::kOff;
+  review.needs(has_preset || train.bags > 1 || data.valid_fraction > 0 || !data.valid.empty(), "refit",
+               "data.valid, data.valid_fraction, bags or a preset");
+  review.needs(train.bags == 1, "early_stopping_set", "bags = 1, as each bag is stopped on its own fold");
+  review.doubt_if(config.has("data.time_features") && data.time_features && data.time.empty(),
+                  origin(config, "data.time_features"), "time_features has no effect; it needs data.time");
+  review.refuse_if(!train.input_model.empty() && (has_preset || derives_features(data)), "train.input_model",
+                   "input_model keeps its own features, so it cannot go with a preset, data.text or "
+                   "data.target_statistics; train afresh");
+  review.refuse_if(data.valid_fraction + data.test_fraction >= 1, "data.test_fraction",
+                   "valid_fraction and test_fraction leave no row to train on; lower one");
+  for (const auto* sets : {&data.valid, &data.test}) {
+    review.refuse_if(
+        data.test_fraction > 0 && std::ranges::count(*sets, "test", &NamedTable::name) > 0, "data.test_fraction",
+        "test and test_fraction both make the set test; use one, or name the file's set as test = {later = ..}");
+  }
+  review.refuse_if((has_preset || train.bags > 1) && data.valid.empty() &&
+                       std::ranges::count(data.test, "valid", &NamedTable::name) > 0,
+                   "data.test", "the held-out rows are the set valid; give the test set another name");
 }
 
 void check_sampling(const Config& config, const Review& review) {
@@ -245,6 +270,8 @@ void check_config(Config& config, Faults& faults) {
   const Review review(config, faults);
   TrainParams& train = config.train;
   settle_boosting(config);
+  settle_preset(config);
+  check_ensemble(config, review);
   check_sets(config, review);
   check_sampling(config, review);
   check_learner(config, review);
@@ -275,7 +302,7 @@ void check_config(Config& config) {
 }
 
 void explain_leaf_cap(const Config& config, bool has_xgboost_names, Faults& faults) {
-  if (config.has("train.num_leaves") || searches(config, "num_leaves")) return;
+  if (config.has("train.num_leaves") || searches(config, "num_leaves") || config.train.preset != Preset::kOff) return;
   int depth = config.train.max_depth;
   for (const SearchRange& range : config.search.ranges) {
     if (range.key != "max_depth") continue;

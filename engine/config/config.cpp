@@ -8,6 +8,7 @@
 #include "engine/config/field.h"
 #include "engine/config/foreign.h"
 #include "engine/config/paths.h"
+#include "engine/config/presets.h"
 #include "engine/config/words.h"
 
 namespace trainer {
@@ -166,7 +167,10 @@ std::string write_gate(Gate gate, const Config& config, const std::string& folde
 }  // namespace
 
 Config read_config(const std::string& path, const Overrides& overrides) {
-  Value document = path.empty() ? Value{.kind = Value::Kind::kTable} : read_toml(path);
+  return config_of(path.empty() ? Value{.kind = Value::Kind::kTable} : read_toml(path), path, overrides);
+}
+
+Config config_of(Value document, const std::string& path, const Overrides& overrides) {
   Faults faults;
   apply_overrides(document, overrides, faults);
   Config config;
@@ -189,6 +193,7 @@ void set_key(Config& config, std::string_view key, std::string_view value) {
   read_section(document.items[0], config, faults);
   faults.throw_if_any();
   settle_boosting(config);
+  settle_preset(config);
 }
 
 std::string write_config(const Config& config, const std::string& folder) {

@@ -1,12 +1,14 @@
 #include "engine/config/draft.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 #include <vector>
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/config/document.h"
 #include "engine/config/value.h"
 #include "engine/config/words.h"
 
@@ -169,10 +171,12 @@ std::string missing_setting(const Survey& survey, const DraftRequest& request) {
   return setting("missing", to_toml(list), "words among numbers or dates");
 }
 
+bool has_preset(const DraftRequest& request) { return !request.preset.empty() && request.preset != "none"; }
+
 std::string data_settings(const Survey& survey, const DraftRequest& request) {
   std::string text =
       "[data]\n" + setting("train", table_toml(request.table), "relative to this file") + request.dialect;
-  if (survey.row_count >= kFewestRowsToSplit)
+  if (survey.row_count >= kFewestRowsToSplit && !has_preset(request))
     text += setting("valid_fraction", "0.2", "or name a file: valid = \"valid.csv\"");
   std::vector<const ColumnSurvey*> taken;
   for (const auto& [key, name] : {std::pair{"label", request.label},
@@ -181,6 +185,7 @@ std::string data_settings(const Survey& survey, const DraftRequest& request) {
                                   {"time", request.time}}) {
     if (!name.empty()) text += setting(key, quote(taken.emplace_back(&find_column(survey, name, request))->name));
   }
+  if (!request.time.empty()) text += setting("time_features", "true", "it and its calendar parts are features too");
   text += positive_setting(*taken[0]) + missing_setting(survey, request);
   if (taken[0]->missing_count > 0)
     text += setting("drop_unlabelled", "true", fmt::format("{} rows have no label", taken[0]->missing_count));
@@ -188,10 +193,13 @@ std::string data_settings(const Survey& survey, const DraftRequest& request) {
   Value categorical{.kind = Value::Kind::kList};
   Value dates{.kind = Value::Kind::kList};
   Value ignore{.kind = Value::Kind::kList};
+  Value free_text{.kind = Value::Kind::kList};
   for (const ColumnSurvey& column : survey.columns) {
     if (std::ranges::find(taken, &column) != taken.end()) continue;
     const bool constant = column.distinct_count + (column.missing_count > 0 ? 1 : 0) < 2;
-    if (constant || column.type == ColumnType::kIdentifier || column.type == ColumnType::kMixed) {
+    if (column.free_text && has_preset(request)) {
+      free_text.items.push_back(text_value(column.name));
+    } else if (constant || column.type == ColumnType::kIdentifier || column.type == ColumnType::kMixed) {
       ignore.items.push_back(text_value(column.name));
     } else if (column.type == ColumnType::kCategorical || column.holds_codes) {
       categorical.items.push_back(text_value(column.name));
@@ -200,6 +208,7 @@ std::string data_settings(const Survey& survey, const DraftRequest& request) {
     }
   }
   if (!dates.items.empty()) text += setting("dates", to_toml(dates), "numbers that spell year, month and day");
+  if (!free_text.items.empty()) text += setting("text", to_toml(free_text));
   text += "# Add columns whose numbers are codes, not amounts.\n" + setting("categorical", to_toml(categorical));
   text += "# Ids, free text, constants and numbers with stray text (list that text in `missing` to use them).\n";
   return text + "# Add whatever will not be known at prediction time.\n" + setting("ignore", to_toml(ignore));
@@ -230,17 +239,47 @@ std::string draft_config(const Survey& survey, const DraftRequest& request) {
                                  survey.format, column_list(survey), data_settings(survey, request));
   text += "[train]\n" + setting("objective", quote(plan.objective), plan.reason) +
           setting("metric", "[" + plan.metrics + "]");
-  if (survey.row_count >= kFewestRowsToSplit) {
+  if (has_preset(request)) {
+    text += setting("preset", quote(request.preset), "chooses the features and every parameter that is not set here");
+  } else if (survey.row_count >= kFewestRowsToSplit) {
+    if (!request.time.empty()) text += setting("refit", "true", "so that the newest rows train too");
     text += setting("num_iterations", "2000", "at most") +
             setting("early_stopping_round", "50", "watches the first metric");
   } else {
     text += setting("min_data_in_leaf", "1", "too few rows for the default of 20, or to hold any out");
     text += setting("num_iterations", "50");
   }
-  text += setting("learning_rate", "0.05") + setting("num_leaves", "31");
+  if (!has_preset(request)) text += setting("learning_rate", "0.05") + setting("num_leaves", "31");
   text += "\n[output]\n" + setting("model", quote("model.bin")) + setting("metrics", quote("metrics.json"));
   text += "# report = \"report.html\"\n\n# A model that fails a gate does not replace the last one.\n# [[gates]]\n";
   return text + fmt::format("# metric = {}\n# {}\n", split(plan.metrics, ',')[0], plan.gate);
+}
+
+Config config_of_draft(const std::string& draft, Overrides overrides) {
+  const Value document = parse_own_toml(draft, "the table's draft");
+  const auto give_way = [&](std::string_view set, const char* section, const char* key) {
+    const auto sets_it = [&](const std::string& assignment) { return assignment.starts_with(fmt::format("{}=", set)); };
+    if (std::ranges::any_of(overrides.set, sets_it) && document.find(section)->find(key) != nullptr) {
+      overrides.unset.push_back(fmt::format("{}.{}", section, key));
+    }
+  };
+  give_way("train.objective", "train", "metric");
+  give_way("data.features", "data", "ignore");
+  give_way("data.valid", "data", "valid_fraction");
+  Config config = config_of(document, "", overrides);
+
+  DataOptions& data = config.data;
+  const std::array lists = {std::pair{"data.ignore", &data.ignore}, std::pair{"data.categorical", &data.categorical},
+                            std::pair{"data.numeric", &data.numeric}, std::pair{"data.dates", &data.dates},
+                            std::pair{"data.text", &data.text}};
+  const auto is_given = [&](const char* key) { return config.has(key) && config.origins.at(key) == "--set"; };
+  for (const auto& [key, given] : lists) {
+    for (const auto& [other, guessed] : lists) {
+      if (!is_given(key) || is_given(other)) continue;
+      for (const std::string& column : *given) std::erase(*guessed, column);
+    }
+  }
+  return config;
 }
 
 }  // namespace trainer

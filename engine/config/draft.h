@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "engine/config/config.h"
 #include "engine/dataset/survey.h"
 #include "engine/params/data_options.h"
 
@@ -16,6 +17,7 @@ struct DraftRequest {
   std::string group;
   std::string time;
   std::string dialect;  // TOML lines for [data], on how the file is read
+  std::string preset = {};
 };
 
 // TOML holds only UTF-8, so a name in another encoding becomes a glob.
@@ -24,5 +26,8 @@ std::string path_as_text(const std::string& path);
 std::string table_toml(const TableSpec& table);
 
 std::string draft_config(const Survey& survey, const DraftRequest& request);
+
+// The job of a draft. What the overrides say of a column or of the objective wins over what the draft guessed.
+Config config_of_draft(const std::string& draft, Overrides overrides);
 
 }  // namespace trainer

@@ -219,6 +219,25 @@ class Setter {
     }
   }
 
+  void read(const Value& source, TargetStatistics& field) const {
+    const Value value = parse_argument(source);
+    field = {TargetStatistics::Choice::kListed};
+    if (value.kind == Value::Kind::kTruth || (value.is_text() && value.text == "auto")) {
+      field.choice =
+          value.is_text() || value.whole != 0 ? TargetStatistics::Choice::kAuto : TargetStatistics::Choice::kOff;
+    } else if (value.kind != Value::Kind::kList) {
+      std::vector<std::string> columns;
+      read(source, columns);
+      for (const std::string& column : columns) field.keys.push_back({column});
+    }
+    for (const Value& item : value.items) {
+      std::vector<std::string>& keys = field.keys.emplace_back();
+      for (const Value& name : item.kind == Value::Kind::kList ? item.items : std::vector{item})
+        read(name, keys.emplace_back());
+      if (keys.empty() || keys.size() > 3) refuse();
+    }
+  }
+
   void read(const Value& source, Interactions& field) const {
     Value value = parse_text(source);
     // LightGBM's own spelling has no outer brackets: "[0,1],[2,3]".

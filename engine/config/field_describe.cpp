@@ -50,6 +50,15 @@ Value value_of(const std::vector<NamedTable>& sets) {
   return table;
 }
 
+Value value_of(const TargetStatistics& statistics) {
+  using enum TargetStatistics::Choice;
+  if (statistics.choice == kUnset) return {};
+  if (statistics.choice != kListed) return statistics.choice == kAuto ? text_value("auto") : truth_value(false);
+  Value list{.kind = Value::Kind::kList};
+  for (const auto& keys : statistics.keys) list.items.push_back(keys.size() == 1 ? value_of(keys[0]) : value_of(keys));
+  return list;
+}
+
 struct Getter {
   const Key& key;
 
@@ -109,6 +118,9 @@ struct Describer {
   }
   std::string operator()(Monotone* /*field*/) const {
     return "a table of feature = -1, 0 or 1, or a list with one of those per feature";
+  }
+  std::string operator()(TargetStatistics* /*field*/) const {
+    return "\"auto\", false, or a list of columns and of lists of two or three";
   }
   std::string operator()(Interactions* /*field*/) const {
     return "a list of lists of feature names, or of positions from 0";

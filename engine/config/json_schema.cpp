@@ -97,6 +97,9 @@ struct TypeSchema {
   Json operator()(Monotone* /*field*/) const {
     return any_of({table_of(number("integer")), list_of(number("integer")), of_type("string")});
   }
+  Json operator()(TargetStatistics* /*field*/) const {
+    return any_of({of_type("string"), of_type("boolean"), list_of(any_of({text(), list_of(text())}))});
+  }
   Json operator()(Interactions* /*field*/) const { return any_of({list_of(list_of(text())), of_type("string")}); }
   Json operator()(ThresholdRule* field) const {
     Json rules;

@@ -75,6 +75,26 @@ std::vector<Key> boosting_keys(TrainParams& train) {
   };
 }
 
+// A model file records these only where they are set; see ensemble_settings.
+std::vector<Key> ensemble_keys(TrainParams& train) {
+  return {
+      unrecorded(
+          {"preset",
+           Mode(train.preset),
+           "`good`: one model with derived features, parameters that suit the table, early stopping and a refit. "
+           "`best`: a blend of several. A key that is set wins over the preset.",
+           {},
+           {},
+           "none good best"}),
+      unrecorded(
+          {"refit", &train.refit, "Once the rounds are chosen, train again on the training and validation rows."}),
+      unrecorded({"bags",
+                  &train.bags,
+                  "Train this many models, each stopped on its own fold, and save their mean.",
+                  {1, 100}}),
+  };
+}
+
 std::vector<Key> tree_keys(TrainParams& train) {
   return {
       {"grow_policy",
@@ -230,11 +250,17 @@ Section data_section(DataOptions& data) {
            &data.valid_fraction,
            "The share of training rows held out as the set `valid`.",
            {0, 1, false, true}},
+          {"test_fraction",
+           &data.test_fraction,
+           "The share of training rows held out as the set `test`.",
+           {0, 1, false, true}},
           column({"label", &data.label, "The column to predict."}),
           column({"weight", &data.weight, "A column of row weights. Rows of weight 0 are left out."}),
           column({"group", &data.group, "A column of query ids, for ranking. Splits keep a group whole."}),
           column({"init_score", &data.init_score, "A column that is added to the raw score."}),
           column({"time", &data.time, "A column that makes splits and folds chronological."}),
+          {"time_features", &data.time_features,
+           "Use `time` as a feature too, with its calendar parts. The presets do."},
           {"positive", &data.positive, "The positive one of two classes; by default the later in order."},
           {"drop_unlabelled", &data.drop_unlabelled, "Drop and count rows without a label, instead of failing."},
           column({"features", &data.features, "Use only these columns."}),
@@ -242,6 +268,10 @@ Section data_section(DataOptions& data) {
           column({"categorical", &data.categorical, "Columns that are categories, even if they hold numbers."}),
           column({"numeric", &data.numeric, "Columns that must hold numbers."}),
           column({"dates", &data.dates, "Columns that must hold dates or times, such as `20240305`."}),
+          column({"text", &data.text, "Columns of free text. The presets find them unless this is set."}),
+          column(
+              {"target_statistics", &data.target_statistics,
+               "Gives levels their mean label and count. `auto`: those of large categories, or what a preset finds."}),
           {"format", &read.format, "Detected unless given.", {}, {}, "csv=tsv libsvm parquet jsonl=ndjson xlsx"},
           {"sheet", &read.sheet, "The sheet of a workbook; by default the first that is not hidden."},
           {"delimiter", &read.delimiter, "One character, or `tab`. Detected unless given."},
@@ -268,7 +298,8 @@ Section data_section(DataOptions& data) {
 Section train_section(TrainParams& train) {
   Section section{
       "train", "The learner. Names, aliases, meanings and defaults are LightGBM's unless a row says otherwise.", {}};
-  for (const auto keys_of : {boosting_keys, tree_keys, sampling_keys, objective_keys, bin_and_seed_keys}) {
+  for (const auto keys_of :
+       {boosting_keys, ensemble_keys, tree_keys, sampling_keys, objective_keys, bin_and_seed_keys}) {
     const std::vector<Key> keys = keys_of(train);
     section.keys.insert(section.keys.end(), keys.begin(), keys.end());
   }

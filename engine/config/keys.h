@@ -43,10 +43,11 @@ struct Mode {
 };
 
 // Where a key's value goes. The alternative is the key's type.
-using Field = std::variant<bool*, int*, std::int64_t*, double*, std::string*, std::optional<bool>*, std::optional<int>*,
-                           std::optional<std::int64_t>*, std::optional<double>*, std::vector<int>*,
-                           std::vector<double>*, std::vector<std::string>*, TableSpec*, std::vector<NamedTable>*,
-                           Monotone*, Interactions*, ByteSize, ClassWeights, Mode, ThresholdRule*, Alphas>;
+using Field =
+    std::variant<bool*, int*, std::int64_t*, double*, std::string*, std::optional<bool>*, std::optional<int>*,
+                 std::optional<std::int64_t>*, std::optional<double>*, std::vector<int>*, std::vector<double>*,
+                 std::vector<std::string>*, TableSpec*, std::vector<NamedTable>*, Monotone*, Interactions*,
+                 TargetStatistics*, ByteSize, ClassWeights, Mode, ThresholdRule*, Alphas>;
 
 struct Range {
   static constexpr double kNoLimit = std::numeric_limits<double>::infinity();

@@ -41,6 +41,9 @@ std::string read_config_text(const std::string& path);
 // The table in such a file.
 Value read_toml(const std::string& path);
 
+// The table in a text that this program wrote, whose paths are relative to the working directory.
+Value parse_own_toml(const std::string& text, const std::string& origin);
+
 // An argument as the TOML value that it spells, or as text if it spells none. Other values are returned as they are.
 Value parse_argument(const Value& value);
 

@@ -156,6 +156,14 @@ Value read_toml(const std::string& path) {
   }
 }
 
+Value parse_own_toml(const std::string& text, const std::string& origin) {
+  try {
+    return convert(toml::parse(text), {.origin = origin}, "");
+  } catch (const toml::parse_error& error) {
+    fail(Fault::kUsage, "{} is not valid TOML ({})", origin, error.description());
+  }
+}
+
 Value parse_argument(const Value& value) {
   if (value.kind != Value::Kind::kArgument || too_deep_line(value.text) > 0) return value;
   try {

@@ -1,13 +1,11 @@
 #include "engine/dataset/load.h"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <utility>
 
 #include "engine/base/bytes.h"
 #include "engine/base/error.h"
-#include "engine/base/large_array.h"
 #include "engine/columns/feature_reader.h"
 #include "engine/dataset/binned/dataset_file.h"
 #include "engine/dataset/bins/binner.h"
@@ -22,7 +20,7 @@ namespace {
 // The columns that the config names.
 std::vector<std::string> named_columns(const DataOptions& data) {
   std::vector<std::string> names = {data.label, data.weight, data.group, data.init_score, data.time};
-  for (const auto* list : {&data.features, &data.ignore, &data.categorical, &data.numeric, &data.dates}) {
+  for (const auto* list : {&data.features, &data.ignore, &data.categorical, &data.numeric, &data.dates, &data.text}) {
     names.insert(names.end(), list->begin(), list->end());
   }
   return names;
@@ -55,12 +53,23 @@ class Loader {
     warn_of_leaks(loaded_.schema, loaded_.train.data);
     for (const NamedTable& set : data.valid) read_other_set(set, false);
     for (const NamedTable& set : data.test) read_other_set(set, true);
+    if (latest_.data.row_count > 0) add_other_set(std::move(latest_), "test", true);
+    if (request_.keeps_tables && !loaded_.sources.empty()) {
+      loaded_.sources.resize(loaded_.others.size() + 1, loaded_.sources.front());
+    }
     charge(loaded_.bin_seconds);
     return std::move(loaded_);
   }
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  // Of the training table.
+  struct Parts {
+    NamedSet train{};
+    NamedSet valid{};
+    NamedSet test{};
+  };
 
   [[nodiscard]] Team& team() const { return *request_.division.team; }
 
@@ -70,16 +79,22 @@ class Loader {
     seconds += std::chrono::duration<double>(charged_ - before).count();
   }
 
-  ColumnSource open(const TableSpec& table, const std::vector<std::string>& names,
-                    const std::function<void(SizeEstimate)>& on_estimate = {}, const Division& division = {}) {
+  std::shared_ptr<ColumnSource> open(const TableSpec& table, const std::vector<std::string>& names,
+                                     const std::function<void(SizeEstimate)>& on_estimate = {},
+                                     const Division& division = {}) {
     charge(loaded_.bin_seconds);
-    ColumnSource source(request_.open_table(table, loaded_.schema.missing), names, on_estimate, division,
-                        loaded_.schema.features.empty() ? nullptr : &loaded_.schema);
+    auto source = std::make_shared<ColumnSource>(request_.open_table(table, loaded_.schema.missing), names, on_estimate,
+                                                 division, loaded_.schema.features.empty() ? nullptr : &loaded_.schema);
+    if (request_.keeps_tables && request_.binned_path.empty()) loaded_.sources.push_back(source);
     charge(loaded_.read_seconds);
     return source;
   }
 
   void map_training_set(const std::string& path) {
+    if (request_.data.test_fraction > 0) {
+      fail(Fault::kUsage,
+           "{} is binned, and holds no test set; unset data.test_fraction, and name a table in data.test", path);
+    }
     DatasetFile file = map_dataset_file(path, request_);
     loaded_.mapped = file.mapped;
     loaded_.schema = std::move(file.schema);
@@ -92,31 +107,41 @@ class Loader {
     const DataOptions& data = request_.data;
     Schema& schema = loaded_.schema;
     if (request_.schema != nullptr) schema = *request_.schema;
-    ColumnSource source = open(data.train, request_.schema != nullptr ? expected_columns(schema) : named_columns(data),
-                               request_.on_estimate, request_.division);
+    const auto opened = open(data.train, request_.schema != nullptr ? expected_columns(schema) : named_columns(data),
+                             request_.on_estimate, request_.division);
+    ColumnSource& source = *opened;
     bind_roles(source, data, schema);
 
     if (request_.division.is_divided()) return read_divided(source);
     RoleReader roles = training_roles(source);
     const auto bin = [&](const BinTask& task) { return learn_and_bin(task, sample_of(task.rows)); };
-    if (data.valid_fraction == 0) {
+    if (!holds_out()) {
       loaded_.train = scored(source, read_table(source, roles, bin), "train");
       return;
     }
-    auto [train, held_out] = hold_out(read_roles(source, roles), source.name());
-    loaded_.train = scored(source, add_bins(source, std::move(train), bin), "train");
-    loaded_.train.slices.clear();
-    add_held_out(source, std::move(held_out));
+    Parts parts = hold_out(read_roles(source, roles), source.name());
+    loaded_.train = scored(source, add_bins(source, std::move(parts.train), bin), "train");
+    if (!request_.keeps_tables) loaded_.train.slices.clear();
+    add_held_out(source, std::move(parts));
+  }
+
+  [[nodiscard]] double valid_share() const { return request_.keeps_tables ? 0 : request_.data.valid_fraction; }
+  [[nodiscard]] bool holds_out() const { return valid_share() > 0 || request_.data.test_fraction > 0; }
+
+  // Whether the job will make the set "valid" of training rows.
+  [[nodiscard]] bool slices_later() const {
+    return request_.keeps_tables && (request_.data.valid_fraction > 0 || request_.data.valid.empty());
   }
 
   RoleReader training_roles(ColumnSource& source) {
     return {source, request_, loaded_.schema, true,
-            request_.data.valid_fraction > 0 ? request_.slice_columns : std::vector<std::string>()};
+            holds_out() || slices_later() ? request_.slice_columns : std::vector<std::string>()};
   }
 
   // A row's fate may depend on all others, so the leader settles it, and then tells each member which rows to bin.
   void read_divided(ColumnSource& source) {
-    auto [train, held_out] = settle_roles_on_leader(source);
+    Parts parts = settle_roles_on_leader(source);
+    NamedSet train = std::move(parts.train);
     ByteWriter settled;
     settled.put_texts(loaded_.schema.classes);
     const RowList leaders_sample = sample_of(rows_of(train));
@@ -136,16 +161,16 @@ class Loader {
         add_bins(source, std::move(train), [&](const BinTask& task) { return learn_and_bin(task, sample); });
     loaded_.train = scored(source, std::move(loaded_.train), "train");
     loaded_.train.data.row_numbers = numbers;
-    if (held_out.data.row_count > 0) add_held_out(source, std::move(held_out));
+    add_held_out(source, std::move(parts));
   }
 
-  // The rows to train on, then those held out. Only the leader gets any.
-  std::array<NamedSet, 2> settle_roles_on_leader(ColumnSource& source) {
+  // Only the leader gets any rows.
+  Parts settle_roles_on_leader(ColumnSource& source) {
     RoleReader roles = training_roles(source);
     source.scan_own(RowList(source.row_count()), [&](const Piece& piece) { roles.read(piece); });
     roles.collect();
     if (!team().leads()) return {};
-    if (request_.data.valid_fraction == 0) return {roles.finish(), NamedSet()};
+    if (!holds_out()) return {.train = roles.finish()};
     return hold_out(roles.finish(), source.name());
   }
 
@@ -163,18 +188,23 @@ class Loader {
   }
 
   void read_other_set(const NamedTable& set, bool is_test) {
-    ColumnSource source = open(set.table, expected_columns(loaded_.schema));
+    const auto opened = open(set.table, expected_columns(loaded_.schema));
+    ColumnSource& source = *opened;
     RoleReader roles(source, request_, loaded_.schema, false, request_.slice_columns);
     add_other_set(scored(source, read_table(source, roles, bin_beside_train()), set.name), set.name, is_test);
   }
 
-  void add_held_out(ColumnSource& source, NamedSet table) {
-    add_other_set(scored(source, add_bins(source, std::move(table), bin_beside_train()), "valid"), "valid", false);
+  void add_held_out(ColumnSource& source, Parts parts) {
+    const auto binned = [&](NamedSet& table, const char* name) {
+      return scored(source, add_bins(source, std::move(table), bin_beside_train()), name);
+    };
+    if (parts.valid.data.row_count > 0) add_other_set(binned(parts.valid, "valid"), "valid", false);
+    if (parts.test.data.row_count > 0) latest_ = binned(parts.test, "test");
   }
 
   [[nodiscard]] NamedSet scored(ColumnSource& source, NamedSet table, const std::string& name) const {
     for (SideScorer* scorer : request_.side_scorers) {
-      if (!scorer->wants(name)) continue;
+      if (!scorer->wants(name) && !(name == "train" && slices_later() && scorer->wants("valid"))) continue;
       const SharedArray<double> scores = source.score(rows_of(table), *scorer);
       const SharedArray<u32>& order = table.data.row_numbers;
       table.side_scores[scorer->key()] = order.empty() ? scores : gather_scores(scores, order, scorer->width());
@@ -228,29 +258,25 @@ class Loader {
     return table;
   }
 
-  // The rows to train on, then those held out.
-  [[nodiscard]] std::array<NamedSet, 2> hold_out(const NamedSet& all, const std::string& file) const {
-    const double share = request_.data.valid_fraction;
-    const std::vector<u8> held =
-        choose_held_out(all, share, !loaded_.schema.classes.empty(), request_.bins.data_random_seed);
-    std::array<NamedSet, 2> parts;
-    for (std::size_t part = 0; part < parts.size(); ++part) {
-      const LargeArray<u32> rows(static_cast<std::size_t>(std::ranges::count(held, part)), request_.scratch_folder);
-      if (rows.empty()) {
-        fail(Fault::kData, "{}: data.valid_fraction = {} leaves no row to {} on; there are too few {}", file, share,
-             part == 0 ? "train" : "validate",
-             !all.times.empty() ? "distinct times" : (all.data.group_starts.empty() ? "rows" : "groups"));
-      }
-      for (u32 row = 0, count = 0; row < held.size(); ++row) {
-        if (held[row] == part) rows[count++] = row;
-      }
-      parts[part] = take_rows(all, rows, request_.scratch_folder);
-    }
+  // Each share is of all the rows. The test set goes first, so that in time order it is the latest.
+  [[nodiscard]] Parts hold_out(NamedSet all, const std::string& file) const {
+    Parts parts{.train = std::move(all)};
+    const auto cut_off = [&](double share, const char* key) {
+      const auto [kept, held] = hold_out_rows(parts.train, share, !loaded_.schema.classes.empty(),
+                                              request_.bins.data_random_seed, fmt::format("{}: data.{}", file, key));
+      NamedSet taken = take_rows(parts.train, held, request_.scratch_folder);
+      parts.train = take_rows(parts.train, kept, request_.scratch_folder);
+      return taken;
+    };
+    const double test_share = request_.data.test_fraction;
+    if (test_share > 0) parts.test = cut_off(test_share, "test_fraction");
+    if (valid_share() > 0) parts.valid = cut_off(valid_share() / (1 - test_share), "valid_fraction");
     return parts;
   }
 
   const LoadRequest& request_;
   JobSets loaded_;
+  NamedSet latest_;  // of data.test_fraction; it is the last set
   Clock::time_point charged_ = Clock::now();
 };
 

@@ -16,6 +16,8 @@
 
 namespace trainer {
 
+class ColumnSource;
+
 // Gives the parts of one of the job's tables. `missing` holds further spellings of a missing cell.
 using TableOpener = std::function<TableParts(const TableSpec&, const std::vector<std::string>& missing)>;
 
@@ -34,6 +36,9 @@ struct LoadRequest {
   bool keeps_every_index = false;
   // Kept as NamedSet::slices in the validation and test sets.
   std::vector<std::string> slice_columns;
+  // For a job that cuts the training table up itself: data.valid_fraction stays in it, it has slices and a validation
+  // set's side scores, and JobSets::sources stay open.
+  bool keeps_tables = false;
   // If set, the bins are built in a temporary file in this folder, so they need not fit in memory.
   std::string scratch_folder;
   // Called once, on the calling thread, as soon as the start of the training file has been seen.
@@ -49,6 +54,8 @@ struct JobSets {
   // Validation sets, then test sets. Their features have the training set's bins, but a set whose rows break
   // one of its bundles has a Layout of its own, with other cells and columns.
   std::vector<NamedSet> others;
+  // With keeps_tables, unless the data is binned: the table of the training set, and then of each of the others.
+  std::vector<std::shared_ptr<ColumnSource>> sources;
   double read_seconds = 0;
   double bin_seconds = 0;
   std::shared_ptr<const MappedFile> mapped;  // the binned dataset, if the rows lie in one

@@ -1,6 +1,7 @@
 // A dataset with what the host needs to split and report it, and the ways of splitting it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -45,6 +46,10 @@ std::vector<u32> assign_folds(const NamedSet& table, u32 fold_count, bool strati
 // 1 for each row of the `share` that is held out, chosen as folds are: the latest rows, if there are times.
 // 0 for each row that trains, and more than 1 for one that does neither.
 std::vector<u8> choose_held_out(const NamedSet& table, double share, bool stratified, i64 seed);
+
+// The same as lists: the rows that train, and those held out. A kData fault, which names `key`, if one is empty.
+std::array<std::vector<u32>, 2> hold_out_rows(const NamedSet& table, double share, bool stratified, i64 seed,
+                                              const std::string& key);
 
 // Each number's place among them all, which must differ.
 std::vector<u32> places_in_order(std::span<const u32> numbers);

@@ -126,4 +126,18 @@ std::vector<u8> choose_held_out(const NamedSet& table, double share, bool strati
   });
 }
 
+std::array<std::vector<u32>, 2> hold_out_rows(const NamedSet& table, double share, bool stratified, i64 seed,
+                                              const std::string& key) {
+  const std::vector<u8> held = choose_held_out(table, share, stratified, seed);
+  std::array<std::vector<u32>, 2> parts;
+  for (u32 row = 0; row < held.size(); ++row) {
+    if (held[row] < parts.size()) parts[held[row]].push_back(row);
+  }
+  if (parts[0].empty() || parts[1].empty()) {
+    fail(Fault::kData, "{} leaves no row to {}; there are too few {}", key, parts[0].empty() ? "train on" : "hold out",
+         !table.times.empty() ? "distinct times" : (table.data.group_starts.empty() ? "rows" : "groups"));
+  }
+  return parts;
+}
+
 }  // namespace trainer

@@ -47,6 +47,7 @@ ColumnSurvey describe(const std::string& name, const ColumnSample& sample) {
   ColumnSurvey column;
   column.name = name;
   column.type = classify(name, sample);
+  column.free_text = column.type == ColumnType::kIdentifier && holds_sentences(sample);
   std::size_t distinct = sample.texts.size();
   if (sample.type != CellType::kText) {
     distinct = sample.zeros() > 0 ? 1 : 0;

@@ -20,6 +20,7 @@ struct ColumnSurvey {
   std::size_t missing_count = 0;
   std::size_t distinct_count = 0;     // of the filled cells; counting stops at kSurveyDistinctLimit
   bool whole_numbers = false;         // numeric, with no fraction in any cell
+  bool free_text = false;             // of kIdentifier: sentences, not ids
   std::vector<std::string> examples;  // the first few distinct values
   // Whole numbers that are no amounts: repeated ids, postcodes and the like; or days such as 20131101.
   bool holds_codes = false;

@@ -1,2 +1,2 @@
-trainer_module(job trainer_config trainer_report trainer_write trainer_predict trainer_cluster trainer_vulkan)
+trainer_module(job trainer_config trainer_report trainer_write trainer_derive trainer_predict trainer_cluster trainer_vulkan)
 target_link_libraries(trainer_job PRIVATE nlohmann_json::nlohmann_json)

@@ -25,9 +25,7 @@ namespace {
 // Marks a value that would mean nothing in a message.
 constexpr std::string_view kHashMark = "hash ";
 
-// These entries of the identity are not compared. The run that saved it had no round left to do.
-constexpr std::string_view kFinishedMark = "finished";
-// The number of the earlier model's trees, and their hash.
+// Not compared: the number of the earlier model's trees, and their hash.
 constexpr std::string_view kEarlierTrees = "earlier trees";
 constexpr std::string_view kEarlierFile = "input_model";
 
@@ -39,25 +37,6 @@ bool has_entry(std::span<const Parameter> identity, std::string_view name) {
 }
 
 std::string hash_text(u64 hash) { return fmt::format("{}{:016x}", kHashMark, hash); }
-
-// Parameters come first: a changed max_bin changes the data's hashes too, and is the better thing to name.
-std::vector<Parameter> describe_job(const PreparedJob& job, Team& team) {
-  const TrainParams& params = job.config.train;
-  std::vector<Parameter> entries;
-  for (const Setting& setting : model_settings(params)) {
-    if (setting.name != "num_iterations") entries.push_back({setting.name, setting.json});
-  }
-  entries.push_back({"early_stopping_round", fmt::format("{}", params.early_stopping_round)});
-  entries.push_back({"early_stopping_min_delta", fmt::format("{}", params.early_stopping_min_delta)});
-  entries.push_back({"the data of the set train", hash_text(team.total(fingerprint(job.loaded.train.data)))});
-  for (const NamedSet& set : job.loaded.others) {
-    entries.push_back({"the data of the set " + set.name, hash_text(fingerprint(set.data))});
-  }
-  ByteWriter schema;
-  write_schema_core(schema, job.loaded.schema);
-  entries.push_back({"the data of the set train", hash_text(checksum(schema.bytes()))});
-  return entries;
-}
 
 std::vector<Parameter> describe_run(const PreparedJob& job, const BoostingInput& problem, const ScoringPlan& scoring) {
   std::vector<Parameter> entries = describe_job(job, *problem.team);
@@ -81,12 +60,6 @@ std::string describe_trees(const Model& model, std::size_t count) {
 std::string_view entry_of(const Checkpoint& checkpoint, std::string_view name) {
   const auto found = std::ranges::find(checkpoint.identity, name, &Parameter::name);
   return found == checkpoint.identity.end() ? std::string_view() : found->value;
-}
-
-// Every member gets the leader's.
-std::optional<Checkpoint> find_checkpoint(const std::string& path, Team& team) {
-  if (!team.any(team.leads() && (access(path.c_str(), F_OK) == 0 || errno != ENOENT))) return std::nullopt;
-  return decode_checkpoint(team.broadcast(team.leads() ? read_checkpoint_bytes(path) : ""), path);
 }
 
 // DART changes the values of earlier leaves, but never the gains or the rows.
@@ -132,7 +105,32 @@ std::optional<Change> find_change(std::span<const Parameter> saved, std::span<co
 
 bool is_finished(const Checkpoint& checkpoint) { return has_entry(checkpoint.identity, kFinishedMark); }
 
-// Nothing is lost with the checkpoint of a finished run, as its model was written.
+}  // namespace
+
+// Parameters come first: a changed max_bin changes the data's hashes too, and is the better thing to name.
+std::vector<Parameter> describe_job(const PreparedJob& job, Team& team) {
+  const TrainParams& params = job.config.train;
+  std::vector<Parameter> entries;
+  for (const Setting& setting : model_settings(params)) {
+    if (setting.name != "num_iterations") entries.push_back({setting.name, setting.json});
+  }
+  entries.push_back({"early_stopping_round", fmt::format("{}", params.early_stopping_round)});
+  entries.push_back({"early_stopping_min_delta", fmt::format("{}", params.early_stopping_min_delta)});
+  entries.push_back({"the data of the set train", hash_text(team.total(fingerprint(job.loaded.train.data)))});
+  for (const NamedSet& set : job.loaded.others) {
+    entries.push_back({"the data of the set " + set.name, hash_text(fingerprint(set.data))});
+  }
+  ByteWriter schema;
+  write_schema_core(schema, job.loaded.schema);
+  entries.push_back({"the data of the set train", hash_text(checksum(schema.bytes()))});
+  return entries;
+}
+
+std::optional<Checkpoint> find_checkpoint(const std::string& path, Team& team) {
+  if (!team.any(team.leads() && (access(path.c_str(), F_OK) == 0 || errno != ENOENT))) return std::nullopt;
+  return decode_checkpoint(team.broadcast(team.leads() ? read_checkpoint_bytes(path) : ""), path);
+}
+
 bool can_resume(const Checkpoint& checkpoint, std::span<const Parameter> identity, const std::string& path) {
   const std::optional<Change> change = find_change(checkpoint.identity, identity);
   if (!change) return true;
@@ -143,8 +141,6 @@ bool can_resume(const Checkpoint& checkpoint, std::span<const Parameter> identit
   info("the run in {} had finished, and {}, so training starts afresh", path, change->what);
   return false;
 }
-
-}  // namespace
 
 std::optional<EarlierModel> model_before_checkpoint(const PreparedJob& job, Team& team) {
   const Config& config = job.config;

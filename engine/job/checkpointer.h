@@ -5,9 +5,20 @@
 #include <string>
 #include <vector>
 
+#include "engine/boost/checkpoint.h"
 #include "engine/job/prepared_job.h"
 
 namespace trainer {
+
+// An entry of an identity that is not compared: the job that saved it had no round left to do.
+inline constexpr std::string_view kFinishedMark = "finished";
+
+// The parameters and the data, as entries of an identity. Every member of the team calls this and the next.
+std::vector<Parameter> describe_job(const PreparedJob& job, Team& team);
+// Every member gets the leader's.
+std::optional<Checkpoint> find_checkpoint(const std::string& path, Team& team);
+// False for the checkpoint of another job that had finished, whose model was written. A fault if it had not.
+bool can_resume(const Checkpoint& checkpoint, std::span<const Parameter> identity, const std::string& path);
 
 // Where a job continues the model that it also writes, and that file ends in the rounds of its checkpoint: the model
 // before those rounds. Every member of the team calls this, before the data is read.

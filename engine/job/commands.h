@@ -9,6 +9,7 @@
 #include "engine/config/config.h"
 #include "engine/config/draft.h"
 #include "engine/job/predict_table.h"
+#include "engine/job/search.h"
 #include "engine/job/train.h"
 #include "engine/report/drift.h"
 #include "engine/report/folds.h"
@@ -54,10 +55,11 @@ struct DriftRequest {
 DriftReport measure_drift(const Config& config, const DriftRequest& request);
 
 // Writes the out-of-fold predictions to output.predictions, if it is set.
-CrossValidation cross_validate_config(const Config& config, u32 fold_count);
+CrossValidation cross_validate_config(const Config& config, u32 fold_count, const ProgressCallback& on_round = {});
 
-// Writes the trials and the best config, also before it throws Stopped. The result has a best trial.
-Search tune_config(const Config& config);
+// Writes the trials and the best config, also before it throws Stopped, and then trains that config. The result has a
+// best trial.
+Search tune_config(Config config, const TuneOptions& options = {});
 
 struct ImportRequest {
   std::string file;

@@ -7,6 +7,9 @@
 
 #include "engine/base/log.h"
 #include "engine/base/stopwatch.h"
+#include "engine/config/presets.h"
+#include "engine/job/ensemble/ensemble.h"
+#include "engine/job/ensemble/presets.h"
 #include "engine/job/members.h"
 #include "engine/job/prepared_job.h"
 #include "engine/objective/decision/fit.h"
@@ -15,6 +18,8 @@ namespace trainer {
 namespace {
 
 constexpr u32 kLeastStretch = 10;
+constexpr const char* kHeldOutName = "held out";
+constexpr const char* kNoMetric = "cv needs a metric, and train.metric names none";
 
 struct Fold {
   u32 block = 0;                // the one that it holds out
@@ -44,10 +49,57 @@ class Folds {
     if (chronological_) result_.method = "chronological";
   }
 
-  Member member(std::size_t number) {
+  [[nodiscard]] FoldRows rows_of(std::size_t number) const {
+    const u32 block = folds_[number].block;
+    FoldRows rows;
+    for (u32 row = 0; row < blocks_.size(); ++row) {
+      if (blocks_[row] == block) {
+        rows.held_out.push_back(row);
+      } else if (blocks_[row] < block || !chronological_) {
+        rows.training.push_back(row);
+      }
+    }
+    if (rows.training.empty() || rows.held_out.empty()) {
+      fail(Fault::kUsage, "the data cannot be cut into {} {} folds that all have rows; use fewer", folds_.size(),
+           result_.method);
+    }
+    return rows;
+  }
+
+  // The fold on the job's own features.
+  [[nodiscard]] StageMember plain_run(std::size_t number) const {
+    return {job_.config.train, [this, number] {
+              const FoldRows rows = rows_of(number);
+              NamedSet valid = take_rows(job_.loaded.train, rows.held_out);
+              valid.name = kHeldOutName;
+              return make_problem(job_, take_rows(job_.loaded.train, rows.training), {&valid, 1});
+            }};
+  }
+
+  // In place of a member: the whole job on the fold's training rows, to which the held-out ones are a test set.
+  Ensemble fit_whole(std::size_t number, Pool& pool, Stages& stages) {
+    const FoldRows own = rows_of(number);
+    PoolSet test = take_rows(pool.sets().front(), own.held_out);
+    test.set.name = kHeldOutName;
+    test.set.is_test = true;
+    const JobRows rows =
+        divide_rows(job_.config, pool.schema(), take_rows(pool.sets().front(), own.training), {&test, 1});
+    Fitter fitter(job_, pool, rows, stages);
+    Ensemble ensemble = fit_ensemble(fitter);
+    folds_[number].scores = std::move(ensemble.test_scores.front());
+    folds_[number].held_out = test.set.data;
+    ensemble.model.trees.clear();
+    result_.outline = ensemble.model;
+    const TrainParams& params = job_.config.train;
+    metrics_ = parse_metrics(params.metric, objective_named(params.objective), params);
+    if (metrics_.empty()) fail(Fault::kUsage, kNoMetric);
+    return ensemble;
+  }
+
+  Member member(std::size_t number, const StageMember& run) {
     Fold& fold = folds_[number];
-    return {.params = job_.config.train,
-            .problem = [this, &fold] { return std::make_shared<BoostingInput>(split(fold.block)); },
+    return {.params = run.params,
+            .problem = [problem = run.problem] { return std::make_shared<BoostingInput>(problem()); },
             .on_round = [this, &fold](const Booster& booster) { watch(fold, booster); },
             .on_end = [this, &fold](Booster& booster) { judge(fold, booster); }};
   }
@@ -66,8 +118,8 @@ class Folds {
   CrossValidation take_result() {
     measure_folds();
     for (const Fold& fold : folds_) {
-      info("fold {} of {}: {} {:.6g} at round {}", &fold - folds_.data() + 1, folds_.size(), metrics_.front().name,
-           fold.metrics.front(), kept_rounds_);
+      info("fold {} of {}: {} {:.6g}{}", &fold - folds_.data() + 1, folds_.size(), metrics_.front().name,
+           fold.metrics.front(), kept_rounds_ > 0 ? fmt::format(" at round {}", kept_rounds_) : "");
     }
     for (std::size_t metric = 0; metric < metrics_.size(); ++metric) result_.metrics.push_back(summarise(metric));
     for (Fold& fold : folds_) result_.scores.push_back(std::move(fold.scores));
@@ -94,27 +146,8 @@ class Folds {
     }
   }
 
-  [[nodiscard]] BoostingInput split(u32 block) const {
-    std::vector<u32> training;
-    std::vector<u32> held_out;
-    for (u32 row = 0; row < blocks_.size(); ++row) {
-      if (blocks_[row] == block) {
-        held_out.push_back(row);
-      } else if (blocks_[row] < block || !chronological_) {
-        training.push_back(row);
-      }
-    }
-    if (training.empty() || held_out.empty()) {
-      fail(Fault::kUsage, "the data cannot be cut into {} {} folds that all have rows; use fewer", folds_.size(),
-           result_.method);
-    }
-    NamedSet valid = take_rows(job_.loaded.train, held_out);
-    valid.name = "held out";
-    return make_problem(job_, take_rows(job_.loaded.train, training), {&valid, 1});
-  }
-
   void watch(Fold& fold, const Booster& booster) {
-    if (booster.scoring().metrics.empty()) fail(Fault::kUsage, "cv needs a metric, and train.metric names none");
+    if (booster.scoring().metrics.empty()) fail(Fault::kUsage, kNoMetric);
     if (&fold == folds_.data() && metrics_.empty()) metrics_ = booster.scoring().metrics;
     fold.watched.push_back(booster.state().history.front().values.back());
   }
@@ -186,6 +219,38 @@ std::pair<u32, u32> train_until_stopped(Members& members, const Folds& folds, co
   return {round, stopping.best_round()};
 }
 
+std::pair<u32, u32> train_together(const PreparedJob& job, Runner& runner, Folds& folds, u32 fold_count,
+                                   const std::function<StageMember(std::size_t)>& run_of) {
+  Members members(runner, fold_count, [&](std::size_t fold) { return folds.member(fold, run_of(fold)); });
+  const std::pair<u32, u32> rounds = train_until_stopped(members, folds, job.config.train);
+  folds.keep_rounds(rounds.second);
+  members.end();
+  return rounds;
+}
+
+// Each fold fits its own derived features. With a preset or bags it also makes its own choices, and the rounds that
+// are returned are the last fold's.
+std::pair<u32, u32> train_ensembles(const PreparedJob& job, Runner& runner, Folds& folds, u32 fold_count,
+                                    const ProgressCallback& on_round) {
+  Pool pool(job.loaded);
+  Stages stages(runner, {.on_round = on_round});
+  const TrainParams& params = job.config.train;
+  if (params.preset != Preset::kOff || params.bags > 1) {
+    Ensemble last;
+    for (u32 fold = 0; fold < fold_count; ++fold) last = folds.fit_whole(fold, pool, stages);
+    return {last.round_count, last.best_round};
+  }
+  JobRows rows;
+  rows.training = pool.sets().front();
+  rows.judged.set.name = kHeldOutName;
+  for (u32 fold = 0; fold < fold_count; ++fold) rows.folds.push_back(folds.rows_of(fold));
+  Fitter fitter(job, pool, rows, stages);
+  const Candidate candidate = first_candidate(fitter);
+  std::vector<StageMember> runs;
+  for (u32 fold = 0; fold < fold_count; ++fold) runs.push_back(fitter.member(candidate, fold));
+  return train_together(job, runner, folds, fold_count, [&](std::size_t fold) { return runs[fold]; });
+}
+
 void keep_to_training_data(Config& config) {
   if (!config.data.valid.empty() || !config.data.test.empty() || config.data.valid_fraction > 0 ||
       !config.gates.empty()) {
@@ -196,23 +261,27 @@ void keep_to_training_data(Config& config) {
   config.data.test.clear();
   config.data.valid_fraction = 0;
   config.gates.clear();
+  config.train.early_stopping_set.clear();
+  // Without a preset or bags, a fold has no validation rows to add.
+  if (config.train.preset == Preset::kOff && config.train.bags == 1) config.train.refit = false;
 }
 
 }  // namespace
 
-CrossValidation cross_validate(Config config, u32 fold_count) {
+CrossValidation cross_validate(Config config, u32 fold_count, const ProgressCallback& on_round) {
   if (fold_count < 2) fail(Fault::kUsage, "--folds is {}; use 2 or more", fold_count);
   keep_to_training_data(config);
   Runner runner(config.device, false);
-  const PreparedJob job = prepare_job(std::move(config), runner, static_cast<int>(fold_count));
+  const bool plain = !is_ensemble(config);
+  const int run_count = static_cast<int>(fold_count) * ensemble_run_count(config.train);
+  const PreparedJob job = prepare_job(std::move(config), runner, run_count, {.keeps_tables = !plain});
   Folds folds(job, runner, fold_count);
   runner.open();
   const Stopwatch time;
-  Members members(runner, fold_count, [&](std::size_t fold) { return folds.member(fold); });
-  const auto [iterations, best_iteration] = train_until_stopped(members, folds, job.config.train);
+  const auto [iterations, best_iteration] =
+      plain ? train_together(job, runner, folds, fold_count, [&](std::size_t fold) { return folds.plain_run(fold); })
+            : train_ensembles(job, runner, folds, fold_count, on_round);
   info("trained {} folds in {:.3f} s", fold_count, time.seconds());
-  folds.keep_rounds(best_iteration);
-  members.end();
   job.loaded.require_unchanged();
   CrossValidation result = folds.take_result();
   result.iterations = static_cast<int>(iterations);

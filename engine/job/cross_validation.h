@@ -2,10 +2,12 @@
 #pragma once
 
 #include "engine/config/config.h"
+#include "engine/objective/history.h"
 #include "engine/report/folds.h"
 
 namespace trainer {
 
-CrossValidation cross_validate(Config config, u32 fold_count);
+// `on_round` is optional, and hears of a preset's or bags' stages.
+CrossValidation cross_validate(Config config, u32 fold_count, const ProgressCallback& on_round = {});
 
 }  // namespace trainer

@@ -7,6 +7,7 @@
 #include "engine/base/checksum.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
+#include "engine/columns/derivation.h"
 #include "engine/config/words.h"
 #include "engine/model/model_file.h"
 #include "engine/objective/objective.h"
@@ -21,6 +22,11 @@ constexpr std::string_view kLossParameters = "alpha fair_c tweedie_variance_powe
 void adopt_objective(const Model& model, Config& config) {
   TrainParams& params = config.train;
   const std::string& path = params.input_model;
+  if (has_derived_features(model.schema)) {
+    fail(Fault::kUsage,
+         "input_model: {} has derived features, which would leak its training labels into more rounds; train afresh",
+         path);
+  }
   const Objective* objective = find_objective(model.objective);
   if (objective == nullptr || (objective->transform != model.transform && model.quantiles.empty())) {
     fail(Fault::kUsage, "input_model: {} has the objective {}, which cannot be trained here", path, model.objective);

@@ -7,6 +7,7 @@
 #include "engine/base/context.h"
 #include "engine/base/parallel.h"
 #include "engine/base/stop.h"
+#include "engine/boost/checkpoint.h"
 
 namespace trainer {
 namespace {
@@ -186,7 +187,11 @@ void Members::start(Run& run) {
     const std::lock_guard lock(mutex_);
     held_bytes_ += run.bytes;
   }
-  if (!run.member.earlier_rounds.rounds.empty()) run.booster->restore(std::exchange(run.member.earlier_rounds, {}));
+  BoostState& earlier = run.member.earlier_rounds;
+  if (earlier.rounds.empty()) return;
+  check_state_fits(earlier, run.booster->state(), run.booster->growth(), *run.problem->sets.front().layout,
+                   "the checkpoint");
+  run.booster->restore(std::exchange(earlier, {}));
 }
 
 // If not, this ends or pauses it.
@@ -240,7 +245,8 @@ std::vector<TrainedMember> train_members(Runner& runner, std::vector<Member> mem
     };
     member.on_end = [&result = trained[number]](Booster& booster) {
       const u32 best = booster.best_round();
-      result = {booster.model(best), booster.state(), best, booster.final_scores(best)};
+      booster.check_scores(best);
+      result = {booster.model(best), booster.state(), best, booster.final_scores(best), booster.round_count()};
     };
     return member;
   }).train();

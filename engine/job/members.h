@@ -91,6 +91,7 @@ struct TrainedMember {
   BoostState state;  // every round that it ran, and the history
   u32 best_round = 0;
   std::vector<std::vector<double>> scores;  // the model's raw scores [set][row][class]; none for the training set
+  u32 round_count = 0;
 };
 
 // Trains all to their ends, and sets their on_end itself. Throws Stopped on a stop request.

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "engine/base/error.h"
+#include "engine/columns/derivation.h"
 
 namespace trainer {
 
@@ -28,9 +29,11 @@ ReasonFinder::ReasonFinder(const Model& model, std::size_t wanted) : model_(mode
   if (wanted == 0) return;
   std::map<std::string_view, std::size_t> places;
   for (const Feature& feature : model.schema.features) {
-    const auto [place, is_new] = places.try_emplace(feature.column, columns_.size());
-    if (is_new) columns_.push_back({feature.column});
-    column_of_feature_.push_back(place->second);
+    if (places.try_emplace(feature.column, columns_.size()).second) columns_.push_back({feature.column});
+  }
+  for (const Feature& feature : model.schema.features) {
+    std::vector<std::size_t>& own = columns_of_feature_.emplace_back();
+    for (const std::string& column : columns_of(model.schema, feature)) own.push_back(places.at(column));
   }
   count_ = std::min(wanted, columns_.size());
 }
@@ -44,10 +47,12 @@ std::vector<Reason> ReasonFinder::find(std::span<const double> raw, std::span<co
     model_.predict(sorted);
     output = std::min<std::size_t>(std::ranges::find(raw, sorted[output]) - raw.begin(), raw.size() - 1);
   }
-  const std::size_t feature_count = column_of_feature_.size();
+  const std::size_t feature_count = columns_of_feature_.size();
   std::vector<Reason> reasons = columns_;
   for (std::size_t feature = 0; feature < feature_count; ++feature) {
-    reasons[column_of_feature_[feature]].contribution += contributions[output * (feature_count + 1) + feature];
+    const std::vector<std::size_t>& columns = columns_of_feature_[feature];
+    const double share = contributions[output * (feature_count + 1) + feature] / static_cast<double>(columns.size());
+    for (const std::size_t column : columns) reasons[column].contribution += share;
   }
   std::erase_if(reasons, [](const Reason& reason) { return !(std::abs(reason.contribution) > 0); });
   std::ranges::stable_sort(reasons, std::greater(), [](const Reason& reason) { return std::abs(reason.contribution); });

@@ -35,7 +35,7 @@ class ReasonFinder {
  private:
   const Model& model_;
   std::vector<Reason> columns_;
-  std::vector<std::size_t> column_of_feature_;
+  std::vector<std::vector<std::size_t>> columns_of_feature_;  // they share its contribution equally
   std::size_t count_ = 0;
 };
 

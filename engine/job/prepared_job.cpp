@@ -28,11 +28,7 @@ LoadRequest load_request(const PreparedJob& job) {
   };
   const std::vector<std::string> files = files_behind({.paths = request.data.train.paths});
   if (files.size() == 1 && is_dataset_file(files.front())) request.binned_path = files.front();
-  request.bins = {.max_bin = params.max_bin,
-                  .min_data_in_bin = params.min_data_in_bin,
-                  .bin_construct_sample_cnt = params.bin_construct_sample_cnt,
-                  .enable_bundle = params.enable_bundle,
-                  .data_random_seed = params.data_random_seed.value_or(params.seed)};
+  request.bins = bin_options(params);
   request.label_kind = label_kind(job.config);
   if (job.earlier) request.schema = &job.earlier->model.schema;
   request.keeps_every_index = !params.monotone_constraints.empty() || !params.interaction_constraints.empty();
@@ -86,10 +82,23 @@ void settle_objective(PreparedJob& job, bool was_named) {
     params.objective = infer_objective(schema.classes.size(), !schema.group.empty()).name;
     info("objective: {}, inferred from the label \"{}\"", params.objective, schema.label);
   }
+  // The top place alone is too noisy to stop on.
+  if (params.preset != Preset::kOff && objective_named(params.objective).task == Task::kRanking &&
+      !job.config.has("train.eval_at") && params.metric.empty()) {
+    params.metric = {"ndcg@10"};
+  }
   if (!was_named) check_objective_settings(job.config);
 }
 
 }  // namespace
+
+BinOptions bin_options(const TrainParams& params) {
+  return {.max_bin = params.max_bin,
+          .min_data_in_bin = params.min_data_in_bin,
+          .bin_construct_sample_cnt = params.bin_construct_sample_cnt,
+          .enable_bundle = params.enable_bundle,
+          .data_random_seed = params.data_random_seed.value_or(params.seed)};
+}
 
 PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Preparation& preparation) {
   PreparedJob job{.config = std::move(config), .loaded = {}, .earlier = {}};
@@ -105,7 +114,8 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Prep
                         class_count > 2 ? static_cast<u32>(class_count) : std::max<u32>(params.quantiles.size(), 1)});
   };
   LoadRequest request = load_request(job);
-  request.division = runner.division();
+  request.keeps_tables = preparation.keeps_tables;
+  if (!request.keeps_tables) request.division = runner.division();
   request.on_estimate = [&](SizeEstimate table) {
     const auto [first, end] = request.division.own_part(table.row_count);
     foresee({end - first, table.feature_count}, params.num_class);
@@ -125,6 +135,10 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Prep
 }
 
 void write_binned_data(Config config, const std::string& path) {
+  if (config.data.test_fraction > 0) {
+    fail(Fault::kUsage, "a binned dataset holds no test set; unset data.test_fraction, and name a table in data.test");
+  }
+  config.data.finds_text = false;
   PreparedJob job{.config = std::move(config), .loaded = {}, .earlier = {}};
   if (!job.config.train.input_model.empty()) job.earlier = load_earlier_model(job.config);
   LoadRequest request = load_request(job);

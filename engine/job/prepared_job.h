@@ -18,10 +18,13 @@ struct PreparedJob {
 struct Preparation {
   bool resumes = false;  // then a retry starts from the same earlier model, though the first try has replaced its file
   std::vector<SideScorer*> side_scorers = {};
+  bool keeps_tables = false;  // as in a LoadRequest; every rank then reads all the rows
 };
 
 // Tells `runner` the size of the job, which trains `run_count` models, as early as it can.
 PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Preparation& preparation = {});
+
+BinOptions bin_options(const TrainParams& params);
 
 // Writes the training set as a binned dataset file. The bins need not fit in memory.
 void write_binned_data(Config config, const std::string& path);

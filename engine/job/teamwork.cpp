@@ -5,6 +5,7 @@
 #include "engine/backend/cluster/backends.h"
 #include "engine/base/bytes.h"
 #include "engine/base/log.h"
+#include "engine/config/presets.h"
 #include "engine/job/runner.h"
 
 namespace trainer {
@@ -14,11 +15,17 @@ void require_same_job(const Config& config, const TrainOptions& options, const D
   for (const Setting& setting : model_settings(config.train)) {
     division.require_same(setting.name + setting.json, "train." + setting.name);
   }
+  division.require_same(is_ensemble(config) ? fmt::format("{}", config.train.max_seconds) : "",
+                        "train.preset, bags, refit or max_seconds");
+  std::string ensemble;
+  for (const Setting& setting : ensemble_settings(config)) ensemble += setting.json;
+  division.require_same(ensemble, "train.preset, bags, refit or data.target_statistics");
   const DataOptions& data = config.data;
   ByteWriter writer;
   for (const std::string& column : {data.label, data.weight, data.group, data.init_score, data.time})
     writer.put_text(column);
-  for (const auto& list : {data.features, data.ignore, data.categorical, data.numeric, data.dates, data.read.missing})
+  for (const auto& list :
+       {data.features, data.ignore, data.categorical, data.numeric, data.dates, data.text, data.read.missing})
     writer.put_texts(list);
   division.require_same(writer.take(), "the columns of [data]");
   division.require_same(Team::bytes_of<double>(division.shares), "device.shares");

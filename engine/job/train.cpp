@@ -7,7 +7,9 @@
 #include "engine/base/log.h"
 #include "engine/base/stop.h"
 #include "engine/base/stopwatch.h"
+#include "engine/config/presets.h"
 #include "engine/job/checkpointer.h"
+#include "engine/job/ensemble/ensemble.h"
 #include "engine/job/finish.h"
 #include "engine/job/teamwork.h"
 
@@ -143,6 +145,7 @@ TrainResult follow(const PreparedJob& job, Runner& runner, bool resume) {
 }  // namespace
 
 TrainResult run_training(const Config& config, const TrainOptions& options) {
+  if (is_ensemble(config)) return train_ensemble(config, options);
   const Stopwatch job_time;
   Runner runner(config.device, options.profile, options.ranks);
   require_same_job(config, options, runner.division());

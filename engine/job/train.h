@@ -18,7 +18,7 @@ struct TrainOptions {
   std::vector<SideScorer*> side_scorers;  // they fill the sets' side_scores
   // Optional; called before boosting, with the objective inferred.
   std::function<void(const JobSets&, const TrainParams&)> on_loaded;
-  ProgressCallback on_round;  // optional; called on the caller's thread after every round
+  ProgressCallback on_round;  // optional; called after every round, on any thread but never on two at once
 };
 
 // On a rank that does not lead, the result is of no use.

@@ -7,7 +7,7 @@
 
 #include "engine/base/log.h"
 #include "engine/base/words.h"
-#include "engine/model/importance.h"
+#include "engine/model/sparse_features.h"
 #include "engine/objective/over_rows.h"
 #include "engine/report/drift.h"
 
@@ -29,11 +29,11 @@ bool far_above(u64 cell_count, u64 row_count, double training_share) {
 }  // namespace
 
 DriftWatch::DriftWatch(const Model& model) : model_(model) {
-  const std::vector<Importance> importances = feature_importances(model);
-  for (u32 number = 0; number < importances.size(); ++number) {
-    if (importances[number].split_count == 0) continue;
-    used_.push_back(number);
+  for (const u32 number : used_features(model)) {
     const Feature& feature = model.schema.features[number];
+    // Its inputs are watched in its place.
+    if (feature.derived) continue;
+    used_.push_back(number);
     if (!model.imported_from.empty() || feature.categorical() || moves_with_time(model.schema, feature)) continue;
     ranges_.push_back({number, feature.summary.min, feature.summary.max});
   }

@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/columns/derivation.h"
 #include "engine/model/importance.h"
 
 namespace trainer {
@@ -69,6 +70,7 @@ std::string describe_task(const Model& model) {
 
 std::string describe_values(const Model& model, const Feature& feature) {
   std::string text = feature.categorical() ? fmt::format("{} categories", feature.categories.size()) : "numeric";
+  if (feature.derived) text = "derived from " + shown_list(columns_of(model.schema, feature));
   if (!model.imported_from.empty()) return text;
   if (!feature.categorical())
     text += fmt::format(", {} to {}", value_text(feature, feature.summary.min, 6),

@@ -1,4 +1,5 @@
 #include "engine/model/sparse_features.h"
+#include "engine/columns/derivation.h"
 
 #include <fmt/core.h>
 
@@ -13,8 +14,15 @@ std::vector<u32> used_features(const Model& model) {
   for (const Tree& tree : model.trees) {
     for (const Node& node : tree.nodes) used.push_back(node.feature);
   }
-  std::ranges::sort(used);
-  used.erase(std::unique(used.begin(), used.end()), used.end());
+  const auto sort_out = [&] {
+    std::ranges::sort(used);
+    used.erase(std::unique(used.begin(), used.end()), used.end());
+  };
+  sort_out();
+  for (const u32 feature : std::vector(used)) {
+    std::ranges::copy(input_features(model.schema.features[feature]), std::back_inserter(used));
+  }
+  sort_out();
   return used;
 }
 

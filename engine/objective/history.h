@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace trainer {
@@ -19,6 +20,8 @@ struct Progress {
   int round = 0;  // rounds done
   int round_count = 0;
   std::span<const Curve> history;
+  // Of a job with several models. Rounds then count over the stage's models, and their total is an estimate.
+  std::string_view stage = {};
 };
 
 using ProgressCallback = std::function<void(const Progress&)>;

@@ -45,12 +45,20 @@ struct ReadOptions {
   std::vector<std::string> comment;  // the starts of lines that are no rows
 };
 
+struct TargetStatistics {
+  enum class Choice : std::uint8_t { kUnset, kAuto, kOff, kListed };
+
+  Choice choice = Choice::kUnset;
+  std::vector<std::vector<std::string>> keys = {};  // kListed: columns, and pairs or triples of them
+};
+
 // Columns go by name, or by place as "#3" (from 1).
 struct DataOptions {
   TableSpec train;
   std::vector<NamedTable> valid;
   std::vector<NamedTable> test;
   double valid_fraction = 0;  // holds out a set named "valid", which comes first
+  double test_fraction = 0;   // and one named "test", which is the latest of all
 
   std::string label;
   std::string weight;
@@ -65,6 +73,10 @@ struct DataOptions {
   std::vector<std::string> categorical;
   std::vector<std::string> numeric;
   std::vector<std::string> dates;
+  std::vector<std::string> text;
+  bool finds_text = false;  // undeclared columns of free text count as listed in `text`
+  bool time_features = false;
+  TargetStatistics target_statistics;
 
   ReadOptions read;
 };

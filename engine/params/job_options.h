@@ -34,6 +34,7 @@ struct OutputOptions {
 
   [[nodiscard]] std::string checkpoint() const { return model.empty() ? model : model + ".checkpoint"; }
   [[nodiscard]] std::string rejected() const { return model.empty() ? model : model + ".rejected"; }
+  [[nodiscard]] std::string search_checkpoint() const { return model.empty() ? model : model + ".search"; }
 };
 
 struct Gate {
@@ -64,7 +65,8 @@ struct SearchOptions {
   double max_seconds = 0;  // 0: no limit
   std::int64_t seed = 0;
   bool prune = true;
-  std::vector<SearchRange> ranges;  // ascending by key
+  std::vector<SearchRange> ranges;                     // ascending by key
+  std::vector<std::vector<std::string>> first_trials;  // [trial][range], in place of their draws
 };
 
 }  // namespace trainer

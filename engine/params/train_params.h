@@ -14,6 +14,8 @@ enum class Boosting : std::uint8_t { kGbdt, kDart, kForest, kGoss };
 enum class GrowPolicy : std::uint8_t { kLossguide, kDepthwise };
 enum class SampleStrategy : std::uint8_t { kBagging, kGoss };
 
+enum class Preset : std::uint8_t { kOff, kGood, kBest };
+
 enum class Calibration : std::uint8_t { kOff, kIsotonic, kPlatt };
 
 struct ThresholdRule {
@@ -52,6 +54,10 @@ struct TrainParams {
   std::string early_stopping_set;  // empty: the first validation set
   double max_seconds = 0;          // 0: no limit
   std::string input_model;
+
+  Preset preset = Preset::kOff;
+  bool refit = false;
+  int bags = 1;
 
   GrowPolicy grow_policy = GrowPolicy::kLossguide;
   int num_leaves = 31;

@@ -34,6 +34,8 @@ std::string facts(const Report& report) {
                        markdown_code(training->model.objective), training->sets[0].row_count,
                        training->model.schema.features.size(), training->best_iteration, training->iterations,
                        report.total_seconds, markdown_code(training->device));
+    if (training->choices && training->choices->refitted)
+      text += markdown_code(refit_note(*training->choices)) + "\n\n";
   }
   if (!report.decision.empty()) text += fmt::format("Decision: {}.\n\n", describe_decision(report.decision));
   return text + fmt::format("SHA-256 `{}`\n", report.model_sha256);

@@ -1,6 +1,7 @@
 // The report as metrics.json. The library prints NaN, an undefined value, as null.
 #include <nlohmann/json.hpp>
 
+#include <array>
 #include "engine/report/report.h"
 #include "engine/report/training.h"
 
@@ -42,11 +43,36 @@ Json decision_summary(const Decision& decision) {
   return json;
 }
 
+Json recipe_json(const Choices& choices) {
+  constexpr std::array kPresets = {"none", "good", "best"};
+  Json json;
+  json["preset"] = kPresets.at(static_cast<std::size_t>(choices.preset));
+  json["folds"] = choices.fold_count;
+  json["metric"] = choices.metric;
+  json["tried"] = Json::array();
+  for (const ChoiceTrial& trial : choices.trials) {
+    json["tried"].push_back({{"name", trial.name}, {"value", trial.value}, {"weight", trial.weight}});
+  }
+  json["features"] = choices.features;
+  for (const ChosenMember& member : choices.members) {
+    json["members"].push_back({{"name", member.name},
+                               {"weight", member.weight},
+                               {"rounds", member.round_count},
+                               {"learning_rate", member.learning_rate},
+                               {"num_leaves", member.leaf_count}});
+  }
+  json["refit"] = choices.refitted;
+  if (choices.refitted) json["refit_rows"] = choices.refit_row_count;
+  json["measured_before_refit"] = choices.before_refit;
+  return json;
+}
+
 void add_training(Json& json, const TrainResult& training, double total_seconds) {
   json["objective"] = training.model.objective;
   json["iterations"] = training.iterations;
   json["best_iteration"] = training.best_iteration;
   json["resumed_from"] = training.resumed_from;
+  if (training.choices) json["recipe"] = recipe_json(*training.choices);
   json["history"] = Json::object();
   for (const Curve& curve : training.history) json["history"][curve.set][curve.metric] = curve.values;
   json["device"] = training.device;

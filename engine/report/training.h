@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "engine/model/model.h"
 #include "engine/objective/history.h"
 #include "engine/params/train_params.h"
+#include "engine/report/choices.h"
 
 namespace trainer {
 
@@ -38,6 +40,9 @@ struct TrainResult {
   std::vector<Curve> history;  // every metric on every set but "train"; values[best_iteration - 1] are the model's
   std::vector<Curve> training_curves;  // only for the HTML report
   std::vector<ScoredSet> scored;
+  // With a preset, bags, a refit or derived features. The history and its rounds are then those of one member's first
+  // fit.
+  std::optional<Choices> choices;
   int iterations = 0;
   int best_iteration = 0;
   int resumed_from = 0;

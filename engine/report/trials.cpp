@@ -28,7 +28,8 @@ std::string unquoted_value(const std::string& value) {
   return typed.is_string() ? typed.get<std::string>() : value;
 }
 
-std::string search_json(const Search& search, const SearchOptions& options) {
+std::string search_json(const Search& search) {
+  const SearchOptions& options = search.options;
   const std::size_t best = search.best.value_or(0);
   const Trial& trial = search.trials[best];
   Json json;
@@ -37,12 +38,14 @@ std::string search_json(const Search& search, const SearchOptions& options) {
   json["trials"] = search.trials.size();
   json["metric"] = search.metric;
   json["on"] = search.set;
+  if (search.fold_count > 0) json["folds"] = search.fold_count;
   json["best_trial"] = best + 1;
   json["value"] = trial.score;
   json["best_iteration"] = trial.best_iteration;
   for (std::size_t range = 0; range < options.ranges.size(); ++range) {
     json["parameters"][options.ranges[range].key] = typed_value(trial.values[range]);
   }
+  if (!search.model.empty()) json["model"] = search.model;
   json["device"] = search.device;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }

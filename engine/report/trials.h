@@ -24,6 +24,9 @@ struct Trial {
 };
 
 struct Search {
+  SearchOptions options;
+  std::size_t fold_count = 0;  // if not 0, a trial's score and rounds are its means over the folds
+  std::string model;           // the file that the best model went to; empty if there is none
   std::string metric;
   std::string set;
   std::vector<Trial> trials;
@@ -36,6 +39,6 @@ struct Search {
 std::string unquoted_value(const std::string& value);
 
 // The search must have a best trial.
-std::string search_json(const Search& search, const SearchOptions& options);
+std::string search_json(const Search& search);
 
 }  // namespace trainer

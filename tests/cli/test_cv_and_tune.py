@@ -178,5 +178,4 @@ def test_what_cannot_be_searched_is_refused_by_name(trainer):
     assert result["parameters"]["boosting"] == "gbdt"
     config = trainer.config(data={"valid": "valid.csv"}, search={"max_bin": [15, 63]})
     assert "max_bin" in trainer.error("tune", config, code=2)
-    assert "valid" in trainer.error("tune", trainer.config(search=RANGES), code=2)
-    assert "[search]" in trainer.error("tune", trainer.config(data={"valid": "valid.csv"}), code=2)
+    assert "--folds" in trainer.error("tune", trainer.config(search=RANGES), "--folds", 1, code=2)

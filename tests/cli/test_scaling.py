@@ -25,6 +25,8 @@ CASES = {
     "quantiles": ({"init_score": "offset"}, {"objective": "quantile", "alpha": [0.2, 0.8]}),
     "goss": ({"init_score": "offset"}, {"objective": "regression", "data_sample_strategy": "goss"}),
     "fine": ({"label": "grade", "weight": "uneven", "init_score": "offset"}, {"objective": "tweedie"}),
+    "preset": ({"valid": None}, {"preset": "best", "num_iterations": 3}),
+    "bags": ({"test_fraction": 0.1, "target_statistics": "auto"}, {"bags": 2, "refit": True, "num_iterations": 3}),
     "ranking": ({"label": "grade", "group": "query", "weight": "weight"}, {"objective": "lambdarank"}),
 }
 
@@ -132,7 +134,7 @@ def test_ranks_give_the_bytes_of_one_process(trainer, configure, launch, case):
         assert outcome(trainer) == expected
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [case for case in CASES if case != "preset"])
 def test_two_devices_give_the_bytes_of_one(trainer, configure, vulkan, case):
     configure(case)
     expected = alone(trainer)

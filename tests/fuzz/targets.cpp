@@ -162,8 +162,34 @@ Model seed_model(u32 class_count) {
   return random_model({.feature_count = 3, .class_count = class_count, .round_count = 2, .leaf_count = 4});
 }
 
+// One feature of each kind.
+Model with_derived(Model model) {
+  std::vector<Feature>& features = model.schema.features;
+  const auto number = static_cast<u32>(features.size());
+  const auto add = [&](const std::string& name) -> Feature& {
+    Feature& feature = features.emplace_back();
+    feature.name = feature.column = name;
+    return feature;
+  };
+  add("number");
+  add("category").kind = FeatureKind::kCategorical;
+  const auto table =
+      std::make_shared<LevelTable>(LevelTable{{std::make_shared<Levels>(Levels{number, {}, {1, 2}}),
+                                               std::make_shared<Levels>(Levels{number + 1, {"", "a"}, {}})},
+                                              {0, 1, 2, 0}});
+  const auto words = std::make_shared<Vocabulary>(Vocabulary{true, {7, 9}, {1.5, 2}});
+  using Kind = Derivation::Kind;
+  for (const Derivation& derived :
+       {Derivation{Kind::kLookup, {0.5, -1}, table}, Derivation{Kind::kLookup, {3, 1}, table},
+        Derivation{Kind::kWords, {1, -1}, {}, words}, Derivation{},
+        Derivation{Kind::kSum, {2}, {}, {}, {number}, {0.25}}}) {
+    add(std::to_string(features.size())).derived = std::make_shared<Derivation>(derived);
+  }
+  return model;
+}
+
 Seeds model_seeds() {
-  Seeds seeds = {encode_model(seed_model(1)), encode_model(seed_model(3))};
+  Seeds seeds = {encode_model(seed_model(1)), encode_model(seed_model(3)), encode_model(with_derived(seed_model(1)))};
   for (std::string& seed : seeds) seed.erase(0, kModelHeaderBytes);
   return seeds;
 }

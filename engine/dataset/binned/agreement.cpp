@@ -65,6 +65,7 @@ std::vector<BinSetting> bin_settings(const LoadRequest& request, std::size_t row
       {"data.group", shown(data.group)},
       {"data.init_score", shown(data.init_score)},
       {"data.time", shown(data.time)},
+      {"data.time_features", data.time_features && !data.time.empty() ? "true" : ""},
       {"data.positive", shown(data.positive)},
       {"data.features", shown(data.features)},
       {"data.ignore", shown(data.ignore)},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <unordered_set>
 #include <utility>
 
@@ -19,12 +20,87 @@ constexpr std::array kDateParts = {DatePart::kInstant, DatePart::kMonth, DatePar
 
 using Names = std::unordered_set<std::string>;
 
-// As the file spells them.
+struct NamedPart {
+  std::string column;  // as the file spells it
+  DatePart part;
+
+  bool operator==(const NamedPart&) const = default;
+};
+
+bool has_column(const ColumnSource& source, const std::string& name) {
+  const std::string folded = folded_name(name);
+  return std::ranges::any_of(source.column_names({name}),
+                             [&](const std::string& own) { return folded_name(own) == folded; });
+}
+
+// What a name such as "sched.hour" stands for, unless a column has that name.
+std::optional<NamedPart> part_named(const ColumnSource& source, const std::string& name) {
+  const std::size_t dot = name.rfind('.');
+  for (const DatePart part : kDateParts) {
+    if (dot == std::string::npos || name.substr(dot + 1) != date_part_name(part) || has_column(source, name)) continue;
+    return NamedPart{source.spelling_of(name.substr(0, dot)), part};
+  }
+  return std::nullopt;
+}
+
+// The columns among `names`, as the file spells them. Parts of dates and derived features are passed over.
 Names bound_names(const ColumnSource& source, const std::vector<std::string>& names) {
   Names bound;
-  for (const std::string& name : names) bound.insert(source.spelling_of(name));
+  for (const std::string& name : names) {
+    if (part_named(source, name) || (names_derived_feature(name) && !has_column(source, name))) continue;
+    bound.insert(source.spelling_of(name));
+  }
   return bound;
 }
+
+std::vector<NamedPart> bound_parts(const ColumnSource& source, const std::vector<std::string>& names) {
+  std::vector<NamedPart> parts;
+  for (const std::string& name : names) {
+    if (const auto part = part_named(source, name)) parts.push_back(*part);
+  }
+  return parts;
+}
+
+// Which features data.features, data.ignore and data.text let a column give.
+class FeatureChoice {
+ public:
+  FeatureChoice(const ColumnSource& source, const DataOptions& data)
+      : whole_(bound_names(source, data.features)),
+        wanted_(bound_parts(source, data.features)),
+        unwanted_(bound_parts(source, data.ignore)),
+        texts_(bound_names(source, data.text)),
+        finds_text_(data.finds_text) {}
+
+  // Empty if all are wanted.
+  [[nodiscard]] Names wanted_columns() const {
+    Names columns = whole_;
+    for (const NamedPart& named : wanted_) columns.insert(named.column);
+    return columns;
+  }
+  [[nodiscard]] const Names& texts() const { return texts_; }
+  [[nodiscard]] bool finds_text() const { return finds_text_; }
+
+  [[nodiscard]] bool takes(const NamedPart& named) const {
+    if (wanted_.empty() || whole_.contains(named.column)) return std::ranges::count(unwanted_, named) == 0;
+    return std::ranges::count(wanted_, named) > 0;
+  }
+
+  void require_no_part_of(const std::string& column) const {
+    for (const auto* parts : {&wanted_, &unwanted_}) {
+      const auto named = std::ranges::find(*parts, column, &NamedPart::column);
+      if (named == parts->end()) continue;
+      fail(Fault::kUsage, "{} has no part \"{}\", as it does not hold dates; name the column itself", in_quotes(column),
+           date_part_name(named->part));
+    }
+  }
+
+ private:
+  Names whole_;
+  std::vector<NamedPart> wanted_;
+  std::vector<NamedPart> unwanted_;
+  Names texts_;
+  bool finds_text_;
+};
 
 // An index that the sample lacks would get no split. Where they are few, they stay, so that places are indices.
 std::vector<std::string> candidate_names(const ColumnSource& source, const RowList& sample, const LoadRequest& request,
@@ -48,7 +124,14 @@ std::vector<std::string> candidate_names(const ColumnSource& source, const RowLi
 std::vector<SampledColumn> choose_columns(ColumnSource& source, const RowList& sample, const LoadRequest& request,
                                           Schema& schema) {
   const DataOptions& data = request.data;
-  const Names wanted = bound_names(source, data.features);
+  const FeatureChoice choice(source, data);
+  const Names wanted = choice.wanted_columns();
+  for (const std::string& name : data.features) {
+    if (!names_derived_feature(name) || has_column(source, name)) continue;
+    fail(Fault::kUsage,
+         "data.features lists {}; list its column, and ask for it in data.target_statistics or data.text",
+         in_quotes(name));
+  }
   const Names categorical = bound_names(source, data.categorical);
   const Names numeric = bound_names(source, data.numeric);
   const Names dates = bound_names(source, data.dates);
@@ -56,18 +139,19 @@ std::vector<SampledColumn> choose_columns(ColumnSource& source, const RowList& s
   if (wanted.contains(schema.label)) {
     fail(Fault::kUsage, "data.features lists the label {}; remove it", in_quotes(schema.label));
   }
-  unwanted.insert({schema.label, schema.weight, schema.group, schema.init_score, schema.time});
+  unwanted.insert({schema.label, schema.weight, schema.group, schema.init_score});
+  if (!data.time_features) unwanted.insert(schema.time);
 
   std::vector<SampledColumn> columns;
   std::vector<std::string> asked;
-  for (const Names* names : {&wanted, &categorical, &numeric, &dates})
+  for (const Names* names : {&wanted, &categorical, &numeric, &dates, &choice.texts()})
     asked.insert(asked.end(), names->begin(), names->end());
   for (const std::string& name : candidate_names(source, sample, request, asked, schema)) {
     if (wanted.empty() ? unwanted.contains(name) : !wanted.contains(name)) continue;
     SampledColumn& column = columns.emplace_back(SampledColumn{source.bind(name, Role::kFeature), {}});
     if (numeric.contains(name) || source.heading().indexed) column.declared = CellType::kNumber;
     if (dates.contains(name)) column.declared = CellType::kDate;
-    if (categorical.contains(name)) column.declared = CellType::kText;
+    if (categorical.contains(name) || choice.texts().contains(name)) column.declared = CellType::kText;
   }
   return columns;
 }
@@ -123,6 +207,7 @@ struct Learnt {
   std::vector<BinUsage> usage;
   Notation notation;
   Doubt doubt;
+  bool left_out = false;
 
   Feature& add(const std::string& column) {
     Feature& feature = features.emplace_back();
@@ -140,6 +225,18 @@ struct Learnt {
     usage.push_back(usage_of(count_bins(values, feature), sample.row_count));
   }
 
+  // A text's words need the labels, and come later.
+  void add_length(const std::string& column, const ColumnSample& texts, const BinOptions& options) {
+    ColumnSample lengths;
+    lengths.row_count = texts.row_count;
+    for (const auto& [text, count] : texts.texts)
+      lengths.values.insert(lengths.values.end(), count, static_cast<double>(text.size()));
+    sort_values(lengths.values);
+    add_numeric(column, DatePart::kNotDate, lengths, options);
+    features.back().name += ".length";
+    features.back().derived = std::make_shared<const Derivation>();
+  }
+
   void add_categorical(const std::string& column, const ColumnSample& sample, const BinOptions& options) {
     Feature& feature = add(column);
     feature.kind = FeatureKind::kCategorical;
@@ -148,7 +245,8 @@ struct Learnt {
   }
 };
 
-Learnt learn_column(const SampledColumn& column, const ColumnSample& sample, const BinOptions& options) {
+Learnt learn_column(const SampledColumn& column, const ColumnSample& sample, const BinOptions& options,
+                    const FeatureChoice& choice) {
   const std::string& name = column.column.name;
   ColumnType type = column.declared == CellType::kText ? ColumnType::kCategorical : ColumnType::kNumeric;
   if (column.declared == CellType::kDate) type = ColumnType::kDate;
@@ -156,8 +254,15 @@ Learnt learn_column(const SampledColumn& column, const ColumnSample& sample, con
   Learnt learnt;
   learnt.doubt = sample.doubt;
   if (type != ColumnType::kEmpty && type != ColumnType::kIdentifier) learnt.notation = sample.notation;
-  if (type == ColumnType::kDate) {
-    for (const DatePart part : kDateParts) learnt.add_numeric(name, part, sample, options);
+  if (type != ColumnType::kDate) choice.require_no_part_of(name);
+  const bool is_found_text = type == ColumnType::kIdentifier && choice.finds_text() && holds_sentences(sample);
+  learnt.left_out = type == ColumnType::kIdentifier && !is_found_text;
+  if (is_found_text || choice.texts().contains(name)) {
+    learnt.add_length(name, sample, options);
+  } else if (type == ColumnType::kDate) {
+    for (const DatePart part : kDateParts) {
+      if (choice.takes({name, part})) learnt.add_numeric(name, part, sample, options);
+    }
   } else if (type == ColumnType::kCategorical || type == ColumnType::kEmpty) {
     // As a feature without categories, an empty column accepts whatever later files hold.
     learnt.add_categorical(name, sample, options);
@@ -175,7 +280,7 @@ void warn_of_guesses(const std::vector<SampledColumn>& columns, const std::vecto
     if (const Doubt& doubt = learnt[i].doubt; !doubt.cause.empty()) {
       warn(Fault::kData, "{} {}, so it is {}; {}, or list the column in data.categorical", in_quotes(name), doubt.cause,
            learnt[i].features.empty() ? "left out" : "categorical", doubt.remedy);
-    } else if (learnt[i].features.empty()) {
+    } else if (learnt[i].left_out) {
       left_out.push_back(name);
     } else if (const std::vector<std::string>& words = learnt[i].notation.missing_words; !words.empty()) {
       warn(Fault::kData,
@@ -186,7 +291,7 @@ void warn_of_guesses(const std::vector<SampledColumn>& columns, const std::vecto
   }
   if (left_out.empty()) return;
   warn(Fault::kData,
-       "left out as ids or free text: {}; list a column in data.ignore to agree, or in data.categorical or "
+       "left out as ids or free text: {}; list a column in data.ignore to agree, or in data.text, data.categorical or "
        "data.numeric to use it",
        quoted_list(left_out));
 }
@@ -237,7 +342,7 @@ void add_new_indices(const ColumnSource& source, const RowList& sample, const Lo
 }
 
 void explain_fixed_columns(const ColumnSource& source, const DataOptions& data, const Schema& schema) {
-  const Names wanted = bound_names(source, data.features);
+  const Names wanted = FeatureChoice(source, data).wanted_columns();
   const Names ignored = bound_names(source, data.ignore);
   Names known = {schema.label, schema.weight, schema.group, schema.init_score, schema.time};
   std::vector<std::string> kept;
@@ -264,15 +369,17 @@ void explain_fixed_columns(const ColumnSource& source, const DataOptions& data, 
 std::vector<BinUsage> learn_features(ColumnSource& source, const RowList& sample, const LoadRequest& request,
                                      Schema& schema) {
   const std::vector<SampledColumn> columns = choose_columns(source, sample, request, schema);
+  const FeatureChoice choice(source, request.data);
   std::vector<Learnt> learnt(columns.size());
   sample_columns(source, sample, columns, [&](std::size_t i, const ColumnSample& tally) {
-    learnt[i] = learn_column(columns[i], tally, request.bins);
+    learnt[i] = learn_column(columns[i], tally, request.bins, choice);
   });
   warn_of_guesses(columns, learnt);
   std::vector<BinUsage> usage;
   schema.features.clear();
   for (Learnt& column : learnt) {
-    if (column.notation != Notation()) schema.notations[column.features.front().column] = column.notation;
+    if (column.notation != Notation() && !column.features.empty())
+      schema.notations[column.features.front().column] = column.notation;
     std::ranges::move(column.features, std::back_inserter(schema.features));
     usage.insert(usage.end(), column.usage.begin(), column.usage.end());
   }
@@ -324,7 +431,8 @@ void warn_of_constant_columns(const std::vector<Feature>& features) {
     const FeatureSummary& summary = feature.summary;
     const bool one_value = feature.categorical() ? feature.categories.size() <= 1 && summary.rare_share == 0
                                                  : feature.edges.empty() && feature.date_part <= DatePart::kInstant;
-    if (one_value && (summary.missing_share == 0 || summary.missing_share == 1)) names.push_back(feature.column);
+    if (one_value && !feature.derived && (summary.missing_share == 0 || summary.missing_share == 1))
+      names.push_back(feature.column);
   }
   if (names.empty()) return;
   warn(Fault::kData, "constant or empty, so of no use: {}; list such columns in data.ignore", quoted_list(names));

@@ -286,4 +286,14 @@ ColumnType classify(const std::string& name, const ColumnSample& sample) {
   return numbers_rows ? ColumnType::kIdentifier : ColumnType::kNumeric;
 }
 
+bool holds_sentences(const ColumnSample& sample) {
+  constexpr std::size_t kWideBytesPerWord = 12;
+  std::size_t breaks = 0;
+  for (const auto& [text, count] : sample.texts) {
+    const auto wide_bytes = std::ranges::count_if(text, [](char byte) { return static_cast<u8>(byte) > 127; });
+    breaks += count * max<std::size_t>(std::ranges::count(text, ' '), wide_bytes / kWideBytesPerWord);
+  }
+  return !sample.texts.empty() && breaks >= 2 * sample.filled();
+}
+
 }  // namespace trainer

@@ -55,6 +55,9 @@ void sample_columns(ColumnSource& source, const RowList& sample, const std::vect
 // What an undeclared column is, by its name and tally.
 ColumnType classify(const std::string& name, const ColumnSample& sample);
 
+// Whether its cells have three words or more in the mean, or are long and in a script without spaces.
+bool holds_sentences(const ColumnSample& sample);
+
 // "user_id", "Customer ID", "orderId" and the like, but not "paid".
 bool ends_with_id(const std::string& name);
 

@@ -34,14 +34,14 @@ void write_predictions(const CrossValidation& result, const std::string& path) {
 
 }  // namespace
 
-CrossValidation cross_validate_config(const Config& config, u32 fold_count) {
+CrossValidation cross_validate_config(const Config& config, u32 fold_count, const ProgressCallback& on_round) {
   set_thread_count(config.device.threads);
   const std::string& path = config.output.predictions;
   output_style(path);  // refuses a name before the work is done
   if (!path.empty()) prepare_outputs(config, {path});
   check_outputs({path}, {config.train.input_model});
 
-  CrossValidation result = cross_validate(config, fold_count);
+  CrossValidation result = cross_validate(config, fold_count, on_round);
   if (!path.empty()) write_predictions(result, path);
   for (const FoldMetric& metric : result.metrics) {
     info("{}: mean {}, standard deviation {} (constant {})", metric.name, format_metric(metric.mean),

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/base/log.h"
+#include "engine/columns/derivation.h"
 
 namespace trainer {
 
@@ -29,11 +30,11 @@ std::vector<std::string> export_names(const Schema& schema, const std::function<
 void warn_of_date_parts(const Schema& schema, std::string_view format) {
   std::vector<std::string_view> names;
   for (const Feature& feature : schema.features) {
-    if (feature.date_part != DatePart{}) names.push_back(feature.name);
+    if (feature.date_part != DatePart{} || feature.derived) names.push_back(feature.name);
   }
   if (names.empty()) return;
-  warn(Fault::kData, "{} cannot read dates, so the caller must compute {:?} as numbers", format,
-       fmt::join(names, ", "));
+  warn(Fault::kData, "{} cannot {}, so the caller must compute {:?} as numbers, as `trainer transform` does", format,
+       has_derived_features(schema) ? "derive features" : "read dates", fmt::join(names, ", "));
 }
 
 void warn_of_lost_splits(const Model& model, std::string_view reason, const std::function<bool(const Node&)>& is_lost) {

@@ -14,7 +14,7 @@ namespace trainer {
 // others get a number where they must. Logs each change.
 std::vector<std::string> export_names(const Schema& schema, const std::function<std::string(std::string)>& legalise);
 
-// No other runtime turns dates into features.
+// No other runtime turns dates into features, or derives any.
 void warn_of_date_parts(const Schema& schema, std::string_view format);
 
 // Warns, once, of the features with a split that `is_lost`.

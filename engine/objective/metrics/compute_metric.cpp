@@ -1,5 +1,6 @@
-// The metrics in double precision. Nothing here steers training, so it may use the C library's logarithms.
+// The metrics in double precision. A preset chooses its members by them, so they use nothing of the C library's.
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "engine/base/error.h"
@@ -14,8 +15,26 @@ namespace {
 constexpr double kLoglossCap = 52 * std::numbers::ln2;
 constexpr double kMeanFloor = 1e-10;
 
+// log(1 + x) for |x| < 1/4, as 2 atanh(x / (2 + x)). It keeps the digits that 1 + x would lose.
+double log_near_one(double x) {
+  const double ratio = x / (2 + x);
+  double series = 0;
+  for (int power = 19; power >= 1; power -= 2) series = series * ratio * ratio + 1.0 / power;
+  return 2 * ratio * series;
+}
+
+double own_log(double x) {
+  if (x > 0.75 && x < 1.25) return log_near_one(x - 1);
+  if (x == 0) return -std::numeric_limits<double>::infinity();
+  return x > 0 && std::isfinite(x) ? portable_log(x) : std::sqrt(x);
+}
+
+double own_log1p(double x) { return std::abs(x) < 0.25 ? log_near_one(x) : own_log(1 + x); }
+
+double own_pow(double base, double power) { return portable_exp(power * own_log(base)); }
+
 double capped_softplus(double x) {
-  return std::min(std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))), kLoglossCap);
+  return std::min(std::max(x, 0.0) + own_log1p(portable_exp(-std::abs(x))), kLoglossCap);
 }
 
 double error_loss(const Metric& metric, double prediction, double label) {
@@ -29,7 +48,7 @@ double error_loss(const Metric& metric, double prediction, double label) {
     case kMetricHuber:
       return size <= parameter ? size * size / 2 : parameter * (size - parameter / 2);
     case kMetricFair:
-      return parameter * (size - parameter * std::log1p(size / parameter));
+      return parameter * (size - parameter * own_log1p(size / parameter));
     case kMetricMape:
       return size / std::max(1.0, std::abs(label));
     default:
@@ -41,15 +60,15 @@ double mean_loss(const Metric& metric, double mean, double label) {
   const double power = metric.parameter;
   switch (metric.code()) {
     case kMetricPoisson:
-      return mean - label * std::log(mean);
+      return mean - label * own_log(mean);
     case kMetricPoissonDeviance:
-      return 2 * ((label > 0 ? label * std::log(label / mean) : 0) - label + mean);
+      return 2 * ((label > 0 ? label * own_log(label / mean) : 0) - label + mean);
     case kMetricGamma:
-      return label / mean + std::log(mean);
+      return label / mean + own_log(mean);
     case kMetricGammaDeviance:
-      return 2 * (label / mean - std::log(label / mean) - 1);
+      return 2 * (label / mean - own_log(label / mean) - 1);
     default:
-      return std::pow(mean, 2 - power) / (2 - power) - label * std::pow(mean, 1 - power) / (1 - power);
+      return own_pow(mean, 2 - power) / (2 - power) - label * own_pow(mean, 1 - power) / (1 - power);
   }
 }
 
@@ -61,8 +80,8 @@ double class_loss(const Metric& metric, const ScoredRows& rows, std::size_t row)
   if (metric.code() == kMetricMultiError) return &*best == &scores[own] ? 0 : 1;
   if (rows.transform != Transform::kSoftmax) return capped_softplus(-rows.sigmoid_slope * scores[own]);
   double others = 0;
-  for (const double& score : scores) others += &score == &*best ? 0 : std::exp(score - *best);
-  return std::min(std::log1p(others) + (*best - scores[own]), kLoglossCap);
+  for (const double& score : scores) others += &score == &*best ? 0 : portable_exp(score - *best);
+  return std::min(own_log1p(others) + (*best - scores[own]), kLoglossCap);
 }
 
 double loss(const Metric& metric, const ScoredRows& rows, std::size_t row) {
@@ -150,8 +169,8 @@ std::vector<KeyedRow> by_query(const ScoredRows& rows, const std::vector<KeyedRo
 double mean_over_queries(const Metric& metric, const ScoredRows& rows, const Counted& counted) {
   const std::vector<KeyedRow> order = counted.in_order(rows.scores);
   const std::vector<KeyedRow> grouped = by_query(rows, order);
-  const std::vector<double> discounts =
-      map_rows(metric.at, [](std::size_t place) { return 1 / std::log2(static_cast<double>(place + 2)); });
+  const std::vector<double> discounts = map_rows(
+      metric.at, [](std::size_t place) { return 1 / (own_log(static_cast<double>(place + 2)) / std::numbers::ln2); });
   double sum = 0;
   double total = 0;
   std::vector<KeyedRow> query;
@@ -177,8 +196,8 @@ double mean_over_queries(const Metric& metric, const ScoredRows& rows, const Cou
 std::vector<double> calibrated_scores(const ScoredRows& rows) {
   std::vector<double> scores = predictions_of(rows);
   for (double& score : scores) {
-    score = rows.transform == Transform::kSoftmax ? std::log(score)
-                                                  : (std::log(score) - std::log1p(-score)) / rows.sigmoid_slope;
+    score = rows.transform == Transform::kSoftmax ? own_log(score)
+                                                  : (own_log(score) - own_log1p(-score)) / rows.sigmoid_slope;
     score = std::clamp(score, -1e300, 1e300);
   }
   return scores;

@@ -55,7 +55,9 @@ Html facts_of(const Report& report, const Model& model) {
   facts += fact("features", whole(static_cast<double>(model.schema.features.size())));
   if (!model.decision.empty()) facts += fact("decision", describe_decision(model.decision));
   if (training == nullptr) return facts + fact("rounds", whole(static_cast<double>(model.round_count())));
-  return facts + fact("rounds kept", fmt::format("{} of {}", model.round_count(), training->iterations)) +
+  if (training->choices && training->choices->refitted) facts += fact("refit", refit_note(*training->choices));
+  const std::string of_all = training->choices ? "" : fmt::format(" of {}", training->iterations);
+  return facts + fact("rounds kept", fmt::format("{}{}", model.round_count(), of_all)) +
          fact("time", fmt::format("{:.2f} s", report.total_seconds)) + fact("device", training->device);
 }
 

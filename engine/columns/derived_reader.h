@@ -1,0 +1,55 @@
+// Computes derived features from batches of columns, for FeatureReader.
+#pragma once
+
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/columns/category_finder.h"
+#include "engine/columns/cells.h"
+#include "engine/columns/derivation.h"
+
+namespace trainer {
+
+class DerivedReader {
+ public:
+  // `features` must outlive the reader.
+  explicit DerivedReader(std::span<const Feature> features);
+
+  // The work on one batch, of which features with the same table, vocabulary or column share what they can.
+  class Rows {
+   public:
+    Rows(const DerivedReader& reader, const ColumnBatch& batch, std::span<const u32> columns)
+        : reader_(reader), batch_(batch), columns_(columns) {}
+
+    // Takes each plain numeric feature, as parse_cells gives it. Rows without a cell hold `absent`.
+    void note(u32 feature, std::span<const double> values, double absent);
+    // One value for each row.
+    void read(u32 feature, std::vector<double>& values);
+
+   private:
+    const CodedTexts& texts_of(u32 feature);
+    const std::vector<u32>& levels_in(const Levels& key);
+    const std::vector<u32>& entries_in(const LevelTable& table);
+    const std::vector<std::vector<u32>>& terms_of(u32 feature);
+
+    const DerivedReader& reader_;
+    const ColumnBatch& batch_;
+    std::span<const u32> columns_;
+    std::map<u32, std::vector<double>> numbers_;  // by feature
+    std::map<u32, CodedTexts> texts_;             // by column
+    std::map<const Levels*, std::vector<u32>> levels_;
+    std::map<const LevelTable*, std::vector<u32>> entries_;
+    std::map<std::pair<u32, const Vocabulary*>, std::vector<std::vector<u32>>> terms_;  // [code of the text]
+  };
+
+ private:
+  std::span<const Feature> features_;
+  std::vector<bool> is_input_;
+  std::map<const Levels*, CategoryFinder> levels_;
+  std::map<const LevelTable*, std::vector<u32>> starts_;  // the first entry of each level of the first key
+  std::map<const Vocabulary*, std::unordered_map<u32, u32>> terms_;
+};
+
+}  // namespace trainer

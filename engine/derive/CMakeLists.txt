@@ -1,0 +1,1 @@
+trainer_module(derive trainer_dataset trainer_model)
