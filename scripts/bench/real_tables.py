@@ -98,9 +98,9 @@ def xgboost(table: Table, setup: str, threads: int, rounds: int) -> Record:
 
 
 def lightgbm(table: Table, setup: str, threads: int, rounds: int) -> Record:
+    """On the CPU only: the CUDA learner of 4.6.0 ends with an illegal memory access on `flights`."""
     lgb = import_module("lightgbm")
-    params = table.parameters(setup, rounds) | {"num_class": table.class_count, "verbose": -1}
-    params |= {"device_type": "cuda"} if threads == GPU else {"num_threads": threads}
+    params = table.parameters(setup, rounds) | {"num_class": table.class_count, "verbose": -1, "num_threads": threads}
     train = lgb.Dataset(*table.frames[0], params=params)
     model = lgb.Booster(params, train)
     model.add_valid(train.create_valid(*table.frames[1]), "valid")
@@ -134,7 +134,7 @@ PEERS = {"xgboost": xgboost, "lightgbm": lightgbm, "catboost": catboost}
 
 def time_peer(request: Record) -> Iterator[Record]:
     peer, cores = PEERS[request["tool"]], len(os.sched_getaffinity(0))
-    places = [GPU] * request["gpu"] + sorted({max(1, cores // part) for part in (4, 2, 1)})
+    places = [GPU] * (request["gpu"] and peer is not lightgbm) + sorted({max(1, cores // part) for part in (4, 2, 1)})
     for name in request["tables"]:
         table = Table(Path(request["folder"]) / name)
         for setup in request["setups"]:

@@ -15,18 +15,30 @@ PARAMS(WalkParams);
 
 #include "shaders/predict/codes.glsl"
 
-u32 find_leaf_slot(u32 tree) {
-  u32 root = ConstU32s(params.roots).at[tree];
+// The trees of this many rounds are walked side by side, so that their loads overlap.
+const u32 kAbreast = 4u;
+
+u32 tree_of(u32 round_number) { return round_number * params.class_count + gl_WorkGroupID.y; }
+
+// Of the rounds from `first` on; those past `last` repeat it.
+uvec4 find_leaf_slots(u32 first, u32 last) {
   u32 child_mask = (1u << params.child_bits) - 1u;
-  u32 slot = root;
-  bool at_leaf;
-  do {
-    uvec2 node = ConstUvec2s(params.slots).at[slot];
-    bool right = goes_right(node.x, node.y >> params.child_bits);
-    slot = root + (node.y & child_mask) + u32(right);
-    at_leaf = (node.x & (right ? kTestRightIsLeaf : kTestLeftIsLeaf)) != 0u;
-  } while (!at_leaf);
-  return slot;
+  uvec4 roots;
+  [[unroll]] for (u32 i = 0u; i < kAbreast; ++i) roots[i] = ConstU32s(params.roots).at[tree_of(min(first + i, last))];
+  uvec4 slots = roots;
+  // A walk that has reached its leaf reads its root again, and stays where it is.
+  for (u32 walking = (1u << kAbreast) - 1u; walking != 0u;) {
+    uvec2 nodes[kAbreast];
+    [[unroll]] for (u32 i = 0u; i < kAbreast; ++i) {
+      nodes[i] = ConstUvec2s(params.slots).at[(walking & (1u << i)) != 0u ? slots[i] : roots[i]];
+    }
+    [[unroll]] for (u32 i = 0u; i < kAbreast; ++i) {
+      bool right = goes_right(nodes[i].x, nodes[i].y >> params.child_bits);
+      slots[i] = (walking & (1u << i)) != 0u ? roots[i] + (nodes[i].y & child_mask) + u32(right) : slots[i];
+      walking &= (nodes[i].x & (right ? kTestRightIsLeaf : kTestLeftIsLeaf)) != 0u ? ~(1u << i) : ~0u;
+    }
+  }
+  return slots;
 }
 
 void main() {
@@ -36,15 +48,19 @@ void main() {
   u32 sum_place = row * params.class_count + gl_WorkGroupID.y;
   u64 sum = kWalk == kWalkFindsLeaves || kWalk == kWalkAddsIntegers ? 0UL : U64s(params.results).at[sum_place];
   u32 first = params.first_round + gl_WorkGroupID.z * params.part_rounds;
-  for (u32 round_number = first; round_number < min(params.end_round, first + params.part_rounds); ++round_number) {
-    u32 tree = round_number * params.class_count + gl_WorkGroupID.y;
-    u32 slot = find_leaf_slot(tree);
-    if (kWalk == kWalkFindsLeaves) {
-      U32s(params.results).at[row * params.tree_count + tree] = ConstU32s(params.leaf_numbers).at[slot];
-    } else {
-      u64 value = ConstU64s(params.slots).at[slot];
-      sum = kWalk == kWalkAddsIntegers ? sum + value : add_doubles(sum, value);
-      if (kWalk == kWalkAddsFloats) sum = round_to_float(sum);
+  for (u32 end = min(params.end_round, first + params.part_rounds); first < end; first += kAbreast) {
+    uvec4 slots = find_leaf_slots(first, end - 1u);
+    u64 values[kAbreast];
+    [[unroll]] for (u32 i = 0u; i < kAbreast; ++i) values[i] = ConstU64s(params.slots).at[slots[i]];
+    [[unroll]] for (u32 i = 0u; i < kAbreast; ++i) {
+      if (first + i >= end) break;
+      if (kWalk == kWalkFindsLeaves) {
+        U32s(params.results).at[row * params.tree_count + tree_of(first + i)] =
+            ConstU32s(params.leaf_numbers).at[slots[i]];
+      } else {
+        sum = kWalk == kWalkAddsIntegers ? sum + values[i] : add_doubles(sum, values[i]);
+        if (kWalk == kWalkAddsFloats) sum = round_to_float(sum);
+      }
     }
   }
   if (kWalk == kWalkAddsIntegers) {

@@ -77,6 +77,7 @@ GpuTuning tuning_for_rows(GpuTuning tuning, u64 row_count) {
   tuning.min_histogram_rows = min(tuning.min_histogram_rows, 1024U);
   tuning.place_threads = 256;
   tuning.place_rows = 1;
+  tuning.doubt_bytes = ~0U;  // a wave costs more than any node's rows
   return tuning;
 }
 
