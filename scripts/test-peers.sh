@@ -13,5 +13,6 @@ for list in tests/peers/*.txt; do
       --only-binary :all: --target "$folder" -r "$list"
     cp "$list" "$folder/list.txt"
   fi
-  PYTHONPATH=$folder OMP_NUM_THREADS=1 .venv/bin/pytest -q -m "not all_sets" tests/cli/test_import*.py
+  peers=$(grep -oE '^(catboost|lightgbm|xgboost)' "$list" | paste -sd ' ')
+  PYTHONPATH=$folder OMP_NUM_THREADS=1 .venv/bin/pytest -q -k "${peers// / or }" tests/cli/test_import*.py
 done

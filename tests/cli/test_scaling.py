@@ -163,6 +163,19 @@ def test_ranks_stop_early_together_and_write_one_report(trainer, configure, laun
     assert b"kind" in trainer.bytes("report.html")
 
 
+def test_ranks_continue_a_model_once_and_judge_it_against_itself(trainer, configure, launch):
+    trainer.run("train", configure())
+    earlier = trainer.bytes()
+    gates = [{"metric": "l2", "baseline": "model.bin", "max_regression": 1e9}]
+    configure(data={"valid": None, "valid_fraction": 0.2}, train={"input_model": "model.bin", "max_bin": 40}, gates=gates)
+    expected, verdicts = alone(trainer), trainer.json("metrics.json")["gates"]
+    trainer.write("model.bin", earlier)
+    finish(launch(["--resume"], ["--resume"]))
+    assert trainer.json("metrics.json")["gates"] == verdicts
+    finish(launch(["--resume"], ["--resume"]))
+    assert outcome(trainer) == expected
+
+
 def test_ranks_divide_part_files_and_binned_datasets(trainer, configure, launch):
     for part in range(3):
         path = trainer.folder / trainer.table(f"part{part}.csv", columns(900 + 700 * part, part))
