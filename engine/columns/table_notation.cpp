@@ -25,9 +25,11 @@ ValueSize size_of_values(const Feature& feature) {
 }
 
 void add_priors(TablePart& part, const Schema& model) {
+  std::vector<bool> taken;  // by an earlier model
+  for (u32 column = 0; column < part.heading().columns.size(); ++column) taken.push_back(part.prior(column).of_model);
   const auto prior_for = [&](const std::string& name) -> ColumnPrior* {
     const auto column = name.empty() ? std::nullopt : part.look_up(name, Role::kMentioned);
-    if (!column) return nullptr;
+    if (!column || taken[*column]) return nullptr;
     ColumnPrior& prior = part.revise_prior(*column);
     prior.of_model = true;
     return &prior;
@@ -100,6 +102,10 @@ void look_ahead_for_decimals(TablePart& part) {
 }
 
 }  // namespace
+
+void prepare_part_also_for(TablePart& part, const Schema& model) {
+  if (!part.heading().indexed) add_priors(part, model);
+}
 
 void prepare_part(TablePart& part, const Schema* model) {
   if (part.heading().indexed) return;

@@ -13,6 +13,8 @@ namespace trainer {
 
 // To be called once, before any row is read. `model` is null in training.
 void prepare_part(TablePart& part, const Schema* model);
+// For a further model that reads the part. It settles only the columns that no other model has.
+void prepare_part_also_for(TablePart& part, const Schema& model);
 
 // What the parts of a table show.
 class TableNotation {

@@ -7,6 +7,7 @@
 #include "engine/base/checksum.h"
 #include "engine/base/text.h"
 #include "engine/columns/cells.h"
+#include "engine/columns/table_notation.h"
 #include "engine/model/model_file.h"
 #include "engine/model/sparse_features.h"
 
@@ -81,6 +82,7 @@ void ModelScorer::blame(const std::function<void()>& step) const {
 
 void ModelScorer::bind(TablePart& part) {
   const Schema& schema = model_.schema;
+  prepare_part_also_for(part, schema);
   Binding& binding = bindings_[&part] = {};
   blame([&] {
     std::vector<u32> dates;

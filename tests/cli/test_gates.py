@@ -116,6 +116,19 @@ def test_baseline_scores_a_pipe_but_no_binned_rows(small_job):
     assert gate["baseline_value"] == gate["value"]
 
 
+def test_baseline_reads_a_column_that_only_it_has_as_it_was_trained_to(trainer):
+    def write(name, x):
+        trainer.table(name, {"x": [f"{value:.3f}".replace(".", ",") for value in x], "z": [1, 2] * 100, "y": x})
+
+    write("train.csv", [row / 67 for row in range(200)])
+    write("valid.csv", [1.001 + row / 103 for row in range(200)])  # no cell shows that the comma is a decimal mark
+    data, train = {"valid": "valid.csv"}, {"num_iterations": 20, "num_leaves": 4}
+    before = trainer.train(data=data, train=train)["metrics"]["valid"]["l2"]
+    gates = [{"metric": "l2", "baseline": "model.bin", "max_regression": 99}]
+    (gate,) = trainer.train(data=data | {"ignore": "x"}, train=train, gates=gates)["gates"]
+    assert gate["baseline_value"] == pytest.approx(before) and before < 0.1
+
+
 def test_baseline_keeps_its_own_marks_for_missing_cells(trainer):
     rows = range(300)
     trainer.table("train.csv", {"x": [row % 7 or "-9.0" for row in rows], "y": [(row % 7 or 9) + 0.5 for row in rows]})

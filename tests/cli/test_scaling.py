@@ -167,7 +167,9 @@ def test_ranks_continue_a_model_once_and_judge_it_against_itself(trainer, config
     trainer.run("train", configure())
     earlier = trainer.bytes()
     gates = [{"metric": "l2", "baseline": "model.bin", "max_regression": 1e9}]
-    configure(data={"valid": None, "valid_fraction": 0.2}, train={"input_model": "model.bin", "max_bin": 40}, gates=gates)
+    configure(
+        data={"valid": None, "valid_fraction": 0.2}, train={"input_model": "model.bin", "max_bin": 40}, gates=gates
+    )
     expected, verdicts = alone(trainer), trainer.json("metrics.json")["gates"]
     trainer.write("model.bin", earlier)
     finish(launch(["--resume"], ["--resume"]))

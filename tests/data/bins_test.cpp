@@ -138,6 +138,8 @@ TEST_CASE("splits_keep_groups_and_equal_times_whole") {
   table.times = SharedArray<double>(std::vector<double>{5, 1, 3, 3, 3, 2, 9, 0});
   CHECK(assign_folds(table, 2, false, 0) == std::vector<u32>{1, 0, 1, 1, 1, 0, 1, 0});
   table.data.group_starts = SharedArray<u32>(std::vector<u32>{0, 2, 5, 6, 8});
+  CHECK_THROWS_WITH(choose_held_out(table, 0.5, false, 0), Catch::Contains("overlap"));
+  table.times = SharedArray<double>(std::vector<double>{5, 4, 3, 3, 3, 2, 9, 3});
   CHECK(choose_held_out(table, 0.5, false, 0) == std::vector<u8>{1, 1, 0, 0, 0, 0, 1, 1});
   table.times = {};
   const std::vector<u32> folds = assign_folds(table, 4, true, 0);
