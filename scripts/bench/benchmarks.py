@@ -142,6 +142,7 @@ def file(bench: Bench) -> Iterator[Record]:
     if "trainer" in bench.options.tools:
         yield our_file(bench, tenth, "trainer, a tenth of the rows", text_data(tenth))
         yield our_file(bench, tall, "trainer", text_data(tall))
+        yield our_file(bench, tall, "trainer, from Parquet", text_data(tall) | {"train": tall.parquet()})
         yield our_file(bench, tall, "trainer, from its binned file", bench.trainer.binned_data(tall))
     if "xgboost" not in bench.options.tools:
         return

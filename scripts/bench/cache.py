@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 from workloads import BLOCK, QUERY_ROWS, SHAPES, Shape, block
 
 PARTS = ("train", "valid")
@@ -56,6 +57,16 @@ class Workload:
         span = self.span(part)
         x, y = (np.load(self.folder / f"{name}.npy", mmap_mode="c")[span.start : span.stop] for name in "xy")
         return np.asarray(x), np.array(y)
+
+    def parquet(self) -> Path:
+        """The training rows as float32, written with pyarrow's defaults."""
+        path = self.folder / "train.parquet"
+        if not path.exists():
+            x, y = self.arrays("train")
+            columns = {f"f{j}": np.ascontiguousarray(values) for j, values in enumerate(x.T)}
+            pyarrow.parquet.write_table(pa.table({"label": y} | columns), path.with_suffix(".part"))
+            path.with_suffix(".part").rename(path)
+        return path
 
     def first_rows(self, count: int) -> Path:
         """A CSV file of that many training rows."""
