@@ -25,7 +25,8 @@ class Conveyor {
   // Where the graph that is submitted for this page finds it.
   [[nodiscard]] Buffer place_of(std::size_t page) const;
   // Waits for nothing: the device holds the graph back until the page is there.
-  Ticket submit(std::size_t page, Graph& graph);
+  // Pages consist of is_wanted.size() equal parts, and those that this pass does not want may hold anything.
+  Ticket submit(std::size_t page, Graph& graph, const std::vector<bool>& is_wanted = {true});
 
  private:
   struct Slot {
@@ -35,7 +36,7 @@ class Conveyor {
     Ticket used = 0;
   };
 
-  void fetch(std::size_t page);
+  void fetch(std::size_t page, const std::vector<bool>& is_wanted = {true});
 
   Device device_;
   std::vector<Buffer> pages_;

@@ -1,60 +1,54 @@
-// A vector with a copy on the host and one on a device. It is transferred only when the other side has
-// written, and only by the calls that start with `sync`. The device address never changes.
+// A device's shard of an array [plane][row] that the host holds whole, such as labels or scores [tree][row]. Each block
+// of each device mirrors its own run of rows, so the host keeps one array however the rows are divided:
+//
+//   host:      | plane 0: a a b b b | plane 1: A A B B B |
+//   shard a:   | a a A A |
+//   shard b:   | b b b B B B |
+//
+// Only the calls that start with `sync` transfer anything.
 #pragma once
 
 #include <span>
-#include <utility>
-#include <vector>
 
 #include "engine/compute/tensor.h"
 
 namespace trainer::compute {
 
+struct RowShare {
+  std::size_t first = 0;
+  std::size_t count = 0;
+  std::size_t whole_count = 0;
+};
+
 template <typename T>
-class Mirrored {
+class Mirrored : public Tensor<T> {
  public:
   Mirrored() = default;
-  Mirrored(const Device& device, std::vector<T> values, const char* purpose)
-      : host_(std::move(values)), device_(device, host_.size(), purpose) {}
+  // Like other arrays of rows, it is streamed if the device has no room.
+  Mirrored(const Device& device, RowShare rows, std::size_t plane_count, const char* purpose)
+      : Tensor<T>(device, plane_count * rows.count, purpose, Placement::kRows), rows_(rows) {}
+  Mirrored(const Tensor<T>& tensor, RowShare rows) : Tensor<T>(tensor), rows_(rows) {}
 
-  [[nodiscard]] std::size_t size() const { return host_.size(); }
-  // For recording graphs. Transfers nothing.
-  [[nodiscard]] const Tensor<T>& tensor() const { return device_; }
+  [[nodiscard]] Tensor<T> plane(std::size_t number) const { return this->slice(number * rows_.count, rows_.count); }
 
-  std::span<const T> sync_to_host() {
-    if (newer_ == Side::kDevice) {
-      device_.read(host_);
-      newer_ = Side::kNeither;
-    }
-    return host_;
+  void sync_to_device(std::span<const T> whole) const {
+    for (std::size_t number = 0; number < plane_count(); ++number) plane(number).write(own_part(whole, number));
   }
 
-  const Tensor<T>& sync_to_device() {
-    if (newer_ == Side::kHost) {
-      device_.write(host_);
-      newer_ = Side::kNeither;
-    }
-    return device_;
-  }
-
-  std::span<T> sync_for_host_write() {
-    sync_to_host();
-    newer_ = Side::kHost;
-    return host_;
-  }
-
-  const Tensor<T>& sync_for_device_write() {
-    sync_to_device();
-    newer_ = Side::kDevice;
-    return device_;
+  // Leaves the other shards' rows as they are.
+  void sync_to_host(std::span<T> whole) const {
+    for (std::size_t number = 0; number < plane_count(); ++number) plane(number).read(own_part(whole, number));
   }
 
  private:
-  enum class Side { kNeither, kHost, kDevice };
+  [[nodiscard]] std::size_t plane_count() const { return this->empty() ? 0 : this->size() / rows_.count; }
 
-  std::vector<T> host_;
-  Tensor<T> device_;
-  Side newer_ = Side::kHost;
+  template <typename Value>
+  [[nodiscard]] std::span<Value> own_part(std::span<Value> whole, std::size_t number) const {
+    return whole.subspan(number * rows_.whole_count + rows_.first, rows_.count);
+  }
+
+  RowShare rows_;
 };
 
 }  // namespace trainer::compute

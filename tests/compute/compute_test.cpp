@@ -153,16 +153,18 @@ TEST_CASE("wide_atomic_sums_carry_between_their_halves") {
   CHECK(sum.read() == std::vector<i64>{std::reduce(values.begin(), values.end(), i64{-1}), 42});
 }
 
-TEST_CASE("a_mirrored_vector_moves_only_what_the_other_side_wrote") {
-  const Device device = open();
-  Mirrored<u32> words(device, {1, 2}, "words");
-  words.sync_for_device_write().prefix(1).fill(5);
-  words.sync_for_host_write()[1] = 6;
-  CHECK(words.tensor().read() == Words{5, 2});
-  CHECK(words.sync_to_device().read() == Words{5, 6});
-  words.tensor().fill(0);  // behind its back, so that a needless transfer would show
-  CHECK(words.sync_to_host()[0] == 5);
-  CHECK(words.sync_to_device().read() == Words{0, 0});
+TEST_CASE("two_devices_mirror_their_own_rows_of_one_array") {
+  const Mirrored<u32> first(open(), {.first = 0, .count = 2, .whole_count = 5}, 2, "words");
+  const Mirrored<u32> second(open(), {.first = 2, .count = 3, .whole_count = 5}, 2, "words");
+  Words whole = counting(10);
+  first.sync_to_device(whole);
+  second.sync_to_device(whole);
+  CHECK(first.read() == Words{0, 1, 5, 6});
+  CHECK(second.read() == Words{2, 3, 4, 7, 8, 9});
+  first.plane(0).fill(11);
+  second.plane(1).fill(12);
+  second.sync_to_host(whole);
+  CHECK(whole == Words{0, 1, 2, 3, 4, 5, 6, 12, 12, 12});
 }
 
 TEST_CASE("two_logical_devices_work_at_once_and_copy_to_each_other") {

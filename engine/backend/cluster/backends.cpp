@@ -106,10 +106,11 @@ class Devices final : public Joined {
   std::unique_ptr<Scorer> make_scorer(const ScoringPlan& plan) override {
     std::vector<std::unique_ptr<Scorer>> scorers(parts_.size());
     threads_->run([&](std::size_t rank) {
-      const Part& part = parts_[rank];
-      scorers[rank] = backend(part.device).make_scorer(slice_plan(plan, part.first, part.end, threads_->team(rank)));
+      ScoringPlan own = plan;
+      own.team = &threads_->team(rank);
+      scorers[rank] = backend(parts_[rank].device).make_scorer(own);
     });
-    return join_scorers(*threads_, std::move(scorers), plan.tree_count);
+    return join_scorers(*threads_, std::move(scorers));
   }
 
   std::unique_ptr<Grower> make_grower(const GrowthPlan& plan) override {

@@ -13,8 +13,8 @@ namespace trainer::cluster {
 // outlive it.
 std::unique_ptr<Backend> join_team(std::unique_ptr<Backend> backend, Team& team, bool profile);
 
-// Several backends of this process as one. They divide the training rows by `shares`, and the first also takes the
-// other sets.
+// Several Vulkan backends of this process as one. Each mirrors its own rows of one plan's labels, weights and scores.
+// They divide the training rows by `shares`, and the first also takes the other sets.
 std::unique_ptr<Backend> join_devices(std::vector<std::unique_ptr<Backend>> backends, std::vector<double> shares,
                                       bool profile);
 

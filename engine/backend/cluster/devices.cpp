@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "engine/dataset/division.h"
-#include "engine/objective/scoring_setup.h"
-
 namespace trainer::cluster {
 namespace {
 
@@ -28,8 +25,8 @@ std::vector<T> folded(std::vector<std::vector<T>> lists, const Combine& combine)
 
 class JoinedScorer final : public Scorer {
  public:
-  JoinedScorer(Threads& threads, std::vector<std::unique_ptr<Scorer>> scorers, u32 tree_count)
-      : threads_(threads), scorers_(std::move(scorers)), tree_count_(tree_count) {}
+  JoinedScorer(Threads& threads, std::vector<std::unique_ptr<Scorer>> scorers)
+      : threads_(threads), scorers_(std::move(scorers)) {}
 
   void compute_gradients(u32 round) override {
     threads_.run([&](std::size_t rank) { scorers_[rank]->compute_gradients(round); });
@@ -58,16 +55,8 @@ class JoinedScorer final : public Scorer {
 
   std::vector<i64> read_scores(u32 set) override {
     if (set != 0) return scorers_.front()->read_scores(set);
-    std::vector<std::vector<i64>> parts;
-    for (const auto& scorer : scorers_) parts.push_back(scorer->read_scores(0));
-    std::vector<i64> scores;
-    for (std::size_t tree = 0; tree < tree_count_; ++tree) {
-      for (const std::vector<i64>& part : parts) {
-        const std::size_t rows = part.size() / tree_count_;
-        scores.insert(scores.end(), part.data() + tree * rows, part.data() + (tree + 1) * rows);
-      }
-    }
-    return scores;
+    // Each leaves the others' rows 0.
+    return folded(on_all(threads_, scorers_, [](Scorer& scorer) { return scorer.read_scores(0); }), std::plus());
   }
 
   std::vector<GradientPair> read_gradients() override { return holder(true).read_gradients(); }
@@ -81,7 +70,6 @@ class JoinedScorer final : public Scorer {
 
   Threads& threads_;
   std::vector<std::unique_ptr<Scorer>> scorers_;
-  u32 tree_count_;
 };
 
 class JoinedShard final : public Shard {
@@ -131,35 +119,8 @@ class JoinedShard final : public Shard {
 
 }  // namespace
 
-ScoringPlan slice_plan(const ScoringPlan& plan, std::size_t first, std::size_t end, Team& team) {
-  auto setup = std::make_shared<ScoringSetup>(*plan.setup);
-  if (!team.leads()) setup->sets.resize(1);
-  SetSetup& train = setup->sets.front();
-  // Arrays are [row] or [tree][row], or absent.
-  const auto keep_rows = [&]<typename T>(std::vector<T>& values) {
-    std::vector<T> kept;
-    for (std::size_t tree = 0; tree < values.size(); tree += train.data.row_count) {
-      kept.insert(kept.end(), values.data() + tree + first, values.data() + tree + end);
-    }
-    values = std::move(kept);
-  };
-  keep_rows(train.byte_labels);
-  keep_rows(train.labels);
-  keep_rows(train.start_scores);
-  keep_rows(setup->weights);
-  keep_rows(setup->refit_weights);
-  keep_rows(setup->ranking.grades);
-  if (setup->weight_stride != 0) setup->weight_stride = end - first;
-  train.data = slice_rows(train.data, first, end);
-
-  ScoringPlan part = plan;
-  part.team = &team;
-  part.setup = std::move(setup);
-  return part;
-}
-
-std::unique_ptr<Scorer> join_scorers(Threads& threads, std::vector<std::unique_ptr<Scorer>> scorers, u32 tree_count) {
-  return std::make_unique<JoinedScorer>(threads, std::move(scorers), tree_count);
+std::unique_ptr<Scorer> join_scorers(Threads& threads, std::vector<std::unique_ptr<Scorer>> scorers) {
+  return std::make_unique<JoinedScorer>(threads, std::move(scorers));
 }
 
 std::unique_ptr<Shard> join_shards(Threads& threads, std::vector<std::unique_ptr<Shard>> shards) {

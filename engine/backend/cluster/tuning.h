@@ -13,8 +13,8 @@ struct TeamTuning {
   std::size_t exchange_bytes = std::size_t{64} << 20;
   // On each member. Once it is spent, both children of a node are summed from their rows.
   std::size_t histogram_budget_bytes = std::size_t{1} << 30;
-  // The cells that one thread adds up and searches at a time: 32 KiB stay in its first-level cache.
-  std::size_t piece_cells = 2048;
+  // The cells that one thread adds up and searches at a time: few, so that a wave of one node has work for many.
+  std::size_t piece_cells = 512;
 };
 
 }  // namespace trainer::cluster

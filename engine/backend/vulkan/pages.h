@@ -20,6 +20,7 @@ class PageFormat {
 
   // As in UnpackParams.
   [[nodiscard]] const std::vector<u32>& fields() const { return fields_; }
+  [[nodiscard]] u32 plane_count() const { return plane_count_; }
   [[nodiscard]] static u32 plane_words(std::size_t row_count);
   [[nodiscard]] std::size_t packed_bytes(std::size_t row_count) const;
 

@@ -18,14 +18,22 @@ constexpr u64 kMaxArrayBytes = (u64{1} << 31) - 1;
 constexpr u64 kMaxBlockRows = u64{60} << 20;
 constexpr u64 kLeastStepBytes = 16 << 20;
 // The scratch arrays of paging take this part of the device's memory, unless pages would then be tiny or countless.
+// Large pages are faster, but where pages cross the bus, every byte left to them counts for more.
 constexpr u64 kScratchDivisor = 24;
+constexpr u64 kStreamingScratchDivisor = 64;
 constexpr u64 kLeastPageRows = 2048;
 constexpr u64 kMostPages = 512;
 
 // What must stay on the device beside the rows: 32 histograms a tree, in the half of the free memory that the
-// grower gives them, and a share for small state, for the pool's gaps and for the driver.
-u64 headroom_bytes(const Layout& layout, u32 tree_count, u64 limit_bytes) {
-  return 64 * sizeof(Cell) * layout.cell_count * tree_count + std::min<u64>(limit_bytes / 8, 256 << 20);
+// grower gives them, and a share for small state, for deeper trees and for the driver.
+u64 headroom_bytes(const compute::Device& device, const Layout& layout, u32 tree_count, bool is_paged) {
+  constexpr u64 kUsualBytes = 256 << 20;
+  // Where the limit leaves the driver room of its own, pages have better use for it.
+  constexpr u64 kPagedBytes = 32 << 20;
+  const u64 limit_bytes = device.memory().limit_bytes;
+  const bool is_lean = is_paged && limit_bytes + kUsualBytes <= device.info().budget_bytes;
+  return 64 * sizeof(Cell) * layout.cell_count * tree_count +
+         std::min(limit_bytes / 8, is_lean ? kPagedBytes : kUsualBytes);
 }
 
 u64 room_for_rows(const compute::Device& device, u64 headroom) {
@@ -40,11 +48,10 @@ u64 max_array_bytes(const compute::Device& device, u32 tree_count) {
   return std::min({device.info().max_allocation_bytes, kMaxArrayBytes, step_bytes});
 }
 
-u64 page_rows(const compute::Device& device, const Dataset& data, u32 tree_count) {
+u64 page_rows(const compute::Device& device, const Dataset& data, u32 tree_count, u64 room_bytes) {
   // The unpacked bins, two slots, and an entry and a mark for each tree.
   const u64 scratch_bytes = 3 * data.layout->row_bytes() + (sizeof(u64) + sizeof(u16)) * tree_count;
-  u64 rows = std::max(
-      {device.memory().limit_bytes / kScratchDivisor / scratch_bytes, kLeastPageRows, data.row_count / kMostPages});
+  u64 rows = std::max({room_bytes / scratch_bytes, kLeastPageRows, data.row_count / kMostPages});
   for (std::size_t group = 1; group < data.group_starts.size(); ++group) {
     rows = std::max<u64>(rows, data.group_starts[group] - data.group_starts[group - 1]);
   }
@@ -157,12 +164,12 @@ void Rows::make_blocks(u32 tree_count) {
   page_marks = {};
   for (SetRows& set : sets) set.blocks.clear();
   const Dataset& data = sets.front().data;
-  const u64 headroom = headroom_bytes(*data.layout, tree_count, device.memory().limit_bytes);
-  device.set_headroom(headroom);
   // What every wave of the resident grower reads at scattered places: the bins, two lists of entries, and gradients.
   const u64 hot_bytes =
       data.bins.size_bytes() + data.sparse_cells.size_bytes() + 3 * sizeof(u64) * data.row_count * tree_count;
-  is_paged = hot_bytes > room_for_rows(device, headroom);
+  is_paged = hot_bytes > room_for_rows(device, headroom_bytes(device, *data.layout, tree_count, false));
+  const u64 headroom = headroom_bytes(device, *data.layout, tree_count, is_paged);
+  device.set_headroom(headroom);
   is_paged ? make_pages(tree_count, headroom) : make_resident_blocks(tree_count);
   for (SetRows& set : sets) {
     for (DeviceRows& block : set.blocks) allocate(device, block.leaves, block.row_count, tree_count, "leaf numbers");
@@ -181,9 +188,14 @@ void Rows::make_resident_blocks(u32 tree_count) {
 }
 
 void Rows::make_pages(u32 tree_count, u64 headroom) {
+  const Dataset& data = sets.front().data;
+  const u64 kept_bytes =
+      PageFormat(*data.layout).packed_bytes(data.row_count) + sizeof(GradientPair) * data.row_count * tree_count;
+  const u64 room_bytes = room_for_rows(device, headroom);
+  const u64 scratch_bytes = room_bytes / (kept_bytes > room_bytes ? kStreamingScratchDivisor : kScratchDivisor);
   std::size_t bin_bytes = 0;
   for (SetRows& set : sets) {
-    cut_into_blocks(device, set, page_rows(device, set.data, tree_count), tree_count);
+    cut_into_blocks(device, set, page_rows(device, set.data, tree_count, scratch_bytes), tree_count);
     for (const DeviceRows& block : set.blocks)
       bin_bytes = max(bin_bytes, block.row_count * set.data.layout->row_bytes());
   }

@@ -96,7 +96,7 @@ void DeviceShard::place_rows(std::span<const BinnedTree> trees) {
   lane_.wait();
   stages_.work().outcome.send(ferry_, trees, {});
   ferry_.load();
-  run_places(false);
+  run_places(trees, false);
 }
 
 std::vector<std::vector<LeafSums>> DeviceShard::sum_leaves(std::span<const BinnedTree> trees) {
@@ -107,7 +107,7 @@ std::vector<std::vector<LeafSums>> DeviceShard::sum_leaves(std::span<const Binne
     receipts.push_back(ferry_.fetch<LeafSums>(address, trees[tree].size() + 1, true));
   }
   ferry_.load();
-  run_places(true);
+  run_places(trees, true);
   std::vector<std::vector<LeafSums>> sums(trees.size());
   std::ranges::transform(receipts, sums.begin(), [&](auto receipt) { return copy_of(ferry_.read(receipt)); });
   return sums;

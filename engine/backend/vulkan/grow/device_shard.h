@@ -48,7 +48,7 @@ class DeviceShard : public Shard {
   DeviceShard(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning);
 
   // These two run their graph with the ferry loaded. After a plant, `bag_rows` has the root's rows [block][tree].
-  virtual void run_places(bool sums_leaves) = 0;
+  virtual void run_places(std::span<const BinnedTree> trees, bool sums_leaves) = 0;
   virtual void run_refine(u32 round, std::span<const Census> censuses) = 0;
   virtual void start_trees(std::span<const u32> bag_rows) = 0;
 

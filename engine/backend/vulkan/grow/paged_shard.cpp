@@ -138,10 +138,11 @@ class PagedShard final : public DeviceShard {
     return pass;
   }
 
-  void run(Pass& pass) {
+  void run(Pass& pass, const std::vector<bool>& is_wanted = {true}) {
     if (pass.streamed_count == 0) return pass.legs.front().run();
     compute::Ticket last = 0;
-    for (std::size_t page = 0; page < pass.streamed_count; ++page) last = conveyor_.submit(page, pass.legs[page]);
+    for (std::size_t page = 0; page < pass.streamed_count; ++page)
+      last = conveyor_.submit(page, pass.legs[page], is_wanted);
     rows_.device.wait(last);
   }
 
@@ -211,7 +212,20 @@ class PagedShard final : public DeviceShard {
     graph.run();
   }
 
-  void run_places(bool sums_leaves) override { run(placing_.at(sums_leaves ? 1 : 0)); }
+  // Only the columns that the trees split on cross the bus.
+  void run_places(std::span<const BinnedTree> trees, bool sums_leaves) override {
+    const PageFormat format(stages().layout());
+    std::vector<bool> is_wanted(format.plane_count());
+    for (const BinnedTree& tree : trees) {
+      for (const Branch& branch : tree) {
+        const FeatureLayout& feature = stages().layout().features[branch.feature];
+        for (u32 column = 0; column < feature.column_count; ++column) {
+          is_wanted[field_plane(format.fields()[feature.first_column + column])] = true;
+        }
+      }
+    }
+    run(placing_.at(sums_leaves ? 1 : 0), is_wanted);
+  }
 
   const Rows& rows_;
   double own_share_;  // of the rows of all shards

@@ -71,7 +71,9 @@ class ResidentShard final : public DeviceShard {
     graph.run();
   }
 
-  void run_places(bool sums_leaves) override { placing_.at(sums_leaves ? 1 : 0).run(); }
+  void run_places(std::span<const BinnedTree> /*trees*/, bool sums_leaves) override {
+    placing_.at(sums_leaves ? 1 : 0).run();
+  }
 
   // Every block runs every work item, so a node's items follow from its rows in the mean block.
   [[nodiscard]] u32 rows_per_block(const NodeRanges& ranges) const {

@@ -36,28 +36,29 @@ void fill_scores(const compute::Tensor<i64>& scores, i64 score) {
 
 }  // namespace
 
-ScoredBlock::ScoredBlock(const compute::Device& on, const ScoringPlan& plan, const SetSetup& set,
+ScoredBlock::ScoredBlock(const compute::Device& on, const ScoringPlan& plan, const SetSetup& set, const Dataset& own,
                          const DeviceRows& block)
     : device(on),
       rows(block),
       row_count(block.row_count),
-      set_row_count(set.data.row_count),
+      share{.first = own.first_row - set.data.first_row + block.first,
+            .count = row_count,
+            .whole_count = set.data.row_count},
       scores(upload_rows(set.start_scores, "scores")),
       labels(set.labels.empty() ? compute::Buffer(upload_rows(set.byte_labels, "labels"))
                                 : upload_rows(set.labels, "labels")),
       byte_labels(set.labels.empty() ? 1 : 0) {
   if (scores.empty()) {
-    scores =
-        compute::Tensor<i64>(device, std::size_t{row_count} * plan.tree_count, "scores", compute::Placement::kRows);
+    scores = {device, share, plan.tree_count, "scores"};
     for (std::size_t tree = 0; tree < plan.tree_count; ++tree) {
-      fill_scores(scores.slice(tree * row_count, row_count), plan.setup->start_scores[tree]);
+      fill_scores(scores.plane(tree), plan.setup->start_scores[tree]);
     }
   }
   if (plan.setup->averaged) {
     starts = compute::Tensor<i64>(device, scores.size(), "scores", compute::Placement::kRows);
     starts.copy_from(scores);
   }
-  if (!set.data.group_starts.empty()) queries = queries_of(device, set.data.group_starts, block);
+  if (!own.group_starts.empty()) queries = queries_of(device, own.group_starts, block);
 }
 
 }  // namespace trainer::vulkan

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/backend/vulkan/rows.h"
+#include "engine/compute/mirrored.h"
 #include "engine/objective/scoring_setup.h"
 
 namespace trainer::vulkan {
@@ -19,18 +20,16 @@ struct BlockQueries {
 };
 
 struct ScoredBlock {
-  ScoredBlock(const compute::Device& on, const ScoringPlan& plan, const SetSetup& set, const DeviceRows& block);
+  // `own` is the device's part of set.data, and holds the block.
+  ScoredBlock(const compute::Device& on, const ScoringPlan& plan, const SetSetup& set, const Dataset& own,
+              const DeviceRows& block);
 
-  // Uploads this block's part of an array [plane][row of the set], which may be empty.
+  // This block's shard of an array [plane][row of the set], which may be empty.
   template <typename T>
-  [[nodiscard]] compute::Tensor<T> upload_rows(const std::vector<T>& values, const char* purpose) const {
-    const std::size_t planes = values.size() / set_row_count;
-    compute::Tensor<T> tensor(device, planes * row_count, purpose, compute::Placement::kRows);
-    for (std::size_t plane = 0; plane < planes; ++plane) {
-      tensor.slice(plane * row_count, row_count)
-          .write(std::span(values).subspan(plane * set_row_count + rows.first, row_count));
-    }
-    return tensor;
+  [[nodiscard]] compute::Mirrored<T> upload_rows(const std::vector<T>& values, const char* purpose) const {
+    compute::Mirrored<T> shard(device, share, values.size() / share.whole_count, purpose);
+    shard.sync_to_device(values);
+    return shard;
   }
 
   // The scores that gradients and residuals are taken at.
@@ -39,9 +38,9 @@ struct ScoredBlock {
   compute::Device device;
   DeviceRows rows;
   u32 row_count;
-  std::size_t set_row_count;
-  compute::Tensor<i64> scores;  // [tree][row]
-  compute::Tensor<i64> starts;  // likewise; random forest mode only
+  compute::RowShare share;
+  compute::Mirrored<i64> scores;  // [tree][row]
+  compute::Tensor<i64> starts;    // likewise; random forest mode only
   compute::Buffer labels;
   u32 byte_labels;
   BlockQueries queries;  // if the set has groups

@@ -32,7 +32,7 @@ class VulkanScorer final : public Scorer {
     sets_.resize(rows.sets.size());
     for (std::size_t set = 0; set < sets_.size(); ++set) {
       for (const DeviceRows& block : rows.sets[set].blocks)
-        sets_[set].emplace_back(device_, plan_, setup_.sets[set], block);
+        sets_[set].emplace_back(device_, plan_, setup_.sets[set], rows.sets[set].data, block);
     }
     for (const ScoredBlock& block : sets_.front()) gradients_.emplace_back(plan_, round_, block);
     prepare_sequences();
@@ -89,11 +89,15 @@ class VulkanScorer final : public Scorer {
 
   std::vector<i64> read_scores(u32 set) override {
     settle();
-    return read_rows<i64>(set, [](const ScoredBlock& block) { return block.scores; });
+    std::vector<i64> scores(setup_.sets[set].data.row_count * plan_.tree_count);
+    for (const ScoredBlock& block : sets_[set]) block.scores.sync_to_host(scores);
+    return scores;
   }
 
   std::vector<GradientPair> read_gradients() override {
-    std::vector all = read_rows<GradientPair>(0, [](const ScoredBlock& block) { return block.rows.gradients; });
+    std::vector<GradientPair> all(setup_.sets.front().data.row_count * plan_.tree_count);
+    for (const ScoredBlock& block : sets_.front())
+      compute::Mirrored(block.rows.gradients, block.share).sync_to_host(all);
     for (const GradientPair& largest : round_.largest.read()) all.push_back(largest);
     return all;
   }
@@ -151,19 +155,6 @@ class VulkanScorer final : public Scorer {
     lane_.wait();
     std::memcpy(staged_inputs_.host().data(), &inputs, sizeof(inputs));
     sequence(std::exchange(pending_, false), wanted).submit(lane_);
-  }
-
-  // Joins the blocks' arrays [tree][row].
-  template <typename T, typename OfBlock>
-  [[nodiscard]] std::vector<T> read_rows(u32 set, const OfBlock& of_block) const {
-    std::vector<T> values(setup_.sets[set].data.row_count * plan_.tree_count);
-    for (const ScoredBlock& block : sets_[set]) {
-      for (std::size_t tree = 0; tree < plan_.tree_count; ++tree) {
-        const auto target = std::span(values).subspan(tree * block.set_row_count + block.rows.first, block.row_count);
-        of_block(block).slice(tree * block.row_count, block.row_count).read(target);
-      }
-    }
-    return values;
   }
 
   compute::Device device_;
