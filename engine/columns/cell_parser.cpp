@@ -86,6 +86,11 @@ bool CellParser::accepts(std::string_view unit, double value) const {
 
 std::optional<double> CellParser::parse_amount(std::string_view text) {
   const auto amount = split_amount(text);
+  // A measure, such as kg, is known only from training.
+  if (const std::string& unit = prior_.notation.unit; !amount && !unit.empty() && text.ends_with(unit)) {
+    const std::string_view digits = trim(text.substr(0, text.size() - unit.size()));
+    return parse_number(digits, decimal_of(digits));
+  }
   const auto value = amount ? amount->value(decimal_of(amount->digits)) : std::nullopt;
   if (!amount || !value || !accepts(amount->unit, *value)) return std::nullopt;
   if (amount->unit == "%") {

@@ -55,7 +55,7 @@ std::string remedy(const ColumnBatch& batch, std::size_t row, Role role, std::st
   std::string advice = "correct it";
   if (role == Role::kLabel) advice += ", or use a classification objective";
   if (role == Role::kFeature) advice += ", list it in data.missing, or train with the column in data.categorical";
-  if (has_no_value(batch, row) || folded_name(text).ends_with("total")) {
+  if (row == 0 || has_no_value(batch, row) || folded_name(text).ends_with("total")) {
     advice += "; if the line is no row, list its start in data.comment";
   }
   return advice;

@@ -51,17 +51,21 @@ struct Plan {
   std::string gate = "max = ..";
 };
 
-// Counts rise to one peak and thin out above it; the codes of classes come in no such order.
+// Counts rise to one peak and fall from it; the codes of classes come in no such order. A few must also thin out.
 bool looks_like_counts(const ColumnSurvey& label) {
+  constexpr std::size_t kMostDigits = 10;
   const auto& frequencies = label.frequencies;
   if (frequencies.size() < 5 || frequencies.front().first.starts_with('-')) return false;
   const auto peak = std::ranges::max_element(frequencies, {}, [](const auto& entry) { return entry.second; });
-  if (frequencies.back().second * 4 > peak->second) return false;
+  const bool is_long =
+      frequencies.size() > kMostDigits && !has_word("class label category type topic code", lower_case(label.name));
+  if (!is_long && frequencies.back().second * 4 > peak->second) return false;
+  // A cap gathers the tail in the last.
+  const auto end = frequencies.end() - 1;
   // Zeros may have a peak of their own.
   const auto first = frequencies.begin() + (frequencies.front().first == "0" ? 1 : 0);
-  const auto top =
-      std::max_element(first, frequencies.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
-  for (auto at = first; at + 1 != frequencies.end(); ++at) {
+  const auto top = std::max_element(first, end, [](const auto& a, const auto& b) { return a.second < b.second; });
+  for (auto at = first; at + 1 != end; ++at) {
     const auto nearer = static_cast<double>(at < top ? (at + 1)->second : at->second);
     const auto further = static_cast<double>(at < top ? at->second : (at + 1)->second);
     if (further - nearer > 3 * std::sqrt(further + nearer)) return false;

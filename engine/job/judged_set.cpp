@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "engine/base/log.h"
+#include "engine/dataset/ingest/totals.h"
 #include "engine/job/choose_evaluator.h"
 #include "engine/job/feature_rows.h"
 #include "engine/job/train.h"
@@ -94,6 +96,11 @@ JudgedSet score_files(const Model& model, const Schema& schema, const TableReque
     for (std::size_t cell = 0; cell < batch.kept.size(); ++cell) slices[cell % slices.size()].add(batch.kept[cell]);
   }
   if (warns_of_drift) watch.warn_of(reader);
+  if (const Totals totals = schema.classes.empty() ? find_totals(set.labels) : Totals(); totals.certain) {
+    fail(Fault::kData,
+         "{}: the label of row {} is the sum of others; remove rows of totals, or list their start in data.comment",
+         table_name(request.table), totals.rows.front() + 1);
+  }
   for (std::size_t side = 0; side < side_scores.size(); ++side) {
     set.side_scores[request.side_scorers[side]->key()] = SharedArray<double>(std::move(side_scores[side]));
   }

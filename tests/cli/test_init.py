@@ -83,6 +83,8 @@ def test_counts_are_not_classes(trainer):
     rng = random.Random(0)
     counts = [sum(rng.random() < 0.05 + x / 100 for _ in range(50)) for x in X]
     assert draft_and_train(trainer, {"x": X, "y": counts}, "--label", "y")["train"]["objective"] == "poisson"
+    capped = [min(18, row % 23) for row in ROWS]
+    assert draft_and_train(trainer, {"x": X, "y": capped}, "--label", "y")["train"]["objective"] == "poisson"
     codes = rng.choices(range(7), [30, 45, 6, 1, 2, 30, 3], k=300)
     assert draft_and_train(trainer, {"x": X, "y": codes}, "--label", "y")["train"]["objective"] == "multiclass"
 

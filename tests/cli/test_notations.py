@@ -39,6 +39,8 @@ DISPLAYS = {
     "yen": lambda v: f"¥{v}",
     "rupees": lambda v: f"₹ {v}",
     "trailing minus": lambda v: f"{abs(v)}{'-' * (v < 0)}",
+    "measure": lambda v: f"{v} kg",
+    "degrees": lambda v: f"{v}°C",
     "percent": lambda v: f"{round(v * 100)}%",
 }
 
@@ -120,6 +122,13 @@ def test_a_time_in_a_named_zone_is_converted_to_utc(trainer, zone, pattern, key)
         assert "data.time_zone" in trainer.error("train", trainer.config(train=FIT), code=3)
 
 
+def test_dates_in_an_unknown_spelling_name_the_key_that_reads_them(trainer):
+    pattern = "%d/%m/%Y %Hh%M"
+    expected = fitted(trainer, spelt("UTC", "%Y-%m-%d %H:%M"), HOURS)
+    assert fitted(trainer, spelt("UTC", pattern), HOURS, date_format=pattern) == expected
+    assert "data.date_format" in trainer.train(train=FIT)["warnings"][0]
+
+
 def test_times_spelt_otherwise_than_in_training_draw_a_warning(trainer):
     def warns(cell):
         new = trainer.table("new.csv", {"x": [cell], "other": [0]})
@@ -140,6 +149,7 @@ def test_times_spelt_otherwise_than_in_training_draw_a_warning(trainer):
         ("numbers", "-"),
         ("numbers", "."),
         ("numbers", "unknown"),
+        ("numbers", "#DIV/0!"),
         ("dates", "never"),
     ],
 )
@@ -156,7 +166,7 @@ def test_a_missing_mark_makes_no_categories(trainer, kind, mark):
     )
     warnings = trainer.train(train=FIT)["warnings"]
     assert trainer.predictions("train.csv") == expected
-    assert [mark in line for line in warnings] == [True] * (mark in ("unknown", "never"))
+    assert [mark in line for line in warnings] == [True] * (mark in ("unknown", "never", "#DIV/0!"))
 
 
 def test_whole_numbers_beyond_a_float64_stay_apart(trainer):

@@ -121,7 +121,9 @@ def test_quotes_after_backslashes_belong_to_their_cell(trainer, plain_rows):
 ROWS = [f"{row % 17 + row / 50},{row % 17},{row / 50}" for row in range(60)]
 
 
-@pytest.mark.parametrize("legend", [["kW,m,degC"], ["kW,m/s,1/s", "Avg,Max,Smp"], ["---,---,---"], ["[kW],-,"]])
+@pytest.mark.parametrize(
+    "legend", [["kW,m,degC"], ["kW,m/s,1/s", "Avg,Max,Smp"], ["---,---,---"], ["[kW],-,"], ["# a, in m"]]
+)
 def test_lines_of_units_below_the_header_are_skipped_and_logged(trainer, legend):
     trainer.write("train.csv", lines("y,a,b", *ROWS))
     trainer.train(train=FIT)
@@ -162,6 +164,7 @@ def test_rows_of_totals_are_named_and_left_out(trainer, place):
     else:
         warnings, found = train([*rows[:place], total(rows), *rows[place:]])
     assert found == model
+    assert "totals" in trainer.error("eval", "model.bin", "train.csv", code=3)
     assert any(f"line {17 if place == 'subtotals' else place + 2}:" in line and "totals" in line for line in warnings)
 
 

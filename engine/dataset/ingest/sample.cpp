@@ -162,6 +162,7 @@ class Sampler {
     if (verdict.type == CellType::kText) return false;
     restart(tally, verdict.type, true);
     tally.sample.notation.missing_words = std::move(verdict.missing_words);
+    tally.sample.notation.unit = std::move(verdict.unit);
     source_.set_prior(column, {.notation = tally.sample.notation});
     return true;
   }
@@ -171,6 +172,7 @@ class Sampler {
     if (sample.type == CellType::kDate) note_times(source_.date_style(column), sample);
     if (sample.type != CellType::kNumber || source_.heading().indexed) return;
     sample.notation.decimal = source_.notable_decimal(column);
+    if (!sample.notation.unit.empty()) return;
     sample.notation.unit = sample.forms.percents * 2 > sample.values.size() ? "%" : sample.forms.currency.data();
     if (sample.notation.unit.empty() && sample.forms.percents == 0) return;
     ColumnPrior prior{.notation = sample.notation, .takes_percents = false};

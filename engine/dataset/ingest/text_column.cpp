@@ -45,7 +45,7 @@ struct Share {
   [[nodiscard]] std::vector<std::string> missing_words() const {
     std::set<std::string> words;
     for (const std::string& text : other_texts) {
-      if (!few_others() || std::ranges::any_of(text, is_digit)) return {};
+      if (!few_others() || (std::ranges::any_of(text, is_digit) && text != "#DIV/0!")) return {};
       words.insert(folded_name(text));
     }
     return {words.begin(), words.end()};
@@ -81,6 +81,30 @@ bool loses_digits(const ColumnSample& sample) {
   }
   const std::size_t lost = count - values.size();
   return lost > 0 && (count < kMaxCategoryBins || lost * 10 > count);
+}
+
+// As in "12.5 kg" or "20°C". Empty unless all of many texts have it, and for a letter that may make a code, as in 12A.
+std::string shared_measure(const ColumnSample& sample) {
+  constexpr std::size_t kLongestMeasure = 10;
+  std::string_view measure;
+  std::size_t count = 0;
+  for (const auto& [text, times] : sample.texts) {
+    if (is_missing_number(text)) continue;
+    const std::size_t end = min(text.find_first_not_of("0123456789.,+-"), text.size());
+    const std::string_view rest = std::string_view(text).substr(end);
+    if (rest.size() < 2 || rest.size() > kLongestMeasure || (count++ > 0 && trim(rest) != measure)) return {};
+    if (!parse_number(text.substr(0, end), Decimal::kPoint) || is_digit(trim(rest).front())) return {};
+    measure = trim(rest);
+  }
+  return count >= kManyValues && !has_codes(sample) ? std::string(measure) : std::string();
+}
+
+// Many texts, which all begin with a date.
+bool resemble_dates(const ColumnSample& sample) {
+  return sample.texts.size() >= kManyValues && std::ranges::all_of(sample.texts, [](const auto& entry) {
+           const std::string& text = entry.first;
+           return is_missing_number(text) || is_date(text.substr(0, text.find_first_of(" T"))) || text.find("年") == 4;
+         });
 }
 
 // Formats that state types have little cause to store plain numbers as text, so a few whole ones are codes.
@@ -120,7 +144,12 @@ TextVerdict judge_texts(const ColumnSample& sample, bool typed, const DateStyle&
   if (days.nearly_all_values()) return {CellType::kDate};
   if (numbers.mostly_values()) return {.doubt = numbers.doubt("numbers")};
   if (std::vector<std::string> words = days.missing_words(); !words.empty()) return {CellType::kDate, std::move(words)};
-  return {.doubt = days.mostly_values() ? days.doubt("dates") : Doubt()};
+  if (days.mostly_values()) return {.doubt = days.doubt("dates")};
+  if (std::string unit = shared_measure(sample); !unit.empty())
+    return {.type = CellType::kNumber, .unit = std::move(unit)};
+  if (!resemble_dates(sample)) return {};
+  return {.doubt = {fmt::format("has dates in an unknown spelling, such as {}", in_quotes(*days.other_texts.begin())),
+                    "give their pattern as data.date_format"}};
 }
 
 }  // namespace trainer

@@ -11,6 +11,7 @@ namespace trainer {
 struct TextVerdict {
   CellType type = CellType::kText;
   std::vector<std::string> missing_words = {};  // folded, in order
+  std::string unit = {};                        // a measure that follows every number
   Doubt doubt = {};
 };
 

@@ -150,7 +150,9 @@ bool is_rule(std::string_view cell) {
 // A legend has words wherever the table has values, and none of its words comes again. One word alone could be a bad
 // cell, unless it is short and the row has nothing else.
 bool is_legend(const HeadRow& row, Rows below, const std::vector<bool>& holds_values, const ReadOptions& options) {
-  if (row.cells.size() != holds_values.size()) return row.cells.size() == 1 && is_rule(row.cells[0]);
+  if (row.cells.size() != holds_values.size()) {
+    return row.cells[0].starts_with("# ") || (row.cells.size() == 1 && is_rule(row.cells[0]));
+  }
   std::size_t filled = 0;
   std::size_t words = 0;
   bool short_words = true;
@@ -167,7 +169,7 @@ bool is_legend(const HeadRow& row, Rows below, const std::vector<bool>& holds_va
     words += holds_values[column] ? 1 : 0;
     short_words = short_words && (cell.size() <= 6 || cell[0] == '[' || cell[0] == '(' || is_rule(cell));
   }
-  return words > 1 || (words == 1 && filled == 1 && short_words && row.cells.size() > 2);
+  return words > 1 || (words == 1 && filled == 1 && short_words && row.cells.size() > 1);
 }
 
 std::size_t count_legend(Rows rows, std::size_t width, const ReadOptions& options) {
