@@ -188,7 +188,7 @@ RowSyntax detect_syntax(const HeadText& head, std::optional<char> delimiter, con
                         const Names& names) {
   RowSyntax syntax{.quoting_is_guess = options.quoting.empty(), .comments = options.comment};
   if (options.quoting == "backslash") syntax.quoting = Quoting::kBackslash;
-  if (options.quoting == "none") syntax.quoting = Quoting::kNone;
+  if (options.quoting == "none") syntax.quoting = Quoting::kLiteral;
   syntax.delimiter = delimiter ? *delimiter : detect_delimiter(head, syntax, names);
   if (syntax.quoting_is_guess) syntax.quoting = detect_quoting(head, syntax);
   return syntax;

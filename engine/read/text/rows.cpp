@@ -80,7 +80,7 @@ template <Quoting Kind>
 }
 
 [[gnu::noinline]] std::optional<Quoted> find_unusual_cell(const PaddedText& text, u32 open, const RowSyntax& syntax) {
-  if (syntax.quoting == Quoting::kNone) return std::nullopt;
+  if (syntax.quoting == Quoting::kLiteral) return std::nullopt;
   if (syntax.quoting == Quoting::kBackslash) return find_closing_quote<Quoting::kBackslash>(text, open);
   if (syntax.quoting == Quoting::kWithinLine) {
     const Quoted quoted = find_closing_quote<Quoting::kWithinLine>(text, open);
@@ -125,6 +125,19 @@ u32 unescape(char* bytes, CellSpan cell, bool by_backslash) {
   const char first = text.data()[row_begin];
   return (first == '#' || first == '(' || first == '`' || !syntax.comments.empty()) &&
          is_note_line(text, row_begin, syntax);
+}
+
+[[gnu::noinline]] RowEnd skip_quoted_row(const PaddedText& text, u32 row_begin, u32 first_quote,
+                                         const RowSyntax& syntax) {
+  u32 line_count = 1;
+  for (u32 at = first_quote;; at = find_line_end_or(text, at + 1, '"')) {
+    if (text.data()[at] != '"') return end_row(text, at, line_count);
+    const std::optional<Quoted> quoted = find_quoted_cell(text, row_begin, at, syntax);
+    if (!quoted) continue;
+    line_count += quoted->line_ends;
+    at = quoted->close;
+    if (at == text.size()) return end_row(text, at, line_count);
+  }
 }
 
 class RowSplitter {
@@ -207,19 +220,12 @@ RowEnd skip_line(const PaddedText& text, u32 at) { return end_row(text, find_lin
 
 RowEnd skip_row(const PaddedText& text, u32 row_begin, const RowSyntax& syntax) {
   if (syntax.libsvm || is_note(text, row_begin, syntax)) return skip_line(text, row_begin);
-  u32 line_count = 1;
-  for (u32 at = row_begin;; ++at) {
-    at = find_line_end_or(text, at, '"');
-    if (text.data()[at] != '"') return end_row(text, at, line_count);
-    const std::optional<Quoted> quoted = find_quoted_cell(text, row_begin, at, syntax);
-    if (!quoted) continue;
-    line_count += quoted->line_ends;
-    at = quoted->close;
-    if (at == text.size()) return end_row(text, at, line_count);
-  }
+  const u32 first_stop = find_line_end_or(text, row_begin, '"');
+  return text.data()[first_stop] == '"' ? skip_quoted_row(text, row_begin, first_stop, syntax)
+                                        : end_row(text, first_stop, 1);
 }
 
-LineKind kind_of_line(const PaddedText& text, u32 row_begin, const RowSyntax& syntax) {
+LineKind kind_of_any_line(const PaddedText& text, u32 row_begin, const RowSyntax& syntax) {
   if (is_note(text, row_begin, syntax)) return LineKind::kNote;
   if (syntax.every_line_is_row) return LineKind::kRow;
   std::size_t width = 1;

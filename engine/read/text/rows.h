@@ -16,7 +16,7 @@ enum class Quoting : u8 {
   kDouble,      // "a ""b"" c"
   kBackslash,   // "a \"b\" c"
   kWithinLine,  // as kDouble, but a quote is only a character unless its line closes it at the end of a cell
-  kNone,
+  kLiteral,     // no cell is quoted
 };
 
 struct RowSyntax {
@@ -51,7 +51,13 @@ RowEnd skip_row(const PaddedText& text, u32 row_begin, const RowSyntax& syntax);
 
 // A blank line has only spaces and separators. A note is a comment or a footer.
 enum class LineKind : u8 { kRow, kEmptyRow, kBlank, kNote };
-LineKind kind_of_line(const PaddedText& text, u32 row_begin, const RowSyntax& syntax);
+LineKind kind_of_any_line(const PaddedText& text, u32 row_begin, const RowSyntax& syntax);
+// Most lines show by their first letter that they are rows.
+inline LineKind kind_of_line(const PaddedText& text, u32 row_begin, const RowSyntax& syntax) {
+  const char first = text.data()[row_begin];
+  const bool is_plain = first > '(' && first != '`' && first != syntax.delimiter && syntax.comments.empty();
+  return is_plain ? LineKind::kRow : kind_of_any_line(text, row_begin, syntax);
+}
 inline bool is_row(LineKind kind) { return kind <= LineKind::kEmptyRow; }
 // Whether a line of one cell is plainly no row that was cut short: "# page 2", "(600 rows)" or a code fence.
 bool is_note_text(std::string_view line);
