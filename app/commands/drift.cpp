@@ -11,6 +11,7 @@ int run_drift(const Arguments& arguments) {
                                                                     .data = table_from(arguments),
                                                                     .max_psi = decimal_from(arguments, "--max-psi"),
                                                                     .ignore = arguments.list("--ignore"),
+                                                                    .init_scores = !arguments.has("--no-init-score"),
                                                                     .summary = arguments.text("--summary"),
                                                                     .junit = arguments.text("--junit"),
                                                                     .report = arguments.text("--report")});
@@ -28,6 +29,8 @@ Command drift_command() {
                 table_operand("The rows to compare; they need no label"),
                 {"--max-psi", Takes::kText, "X", "Fail above this index; by default 0.25, and more for few rows"},
                 {"--ignore", Takes::kList, "COL,..", "Measure these columns, or the prediction, but do not gate them"},
+                {"--no-init-score", Takes::kNothing, "",
+                 "Do without the model's init_score column, and its prediction"},
                 {"--config", Takes::kFile, "CONFIG", "Apply this config's ways of reading data"},
                 {"--summary", Takes::kFile, "FILE", "Also write a Markdown summary"},
                 {"--junit", Takes::kFile, "FILE", "Also write the checks as JUnit XML"},

@@ -46,6 +46,7 @@ struct DriftRequest {
   TableSpec data;
   std::optional<double> max_psi;    // by default kLargeDrift, and what chance adds to it in samples of these sizes
   std::vector<std::string> ignore;  // columns that are measured, but not gated
+  bool init_scores = true;          // without the model's init_score column, its predictions cannot be compared
   std::string summary;              // these three are files to write, if not empty
   std::string junit;
   std::string report;

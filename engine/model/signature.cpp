@@ -1,5 +1,8 @@
 #include "engine/model/signature.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <unordered_set>
 
 namespace trainer {
@@ -17,8 +20,9 @@ std::vector<std::string> input_columns(const Schema& schema) {
 
 std::vector<std::string> result_names(const Model& model) {
   std::vector<std::string> names;
-  if (model.base_scores.size() == 1) {
+  if (!model.has_several_classes()) {
     names.emplace_back("prediction");
+    for (const double quantile : model.quantiles) names.push_back(fmt::format("q_{}", quantile));
   } else {
     for (const std::string& name : model.schema.classes) names.push_back("p_" + name);
   }
@@ -36,6 +40,10 @@ void finish_results(const Model& model, std::span<double> results) {
     results[results.size() - 2] = bounds.lower;
     results.back() = bounds.upper;
   }
+  if (model.quantiles.empty()) return;
+  // The prediction comes before the quantiles, of which it is one.
+  std::shift_right(results.begin(), results.begin() + std::ssize(outputs) + 1, 1);
+  results[0] = results[1 + central_quantile(model.quantiles)];
 }
 
 }  // namespace trainer

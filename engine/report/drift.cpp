@@ -210,6 +210,7 @@ std::size_t DriftReport::failure_count() const { return std::ranges::count(ranke
 
 DriftCounter::DriftCounter(const Model& model) : model_(model), score_counts_(model.reference.score_edges.size() + 1) {
   for (const Feature& feature : model.schema.features) counts_.emplace_back(slot_count(feature));
+  zero_counts_.resize(counts_.size());
 }
 
 void DriftCounter::add(const FeatureRows& rows, std::span<const double> raw_scores) {
@@ -228,6 +229,13 @@ void DriftCounter::add(const FeatureRows& rows, std::span<const double> raw_scor
       }
     }
   });
+  for (std::size_t number = 0; number < width; ++number) {
+    for (std::size_t row = 0; model_.schema.features[number].derived && row < rows.count; ++row) {
+      const double value =
+          rows.columns != nullptr ? rows.columns[number].values[row] : rows.values[row * width + number];
+      if (value == 0) ++zero_counts_[number];
+    }
+  }
   const std::size_t outputs = model_.base_scores.size();
   for (std::size_t first = 0; first < raw_scores.size(); first += outputs) {
     ++score_counts_[model_.reference.band_of(model_.leading_score(raw_scores.subspan(first, outputs)))];
@@ -253,7 +261,7 @@ DriftReport DriftCounter::report(std::span<const u64> missing) const {
     const auto [place, is_new] = places.try_emplace(feature.column, report.columns.size());
     ColumnDrift& column = is_new ? report.columns.emplace_back() : report.columns[place->second];
     if (is_new || drift.index > column.index) static_cast<Drift&>(column) = drift;
-    column.missing = std::max(column.missing, share(missing[number]));
+    column.missing = std::max(column.missing, share(feature.derived ? zero_counts_[number] : missing[number]));
     if (feature.categorical()) {
       column.unseen = std::max(column.unseen, share(now[0] - std::min(now[0], missing[number])));
     } else {

@@ -76,6 +76,7 @@ class DriftCounter {
   u64 row_count_ = 0;
   std::vector<std::vector<u64>> counts_;  // [feature][slot], as drift.cpp lays them out
   std::vector<u64> score_counts_;
+  std::vector<u64> zero_counts_;  // [feature], of derived ones: text that is empty, or has no known word
 };
 
 std::string drift_json(const DriftReport& report);

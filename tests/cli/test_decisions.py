@@ -272,6 +272,28 @@ def test_cv_judges_each_fold_by_the_threshold_of_the_others(trainer, sets):
     assert recall["mean"] == pytest.approx(0.9, abs=0.02) and min(recall["folds"]) < 0.9
 
 
+def test_tune_and_the_slices_of_a_gate_go_by_the_fitted_threshold(trainer, sets):
+    sections = {"data": SETS, "train": SHORT | {"metric": "f1"}, "decision": {"threshold": {"maximize": "f1"}}}
+    gates = [{"metric": "precision", "min": 0.1, "by": "w", "on": "test"}]
+    config = trainer.config(search={"trials": 2, "num_leaves": [4, 6]}, gates=gates, **sections)
+    trainer.run("tune", config)
+    best = max(float(line.split(",")[2]) for line in trainer.bytes("trials.csv").decode().splitlines()[1:])
+    trainer.run("train", "best.toml")
+    result = trainer.json("metrics.json")
+    assert result["metrics"]["valid"]["f1"] == pytest.approx(best)
+    flagged, test = np.array(trainer.predict("test.csv")["decision"]) == "yes", sets["test"]
+    expected = [np.mean(test["y"][flagged & (test["w"] == value)] == "yes") for value in (1, 2, 3)]
+    assert [gate["value"] for gate in result["gates"]] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("data", "train"), [({}, {"refit": True}), ({"valid": None}, {"bags": 3})])
+def test_a_calibrator_survives_a_refit_and_bags(trainer, sets, data, train):
+    fit(trainer, {"calibrate": "platt"}, data, train | {"is_unbalance": True})
+    table, rate = trainer.predict("test.csv", "--raw"), np.mean(sets["test"]["y"] == "yes")
+    assert np.mean(1 / (1 + np.exp(-floats(table, "raw")))) > rate + 0.1
+    assert floats(table, "prediction").mean() == pytest.approx(rate, abs=0.015)
+
+
 def test_a_continued_model_drops_the_decision_that_was_fitted_to_its_old_scores(trainer, sets):
     fit(trainer, {"calibrate": "platt", "threshold": 0.2}, output={"model": "old.bin"})
     fit(trainer, {}, train={"input_model": "old.bin"})

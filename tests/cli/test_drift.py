@@ -121,6 +121,28 @@ def test_predict_and_eval_warn_of_a_used_column_that_has_changed(job, command, i
     assert f'column "income" {words}' in job.error(command, "model.bin", "new.csv", "--strict", code=3)
 
 
+def test_without_its_init_score_only_a_models_columns_are_compared(job):
+    data = {"init_score": "gain", "features": ["income"], "label": "age"}
+    job.train(data=data, train={"objective": "regression", "num_iterations": 2}, output={"model": "offset.bin"})
+    assert drift(job, columns(1), model="offset.bin")[0]["prediction"]["passed"]
+    result, _ = drift(job, {"income": columns(1)["income"]}, "--no-init-score", model="offset.bin")
+    assert result["prediction"] == {"psi": None} and list(result["columns"]) == ["income"]
+
+
+def test_a_column_of_text_is_watched_through_its_derived_features(job):
+    def table(seed):
+        draw = np.random.default_rng(seed)
+        y = draw.integers(0, 2, 800)
+        words = [[f"w{number}" for number in draw.integers(0, 150, draw.integers(5, 15)) + 50 * one] for one in y]
+        return {"note": list(map(" ".join, words)), "x": draw.random(800), "y": y}
+
+    job.table("notes.csv", table(0))
+    job.train(data={"train": "notes.csv", "text": ["note"]}, train={"num_iterations": 5}, output={"model": "notes.bin"})
+    assert drift(job, table(1), model="notes.bin")[0]["columns"]["note"]["psi"] < 0.1
+    result, _ = drift(job, table(1) | {"note": [None] * 800}, code=5, model="notes.bin")
+    assert failed(result) == {"note"} and result["columns"]["note"]["missing"] == 1
+
+
 def test_an_empty_table_and_a_model_without_counts_are_refused(job, root):
     job.table("new.csv", columns(1, 0))
     assert "no rows" in job.error("drift", "model.bin", "new.csv", code=3)

@@ -112,6 +112,17 @@ def test_probabilities_follow_the_classes_whatever_their_order_in_the_model(trai
     assert load(trainer.folder / "python.bin").predict(X).tolist() == y.tolist()
 
 
+def test_quantiles_and_intervals_are_the_command_lines(trainer):
+    x, noise = np.random.default_rng(0).random((2, 400))
+    keys = {"objective": "quantile", "alpha": [0.1, 0.5, 0.9], "coverage": 0.8, "valid_fraction": 0.25}
+    estimator = Regressor(**KEYS, **keys).fit(pd.DataFrame({"x": x}), x + noise)
+    saved(estimator, trainer)
+    expected = trainer.predict(trainer.table("new.csv", {"x": x}), model="python.bin")
+    found = estimator.predict_columns(pd.DataFrame({"x": x}))
+    assert list(found) == ["prediction", "q_0.1", "q_0.5", "q_0.9", "lower", "upper"]
+    assert all(found[name].tolist() == list(map(float, cells)) for name, cells in expected.items())
+
+
 def test_contributions_sum_to_the_raw_score_and_a_pickle_keeps_them(frame):
     X = frame.drop(columns="y")
     estimator = Classifier(**KEYS).fit(X, pd.qcut(frame.y, 3, labels=["low", "middle", "high"]))

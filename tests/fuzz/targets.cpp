@@ -161,7 +161,9 @@ void use_model(const Model& model) {
   expect(bytes_of(scores) == bytes_of(model.raw_scores(row)), "the predictor equals the plain walk");
   std::vector<double> contributions(contribution_count(model));
   Explainer(model).explain({row, 1}, contributions);
-  export_lightgbm(model);
+  model.predict(scores);
+  if (model.decision.interval) (void)model.decision.interval->around(scores[central_quantile(model.quantiles)], scores);
+  if (model.decision.empty() && model.quantiles.empty()) export_lightgbm(model);
   export_onnx(model, OnnxOperators::kDouble);
 }
 
@@ -196,7 +198,20 @@ Model with_derived(Model model) {
 }
 
 Seeds model_seeds() {
-  Seeds seeds = {encode_model(seed_model(1)), encode_model(seed_model(3)), encode_model(with_derived(seed_model(1)))};
+  const Polyline rising{{0, 0.5, 1}, {0.1, 0.2, 0.9}};
+  Model binary = seed_model(1);
+  binary.transform = Transform::kSigmoid;
+  binary.decision = {.curves = {rising}, .threshold = 0.3};
+  binary.reference = {.score_edges = {0}, .score_counts = {3, 4}};
+  for (const Feature& feature : binary.schema.features)
+    binary.reference.bin_counts.emplace_back(feature.bin_count(), 2);
+  Model band = seed_model(3);
+  band.schema.classes.clear();
+  band.transform = Transform::kAscending;
+  band.quantiles = {0.1, 0.5, 0.9};
+  band.decision.interval = Interval{.coverage = 0.8, .margin = rising};
+  Seeds seeds = {encode_model(seed_model(1)), encode_model(seed_model(3)), encode_model(with_derived(seed_model(1))),
+                 encode_model(binary), encode_model(band)};
   for (std::string& seed : seeds) seed.erase(0, kModelHeaderBytes);
   return seeds;
 }

@@ -32,9 +32,9 @@ void check_measurable(const Model& model, const DriftRequest& request) {
   }
 }
 
-DriftReport count_rows(const Model& model, const Config& config, const TableSpec& table) {
+DriftReport count_rows(const Model& model, const Config& config, const TableSpec& table, bool init_scores) {
   const std::unique_ptr<Evaluator> evaluator = choose_evaluator(model, {.table = table}, config.device);
-  RowRequest request{.init_scores = true};
+  RowRequest request{.init_scores = init_scores};
   if (evaluator->takes_columns()) {
     std::vector<u32>& all = request.sparse_features.emplace(model.schema.features.size());
     std::iota(all.begin(), all.end(), 0U);
@@ -75,7 +75,8 @@ DriftReport measure_drift(const Config& config, const DriftRequest& request) {
   inputs.insert(inputs.end(), {request.model, config.path});
   check_outputs({request.summary, request.junit, request.report}, inputs);
 
-  DriftReport report = count_rows(model, config, request.data);
+  DriftReport report = count_rows(model, config, request.data, request.init_scores);
+  if (!request.init_scores && !model.schema.init_score.empty()) report.prediction.reset();
   for (ColumnDrift& column : report.columns) set_bound(column, request);
   if (report.prediction) set_bound(*report.prediction, request);
   report.model_sha256 = sha256_hex(model_bytes);

@@ -5,9 +5,11 @@
 #include "engine/base/bytes.h"
 #include "engine/base/log.h"
 #include "engine/base/stop.h"
+#include "engine/dataset/row_sample.h"
 #include "engine/job/ensemble/ensemble.h"
 #include "engine/job/finish.h"
 #include "engine/job/teamwork.h"
+#include "engine/report/drift.h"
 #include "engine/report/report.h"
 
 namespace trainer {
@@ -118,6 +120,20 @@ TrainResult result_of(Ensemble ensemble, const Fitter& fitter) {
   return result;
 }
 
+// A column of text has no plain feature, so its drift goes by those that are derived from it.
+void count_text_features(Model& model, const Fitter& fitter) {
+  const std::vector<Feature>& plain = fitter.job().loaded.schema.features;
+  const PoolSet& training = fitter.rows().training;
+  const std::vector<u32> rows = sampled_rows(training.set.data, training.places.size(), kDriftSampleRows);
+  std::size_t number = plain.size();
+  for (const DerivedColumn* column : fitter.columns_of(model)) {
+    std::vector<u32>& counts = model.reference.bin_counts[number++];
+    if (std::ranges::count(plain, column->feature.column, &Feature::column) > 0) continue;
+    counts.assign(column->feature.bin_count(), 0);
+    for (const u32 row : rows) ++counts[column->bins[training.places[row]]];
+  }
+}
+
 }  // namespace
 
 TrainResult train_ensemble(const Config& config, const TrainOptions& options) {
@@ -174,6 +190,7 @@ TrainResult train_ensemble(const Config& config, const TrainOptions& options) {
     held_out = {"the set " + first.table.name, first.scores, first.table.data.labels, first.table.data.weights};
   }
   finish_model(result.model, job.config.train.decision, sample_training(job.loaded, Team::alone()), held_out);
+  count_text_features(result.model, fitter);
   if (options.profile) result.bandwidth = runner.measure_bandwidth();
   return result;
 }
