@@ -24,9 +24,14 @@ Config job_from(Arguments arguments) {
     if (arguments.has(flag))
       arguments.values["--set"].push_back(fmt::format("{}={}", key, to_toml(text_value(arguments.text(flag)))));
   }
-  if (!arguments.has("--label")) return config_from(arguments);
-
   const std::string path = arguments.text("CONFIG");
+  if (!arguments.has("--label")) {
+    if (has_word(".csv .tsv .parquet .jsonl .xlsx .gz .zst", std::filesystem::path(path).extension().string())) {
+      fail(Fault::kUsage, "{} is a table, not a config; name the column to predict with --label COL", path);
+    }
+    return config_from(arguments);
+  }
+
   const DraftRequest request{{.paths = {path}},
                              arguments.text("--label"),
                              arguments.text("--weight"),

@@ -19,6 +19,9 @@ constexpr std::size_t kMostNativeLevels = 32;
 constexpr std::size_t kLeastWordyLevels = 100;
 constexpr std::size_t kMostCategories = 64;
 constexpr std::size_t kMostKeyFeatures = 24;
+constexpr std::size_t kMostPairs = 12;
+constexpr std::size_t kMostSparsePairs = 28;
+constexpr std::size_t kMostTriples = 8;
 // A whole-number column with more values than this is an amount, unless its own levels prove to matter.
 constexpr u32 kMostCodeLevels = 1000;
 // One of a few hundred pairs passes this by chance in one table of twenty, and a trial then turns it down.
@@ -182,13 +185,15 @@ std::vector<u32> Proposer::keys_of(const Model& model) {
 }
 
 std::vector<std::vector<u32>> Proposer::agreeing(std::vector<std::vector<u32>> candidates, const HeldOutErrors& errors,
-                                                 std::size_t most) {
+                                                 std::size_t most, double least_agreement) {
+  // Each class adds a feature to each.
+  most = max<std::size_t>(2 * most / (errors.errors.size() / errors.places.size() + 1), 2);
   std::vector<std::pair<double, std::vector<u32>>> scored(candidates.size());
   parallel_for(candidates.size(), [&](std::size_t number) {
     const std::span<const u32> keys = candidates[number];
     const Codes codes = pool_.codes_at(keys, errors.places);
     const double score = agreement(codes, errors.errors);
-    if (score < kLeastAgreement) return;
+    if (score < least_agreement) return;
     // A key that follows from the others adds nothing to them.
     const std::size_t level_count = count_used(codes);
     for (std::size_t left_out = 0; keys.size() > 1 && left_out < keys.size(); ++left_out) {
@@ -206,8 +211,7 @@ std::vector<std::vector<u32>> Proposer::agreeing(std::vector<std::vector<u32>> c
   return candidates;
 }
 
-std::vector<std::vector<u32>> Proposer::agreeing_pairs(const Model& model, const HeldOutErrors& errors,
-                                                       std::size_t most) {
+std::vector<std::vector<u32>> Proposer::promising_pairs(const Model& model, const HeldOutErrors& errors) {
   const HeldOutErrors sample = standard_errors(errors);
   std::vector<u32> keys = keys_of(model);
   const auto is_numeric = [&](u32 key) { return !pool_.schema().features[key].categorical(); };
@@ -215,21 +219,25 @@ std::vector<std::vector<u32>> Proposer::agreeing_pairs(const Model& model, const
   for (const u32 key : keys) {
     if (is_numeric(key)) candidates.push_back({key});
   }
-  std::vector<std::vector<u32>> found = agreeing(std::exchange(candidates, {}), sample, most);
+  std::vector<std::vector<u32>> found = agreeing(std::exchange(candidates, {}), sample, kMostPairs, kLeastAgreement);
   std::erase_if(keys, [&](u32 key) {
     return is_numeric(key) && std::ranges::count(found, std::vector{key}) == 0 &&
            count_used(pool_.codes_at({&key, 1}, pool_.sets().front().places)) > kMostCodeLevels;
   });
+  const auto is_large = [&](u32 key) { return pool_.schema().features[key].categories.size() > kMostNativeLevels; };
+  std::vector<std::vector<u32>> sparse;
   for (std::size_t first = 0; first < keys.size(); ++first) {
-    for (std::size_t second = first + 1; second < keys.size(); ++second)
-      candidates.push_back({keys[first], keys[second]});
+    for (std::size_t second = first + 1; second < keys.size(); ++second) {
+      (is_large(keys[first]) && is_large(keys[second]) ? sparse : candidates).push_back({keys[first], keys[second]});
+    }
   }
-  std::ranges::move(agreeing(std::move(candidates), sample, most), std::back_inserter(found));
+  std::ranges::move(agreeing(std::move(candidates), sample, kMostPairs, kLeastAgreement), std::back_inserter(found));
+  std::ranges::move(agreeing(std::move(sparse), sample, kMostSparsePairs, -kLeastAgreement), std::back_inserter(found));
   return found;
 }
 
 std::vector<std::vector<u32>> Proposer::agreeing_triples(const Model& model, const HeldOutErrors& errors,
-                                                         std::span<const std::vector<u32>> pairs, std::size_t most) {
+                                                         std::span<const std::vector<u32>> pairs) {
   std::set<std::vector<u32>> candidates;
   for (const u32 key : keys_of(model)) {
     for (std::vector<u32> keys : pairs) {
@@ -238,7 +246,7 @@ std::vector<std::vector<u32>> Proposer::agreeing_triples(const Model& model, con
       candidates.insert(std::move(keys));
     }
   }
-  return agreeing({candidates.begin(), candidates.end()}, standard_errors(errors), most);
+  return agreeing({candidates.begin(), candidates.end()}, standard_errors(errors), kMostTriples, kLeastAgreement);
 }
 
 std::vector<Derivable> Proposer::oblique_features(const Model& model, std::size_t most) const {

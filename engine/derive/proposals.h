@@ -28,11 +28,12 @@ class Proposer {
   std::vector<u32> large_categories();
   // Those whose levels are phrases.
   [[nodiscard]] std::vector<u32> wordy_categories() const;
-  // Whole-number columns and pairs within whose levels the errors agree, the clearest first.
-  std::vector<std::vector<u32>> agreeing_pairs(const Model& model, const HeldOutErrors& errors, std::size_t most);
-  // The same for these pairs with a third key.
+  // Whole-number columns and pairs within whose levels the errors agree, the clearest first; and pairs of large
+  // categories, whose held-out rows share a level too seldom to tell.
+  std::vector<std::vector<u32>> promising_pairs(const Model& model, const HeldOutErrors& errors);
+  // These pairs with a third key, where the errors agree.
   std::vector<std::vector<u32>> agreeing_triples(const Model& model, const HeldOutErrors& errors,
-                                                 std::span<const std::vector<u32>> pairs, std::size_t most);
+                                                 std::span<const std::vector<u32>> pairs);
   // Sums and differences along which the model's trees build staircases, and a linear score.
   [[nodiscard]] std::vector<Derivable> oblique_features(const Model& model, std::size_t most) const;
 
@@ -42,7 +43,7 @@ class Proposer {
   [[nodiscard]] std::vector<u32> most_used(const Model& model) const;
   std::vector<u32> keys_of(const Model& model);
   std::vector<std::vector<u32>> agreeing(std::vector<std::vector<u32>> candidates, const HeldOutErrors& errors,
-                                         std::size_t most);
+                                         std::size_t most, double least_agreement);
 
   Pool& pool_;
   std::vector<u32> barred_;

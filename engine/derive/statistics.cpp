@@ -1,5 +1,5 @@
 // Target statistics and counts. A level's *effect* is the mean of its labels less the mean of all, pulled toward 0 by a
-// few rows' worth: with a mean of 0.2, a level whose labels are 1, 1 and 0 has (2 - 3 * 0.2) / (3 + 3).
+// few rows' worth: with a mean of 0.2, a level whose labels are 1, 1 and 0 has (2 - 3 * 0.2) / (3 + 2).
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -9,7 +9,7 @@
 namespace trainer {
 namespace {
 
-constexpr double kPriorRows = 3;
+constexpr double kPriorRows = 2;
 
 struct LabelSum {
   double sum = 0;

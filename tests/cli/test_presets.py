@@ -109,6 +109,7 @@ def test_ranking_has_presets(trainer):
 def test_tables_at_the_edge_get_a_model_or_a_clear_error(trainer):
     x = list(range(30))
     trainer.table("train.csv", {"x": x, "y": ["one"] * 30})
+    assert "--label" in trainer.error("train", "train.csv", code=2)
     assert "one value" in trainer.error(*ONE_COMMAND, code=3)
     trainer.table("train.csv", {"x": x, "y": ["low"] * 15 + ["high"] * 14 + ["alone"]})
     trainer.run(*ONE_COMMAND, *SHORT)

@@ -14,8 +14,6 @@ namespace {
 
 using Keys = std::vector<std::vector<u32>>;
 
-constexpr std::size_t kMostPairs = 12;
-constexpr std::size_t kMostTriples = 8;
 // A fit that takes this many rounds at a rate of 0.1 has more to learn than its leaves can hold.
 constexpr double kLongFitRounds = 200;
 
@@ -110,7 +108,7 @@ class Chooser {
   std::vector<Tryout> run(Preset preset) {
     try_columns();
     const Model& pilot = leader().members.front().model;
-    const Keys pairs = finds_pairs() ? proposer_.agreeing_pairs(pilot, errors(), kMostPairs) : Keys();
+    const Keys pairs = finds_pairs() ? proposer_.promising_pairs(pilot, errors()) : Keys();
     if (derives_) oblique_ = proposer_.oblique_features(pilot, effort_of(preset).sum_count);
     try_combinations(pairs, effort_of(preset).least_gain);
     if (preset == Preset::kBest) try_members();
@@ -196,7 +194,7 @@ class Chooser {
     } else {
       has_extra_ = false;
     }
-    const Keys triples = proposer_.agreeing_triples(fits_[first].members.front().model, errors(), pairs, kMostTriples);
+    const Keys triples = proposer_.agreeing_triples(fits_[first].members.front().model, errors(), pairs);
     if (!triples.empty()) candidates.push_back(with_statistics(base_, "triples", triples, proposer_));
     try_out("trying more combinations", std::move(candidates));
     if (!triples.empty() && fits_.back().loss < fits_[first].loss) base_ = fits_.back().candidate;
