@@ -16,7 +16,7 @@ constexpr double kLeafFeatureSeconds = 0.3e-6;
 constexpr double kSerialShare = 0.12;
 constexpr double kCpuWaveSeconds = 40e-6;
 
-constexpr double kGpuStartSeconds = 0.35;
+constexpr double kGpuStartSeconds = 0.22;
 constexpr double kGpuMemberSeconds = 5e-3;
 constexpr double kGpuWaveSeconds = 36e-6;
 constexpr double kMembersPerWaveTime = 7;
