@@ -166,7 +166,7 @@ def test_a_missing_mark_makes_no_categories(trainer, kind, mark):
     )
     warnings = trainer.train(train=FIT)["warnings"]
     assert trainer.predictions("train.csv") == expected
-    assert [mark in line for line in warnings] == [True] * (mark in ("unknown", "never", "#DIV/0!"))
+    assert [mark.lower() in line for line in warnings] == [True] * (mark in ("unknown", "never", "#DIV/0!"))
 
 
 def test_whole_numbers_beyond_a_float64_stay_apart(trainer):
