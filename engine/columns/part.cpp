@@ -21,14 +21,16 @@ std::optional<u32> number_after(char prefix, std::string_view name) {
 }
 
 std::string_view purpose(Role role) {
-  static constexpr std::array<std::string_view, 8> kPurposes = {", which is a feature",
-                                                                ", which is the label",
-                                                                ", which is the weight",
-                                                                ", which is the group",
-                                                                ", which is the init_score",
-                                                                ", which is the time",
-                                                                "",
-                                                                ""};
+  static constexpr std::array<std::string_view, 10> kPurposes = {", which is a feature",
+                                                                 ", which is the label",
+                                                                 ", which is the weight",
+                                                                 ", which is the group",
+                                                                 ", which is the init_score",
+                                                                 ", which is the time",
+                                                                 ", which is the exposure",
+                                                                 ", which is the event",
+                                                                 "",
+                                                                 ""};
   return kPurposes[static_cast<std::size_t>(role)];
 }
 

@@ -23,7 +23,7 @@ inline constexpr u32 kIndexedQuery = 1;
 inline constexpr u32 kFirstIndexed = 2;
 
 // Why a column is looked up. kNamed is read for some other purpose, and kMentioned is not read at all.
-enum class Role : u8 { kFeature, kLabel, kWeight, kGroup, kInitScore, kTime, kNamed, kMentioned };
+enum class Role : u8 { kFeature, kLabel, kWeight, kGroup, kInitScore, kTime, kExposure, kEvent, kNamed, kMentioned };
 
 // What a column's cells are read as.
 enum class CellType : u8 { kNumber, kDate, kText };

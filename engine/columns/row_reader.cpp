@@ -9,6 +9,7 @@
 #include "engine/columns/class_finder.h"
 #include "engine/columns/dictionary.h"
 #include "engine/columns/table_notation.h"
+#include "engine/columns/outcomes.h"
 
 namespace trainer {
 namespace {
@@ -25,6 +26,7 @@ struct OpenPart {
   u32 weight = kNone;
   u32 group = kNone;
   u32 init_score = kNone;
+  u32 event = kNone;
   std::vector<u32> kept;
 
   OpenPart(std::unique_ptr<TablePart> opened, const Schema& schema, const RowRequest& request)
@@ -42,9 +44,10 @@ struct OpenPart {
       if (cell_type(feature) == CellType::kDate) dates.push_back(features.back());
     }
     label = bind(request.labels, schema.label, Role::kLabel);
+    event = bind(request.labels, schema.event, Role::kEvent);
     weight = bind(request.weights, schema.weight, Role::kWeight, "; --unweighted does without it");
     group = bind(request.groups, schema.group, Role::kGroup);
-    init_score = bind(request.init_scores, schema.init_score, Role::kInitScore,
+    init_score = bind(request.init_scores, schema.init_score, offset_role(schema),
                       "; predict and eval do without it under --no-init-score");
     for (const std::string& name : request.keep) kept.push_back(part->find_column(name, Role::kNamed));
     part->settle_dates(dates);
@@ -236,11 +239,15 @@ struct RowReader::State {
       if (column != kNone) read_role(columns, column, role, CellType::kNumber, part(all));
     };
     read_numbers(open->weight, Role::kWeight, batch.weights);
-    read_numbers(open->init_score, Role::kInitScore, batch.init_scores);
+    if (open->init_score != kNone) {
+      read_offsets(columns, open->init_score, offset_role(schema),
+                   open->weight == kNone ? std::span<double>() : part(batch.weights), part(batch.init_scores));
+    }
     if (open->group != kNone) work.groups = read_groups(columns, open->group);
     if (open->label == kNone) return;
     if (schema.classes.empty()) {
       read_numbers(open->label, Role::kLabel, batch.labels);
+      if (open->event != kNone) censor_times(columns, open->label, open->event, part(batch.labels));
     } else {
       classes.read(columns, open->label, part(batch.labels));
     }

@@ -130,6 +130,8 @@ void write_schema(ByteWriter& writer, const Schema& schema) {
   if (!schema.index_range.empty()) sections.add("index_range").put_array(schema.index_range);
   if (!schema.notations.empty()) write_notations(sections.add("notations"), schema.notations);
   if (has_derived_features(schema)) write_derivations(sections.add("derived"), schema.features);
+  if (!schema.event.empty()) sections.add("event").put_text(schema.event);
+  if (schema.init_score_is_exposure) sections.add("exposure");
   sections.write(writer);
 }
 
@@ -142,7 +144,9 @@ Schema read_schema(ByteReader& reader) {
   read_sections(reader, {{"derived", [&](ByteReader& part) { read_derivations(part, schema.features); }},
                          {"imported_reading", [&](ByteReader& part) { read_imported_reading(part, schema); }},
                          {"index_range", [&](ByteReader& part) { read_index_range(part, schema); }},
-                         {"notations", [&](ByteReader& part) { schema.notations = read_notations(part); }}});
+                         {"notations", [&](ByteReader& part) { schema.notations = read_notations(part); }},
+{"event", [&](ByteReader& section) { schema.event = section.get_text(); }},
+                         {"exposure", [&](ByteReader& /*section*/) { schema.init_score_is_exposure = true; }}});
   return schema;
 }
 

@@ -81,6 +81,8 @@ struct Schema {
   std::string group;
   std::string init_score;
   std::string time;
+  std::string event;                    // the label is then a time, and is held negated where the event was not seen
+  bool init_score_is_exposure = false;  // the column's logarithm is the offset
 
   // Empty for a numeric label. Of two classes, the second is the positive one.
   std::vector<std::string> classes;

@@ -68,6 +68,8 @@ void check_sets(const Config& config, const Review& review) {
   const DataOptions& data = config.data;
   review.refuse_if(!data.features.empty() && !data.ignore.empty(), "data.ignore",
                    "features and ignore are both given; use one of them");
+  review.refuse_if(!data.exposure.empty() && !data.init_score.empty(), "data.exposure",
+                   "exposure and init_score both give an offset; add the exposure's logarithm to init_score");
   std::set<std::string> names = {"train"};
   if (data.valid_fraction > 0) names.insert("valid");
   for (const auto& [key, sets] : {std::pair{"data.valid", &data.valid}, std::pair{"data.test", &data.test}}) {
@@ -244,6 +246,11 @@ void check_against_objective(const Config& config, const Review& review) {
   for (const std::string& name : train.metric) add({&name, 1}, origin(config, "train.metric"));
   for (const Gate& gate : config.gates) add({&gate.metric, 1}, gate.origin);
   warn_of_unread_parameters(objective, metrics, review);
+  review.refuse_if(
+      !config.data.exposure.empty() && (objective.transform != Transform::kExp || objective.task != Task::kRegression),
+      "data.exposure", fmt::format("exposure needs objective poisson, tweedie or gamma, not {}", objective.name));
+  review.refuse_if(!config.data.event.empty() && objective.task != Task::kSurvival, "data.event",
+                   fmt::format("event needs objective cox or aft, not {}", objective.name));
   const bool constrained =
       std::ranges::any_of(train.monotone_constraints, [](const auto& entry) { return entry.second != 0; });
   review.refuse_if(
@@ -282,6 +289,11 @@ void check_config(Config& config, Faults& faults) {
   for (const Gate& gate : config.gates) {
     check_gate(gate, review);
     if (!gate.metric.empty()) review.attempt([&] { check_metric_name(gate.metric, gate.origin); });
+  }
+  if (train.objective.empty() && train.input_model.empty() &&
+      !(config.data.event.empty() && config.data.exposure.empty())) {
+    train.objective = config.data.event.empty() ? "poisson" : "cox";
+    info("objective: {}, inferred from data.{}", train.objective, config.data.event.empty() ? "exposure" : "event");
   }
   if (train.objective.empty()) return;
   const Objective* objective = find_objective(lower_case(train.objective));

@@ -45,10 +45,11 @@ void set_precision(const TrainParams& params, const ScoringPlan& scoring, Growth
   rules.hessian_bits = scoring.constant_hessian ? 1 : bits_for(params.num_grad_quant_bins);
 }
 
-// Where labels are classes or grades and weights are even, a faint row is one that is fitted already.
+// Where labels are classes, grades or events and weights are even, a faint row is one that is fitted already.
 void set_faint_shares(const TrainParams& params, const ScoringPlan& scoring, GrowthRules& rules) {
   constexpr u32 kQuarter = 1U << 30;
-  const bool whole_labels = scoring.objective->classifies() || scoring.objective->task == Task::kRanking;
+  const bool whole_labels = scoring.objective->classifies() || scoring.objective->task == Task::kRanking ||
+                            scoring.objective->task == Task::kSurvival;
   const bool minds = !params.use_quantized_grad && (scoring.uneven_weights || !whole_labels);
   rules.faint_gradient_share = rules.faint_hessian_share = minds ? kQuarter : kNone;
   // A faint hessian counts as a whole step, so even a few could pass for a leaf's least weight.

@@ -77,10 +77,23 @@ void require_same_schema(const Schema& schema, const Division& division) {
 
 void settle_objective(PreparedJob& job, bool was_named) {
   TrainParams& params = job.config.train;
+  const Schema& schema = job.loaded.schema;
   if (params.objective.empty()) {
-    const Schema& schema = job.loaded.schema;
     params.objective = infer_objective(schema.classes.size(), !schema.group.empty()).name;
+    if (schema.init_score_is_exposure) params.objective = "poisson";
+    if (!schema.event.empty()) params.objective = "cox";
     info("objective: {}, inferred from the label \"{}\"", params.objective, schema.label);
+  }
+  // A binned dataset brings its own columns.
+  const Objective& objective = objective_named(params.objective);
+  if ((objective.task == Task::kSurvival) == schema.event.empty()) {
+    fail(Fault::kUsage,
+         "objective {} {}; data.event names the column that is 1 where the event was seen, for cox and aft",
+         objective.name, schema.event.empty() ? "needs data.event" : "cannot take censored times");
+  }
+  if (schema.init_score_is_exposure && objective.transform != Transform::kExp) {
+    fail(Fault::kUsage, "the data has an exposure, which needs objective poisson, tweedie or gamma, not {}",
+         objective.name);
   }
   // The top place alone is too noisy to stop on.
   if (params.preset != Preset::kOff && objective_named(params.objective).task == Task::kRanking &&

@@ -22,7 +22,8 @@ void require_same_job(const Config& config, const TrainOptions& options, const D
   division.require_same(ensemble, "train.preset, bags, refit or data.target_statistics");
   const DataOptions& data = config.data;
   ByteWriter writer;
-  for (const std::string& column : {data.label, data.weight, data.group, data.init_score, data.time})
+  for (const std::string& column :
+       {data.label, data.weight, data.group, data.init_score, data.time, data.exposure, data.event})
     writer.put_text(column);
   for (const auto& list :
        {data.features, data.ignore, data.categorical, data.numeric, data.dates, data.text, data.read.missing})

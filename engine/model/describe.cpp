@@ -62,7 +62,8 @@ std::string describe_task(const Model& model) {
   add("decision", describe_decision(model.decision));
   add_name("weight", schema.weight);
   add_name("group", schema.group);
-  add_name("init_score", schema.init_score);
+  add_name(schema.init_score_is_exposure ? "exposure" : "init_score", schema.init_score);
+  add_name("event", schema.event);
   add_name("time", schema.time);
   add("missing", shown_list(schema.missing));
   return text;

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "engine/base/elementary.h"
 #include "shaders/common/portable.h"
 
 namespace trainer {
@@ -21,10 +22,5 @@ inline constexpr Transform kLastTransform = Transform::kAscending;
 
 // Turns one row's raw scores into predictions, in place.
 void apply_transform(Transform transform, double sigmoid_slope, std::span<double> scores);
-
-// Within 2 units in the last place.
-double portable_exp(double x);
-// Within 2^-51 times the larger of 1 and the result. `x` is positive and finite.
-double portable_log(double x);
 
 }  // namespace trainer

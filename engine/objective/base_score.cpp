@@ -36,13 +36,13 @@ double log_sum(const Dataset& train, Team& team, double power, const Factor& fac
 
 // Newton's method, which halves the bracket wherever it would leave it.
 double logit_beside_offsets(const ScoringPlan& plan, const Dataset& train, const Weights& weights, double alone) {
-  constexpr int kMostSteps = 100;
+  constexpr int kMostNewtonTurns = 100;
   Team& team = *plan.team;
   const std::size_t count = train.row_count;
   double low = alone - max_over_team(team, count, [&](std::size_t row) { return train.init_scores[row]; });
   double high = alone + max_over_team(team, count, [&](std::size_t row) { return -train.init_scores[row]; });
   double constant = (low + high) / 2;
-  for (int turn = 0; turn < kMostSteps; ++turn) {
+  for (int turn = 0; turn < kMostNewtonTurns; ++turn) {
     const std::vector<double> chances = map_rows(count, [&](std::size_t row) {
       return 1 / (1 + portable_exp(-plan.sigmoid_slope * (constant + train.init_scores[row])));
     });
@@ -73,7 +73,7 @@ double value_of_key(u64 key) { return std::bit_cast<double>((key & kTopBit) != 0
 
 std::vector<double> best_constants(const ScoringPlan& plan, const Dataset& train, const Weights& weights) {
   const Objective& objective = *plan.objective;
-  if (objective.task == Task::kRanking) return {0};
+  if (objective.task == Task::kRanking || objective.task == Task::kSurvival) return {0};
   Team& team = *plan.team;
   const double total = weights.uniform()
                            ? static_cast<double>(plan.row_count)

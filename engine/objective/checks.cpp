@@ -55,6 +55,11 @@ void check_parameters(const TrainParams& params, const ScoringRequest& request, 
 void check_learnable(const ScoringRequest& request, const Objective& objective) {
   const Dataset& train = request.sets.front();
   if (train.row_count == 0) fail(Fault::kData, "{} has no rows", set_name(request, 0));
+  const auto is_seen = [](double label) { return !std::signbit(label); };
+  if (objective.task == Task::kSurvival && !request.team->any(std::ranges::any_of(train.labels, is_seen))) {
+    fail(Fault::kData, "{} has no event: data.event is 0 in every row, so there is nothing to learn",
+         set_name(request, 0));
+  }
   const double first = request.team->concatenate(std::vector{train.labels.front()}).front();
   if (request.team->any(std::ranges::any_of(train.labels, [&](double label) { return label != first; }))) return;
   if (objective.classifies()) {
@@ -75,6 +80,9 @@ void check_objective_labels(const TrainParams& params, const ScoringRequest& req
   const std::size_t class_count = objective.task == Task::kBinary ? 2 : request.classes.size();
   if (objective.classifies() && greatest_label(data) >= static_cast<double>(class_count)) {
     fail(Fault::kData, "{} has more than the {} classes of objective {}", place, class_count, objective.name);
+  }
+  if (objective.name == "aft" && std::ranges::count(data.labels, 0.0) > 0) {
+    fail(Fault::kData, "{} holds 0, but objective aft needs times above 0; cox takes them", place);
   }
   if (objective.reads("label_gain")) check_gains(gains_or_default(params.label_gain), data.labels, place);
   if (recipe_of(objective).shape == Shape::kLists && greatest_label(data) > kLargestListLabel) {

@@ -10,7 +10,7 @@
 
 namespace trainer {
 
-enum class Task : u8 { kRegression, kBinary, kMulticlass, kRanking };
+enum class Task : u8 { kRegression, kBinary, kMulticlass, kRanking, kSurvival };
 
 // The labels that an objective or a metric accepts.
 enum class LabelRange : u8 { kAny, kNotNegative, kPositive, kProbability, kClass, kRelevance };

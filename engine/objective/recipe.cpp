@@ -113,6 +113,19 @@ constexpr Recipe rank_xendcg_recipe = {.objective = {"rank_xendcg", "xendcg xe_n
                                                      "objective_seed", Task::kRanking, LabelRange::kRelevance},
                                        .shape = Shape::kLists};
 
+constexpr Recipe cox_recipe = {
+    .objective = {"cox", "survival:cox", "cox", "", Task::kSurvival, LabelRange::kAny, Transform::kExp},
+    .shape = Shape::kRisks,
+    .tune = [](const TrainParams&) { return ObjectiveConstants{.log_link = {.rising = 1}}; }};
+
+constexpr Recipe aft_recipe = {
+    .objective = {"aft", "survival:aft", "aft", "aft_loss_distribution aft_loss_distribution_scale", Task::kSurvival,
+                  LabelRange::kAny, Transform::kExp},
+    .tune = [](const TrainParams& params) {
+      return ObjectiveConstants{1 / params.aft_loss_distribution_scale,
+                                static_cast<double>(params.aft_loss_distribution)};
+    }};
+
 #define POINTWISE_RECIPE(code, name) name##_recipe,
 #define OTHER_RECIPE(name) name##_recipe,
 constexpr std::array kRecipes = {POINTWISE_OBJECTIVES(POINTWISE_RECIPE) OTHER_OBJECTIVES(OTHER_RECIPE)};

@@ -6,9 +6,9 @@
 
 namespace trainer {
 
-// What a row's gradient depends on: its own score, its scores for every class, the pairs it forms in its query, or
-// sums over its query.
-enum class Shape : u8 { kPointwise, kSoftmax, kPairs, kLists };
+// What a row's gradient depends on: its own score, its scores for every class, the pairs it forms in its query,
+// sums over its query, or sums over the rows at risk.
+enum class Shape : u8 { kPointwise, kSoftmax, kPairs, kLists, kRisks };
 
 struct ObjectiveConstants {
   double first = 0;  // these two reach the gradient as ObjectiveRules

@@ -8,6 +8,7 @@
 #include "engine/objective/numbers.h"
 #include "engine/objective/over_team.h"
 #include "engine/objective/scoring_setup.h"
+#include "engine/objective/survival.h"
 #include "shaders/common/objectives/list.h"
 
 namespace trainer {
@@ -49,6 +50,7 @@ class Planner {
     choose_step(constants.front(), starts.front());
     set_start(constants.front(), starts);
     for (std::size_t set = 0; set < request_.sets.size(); ++set) setup_.sets.push_back(encode_set(set));
+    if (setup_.shape == Shape::kRisks) plan_periods(scaled.weights, team_, setup_);
     find_label_range();
     choose_gradient_units();
     for (u32 output = 0; output < plan_.tree_count; ++output) {
@@ -132,6 +134,7 @@ class Planner {
   // The base scores [tree], from the constants that would be best without offsets.
   [[nodiscard]] std::vector<double> choose_starts(const std::vector<double>& constants, const Weights& weights) const {
     if (!params_.boost_from_average || !request_.earlier_scores.empty()) return std::vector<double>(constants.size());
+    if (objective_.task == Task::kSurvival) return {survival_start(plan_, tuning_, train_, weights)};
     if (train_.init_scores.empty() || objective_.task == Task::kRanking) return constants;
     if (!recipe_.robust) return {best_constant_beside_offsets(plan_, tuning_, train_, weights, constants.front())};
     const auto rest =
@@ -267,6 +270,7 @@ class Planner {
     plan_.typical_hessian = weights.median;
     plan_.light_hessian = weights.low;
     plan_.log_link = tuning_.log_link;
+    if (setup_.shape == Shape::kRisks) plan_.log_link.event = weights.low;
     if (recipe_.usual_hessian == nullptr) return;
     const std::vector<double> sizes = map_rows(train_.row_count, [&](std::size_t row) {
       const double label = train_.labels[row];
@@ -304,6 +308,8 @@ class Planner {
     setup_.rules.hessian_exponent = label_form() == kLabelSteps ? 0 : -2 * unit;
 #define FIT_UNITS(number, name) \
   if (setup_.code == (number)) fit_gradient_units(name##_gradient);
+    // Survival's gradients have no unit.
+    if (objective_.task == Task::kSurvival) return;
     POINTWISE_OBJECTIVES(FIT_UNITS)
   }
 

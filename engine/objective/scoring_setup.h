@@ -75,6 +75,7 @@ struct ScoringSetup {
   std::size_t weight_stride = 0;   // 0 if every tree has the same weights
   std::vector<u32> refit_shares;   // [tree], Q32: the leaves' percentile
   std::vector<u32> refit_weights;  // optional; [row], for selection_weight
+  std::vector<double> period_events;  // cox: [period], the weight of its events
   Sampling sampling;
   RankingSetup ranking;
 };

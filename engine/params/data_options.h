@@ -64,6 +64,8 @@ struct DataOptions {
   std::string weight;
   std::string group;
   std::string init_score;
+  std::string exposure;
+  std::string event;
   std::string time;
   std::string positive;
   bool drop_unlabelled = false;

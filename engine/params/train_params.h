@@ -12,6 +12,7 @@ namespace trainer {
 // kGoss is LightGBM's older spelling of SampleStrategy::kGoss, and is gone once a config has been read.
 enum class Boosting : std::uint8_t { kGbdt, kDart, kForest, kGoss };
 enum class GrowPolicy : std::uint8_t { kLossguide, kDepthwise };
+enum class AftDistribution : std::uint8_t { kNormal, kLogistic, kExtreme };
 enum class SampleStrategy : std::uint8_t { kBagging, kGoss };
 
 enum class Preset : std::uint8_t { kOff, kGood, kBest };
@@ -107,6 +108,8 @@ struct TrainParams {
   double fair_c = 1;
   double poisson_max_delta_step = 0.7;
   double tweedie_variance_power = 1.5;
+  AftDistribution aft_loss_distribution = AftDistribution::kNormal;  // these two are XGBoost's
+  double aft_loss_distribution_scale = 1;
   double scale_pos_weight = 1;
   bool is_unbalance = false;
   bool balanced_class_weight = false;                        // class_weight = "balanced"

@@ -50,7 +50,7 @@ struct GradientParams {
   u64 gradients;  // GradientPair [tree][row]
   u64 largest;    // GradientPair [tree]; 0 when GOSS follows
   u64 row_numbers;
-  u64 more;  // the shader's own arrays: a QueryArrays or GossArrays
+  u64 more;  // the shader's own arrays: a QueryArrays or GossArrays, or for risks.comp its array by period
   Addition addition;
   u32 row_count;
   u32 first_number;

@@ -27,6 +27,7 @@ CASES = {
     "fine": ({"label": "grade", "weight": "uneven", "init_score": "offset"}, {"objective": "tweedie"}),
     "preset": ({"valid": None}, {"preset": "best", "num_iterations": 3}),
     "bags": ({"test_fraction": 0.1, "target_statistics": "auto"}, {"bags": 2, "refit": True, "num_iterations": 3}),
+    "cox": ({"label": "weight", "event": "hot0", "weight": "uneven"}, {"objective": "cox"}),
     "ranking": ({"label": "grade", "group": "query", "weight": "weight"}, {"objective": "lambdarank"}),
 }
 

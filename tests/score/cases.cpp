@@ -24,6 +24,7 @@ class Draws {
 };
 
 std::vector<std::string> metrics_for(const Objective& objective) {
+  if (objective.task == Task::kSurvival) return {"none"};
   if (objective.task == Task::kRanking) return {"ndcg@1", "ndcg@10", "map@3", "map@5000", "l2"};
   if (objective.task == Task::kMulticlass) return {"multi_logloss", "multi_error"};
   if (objective.classifies()) return {"binary_logloss", "binary_error", "auc", "average_precision", "l2"};

@@ -22,7 +22,43 @@ Slopes logistic(double slope, double score, double label) {
   return {slope * (chance - label), slope * slope * chance * (1 - chance)};
 }
 
+// By differences of the loss.
+Slopes aft(const TrainParams& params, double score, double label) {
+  const long double scale = params.aft_loss_distribution_scale;
+  const auto loss = [&](long double z) {
+    if (params.aft_loss_distribution == AftDistribution::kExtreme) return std::exp(z) - (label > 0 ? z : 0);
+    if (params.aft_loss_distribution == AftDistribution::kLogistic) {
+      return label > 0 ? 2 * std::log1p(std::exp(z)) - z : std::log1p(std::exp(z));
+    }
+    return label > 0 ? z * z / 2 : -std::log(std::erfc(z / std::sqrt(2.0L)) / 2);
+  };
+  constexpr long double kStep = 1e-4L;
+  const long double z = (std::log(std::abs(label)) - score) / scale;
+  const long double first = (loss(z + kStep) - loss(z - kStep)) / (2 * kStep);
+  const long double second = (loss(z + kStep) - 2 * loss(z) + loss(z - kStep)) / (kStep * kStep);
+  return {static_cast<double>(-first / scale),
+          static_cast<double>(std::max(second, std::abs(first) / (1 + std::abs(z))) / scale / scale)};
+}
+
+std::vector<Slopes> cox(const Dataset& data, std::span<const double> scores) {
+  const auto weight = [&](std::size_t row) { return data.weights.empty() ? 1 : data.weights[row]; };
+  std::vector<Slopes> slopes(data.row_count);
+  for (std::size_t event = 0; event < data.row_count; ++event) {
+    if (data.labels[event] < 0) continue;
+    const auto risk = [&](std::size_t row) {
+      return std::abs(data.labels[row]) >= data.labels[event] ? std::exp(scores[row]) : 0;
+    };
+    double at_risk = 0;
+    for (std::size_t row = 0; row < data.row_count; ++row) at_risk += weight(row) * risk(row);
+    for (std::size_t row = 0; row < data.row_count; ++row) slopes[row].hessian += weight(event) * risk(row) / at_risk;
+  }
+  for (std::size_t row = 0; row < data.row_count; ++row)
+    slopes[row].gradient = slopes[row].hessian - (data.labels[row] < 0 ? 0 : 1);
+  return slopes;
+}
+
 Slopes pointwise(const TrainParams& params, double score, double label) {
+  if (params.objective == "aft") return aft(params, score, label);
   const double error = score - label;
   const double sign = (error > 0 ? 1 : 0) - (error < 0 ? 1 : 0);
   const double damping = params.fair_c / (std::abs(error) + params.fair_c);
@@ -128,6 +164,7 @@ std::vector<Slopes> ranking_slopes(const ScoreProblem& problem, std::span<const 
 std::vector<Slopes> defined_slopes(const ScoreProblem& problem, std::span<const double> scores, u32 round) {
   const TrainParams& params = problem.input.params;
   if (problem.plan.objective->task == Task::kRanking) return ranking_slopes(problem, scores, round);
+  if (params.objective == "cox") return cox(problem.sets.front(), scores);
   const u32 trees = problem.plan.tree_count;
   std::vector<Slopes> slopes;
   for (u32 tree = 0; tree < trees; ++tree) {
@@ -205,6 +242,14 @@ TEST_CASE("gradients_follow_weights_init_scores_and_parameters") {
     if (objective.classifies()) input.params.class_weight = {{"0", 0.3}};
     check_last_round(input);
   }
+}
+
+TEST_CASE("aft_follows_each_distribution") {
+  ScoreCase input = small_case("aft");
+  input.params.aft_loss_distribution =
+      GENERATE(AftDistribution::kNormal, AftDistribution::kLogistic, AftDistribution::kExtreme);
+  input.params.aft_loss_distribution_scale = 0.7;
+  check_last_round(input);
 }
 
 TEST_CASE("lambdarank_follows_its_definition_without_normalisation_on_tied_scores_and_in_long_queries") {

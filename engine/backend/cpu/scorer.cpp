@@ -6,6 +6,7 @@
 #include "engine/backend/cpu/score/metrics.h"
 #include "engine/backend/cpu/score/percentiles.h"
 #include "engine/objective/over_rows.h"
+#include "engine/objective/survival.h"
 #include "shaders/common/selection.h"
 
 namespace trainer::cpu {
@@ -32,6 +33,7 @@ class CpuScorer final : public Scorer {
     clock_.start();
     const GradientPass pass{setup_, round, plan_.tree_count, (setup_.averaged ? starts_ : scores_).front(),
                             rows_.gradients};
+    if (setup_.shape == Shape::kRisks) update_hazards(pass);
     const bool goss = setup_.sampling.uses_goss(round);
     if (goss) keys_.resize(row_count(0));
     for_each_step([&](RowRange rows, std::span<GradientPair> largest) {
@@ -147,8 +149,22 @@ class CpuScorer final : public Scorer {
     rows_.largest = reduce_ranges<Largest>(steps_.size(), combine, run, steps_per_task);
   }
 
+  void update_hazards(const GradientPass& pass) {
+    settle();
+    hazards_.resize(setup_.period_events.size());
+    const auto sum_range = [&](std::size_t begin, std::size_t end) {
+      std::vector<u64> risks(hazards_.size() * kLimbCount);
+      sum_risks(pass, {begin, end}, risks.data());
+      return risks;
+    };
+    const std::size_t grain = max(4 * hazards_.size() + kRowsPerStep, row_count(0) / thread_count() + 1);
+    std::vector<u64> risks = reduce_ranges<std::vector<u64>>(row_count(0), AddEach(), sum_range, grain);
+    find_hazards(setup_, *plan_.team, risks, hazards_);
+  }
+
   void objective_gradients(const GradientPass& pass, RowRange rows) const {
     if (setup_.shape == Shape::kPointwise) return pointwise_gradients(pass, rows);
+    if (setup_.shape == Shape::kRisks) return cox_gradients(pass, rows, hazards_.data());
     if (setup_.shape == Shape::kSoftmax) return softmax_gradients(pass, rows);
     const std::span<const u32> starts = pass.train().data.group_starts;
     for (auto start = std::lower_bound(starts.begin(), starts.end(), rows.begin); *start < rows.end; ++start) {
@@ -190,7 +206,8 @@ class CpuScorer final : public Scorer {
   std::vector<std::vector<i64>> starts_;  // likewise; random forest mode only
   LeafValues pending_;                    // not yet added to the training set's scores
   u32 addition_count_ = 0;
-  std::vector<u32> keys_;  // [row]
+  std::vector<Real> hazards_;  // [period]
+  std::vector<u32> keys_;      // [row]
   std::map<u32, SetJudge> judges_;
 };
 

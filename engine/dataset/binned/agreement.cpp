@@ -64,6 +64,8 @@ std::vector<BinSetting> bin_settings(const LoadRequest& request, std::size_t row
       {"data.weight", shown(data.weight)},
       {"data.group", shown(data.group)},
       {"data.init_score", shown(data.init_score)},
+      {"data.exposure", shown(data.exposure)},
+      {"data.event", shown(data.event)},
       {"data.time", shown(data.time)},
       {"data.time_features", data.time_features && !data.time.empty() ? "true" : ""},
       {"data.positive", shown(data.positive)},

@@ -13,6 +13,7 @@
 #include "engine/base/parallel.h"
 #include "engine/base/text.h"
 #include "engine/columns/dictionary.h"
+#include "engine/columns/outcomes.h"
 #include "engine/dataset/gather.h"
 #include "engine/dataset/ingest/totals.h"
 
@@ -114,7 +115,9 @@ void bind_roles(ColumnSource& source, const DataOptions& data, Schema& schema) {
   schema.label = source.bind(data.label, Role::kLabel).name;
   schema.weight = bound(data.weight, Role::kWeight);
   schema.group = bound(data.group.empty() && source.heading().has_queries ? "qid" : data.group, Role::kGroup);
-  schema.init_score = bound(data.init_score, Role::kInitScore);
+  schema.init_score_is_exposure = !data.exposure.empty();
+  schema.init_score = bound(data.exposure.empty() ? data.init_score : data.exposure, offset_role(schema));
+  schema.event = bound(data.event, Role::kEvent);
   schema.time = bound(data.time, Role::kTime);
   for (const std::string& name : {schema.label, schema.weight, schema.init_score}) {
     if (name.empty() || source.heading().indexed) continue;
@@ -177,13 +180,14 @@ RoleReader::RoleReader(ColumnSource& source, const LoadRequest& request, Schema&
       learns_classes_(is_training && request.schema == nullptr),
       label_(open_numbers(schema.label, Role::kLabel).value()),
       weight_(open_numbers(schema.weight, Role::kWeight)),
-      init_score_(open_numbers(schema.init_score, Role::kInitScore)),
+      init_score_(open_numbers(schema.init_score, offset_role(schema))),
       // Only the training rows are split by time.
       time_(open_numbers(is_training ? schema.time : "", Role::kTime)),
       slice_names_(slice_columns) {
   const auto open_texts = [&](const std::string& name, Role role) {
     return Texts{source.bind(name, role), {source, LargeArray<u32>(source.row_count(), request.scratch_folder)}};
   };
+  if (!schema.event.empty()) event_ = source.bind(schema.event, Role::kEvent);
   if (!schema.group.empty()) group_ = open_texts(schema.group, Role::kGroup);
   for (const std::string& name : slice_columns) slices_.push_back(open_texts(name, Role::kNamed));
 
@@ -227,8 +231,13 @@ void RoleReader::read(const Piece& piece) {
   } else {
     label_.read(piece);
   }
-  for (const std::optional<Numbers>* numbers : {&weight_, &init_score_, &time_}) {
-    if (*numbers) (*numbers)->read(piece);
+  const auto own = [&](const Numbers& numbers) { return numbers.values.subspan(piece.first, batch.row_count()); };
+  if (event_) censor_times(batch, piece.column(label_.column), piece.column(*event_), own(label_));
+  if (weight_) weight_->read(piece);
+  if (time_) time_->read(piece);
+  if (init_score_) {
+    read_offsets(batch, piece.column(init_score_->column), init_score_->role,
+                 weight_ ? own(*weight_) : std::span<double>(), own(*init_score_));
   }
   if (group_) group_->values.put(piece, read_groups(batch, piece.column(group_->column)));
   for (Texts& slice : slices_) slice.values.put(piece, read_texts(batch, piece.column(slice.column)));

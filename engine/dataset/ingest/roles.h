@@ -90,6 +90,7 @@ class RoleReader {
   std::optional<Numbers> weight_;
   std::optional<Numbers> init_score_;
   std::optional<Numbers> time_;
+  std::optional<SourceColumn> event_;
   std::optional<Texts> group_;
   std::vector<Texts> slices_;
   std::vector<std::string> slice_names_;

@@ -27,8 +27,9 @@ std::string legal_name(std::string name) {
 }
 
 std::string objective_line(const Model& model) {
-  // An imported survival model needs exp, which LightGBM applies only under another objective's name.
-  if (model.objective == "custom") return model.transform == Transform::kExp ? "objective=poisson\n" : "";
+  // A survival model needs exp, which LightGBM applies only under another objective's name.
+  if (model.objective == "custom" || !model.schema.event.empty())
+    return model.transform == Transform::kExp ? "objective=poisson\n" : "";
   std::string line = "objective=" + legal_name(model.objective);
   if (model.trees_per_round > 1) line += fmt::format(" num_class:{}", model.trees_per_round);
   if (model.transform == Transform::kSigmoid && model.objective != "cross_entropy") {
@@ -145,8 +146,8 @@ void warn_of_differences(const Model& model) {
     }
   }
   if (!model.schema.init_score.empty()) {
-    warn(Fault::kData, "a LightGBM model has no init_score, so the caller must add column {:?}{} to the raw score",
-         model.schema.init_score,
+    warn(Fault::kData, "a LightGBM model has no init_score, so the caller must add {}column {:?}{} to the raw score",
+         model.schema.init_score_is_exposure ? "the logarithm of " : "", model.schema.init_score,
          model.decision.slopes.empty() ? "" : fmt::format(", times {},", model.decision.slopes.front()));
   }
   warn_of_lost_splits(model, "LightGBM reads anything within 1e-35 as zero", [&](const Node& node) {

@@ -23,7 +23,7 @@ std::string onnx_name(const Model& model, std::string name) {
   const bool reserved =
       (!model.quantiles.empty() && name == "quantiles") || (model.decision.threshold && name == "decision") ||
       (model.decision.interval && (name == "lower" || name == "upper")) || name == "prediction" ||
-      name == "probabilities" || name == "raw" || name == "init_score" || name.starts_with(onnx::Graph::kPrefix);
+      name == "probabilities" || name == "raw" || name == "init_score" || (model.schema.init_score_is_exposure && name == "exposure") || name.starts_with(onnx::Graph::kPrefix);
   return reserved ? "feature_" + name : name;
 }
 
@@ -184,6 +184,10 @@ class GraphBuilder {
     if (model_.average) raw = graph_.apply("Div", {raw, number(model_.divisor())});
     raw = graph_.apply("Add", {raw, graph_.constant(onnx::real_tensor(model_.base_scores, real_))});
     if (model_.schema.init_score.empty()) return raw;
+    if (model_.schema.init_score_is_exposure) {
+      graph_.add_input("exposure", real_);
+      return graph_.apply("Add", {raw, graph_.apply("Log", {"exposure"})});
+    }
     graph_.add_input("init_score", real_);
     return graph_.apply("Add", {raw, "init_score"});
   }

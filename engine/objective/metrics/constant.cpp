@@ -48,6 +48,10 @@ double searched_minimum(const Metric& metric, const ScoredRows& rows, const Coun
   constexpr double kGolden = 0.3819660112501051;
   const auto at = [&](double value) { return metric_at(metric, rows, Transform::kIdentity, {value}); };
   std::vector<double> labels = counted.labels();
+  if (metric.code() == kMetricAft) {
+    for (double& label : labels) label = std::log(std::abs(label));
+    labels.push_back(std::ranges::max(labels) + 10 * metric.parameter);  // censoring can put it past every time
+  }
   std::ranges::sort(labels);
   std::vector<double> points;
   for (std::size_t part = 0; part <= kParts; ++part) points.push_back(labels[(labels.size() - 1) * part / kParts]);
@@ -114,6 +118,8 @@ double constant_metric(const Metric& metric, const ScoredRows& rows) {
   const u32 code = metric.code();
   const Judges judges = metric.type->judges;
   if (judges == Judges::kIntervals) return of_label_interval(metric, rows, counted);
+  if (code == kMetricAft) return searched_minimum(metric, rows, counted);
+  if (judges == Judges::kSurvival) return metric_at(metric, rows, Transform::kIdentity, {0});
   if (judges != Judges::kScore && judges != Judges::kQueries) return of_class_shares(metric, rows, counted);
   if (code == kMetricQuantile && rows.quantiles.size() > 1) {
     Metric one = metric;

@@ -229,6 +229,7 @@ std::vector<Bounds> bounds_of(const ScoredRows& rows) {
 
 double compute_host_metric(const Metric& metric, const ScoredRows& rows, const Counted& counted) {
   const u32 code = metric.code();
+  if (metric.type->judges == Judges::kSurvival) return survival_metric(metric, rows, counted);
   if (code <= kMetricMcc) return Probabilities(rows, counted).of_decisions(code);
   if (code == kMetricBrier) return Probabilities(rows, counted).brier();
   if (code == kMetricEce) return Probabilities(rows, counted).calibration_error();

@@ -27,6 +27,9 @@ double hits_in_top(std::span<const Cut> cuts, double share);
 // Each row's stored interval, or else its outer quantiles. Empty if there is neither.
 std::vector<Bounds> bounds_of(const ScoredRows& rows);
 
+// Labels are times, negated where the event was not seen.
+double survival_metric(const Metric& metric, const ScoredRows& rows, const Counted& counted);
+
 double compute_host_metric(const Metric& metric, const ScoredRows& rows, const Counted& counted);
 
 }  // namespace trainer

@@ -55,6 +55,10 @@ constexpr auto kMetricTypes = std::to_array<MetricType>({
     {"multi_logloss", "multiclass softmax multiclassova multiclass_ova ova ovr mlogloss", "", kMetricMultiLogloss,
      kClass, kLower, Judges::kSeveralClasses},
     {"multi_error", "merror", "", kMetricMultiError, kClass, kLower, Judges::kSeveralClasses},
+    {"cox", "cox-nloglik", "", kMetricCox, kAny, kLower, Judges::kSurvival},
+    {"aft", "aft-nloglik", "aft_loss_distribution aft_loss_distribution_scale", kMetricAft, kAny, kLower,
+     Judges::kSurvival},
+    {"concordance", "c_index", "", kMetricConcordance, kAny, kHigher, Judges::kSurvival},
     {"ndcg", "lambdarank rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart", "eval_at label_gain", kMetricNdcg,
      kRelevance, kHigher, Judges::kQueries},
     {"map", "mean_average_precision", "eval_at", kMetricMap, kRelevance, kHigher, Judges::kQueries},
@@ -151,6 +155,8 @@ Metric make_metric(const std::string& name, const MetricType& type, const TrainP
   if (has_word(type.parameters, "alpha")) metric.parameter = params.alpha;
   if (has_word(type.parameters, "fair_c")) metric.parameter = params.fair_c;
   if (has_word(type.parameters, "tweedie_variance_power")) metric.parameter = params.tweedie_variance_power;
+  if (type.code == kMetricAft) metric.parameter = params.aft_loss_distribution_scale;
+  metric.distribution = params.aft_loss_distribution;
   if (has_word(type.parameters, "label_gain")) metric.label_gain = gains_or_default(params.label_gain);
   metric.of_several_quantiles = params.quantiles.size() > 1;
   // The others' values in double precision are not the same on every machine.
@@ -200,6 +206,7 @@ std::vector<Metric> parse_metrics(std::span<const std::string> names, const Obje
       add(name, *type);
     }
   }
+  for (Metric& metric : metrics) metric.scores_risk = objective.name == "cox";
   return metrics;
 }
 
@@ -220,6 +227,12 @@ void check_metric(const Metric& metric, const Objective& objective, bool has_gro
   require(Judges::kSeveralClasses, several, "multiclass");
   require(Judges::kProbability, objective.task == Task::kBinary, "binary or cross_entropy");
   require(Judges::kClasses, several || objective.task == Task::kBinary, "binary or multiclass");
+  require(Judges::kSurvival, objective.task == Task::kSurvival, "cox or aft");
+  if (objective.task == Task::kSurvival && metric.type->name != objective.metric &&
+      metric.code() != kMetricConcordance) {
+    fail(Fault::kUsage, "metric {} cannot judge the censored times of objective {}; use {} or concordance", metric.name,
+         objective.name, objective.metric);
+  }
   require(Judges::kIntervals, objective.task == Task::kRegression, "regression");
   if (is_by_query(*metric.type) && !has_groups) {
     fail(Fault::kUsage, "metric {} ranks rows within queries; name their column in data.group", metric.name);

@@ -40,12 +40,16 @@ enum HostMetric : u32 {
   // Of the intervals.
   kMetricCoverage,
   kMetricIntervalWidth,
+  // Of survival.
+  kMetricCox,
+  kMetricAft,
+  kMetricConcordance,
 };
 
 enum class Better : u8 { kLower, kHigher, kNearerZero };
 
 // What a metric needs of a model's outputs.
-enum class Judges : u8 { kScore, kProbability, kSeveralClasses, kClasses, kQueries, kIntervals };
+enum class Judges : u8 { kScore, kProbability, kSeveralClasses, kClasses, kQueries, kIntervals, kSurvival };
 
 struct MetricType {
   std::string_view name;        // LightGBM's, where it has the metric. One with an @ takes "=SHARE" after it
@@ -75,6 +79,8 @@ struct Metric {
   double parameter = 0;               // alpha, fair_c, tweedie_variance_power, or the share in the name
   std::vector<double> label_gain;     // ndcg
   bool of_several_quantiles = false;  // which must be sorted first, as no Scorer does
+  AftDistribution distribution = AftDistribution::kNormal;  // aft, whose scale is the parameter
+  bool scores_risk = false;                                 // concordance: a higher score means an earlier event
 
   // type->code, except where a parameter makes it another metric.
   [[nodiscard]] u32 code() const;

@@ -134,6 +134,8 @@ Html regression_cards(const Model& model, std::span<const ShownSet> sets) {
 }
 
 Html fit_cards(const Model& model, std::span<const ShownSet> sets) {
+  // A censored time has no residual.
+  if (!model.schema.event.empty()) return {};
   if (model.has_several_classes()) {
     Html matrices;
     for (const ShownSet& set : sets) matrices += confusion_matrix(model, set);

@@ -3,7 +3,9 @@
 #ifndef SHADERS_COMMON_OBJECTIVES_LIST_H
 #define SHADERS_COMMON_OBJECTIVES_LIST_H
 
+#include "shaders/common/objectives/aft.h"
 #include "shaders/common/objectives/binary.h"
+#include "shaders/common/objectives/cox.h"
 #include "shaders/common/objectives/cross_entropy.h"
 #include "shaders/common/objectives/fair.h"
 #include "shaders/common/objectives/gamma.h"
@@ -33,10 +35,11 @@
   X(8u, tweedie) \
   X(9u, binary) \
   X(10u, cross_entropy) \
-  X(11u, multiclassova)
+  X(11u, multiclassova) \
+  X(12u, aft)
 // clang-format on
 
 // Each of these has its own Shape, and its own passes in each Scorer.
-#define OTHER_OBJECTIVES(X) X(multiclass) X(lambdarank) X(rank_xendcg)
+#define OTHER_OBJECTIVES(X) X(multiclass) X(lambdarank) X(rank_xendcg) X(cox)
 
 #endif

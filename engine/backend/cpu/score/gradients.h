@@ -1,5 +1,5 @@
 // The steps from scores to gradients, each over a range of training rows small enough to stay in the cache.
-// Twins: shaders/score/{gradients,softmax,pairs,lists,goss}.comp
+// Twins: shaders/score/{gradients,softmax,pairs,lists,risks,goss}.comp
 #pragma once
 
 #include <span>
@@ -28,11 +28,15 @@ struct GradientPass {
 
 void add_leaves(std::span<i64> scores, const u16* leaves, const i64* leaf_values);
 
-// These write gradients without weights. The last two take the rows of one query.
+// These write gradients without weights. pair_gradients and list_gradients take the rows of one query.
 void pointwise_gradients(const GradientPass& pass, RowRange rows);
 void softmax_gradients(const GradientPass& pass, RowRange rows);
 void pair_gradients(const GradientPass& pass, RowRange rows);
 void list_gradients(const GradientPass& pass, RowRange rows);
+void cox_gradients(const GradientPass& pass, RowRange rows, const Real* hazards);
+
+// Adds to the weighted risks [period][limb] of shaders/common/objectives/cox.h.
+void sum_risks(const GradientPass& pass, RowRange rows, u64* risks);
 
 void weigh_and_bag(const GradientPass& pass, RowRange rows);
 

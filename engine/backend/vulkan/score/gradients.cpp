@@ -131,6 +131,14 @@ void BlockGradients::add_gradients(Steps& steps, bool adds, bool finds_largest) 
   }
 }
 
+void BlockGradients::add_risk_stage(Steps& steps, u32 stage, const compute::Buffer& by_period,
+                                    bool finds_largest) const {
+  GradientParams own = params(steps, finds_largest);
+  own.stage = stage;
+  own.more = steps.writes(by_period);
+  steps.dispatch(kStage, {"score/risks", {bags_}}, own, {groups_for(block_.row_count)});
+}
+
 void BlockGradients::add_minor_sample(Steps& steps, const compute::Buffer& importances,
                                       const compute::Buffer& threshold) const {
   const GossArrays arrays{steps.reads(importances), steps.reads(threshold), setup_.sampling.goss.amplifier, 0};

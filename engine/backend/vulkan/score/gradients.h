@@ -28,6 +28,9 @@ class BlockGradients {
   // `finds_largest`: false if GOSS follows.
   void add_gradients(Steps& steps, bool adds, bool finds_largest) const;
 
+  // One of cox's two passes, with the array that it adds to or reads.
+  void add_risk_stage(Steps& steps, u32 stage, const compute::Buffer& by_period, bool finds_largest) const;
+
   // GOSS, given each row's importance and the Selection that holds the threshold.
   void add_minor_sample(Steps& steps, const compute::Buffer& importances, const compute::Buffer& threshold) const;
 

@@ -9,6 +9,7 @@
 #include "engine/backend/vulkan/score/gradients.h"
 #include "engine/backend/vulkan/score/metrics.h"
 #include "engine/backend/vulkan/score/percentiles.h"
+#include "engine/objective/survival.h"
 
 namespace trainer::vulkan {
 namespace {
@@ -132,13 +133,36 @@ class VulkanScorer final : public Scorer {
     steps.copy("add leaves", staged_inputs_, inputs_);
     if (wanted != Gradients::kNone) {
       steps.clear("gradients", round_.largest);
-      for (const BlockGradients& block : gradients_) block.add_gradients(steps, adds, wanted == Gradients::kOfAll);
+      add_gradients(steps, adds, wanted == Gradients::kOfAll);
     }
     for (std::size_t set = wanted == Gradients::kNone ? 0 : 1; adds && set < sets_.size(); ++set) {
       for (const ScoredBlock& block : sets_[set]) add_leaves(steps, plan_, round_, block);
     }
     if (wanted == Gradients::kOfGossSample) add_goss(steps, importances_.value());
     return sequences_.emplace(std::pair{adds, wanted}, steps.sequence()).first->second;
+  }
+
+  void add_gradients(Steps& steps, bool adds, bool finds_largest) {
+    if (setup_.shape != Shape::kRisks) {
+      for (const BlockGradients& block : gradients_) block.add_gradients(steps, adds, finds_largest);
+      return;
+    }
+    const std::size_t count = setup_.period_events.size();
+    const compute::Tensor<u64> risks(device_, count * kLimbCount, "risks");
+    const compute::Tensor<u64> host_risks(device_, risks.size(), "risks", compute::Placement::kHostReads);
+    const compute::Tensor<Real> host_hazards(device_, count, "risks", compute::Placement::kHostWrites);
+    const compute::Tensor<Real> hazards(device_, count, "risks");
+    steps.clear("gradients", risks);
+    for (std::size_t block = 0; block < gradients_.size(); ++block) {
+      if (adds) add_leaves(steps, plan_, round_, sets_.front()[block]);
+      gradients_[block].add_risk_stage(steps, 0, risks, false);
+    }
+    steps.copy("gradients", risks, host_risks);
+    steps.on_host([this, host_risks, host_hazards] {
+      find_hazards(setup_, *plan_.team, host_risks.host(), host_hazards.host());
+    });
+    steps.copy("gradients", host_hazards, hazards);
+    for (const BlockGradients& block : gradients_) block.add_risk_stage(steps, 1, hazards, finds_largest);
   }
 
   void add_goss(Steps& steps, const Percentiles& importances) const {
