@@ -18,9 +18,26 @@ ScoringRequest scoring_request(const BoostingInput& problem) {
   return {.sets = problem.sets,
           .set_names = problem.set_names,
           .label_name = problem.schema->label,
+          .more_labels = problem.schema->more_labels,
           .classes = problem.schema->classes,
           .earlier_scores = problem.earlier_scores,
           .team = problem.team};
+}
+
+// The shared tree once for each output, with that output's sums and an equal part of the gains.
+std::vector<GrownTree> copies_by_output(GrownTree shared, const OutputSums& sums) {
+  const std::size_t count = sums.wide.size();
+  for (BranchFacts& facts : shared.facts) facts.gain = real_divide(facts.gain, real_from(static_cast<i64>(count), 0));
+  std::vector<GrownTree> trees(count, shared);
+  for (std::size_t output = 0; output < count; ++output) {
+    trees[output].rules.wide = sums.wide[output];
+    const i64* next = &sums.sums[output * (sums.sums.size() / count)];
+    for (LeafSums& leaf : trees[output].leaves) {
+      leaf = {next[0], next[1]};
+      next += 2;
+    }
+  }
+  return trees;
 }
 
 }  // namespace
@@ -111,6 +128,7 @@ void Booster::finish_round() {
 
 Round Booster::grow_round(u32 number) {
   std::vector<GrownTree> grown = grower_->grow(number);
+  if (scoring_.shares_trees) grown = copies_by_output(std::move(grown.front()), scorer_->sum_outputs());
   LeafValues percentiles(grown.size());
   if (scoring_.refits_leaves) {
     std::vector<u32> leaf_counts(grown.size());
@@ -119,7 +137,7 @@ Round Booster::grow_round(u32 number) {
   }
   Round round(grown.size());
   for (std::size_t tree = 0; tree < grown.size(); ++tree) {
-    round[tree] = fitter_.fit(std::move(grown[tree]), percentiles[tree]);
+    round[tree] = fitter_.fit(std::move(grown[tree]), percentiles[tree], tree);
   }
   return round;
 }
@@ -138,7 +156,7 @@ void Booster::add_to_scores(const Round& round, double old_weight, double new_we
 
 void Booster::reweight(u32 round, double weight) {
   std::vector<BinnedTree> trees;
-  for (const FittedTree& tree : state_.rounds[round]) trees.push_back(tree.branches);
+  for (u32 tree = 0; tree < growth_.tree_count; ++tree) trees.push_back(state_.rounds[round][tree].branches);
   scorer_->settle();
   grower_->place_rows(trees);
   add_to_scores(state_.rounds[round], std::exchange(applied_weights_[round], weight), weight);
@@ -193,7 +211,7 @@ Model Booster::model(u32 round_count) const {
   parallel_for(round_count, [&](std::size_t round) {
     for (u32 tree = 0; tree < scoring_.tree_count; ++tree) {
       model.trees[first + round * scoring_.tree_count + tree] =
-          model_tree(state_.rounds[round][tree], weights[round], scoring_.score_exponent, model.schema);
+          model_tree(state_.rounds[round][tree], weights[round], scoring_.steps_of(tree).exponent, model.schema);
     }
   });
   return model;

@@ -163,14 +163,17 @@ Checkpoint decode_checkpoint(std::string_view bytes, const std::string& name) {
 }
 
 void check_state_fits(const BoostState& state, const BoostState& fresh, const GrowthPlan& growth, const Layout& layout,
-                      const std::string& name) {
+                      const std::string& name, u32 output_count) {
   const auto same_curve = [](const Curve& a, const Curve& b) { return a.set == b.set && a.metric == b.metric; };
   const auto tree_fits = [&](const FittedTree& tree) {
     return tree.leaves.size() <= growth.rules.max_leaves &&
            std::ranges::all_of(tree.branches, [&](const Branch& branch) { return branch_fits(branch, layout); });
   };
   const auto round_fits = [&](const Round& round) {
-    return round.size() == growth.tree_count && std::ranges::all_of(round, tree_fits);
+    const auto is_shared = [&](const FittedTree& tree) { return tree.branches == round.front().branches; };
+    return round.size() == max(growth.tree_count, output_count) &&
+           (round.size() == growth.tree_count || std::ranges::all_of(round, is_shared)) &&
+           std::ranges::all_of(round, tree_fits);
   };
   if (!std::ranges::equal(state.history, fresh.history, same_curve) || !std::ranges::all_of(state.rounds, round_fits)) {
     fail(Fault::kData, "{}: the file is damaged (its trees or history do not fit the data)", name);

@@ -48,6 +48,22 @@ void read_answers(const ColumnBatch& batch, u32 column, std::span<double> answer
   }
 }
 
+void read_labels(const ColumnBatch& batch, std::span<const u32> columns, const Schema& schema,
+                 std::span<const double> weights, bool drops, std::span<double> first, std::span<double> more) {
+  std::vector<double> values(first.size());
+  for (std::size_t label = 0; label < columns.size(); ++label) {
+    schema.labels_are_answers ? read_answers(batch, columns[label], values)
+                              : read_role(batch, columns[label], Role::kLabel, CellType::kNumber, values);
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      (label == 0 ? first[row] : more[row * (columns.size() - 1) + label - 1]) = values[row];
+      if (!std::isnan(values[row])) continue;
+      if (!drops && (weights.empty() || weights[row] > 0))
+        fail_missing(batch.place(row), batch.part().column_name(columns[label]), Role::kLabel);
+      first[row] = values[row];
+    }
+  }
+}
+
 void censor_times(const ColumnBatch& batch, u32 label_column, u32 event_column, std::span<double> times) {
   std::vector<double> events(times.size());
   read_answers(batch, event_column, events);

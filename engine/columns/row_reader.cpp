@@ -27,6 +27,7 @@ struct OpenPart {
   u32 group = kNone;
   u32 init_score = kNone;
   u32 event = kNone;
+  std::vector<u32> labels;  // all, where there are several
   std::vector<u32> kept;
 
   OpenPart(std::unique_ptr<TablePart> opened, const Schema& schema, const RowRequest& request)
@@ -44,6 +45,10 @@ struct OpenPart {
       if (cell_type(feature) == CellType::kDate) dates.push_back(features.back());
     }
     label = bind(request.labels, schema.label, Role::kLabel);
+    if (request.labels && !schema.more_labels.empty()) {
+      labels = {label};
+      for (const std::string& name : schema.more_labels) labels.push_back(part->find_column(name, Role::kNamed));
+    }
     event = bind(request.labels, schema.event, Role::kEvent);
     weight = bind(request.weights, schema.weight, Role::kWeight, "; --unweighted does without it");
     group = bind(request.groups, schema.group, Role::kGroup);
@@ -156,6 +161,7 @@ struct RowReader::State {
     batch.features.resize(by_columns() ? 0 : batch.row_count * schema.features.size());
     batch.columns.resize(by_columns() ? schema.features.size() : 0);
     batch.labels.resize(count_if_read(open->label));
+    batch.more_labels.resize(batch.labels.size() * schema.more_labels.size());
     batch.weights.resize(count_if_read(open->weight));
     batch.init_scores.resize(count_if_read(open->init_score));
     batch.groups.resize(count_if_read(open->group));
@@ -245,6 +251,11 @@ struct RowReader::State {
     }
     if (open->group != kNone) work.groups = read_groups(columns, open->group);
     if (open->label == kNone) return;
+    if (const std::size_t more = schema.more_labels.size(); more > 0) {
+      return read_labels(columns, open->labels, schema,
+                         open->weight == kNone ? std::span<double>() : part(batch.weights), request.drop_unlabelled,
+                         part(batch.labels), std::span(batch.more_labels).subspan(work.first_row * more));
+    }
     if (schema.classes.empty()) {
       read_numbers(open->label, Role::kLabel, batch.labels);
       if (open->event != kNone) censor_times(columns, open->label, open->event, part(batch.labels));
@@ -320,6 +331,7 @@ bool RowReader::next(RowBatch& batch) {
   if (state.request.drop_unlabelled && !batch.labels.empty()) {
     for (auto* values : {&batch.features, &batch.weights, &batch.init_scores}) keep_labelled(*values, batch.labels);
     for (std::vector<double>& scores : batch.side_scores) keep_labelled(scores, batch.labels);
+    keep_labelled(batch.more_labels, batch.labels);
     keep_labelled(batch.groups, batch.labels);
     keep_labelled(batch.kept, batch.labels);
     batch.row_count -= std::erase_if(batch.labels, [](double label) { return std::isnan(label); });

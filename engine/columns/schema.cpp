@@ -130,6 +130,10 @@ void write_schema(ByteWriter& writer, const Schema& schema) {
   if (!schema.index_range.empty()) sections.add("index_range").put_array(schema.index_range);
   if (!schema.notations.empty()) write_notations(sections.add("notations"), schema.notations);
   if (has_derived_features(schema)) write_derivations(sections.add("derived"), schema.features);
+  if (!schema.more_labels.empty()) {
+    sections.add("labels").put_texts(schema.more_labels);
+    sections.add("labels").put_flag(schema.labels_are_answers);
+  }
   if (!schema.event.empty()) sections.add("event").put_text(schema.event);
   if (schema.init_score_is_exposure) sections.add("exposure");
   sections.write(writer);
@@ -146,7 +150,13 @@ Schema read_schema(ByteReader& reader) {
                          {"index_range", [&](ByteReader& part) { read_index_range(part, schema); }},
                          {"notations", [&](ByteReader& part) { schema.notations = read_notations(part); }},
 {"event", [&](ByteReader& section) { schema.event = section.get_text(); }},
-                         {"exposure", [&](ByteReader& /*section*/) { schema.init_score_is_exposure = true; }}});
+{"labels",
+                          [&](ByteReader& section) {
+                            schema.more_labels = section.get_texts();
+                            schema.labels_are_answers = section.get_flag();
+                            section.require(schema.classes.empty(), "classes beside several labels");
+                          }},
+                                                  {"exposure", [&](ByteReader& /*section*/) { schema.init_score_is_exposure = true; }}});
   return schema;
 }
 

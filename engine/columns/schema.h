@@ -77,6 +77,8 @@ struct Schema {
 
   // Column names; empty where unused.
   std::string label;
+  std::vector<std::string> more_labels;  // each label then has an output, and there are no classes
+  bool labels_are_answers = false;       // with more_labels: all are yes or no
   std::string weight;
   std::string group;
   std::string init_score;

@@ -156,6 +156,20 @@ void check_learner(const Config& config, const Review& review) {
                    "is_unbalance and scale_pos_weight both weight the classes; use one of them");
 }
 
+void check_several_labels(const Config& config, const Review& review) {
+  const DataOptions& data = config.data;
+  if (data.more_labels.empty()) return;
+  const auto refuse_if = [&](bool given, std::string_view key) {
+    review.refuse_if(given, key, fmt::format("{} needs a single label, and data.label lists several", key));
+  };
+  refuse_if(!data.event.empty(), "data.event");
+  refuse_if(!data.positive.empty(), "data.positive");
+  refuse_if(!config.train.decision.empty(), "[decision]");
+  refuse_if(config.train.balanced_class_weight || !config.train.class_weight.empty(), "train.class_weight");
+  refuse_if(config.train.pos_bagging_fraction < 1, "train.pos_bagging_fraction");
+  refuse_if(config.train.neg_bagging_fraction < 1, "train.neg_bagging_fraction");
+}
+
 void check_device_and_output(const Config& config, const Review& review) {
   const DeviceOptions& device = config.device;
   review.refuse_if(!device.shares.empty() && std::ranges::max(device.shares) == 0, "device.shares",
@@ -282,6 +296,7 @@ void check_config(Config& config, Faults& faults) {
   check_sets(config, review);
   check_sampling(config, review);
   check_learner(config, review);
+  check_several_labels(config, review);
   check_device_and_output(config, review);
   for (const std::string& name : train.metric) {
     if (!is_no_metric(name)) review.attempt([&] { check_metric_name(name, origin(config, "train.metric")); });

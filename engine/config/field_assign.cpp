@@ -60,6 +60,19 @@ class Setter {
     alphas.params->alpha = quantiles[central_quantile(quantiles)];
   }
 
+  void operator()(Labels labels) const {
+    std::vector<std::string>& more = labels.data->more_labels;
+    more.clear();
+    // A column's name may hold commas.
+    const bool is_list = given_.kind == Value::Kind::kList ||
+                         (given_.kind == Value::Kind::kArgument && parse_argument(given_).kind == Value::Kind::kList);
+    if (!is_list) return read(given_, labels.data->label);
+    read(given_, more);
+    if (more.empty()) refuse();
+    labels.data->label = more.front();
+    more.erase(more.begin());
+  }
+
   void operator()(ByteSize size) const {
     const std::string text = given_.is_number() ? to_toml(given_) : given_.text;
     double count = 0;

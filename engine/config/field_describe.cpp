@@ -70,6 +70,11 @@ struct Getter {
   Value operator()(Alphas alphas) const {
     return alphas.params->quantiles.empty() ? value_of(alphas.params->alpha) : value_of(alphas.params->quantiles);
   }
+  Value operator()(Labels labels) const {
+    std::vector<std::string> all = labels.data->more_labels;
+    all.insert(all.begin(), labels.data->label);
+    return all.size() == 1 ? value_of(labels.data->label) : value_of(all);
+  }
   Value operator()(ByteSize size) const {
     return *size.bytes == 0 ? Value{} : whole_value(static_cast<std::int64_t>(*size.bytes));
   }
@@ -130,6 +135,7 @@ struct Describer {
   std::string operator()(Alphas /*field*/) const {
     return "a number from 0, or a list of up to 100 different numbers between 0 and 1";
   }
+  std::string operator()(Labels /*field*/) const { return (*this)(static_cast<std::vector<std::string>*>(nullptr)); }
   std::string operator()(ByteSize /*field*/) const { return "a size such as \"8GiB\" or \"500MB\""; }
   std::string operator()(ClassWeights /*field*/) const { return "\"balanced\", or a table of class = weight above 0"; }
 };

@@ -74,7 +74,6 @@ constexpr auto kForeignKeys = std::to_array<ForeignKey>({
     {"sampling_method", "\"uniform\"", "use data_sample_strategy = \"goss\" to sample by gradient"},
     {"base_score", "", "use boost_from_average or data.init_score"},
     {"huber_slope", "", "the huber objective takes alpha, and is not XGBoost's pseudo-Huber"},
-    {"multi_strategy", "\"one_output_per_tree\"", "each class has its own trees"},
     {"sample_type normalize_type one_drop", "", "see uniform_drop and xgboost_dart_mode"},
     {"lambdarank_pair_method lambdarank_num_pair_per_sample", "", "use lambdarank_truncation_level"},
     {"enable_categorical", "true", "text columns and those in data.categorical are always categorical"},

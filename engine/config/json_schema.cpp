@@ -110,6 +110,7 @@ struct TypeSchema {
     return any_of({number("number"), record_of(rules)});
   }
   Json operator()(Alphas /*field*/) const { return (*this)(static_cast<std::vector<double>*>(nullptr)); }
+  Json operator()(Labels /*field*/) const { return (*this)(static_cast<std::vector<std::string>*>(nullptr)); }
   Json operator()(ByteSize /*field*/) const { return any_of({of_type("string"), of_type("integer")}); }
   Json operator()(ClassWeights /*field*/) const {
     return any_of({entry("const", "balanced"), table_of(number("number"))});

@@ -33,6 +33,11 @@ struct Alphas {
   TrainParams* params;
 };
 
+// Either one column or a list.
+struct Labels {
+  DataOptions* data;
+};
+
 // A field of an enum whose values are in the order of Key::choices.
 struct Mode {
   template <typename Enum>
@@ -47,7 +52,7 @@ using Field =
     std::variant<bool*, int*, std::int64_t*, double*, std::string*, std::optional<bool>*, std::optional<int>*,
                  std::optional<std::int64_t>*, std::optional<double>*, std::vector<int>*, std::vector<double>*,
                  std::vector<std::string>*, TableSpec*, std::vector<NamedTable>*, Monotone*, Interactions*,
-                 TargetStatistics*, ByteSize, ClassWeights, Mode, ThresholdRule*, Alphas>;
+                 TargetStatistics*, ByteSize, ClassWeights, Mode, ThresholdRule*, Alphas, Labels>;
 
 struct Range {
   static constexpr double kNoLimit = std::numeric_limits<double>::infinity();

@@ -33,6 +33,7 @@ struct Dataset {
   SharedArray<u32> sparse_cells;
 
   SharedArray<double> labels;       // for classes, the class number; in binary, 1 is the positive class
+  SharedArray<double> more_labels;  // optional; [row][label after the first]
   SharedArray<double> weights;      // optional; positive and finite
   SharedArray<double> init_scores;  // optional; [row]
   SharedArray<u32> group_starts;    // optional; [group_count + 1], and rows are ordered by group
@@ -44,6 +45,8 @@ struct Dataset {
   [[nodiscard]] u32 row_number(std::size_t row) const {
     return row_numbers.empty() ? first_row + static_cast<u32>(row) : row_numbers[row];
   }
+
+  [[nodiscard]] std::size_t more_label_count() const { return row_count == 0 ? 0 : more_labels.size() / row_count; }
 
   // For tests and cold paths.
   [[nodiscard]] u32 bin(std::size_t row, u32 feature) const;

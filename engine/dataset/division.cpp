@@ -54,6 +54,7 @@ Dataset slice_rows(const Dataset& data, std::size_t first, std::size_t end) {
   if (data.layout) part.bins = slice_of(data.bins, first * data.layout->row_bytes(), end * data.layout->row_bytes());
   part.sparse_starts = slice_of(data.sparse_starts, first, end + 1);
   part.labels = slice_of(data.labels, first, end);
+  part.more_labels = slice_of(data.more_labels, first * data.more_label_count(), end * data.more_label_count());
   part.weights = slice_of(data.weights, first, end);
   part.init_scores = slice_of(data.init_scores, first, end);
   part.row_numbers = slice_of(data.row_numbers, first, end);
@@ -83,7 +84,7 @@ NamedSet deal_rows(const Division& division, const NamedSet& whole) {
   Dataset& data = own.data;
   data.first_row = static_cast<u32>(cuts[team->rank()]);
   data.row_count = cuts[team->rank() + 1] - data.first_row;
-  for (const auto array : {&Dataset::labels, &Dataset::weights, &Dataset::init_scores}) {
+  for (const auto array : {&Dataset::labels, &Dataset::more_labels, &Dataset::weights, &Dataset::init_scores}) {
     data.*array = deal_array(*team, parts, [&](const NamedSet& part) { return part.data.*array; });
   }
   for (const auto array : {&Dataset::group_starts, &Dataset::row_numbers}) {

@@ -64,6 +64,7 @@ Dataset gather_rows(const Dataset& data, std::span<const u32> rows, const std::s
   if (data.layout) out.bins = gather(data.bins, rows, scratch_folder, data.layout->row_bytes());
   if (!data.sparse_starts.empty()) gather_sparse(data, rows, scratch_folder, out);
   out.labels = gather(data.labels, rows, scratch_folder);
+  out.more_labels = gather(data.more_labels, rows, scratch_folder, data.more_label_count());
   out.weights = gather(data.weights, rows, scratch_folder);
   out.init_scores = gather(data.init_scores, rows, scratch_folder);
   return out;

@@ -20,7 +20,7 @@ namespace {
 // The columns that the config names.
 std::vector<std::string> named_columns(const DataOptions& data) {
   std::vector<std::string> names = {data.label, data.weight, data.group, data.init_score, data.time, data.exposure, data.event};
-  for (const auto* list : {&data.features, &data.ignore, &data.categorical, &data.numeric, &data.dates, &data.text}) {
+  for (const auto* list : {&data.more_labels, &data.features, &data.ignore, &data.categorical, &data.numeric, &data.dates, &data.text}) {
     names.insert(names.end(), list->begin(), list->end());
   }
   return names;
@@ -144,12 +144,14 @@ class Loader {
     NamedSet train = std::move(parts.train);
     ByteWriter settled;
     settled.put_texts(loaded_.schema.classes);
+    settled.put_flag(loaded_.schema.labels_are_answers);
     const RowList leaders_sample = sample_of(rows_of(train));
     settled.put(leaders_sample.count);
     settled.put_array(leaders_sample.rows);
     const std::string bytes = team().broadcast(settled.bytes());
     ByteReader reader(bytes, "the leader's classes and sample");
     loaded_.schema.classes = reader.get_texts();
+    loaded_.schema.labels_are_answers = reader.get_flag();
     RowList sample(reader.get<std::size_t>());
     sample.rows = SharedArray<u32>(reader.get_array<u32>());
     train = deal_rows(request_.division, train);

@@ -54,6 +54,8 @@ u64 hash_row(const Dataset& data, std::size_t row, std::span<const u64> hashes) 
   for (const SharedArray<double>* values : {&data.labels, &data.weights, &data.init_scores}) {
     hash = subkey(hash, values->empty() ? 0 : std::bit_cast<u64>((*values)[row]));
   }
+  const std::size_t more = data.more_label_count();
+  for (const double label : data.more_labels.subspan(row * more, more)) hash = subkey(hash, std::bit_cast<u64>(label));
   // A group is known by its first row.
   if (!data.group_starts.empty())
     hash = subkey(hash, data.row_number(*std::prev(std::ranges::upper_bound(data.group_starts, row))));

@@ -36,10 +36,12 @@ LeafFitter::LeafFitter(const TrainParams& params, const ScoringPlan& scoring, co
       log_link_(scoring.log_link),
       gradient_exponent_(scoring.gradient_exponent),
       hessian_exponent_(scoring.hessian_exponent),
-      steps_per_output_(
-          scoring.refits_leaves ? 1 : power_of_two(gradient_exponent_ - hessian_exponent_ - scoring.score_exponent)),
       refits_(scoring.refits_leaves),
       depends_on_path_(rules_.path_smooth > 0) {
+  for (u32 output = 0; output < scoring.tree_count; ++output) {
+    steps_per_output_.push_back(
+        refits_ ? 1 : power_of_two(gradient_exponent_ - hessian_exponent_ - scoring.steps_of(output).exponent));
+  }
   for (std::size_t feature = 0; feature < layout.features.size(); ++feature) {
     const bool by_subset = splits_by_subset(growth.rules, layout.features[feature]);
     split_l2_.push_back(rules_.lambda_l2 + (by_subset ? rules_.cat_l2 : 0));
@@ -122,7 +124,7 @@ void LeafFitter::fit_by_path(const BinnedTree& branches) {
   }
 }
 
-FittedTree LeafFitter::fit(GrownTree grown, std::span<const i64> percentiles) {
+FittedTree LeafFitter::fit(GrownTree grown, std::span<const i64> percentiles, std::size_t output) {
   gather(grown);
   const std::span<Part> leaves = std::span(parts_).subspan(branch_count_);
   for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
@@ -135,7 +137,7 @@ FittedTree LeafFitter::fit(GrownTree grown, std::span<const i64> percentiles) {
                   .leaves = std::vector<FittedLeaf>(leaves.size())};
   const double hessian_unit = power_of_two(hessian_exponent_);
   for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
-    tree.leaves[leaf] = {.output = kept_finite(leaves[leaf].output * steps_per_output_),
+    tree.leaves[leaf] = {.output = kept_finite(leaves[leaf].output * steps_per_output_[output]),
                          .hessian = kept_finite(leaves[leaf].hessian * hessian_unit),
                          .row_count = leaves[leaf].row_count};
   }

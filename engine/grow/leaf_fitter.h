@@ -15,7 +15,7 @@ class LeafFitter {
 
   // `percentiles` is empty, or holds the outputs by leaf, in steps, of an objective that refits its leaves.
   // Outputs keep the monotone constraints exactly.
-  FittedTree fit(GrownTree grown, std::span<const i64> percentiles);
+  FittedTree fit(GrownTree grown, std::span<const i64> percentiles, std::size_t output = 0);
 
  private:
   // A branch or a leaf. Sums are in stored units.
@@ -42,10 +42,10 @@ class LeafFitter {
   LogLink log_link_;
   i32 gradient_exponent_;
   i32 hessian_exponent_;
-  double steps_per_output_;
   bool refits_;
-  std::vector<double> split_l2_;  // by feature
-  std::vector<i32> monotone_;     // likewise
+  std::vector<double> steps_per_output_;  // by output
+  std::vector<double> split_l2_;          // by feature
+  std::vector<i32> monotone_;             // likewise
   bool depends_on_path_;
 
   // Of the tree in hand. Branches come first, then leaves.

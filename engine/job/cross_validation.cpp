@@ -164,6 +164,7 @@ class Folds {
     std::vector<ScoredRows> rows;
     for (const Fold& fold : folds_) {
       rows.push_back(scored_rows(result_.outline, fold.scores, fold.held_out.labels, fold.held_out.weights));
+      rows.back().more_labels = fold.held_out.more_labels;
       rows.back().group_starts = fold.held_out.group_starts;
     }
     const std::vector<Decision> decisions = cross_fit_decisions(job_.config.train.decision, rows);

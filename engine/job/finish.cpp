@@ -219,6 +219,7 @@ std::vector<Curve> training_curves(const Booster& booster, const TrainParams& pa
     add_scores(model, values, scores);
     ScoredRows rows = scored_rows(model, scores, data.labels, data.weights);
     rows.group_starts = data.group_starts;
+    rows.more_labels = data.more_labels;
     for (std::size_t number = 0; number < curves.size(); ++number) {
       const Metric& metric = booster.scoring().metrics[number];
       if (params.decision.empty() || !metric.reads_decision())

@@ -52,6 +52,7 @@ std::vector<u32> JudgedSet::weighted_rows() const {
 ScoredRows JudgedSet::under(const Model& model) const {
   ScoredRows rows = scored_rows(model, scores, labels, weights);
   rows.groups = groups;
+  rows.more_labels = more_labels;
   return rows;
 }
 
@@ -63,7 +64,8 @@ JudgedSet judged_set(const ScoredSet& scored) {
                 {data.weights.begin(), data.weights.end()},
                 {},
                 scored.table.slices,
-                scored.table.side_scores};
+                scored.table.side_scores,
+                {data.more_labels.begin(), data.more_labels.end()}};
   for (u32 group = 0; group + 1 < data.group_starts.size(); ++group)
     set.groups.resize(data.group_starts[group + 1], group);
   return set;
@@ -90,6 +92,7 @@ JudgedSet score_files(const Model& model, const Schema& schema, const TableReque
     if (warns_of_drift) watch.add(feature_rows(batch));
     append(set.scores, scores);
     append(set.labels, batch.labels);
+    append(set.more_labels, batch.more_labels);
     append(set.weights, batch.weights);
     append(set.groups, batch.groups);
     for (std::size_t side = 0; side < side_scores.size(); ++side) append(side_scores[side], batch.side_scores[side]);
@@ -116,7 +119,8 @@ double measure(const Metric& metric, const Model& model, const std::vector<doubl
                        .labels = pick_rows(set.labels, rows),
                        .weights = pick_rows(set.weights, rows),
                        .groups = pick_rows(set.groups, rows),
-                       .slices = {}};
+                       .slices = {},
+                       .more_labels = pick_rows(set.more_labels, rows, model.schema.more_labels.size())};
   return compute_metric(metric, part.under(model));
 }
 

@@ -24,6 +24,7 @@ struct JudgedSet {
   std::vector<u32> groups;
   std::vector<Slice> slices;
   SideScores side_scores = {};
+  std::vector<double> more_labels = {};  // as in a Dataset
 
   // The rows that count: those of weight 0 do not.
   [[nodiscard]] std::vector<u32> weighted_rows() const;

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "engine/base/error.h"
 #include "engine/base/parallel.h"
 #include "engine/predict/cpu/explainer.h"
 
@@ -33,6 +34,12 @@ void PredictionWriter::add_own_columns(std::vector<OutputColumn>& columns) const
       number("p_" + name);
       suffixes.push_back(":" + name);
     }
+  } else if (!model_.schema.more_labels.empty()) {
+    if (columns_.reasons > 0)
+      fail(Fault::kUsage, "--reasons needs a model of one label; --contrib explains each of several");
+    suffixes = {":" + model_.schema.label};
+    for (const std::string& label : model_.schema.more_labels) suffixes.push_back(":" + label);
+    for (const std::string& suffix : suffixes) number("prediction" + suffix);
   } else {
     number("prediction");
   }

@@ -80,6 +80,7 @@ void settle_objective(PreparedJob& job, bool was_named) {
   const Schema& schema = job.loaded.schema;
   if (params.objective.empty()) {
     params.objective = infer_objective(schema.classes.size(), !schema.group.empty()).name;
+    if (!schema.more_labels.empty()) params.objective = schema.labels_are_answers ? "binary" : "regression";
     if (schema.init_score_is_exposure) params.objective = "poisson";
     if (!schema.event.empty()) params.objective = "cox";
     info("objective: {}, inferred from the label \"{}\"", params.objective, schema.label);
@@ -124,7 +125,7 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Prep
                     .params = &params,
                     .run_count = run_count,
                     .trees_per_round =
-                        class_count > 2 ? static_cast<u32>(class_count) : std::max<u32>(params.quantiles.size(), 1)});
+                        class_count > 2 ? static_cast<u32>(class_count) : std::max<u32>(params.quantiles.size(), job.config.data.more_labels.size() + 1)});
   };
   LoadRequest request = load_request(job);
   request.keeps_tables = preparation.keeps_tables;
@@ -137,6 +138,10 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Prep
   Team& team = *request.division.team;
   load_sets(job, request, preparation.resumes ? model_before_checkpoint(job, team) : std::nullopt);
   const Schema& schema = job.loaded.schema;
+  if (job.earlier_model && job.earlier_model->schema.more_labels != schema.more_labels) {
+    fail(Fault::kUsage, "input_model: {} predicts other labels; give data.label as `trainer inspect` shows it",
+         params.input_model);
+  }
   if (team.leads()) look_beside_tables(job.config.data, schema);
   require_same_schema(schema, request.division);
   const Layout& layout = *job.loaded.train.data.layout;

@@ -56,6 +56,7 @@ std::string describe_task(const Model& model) {
   add("trees", describe_shape(model));
   add("base score", fmt::format("{}", fmt::join(model.base_scores, ", ")));
   add_name("label", schema.label);
+  add("more labels", shown_list(schema.more_labels));
   add("classes", shown_list(schema.classes));
   if (schema.classes.size() == 2 && model.trees_per_round == 1) add_name("positive", schema.classes[1]);
   add("quantiles", fmt::format("{}", fmt::join(model.quantiles, ", ")));

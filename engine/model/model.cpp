@@ -95,7 +95,10 @@ std::string find_flaw(const Model& model) {
   if (!std::isfinite(model.sigmoid_slope) || model.sigmoid_slope <= 0) return "the sigmoid's slope is not positive";
   if (class_count == 0 || model.trees.size() % class_count != 0) return "the trees do not make whole rounds";
   if (!quantiles_are_sound(model)) return "the quantiles do not suit the outputs";
-  if (class_count > 1 && model.quantiles.empty() && model.schema.classes.size() != class_count)
+  const std::size_t more_labels = model.schema.more_labels.size();
+  if (more_labels > 0 && (more_labels + 1 != class_count || !model.quantiles.empty() || !model.decision.empty()))
+    return "the labels do not suit the outputs";
+  if (class_count > 1 && more_labels == 0 && model.quantiles.empty() && model.schema.classes.size() != class_count)
     return "a round lacks one tree for each class";
   if (model.base_scores.size() != class_count) return "there is not one base score for each class";
   if (!all_finite(model.base_scores)) return "a base score is not finite";

@@ -45,7 +45,7 @@ struct Model {
   std::string objective;  // LightGBM's name for it
   Transform transform = Transform::kIdentity;
   double sigmoid_slope = 1;
-  u32 trees_per_round = 1;          // 1, or the number of classes or quantiles
+  u32 trees_per_round = 1;          // 1, or the number of classes, labels or quantiles
   bool average = false;             // random forest mode
   std::vector<double> base_scores;  // [trees_per_round]
   std::vector<Tree> trees;          // [round][class]

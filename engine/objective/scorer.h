@@ -20,10 +20,11 @@ namespace trainer {
 struct ScoringSetup;  // engine/objective/scoring_setup.h
 
 struct ScoringRequest {
-  std::span<const Dataset> sets;           // those the backend loaded; the first trains
-  std::span<const std::string> set_names;  // for messages; optional
-  std::string label_name;                  // likewise
-  std::span<const std::string> classes;    // as in the schema
+  std::span<const Dataset> sets;                  // those the backend loaded; the first trains
+  std::span<const std::string> set_names;         // for messages; optional
+  std::string label_name;                         // likewise
+  std::span<const std::string> more_labels = {};  // these two as in the schema
+  std::span<const std::string> classes;
   // To continue a model: its raw scores [set][row][class], without the init_score column.
   std::span<const std::vector<double>> earlier_scores;
   Team* team = &Team::alone();  // each member has some of the training rows, and at least one
@@ -37,12 +38,21 @@ struct LogLink {
   double event = 0;  // what one small label above 0 adds to B; 0 where every row is such an event
 };
 
+// Where an output's scores count from, and in what steps.
+struct ScoreSteps {
+  double centre = 0;
+  i32 exponent = 0;
+};
+
+// An *output* is a score that every row has: one for each class, label or quantile. Arrays by "tree" here are by
+// output.
 struct ScoringPlan {
   const Objective* objective = nullptr;
   std::vector<Metric> metrics;
   DecisionOptions decision;
   std::vector<double> quantiles;  // as in a Model
-  u32 tree_count = 1;             // per round
+  u32 tree_count = 1;             // outputs
+  bool shares_trees = false;      // a round grows one tree, whose leaves have a value for each output
   u64 row_count = 0;              // training rows, over the whole team
   Team* team = &Team::alone();    // percentiles, GOSS's among them, are over the training rows of all its members
 
@@ -54,6 +64,7 @@ struct ScoringPlan {
   // * 2^gradient_exponent, and likewise a hessian.
   double centre = 0;  // the raw score of 0 steps
   i32 score_exponent = 0;
+  std::vector<ScoreSteps> label_steps;  // with several labels, each one's own; the two above are the first's
   i32 gradient_exponent = 0;
   i32 hessian_exponent = 0;
   bool constant_hessian = false;  // over the rows in the bag
@@ -68,6 +79,10 @@ struct ScoringPlan {
 
   std::shared_ptr<const ScoringSetup> setup;  // for the Scorers
 
+  [[nodiscard]] u32 grown_tree_count() const { return shares_trees ? 1 : tree_count; }
+  [[nodiscard]] ScoreSteps steps_of(std::size_t output) const {
+    return label_steps.empty() ? ScoreSteps{centre, score_exponent} : label_steps[output];
+  }
   [[nodiscard]] Transform transform() const {
     return quantiles.size() > 1 ? Transform::kAscending : objective->transform;
   }
@@ -78,6 +93,12 @@ ScoringPlan plan_scoring(const TrainParams& params, const ScoringRequest& reques
 
 // [tree][leaf], in steps, each within kScoreLimit.
 using LeafValues = std::vector<std::vector<i64>>;
+
+// The wide sums of every output's own gradients over the leaves of a shared tree.
+struct OutputSums {
+  std::vector<Shifts> wide;  // [output]
+  std::vector<i64> sums;     // [output][ScoringSetup::max_leaves][gradient, hessian]
+};
 
 // Scores start at the plan's base scores. Only the calls that return something wait for the device.
 class Scorer {
@@ -91,6 +112,10 @@ class Scorer {
   // After Grower::grow: for each leaf, the objective's percentile of label - score over its rows in the bag.
   // The learning rate is not applied.
   virtual LeafValues leaf_percentiles(std::span<const u32> leaf_counts) = 0;
+
+  // With shared trees the backend's first gradients are those of shaders/common/projection.h, and the Grower grows that
+  // one tree. This follows Grower::grow, and is over the whole team.
+  virtual OutputSums sum_outputs() = 0;
 
   // Adds to each row of each set the value of the leaf that the Grower last noted for it. With boosting = "rf"
   // scores follow the mean of all calls so far instead of their sum.

@@ -327,16 +327,16 @@ class Planner {
 
 }  // namespace
 
-ScoringPlan plan_scoring(const TrainParams& params, const ScoringRequest& request) {
+ScoringPlan plan_one_label(const TrainParams& params, const ScoringRequest& request) {
   return Planner(params, request).plan();
 }
 
 std::vector<double> raw_scores(const ScoringPlan& plan, std::span<const i64> scores) {
   const std::size_t row_count = scores.size() / plan.tree_count;
-  const double step = power_of_two(plan.score_exponent);
   return map_rows(scores.size(), [&](std::size_t index) {
     const i64 score = scores[index % plan.tree_count * row_count + index / plan.tree_count];
-    return plan.centre + static_cast<double>(score) * step;
+    const ScoreSteps steps = plan.steps_of(index % plan.tree_count);
+    return steps.centre + static_cast<double>(score) * power_of_two(steps.exponent);
   });
 }
 

@@ -63,6 +63,7 @@ struct ScoringSetup {
   LossRules loss_rules{};                    // less each metric's parameter and shift
   u32 max_leaves = 0;
   bool by_class = false;  // each tree has a class of its own
+  bool by_label = false;  // or a label of its own, and the training labels are [tree][row]
   bool averaged = false;  // random forest mode
   std::vector<SetSetup> sets;
   std::vector<i64> start_scores;  // [tree]
@@ -71,11 +72,13 @@ struct ScoringSetup {
   i64 typical_score = 0;  // the best constant score of the first tree
   i64 least_label = 0;
   i64 greatest_label = 0;
-  std::vector<u32> weights;        // optional; stored values [tree * weight_stride + row], class weights included
-  std::size_t weight_stride = 0;   // 0 if every tree has the same weights
-  std::vector<u32> refit_shares;   // [tree], Q32: the leaves' percentile
-  std::vector<u32> refit_weights;  // optional; [row], for selection_weight
-  std::vector<double> period_events;  // cox: [period], the weight of its events
+  std::vector<u32> weights;             // optional; stored values [tree * weight_stride + row], class weights included
+  std::size_t weight_stride = 0;        // 0 if every tree has the same weights
+  std::vector<u32> refit_shares;        // [tree], Q32: the leaves' percentile
+  std::vector<u32> refit_weights;       // optional; [row], for selection_weight
+  std::vector<double> period_events;    // cox: [period], the weight of its events
+  std::vector<u32> projection_factors;  // shared trees: [output], stored and positive
+  u64 projection_seed = 0;
   Sampling sampling;
   RankingSetup ranking;
 };
@@ -83,6 +86,10 @@ struct ScoringSetup {
 // The parts of plan_scoring.
 Sampling plan_sampling(const TrainParams& params, const Objective& objective);
 RankingSetup plan_ranking(const TrainParams& params, Shape shape, const Dataset& train, Team& team);
+ScoringPlan plan_one_label(const TrainParams& params, const ScoringRequest& request);
+
+// The factors with the signs that the round's draws give them.
+std::vector<u32> signed_projection(const ScoringSetup& setup, u32 round);
 
 // Each row's query.
 std::vector<u32> queries_of_rows(std::span<const u32> group_starts);

@@ -61,6 +61,7 @@ struct DataOptions {
   double test_fraction = 0;   // and one named "test", which is the latest of all
 
   std::string label;
+  std::vector<std::string> more_labels;  // data.label is a list: those after the first
   std::string weight;
   std::string group;
   std::string init_score;

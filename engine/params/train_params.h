@@ -13,6 +13,7 @@ namespace trainer {
 enum class Boosting : std::uint8_t { kGbdt, kDart, kForest, kGoss };
 enum class GrowPolicy : std::uint8_t { kLossguide, kDepthwise };
 enum class AftDistribution : std::uint8_t { kNormal, kLogistic, kExtreme };
+enum class MultiStrategy : std::uint8_t { kTreePerOutput, kSharedTree };
 enum class SampleStrategy : std::uint8_t { kBagging, kGoss };
 
 enum class Preset : std::uint8_t { kOff, kGood, kBest };
@@ -61,6 +62,7 @@ struct TrainParams {
   int bags = 1;
 
   GrowPolicy grow_policy = GrowPolicy::kLossguide;
+  MultiStrategy multi_strategy = MultiStrategy::kTreePerOutput;  // XGBoost's
   int num_leaves = 31;
   int max_depth = -1;  // 0 or less: no limit
   int min_data_in_leaf = 20;

@@ -8,6 +8,7 @@
 
 layout(constant_id = 1) const u32 kObjective = 0u;
 layout(constant_id = 2) const u32 kByClass = 0u;
+layout(constant_id = 3) const u32 kByLabel = 0u;
 
 GradientPair gradient_of(ObjectiveRules rules, i64 score, i64 label) {
 #define RETURN_GRADIENT(number, name) \
@@ -27,7 +28,7 @@ void main() {
   [[unroll]] for (u32 turn = 0u; turn < kRowsPerThread; ++turn) {
     u32 row = min(tile_row(turn), params.row_count - 1u);
     scores[turn] = I64s(params.scores).at[tree * params.row_count + row];
-    labels[turn] = label_at(params.labels, params.byte_labels, row);
+    labels[turn] = label_at(params.labels, params.byte_labels, kByLabel * tree * params.row_count + row);
     if (adds) scores[turn] = saturated(scores[turn] + leaf_value(params.addition, tree, tree * params.row_count + row));
   }
   clear_largest();

@@ -27,7 +27,7 @@ struct Addition {
   u64 leaves;  // u16 [tree][row]
   u64 values;  // i64 [tree][leaf_stride]; 0: nothing to add
   u32 leaf_stride;
-  u32 padding;
+  u32 shared_rows;  // if all outputs have the first one's leaves, the row count; else 0
 };
 
 struct AddParams {
@@ -50,7 +50,8 @@ struct GradientParams {
   u64 gradients;  // GradientPair [tree][row]
   u64 largest;    // GradientPair [tree]; 0 when GOSS follows
   u64 row_numbers;
-  u64 more;  // the shader's own arrays: a QueryArrays or GossArrays, or for risks.comp its array by period
+  u64 more;  // the shader's own arrays: a QueryArrays, ProjectionArrays or GossArrays, or for risks.comp its array by
+             // period
   Addition addition;
   u32 row_count;
   u32 first_number;
@@ -60,6 +61,24 @@ struct GradientParams {
   u32 stage;  // for shaders that run several times
 };
 SHARED_SIZE(GradientParams, 120)
+
+struct ProjectionArrays {
+  u64 factors;    // i64 [output]: signed stored values
+  u64 displaced;  // GradientPair [row]: where the first output's go
+};
+
+SHARED_CONST u32 kOutputSumRows = 32u * kScoreThreads;
+
+struct OutputSumParams {
+  u64 gradients;
+  u64 displaced;
+  u64 largest;  // GradientPair [output], over the team
+  u64 leaves;
+  u64 sums;      // i64 [output][max_leaves][2]
+  u64 all_rows;  // over the team
+  u32 row_count;
+  u32 max_leaves;
+};
 
 struct GossArrays {
   u64 importances;  // u32 [row]

@@ -20,7 +20,8 @@ i64 label_at(u64 labels, u32 byte_labels, u32 row) {
 
 // `index` is tree * row_count + row.
 i64 leaf_value(Addition addition, u32 tree, u32 index) {
-  return ConstI64s(addition.values).at[tree * addition.leaf_stride + u32(ConstU16s(addition.leaves).at[index])];
+  return ConstI64s(addition.values)
+      .at[tree * addition.leaf_stride + u32(ConstU16s(addition.leaves).at[index - tree * addition.shared_rows])];
 }
 
 GradientPair pair_at(u64 gradients, u32 index) {

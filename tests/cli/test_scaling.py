@@ -28,6 +28,7 @@ CASES = {
     "preset": ({"valid": None}, {"preset": "best", "num_iterations": 3}),
     "bags": ({"test_fraction": 0.1, "target_statistics": "auto"}, {"bags": 2, "refit": True, "num_iterations": 3}),
     "cox": ({"label": "weight", "event": "hot0", "weight": "uneven"}, {"objective": "cox"}),
+    "shared": ({"label": ["y", "offset"], "weight": "weight"}, {"multi_strategy": "multi_output_tree"}),
     "ranking": ({"label": "grade", "group": "query", "weight": "weight"}, {"objective": "lambdarank"}),
 }
 

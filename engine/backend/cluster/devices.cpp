@@ -37,6 +37,10 @@ class JoinedScorer final : public Scorer {
     return on_all(threads_, scorers_, [&](Scorer& scorer) { return scorer.leaf_percentiles(leaf_counts); }).front();
   }
 
+  OutputSums sum_outputs() override {
+    return on_all(threads_, scorers_, [](Scorer& scorer) { return scorer.sum_outputs(); }).front();
+  }
+
   void add_leaf_values(const LeafValues& values) override {
     for (const auto& scorer : scorers_) scorer->add_leaf_values(values);
   }

@@ -1,7 +1,9 @@
 #include "engine/backend/cpu/scorer.h"
 
 #include <map>
+#include <mutex>
 
+#include "engine/backend/cpu/grow/kernels.h"
 #include "engine/backend/cpu/score/gradients.h"
 #include "engine/backend/cpu/score/metrics.h"
 #include "engine/backend/cpu/score/percentiles.h"
@@ -36,12 +38,19 @@ class CpuScorer final : public Scorer {
     if (setup_.shape == Shape::kRisks) update_hazards(pass);
     const bool goss = setup_.sampling.uses_goss(round);
     if (goss) keys_.resize(row_count(0));
+    const std::vector<u32> factors = signed_projection(setup_, round);
+    if (plan_.shares_trees) displaced_.resize(row_count(0));
     for_each_step([&](RowRange rows, std::span<GradientPair> largest) {
       add_values(0, rows, pending_);
       objective_gradients(pass, rows);
       weigh_and_bag(pass, rows);
       goss ? find_importances(pass, rows, keys_) : find_largest(pass, rows, largest);
+      if (plan_.shares_trees) project_gradients(pass, rows, factors, displaced_, largest.back());
     });
+    if (plan_.shares_trees) {
+      output_largest_.assign(rows_.largest.begin(), rows_.largest.end() - 1);
+      rows_.largest = {rows_.largest.back()};
+    }
     pending_.clear();
     clock_.lap("gradients", static_cast<double>(rows_.gradients.size() * kGradientPassBytes));
     if (!goss) return;
@@ -58,11 +67,11 @@ class CpuScorer final : public Scorer {
     settle();
     clock_.start();
     const std::vector<i64>& scores = (setup_.averaged ? starts_ : scores_).front();
-    const std::vector<i64>& labels = setup_.sets.front().labels;
-    keys_.resize(labels.size());
+    keys_.resize(row_count(0));
     LeafValues values;
     for (std::size_t tree = 0; tree < leaf_counts.size(); ++tree) {
-      const std::size_t first = tree * labels.size();
+      const std::size_t first = tree * row_count(0);
+      const auto labels = std::span(setup_.sets.front().labels).subspan(setup_.by_label ? first : 0, row_count(0));
       parallel_ranges(labels.size(), kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
         for (std::size_t row = begin; row < end; ++row)
           keys_[row] = residual_key(rows_.gradients[first + row], labels[row] - scores[first + row]);
@@ -75,6 +84,32 @@ class CpuScorer final : public Scorer {
     }
     clock_.lap("percentiles");
     return values;
+  }
+
+  OutputSums sum_outputs() override {
+    constexpr std::size_t kRowsPerTask = 1 << 16;
+    clock_.start();
+    OutputSums result{.wide = {}, .sums = std::vector<i64>(std::size_t{2} * plan_.tree_count * setup_.max_leaves)};
+    for (const GradientPair largest : plan_.team->combine(output_largest_, widened))
+      result.wide.push_back(wide_shifts(largest, plan_.row_count));
+    const std::size_t pieces = (row_count(0) + kRowsPerTask - 1) / kRowsPerTask;
+    std::mutex mutex;
+    parallel_for(pieces * plan_.tree_count, [&](std::size_t task) {
+      const std::size_t output = task / pieces;
+      const std::size_t first = task % pieces * kRowsPerTask;
+      const GradientPair* pairs = output == 0 ? displaced_.data() : &rows_.gradients[output * row_count(0)];
+      std::vector<LeafSums> sums(setup_.max_leaves);
+      grow_kernels().sum_leaves({pairs + first, min(kRowsPerTask, row_count(0) - first)}, result.wide[output],
+                                &rows_.sets.front().leaves[first], sums.data());
+      const std::lock_guard lock(mutex);
+      for (std::size_t leaf = 0; leaf < sums.size(); ++leaf) {
+        result.sums[2 * (output * sums.size() + leaf)] += sums[leaf].gradient;
+        result.sums[2 * (output * sums.size() + leaf) + 1] += sums[leaf].hessian;
+      }
+    });
+    if (plan_.team->size() > 1) result.sums = plan_.team->combine(result.sums, std::plus<>());
+    clock_.lap("sum outputs", static_cast<double>(rows_.gradients.size() * sizeof(GradientPair)));
+    return result;
   }
 
   void add_leaf_values(const LeafValues& values) override {
@@ -141,7 +176,7 @@ class CpuScorer final : public Scorer {
       return a;
     };
     const auto run = [&](std::size_t begin, std::size_t end) {
-      Largest largest(plan_.tree_count);
+      Largest largest(plan_.tree_count + (plan_.shares_trees ? 1 : 0));
       for (std::size_t index = begin; index < end; ++index) step(steps_[index], largest);
       return largest;
     };
@@ -178,7 +213,7 @@ class CpuScorer final : public Scorer {
     for (std::size_t tree = 0; tree < values.size(); ++tree) {
       const std::size_t first = tree * row_count(set) + rows.begin;
       const std::span<i64> scores = std::span(scores_[set]).subspan(first, rows.size());
-      const u16* leaves = &rows_.sets[set].leaves[first];
+      const u16* leaves = &rows_.sets[set].leaves[plan_.shares_trees ? rows.begin : first];
       if (!setup_.averaged) {
         add_leaves(scores, leaves, values[tree].data());
         continue;
@@ -206,8 +241,10 @@ class CpuScorer final : public Scorer {
   std::vector<std::vector<i64>> starts_;  // likewise; random forest mode only
   LeafValues pending_;                    // not yet added to the training set's scores
   u32 addition_count_ = 0;
-  std::vector<Real> hazards_;  // [period]
-  std::vector<u32> keys_;      // [row]
+  std::vector<GradientPair> displaced_;       // shared trees: the first output's gradients
+  std::vector<GradientPair> output_largest_;  // likewise, every output's largest
+  std::vector<Real> hazards_;                 // [period]
+  std::vector<u32> keys_;                     // [row]
   std::map<u32, SetJudge> judges_;
 };
 

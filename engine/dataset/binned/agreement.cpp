@@ -88,6 +88,7 @@ std::vector<BinSetting> bin_settings(const LoadRequest& request, std::size_t row
 }
 
 void check_agreement(const DatasetFile& file, const LoadRequest& request, const std::string& name) {
+  if (!request.data.more_labels.empty()) fail(Fault::kUsage, "{} holds one label, and data.label lists several", name);
   check_settings(file, request, name);
   check_label(file.schema, request.label_kind, name);
   if (request.schema != nullptr && !continues(*request.schema, file.schema)) {

@@ -217,6 +217,8 @@ Schema make_dataset_file(LoadRequest request, const std::string& path) {
   if (!request.binned_path.empty()) {
     fail(Fault::kUsage, "{} is binned already; set data.train to the table it was made from", request.binned_path);
   }
+  if (!request.data.more_labels.empty())
+    fail(Fault::kUsage, "a binned dataset holds one label, and data.label lists several");
   request.scratch_folder = scratch_folder_for(path);
   const JobSets loaded = load_data(request);
   write_dataset_file(path, request, loaded);

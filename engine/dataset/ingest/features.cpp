@@ -139,6 +139,7 @@ std::vector<SampledColumn> choose_columns(ColumnSource& source, const RowList& s
   if (wanted.contains(schema.label)) {
     fail(Fault::kUsage, "data.features lists the label {}; remove it", in_quotes(schema.label));
   }
+  unwanted.insert(schema.more_labels.begin(), schema.more_labels.end());
   unwanted.insert({schema.label, schema.weight, schema.group, schema.init_score, schema.event});
   if (!data.time_features) unwanted.insert(schema.time);
 

@@ -50,8 +50,10 @@ std::vector<std::string_view> send_to_leader(Team& team, std::string_view bytes)
 }
 
 template <typename T>
-void collect_rows(const ColumnSource& source, std::span<T> values) {
-  const auto [first, end] = source.own_rows();
+void collect_rows(const ColumnSource& source, std::span<T> values, std::size_t width = 1) {
+  const auto [first_row, end_row] = source.own_rows();
+  const std::size_t first = first_row * width;
+  const std::size_t end = end_row * width;
   std::span<std::byte> rest = std::as_writable_bytes(values.subspan(end));
   for (const std::string_view bytes :
        send_to_leader(source.team(), Team::bytes_of<T>(values.subspan(first, end - first)))) {
@@ -113,6 +115,13 @@ void bind_roles(ColumnSource& source, const DataOptions& data, Schema& schema) {
     fail(Fault::kUsage, "data.label is missing; add label = \"COLUMN\" under [data]");
   }
   schema.label = source.bind(data.label, Role::kLabel).name;
+  schema.more_labels.clear();
+  for (const std::string& name : data.more_labels) {
+    const std::string label = bound(name, Role::kNamed);
+    if (label == schema.label || std::ranges::count(schema.more_labels, label) > 0)
+      fail(Fault::kUsage, "data.label lists {} twice", in_quotes(label));
+    schema.more_labels.push_back(label);
+  }
   schema.weight = bound(data.weight, Role::kWeight);
   schema.group = bound(data.group.empty() && source.heading().has_queries ? "qid" : data.group, Role::kGroup);
   schema.init_score_is_exposure = !data.exposure.empty();
@@ -191,6 +200,10 @@ RoleReader::RoleReader(ColumnSource& source, const LoadRequest& request, Schema&
   if (!schema.group.empty()) group_ = open_texts(schema.group, Role::kGroup);
   for (const std::string& name : slice_columns) slices_.push_back(open_texts(name, Role::kNamed));
 
+  for (const std::string& name : schema.more_labels) more_label_columns_.push_back(source.bind(name, Role::kNamed));
+  if (!schema.more_labels.empty())
+    more_labels_ = LargeArray<double>(source.row_count() * schema.more_labels.size(), request.scratch_folder);
+
   if (!learns_classes_) {
     if (!schema.classes.empty()) known_classes_.emplace(schema.classes);
     return;
@@ -198,9 +211,9 @@ RoleReader::RoleReader(ColumnSource& source, const LoadRequest& request, Schema&
   const ColumnStyle& style = source.style(label_.column);
   const bool looks_like_classes =
       style.likely_type != CellType::kNumber || style.has_booleans || !request.data.positive.empty();
-  if (label_kind() == LabelKind::kInfer ? looks_like_classes : label_kind() != LabelKind::kNumber) {
-    class_names_.emplace(source, label_.values);
-  }
+  if (label_kind() == LabelKind::kInfer ? !looks_like_classes : label_kind() == LabelKind::kNumber) return;
+  schema.labels_are_answers = !schema.more_labels.empty();
+  if (schema.more_labels.empty()) class_names_.emplace(source, label_.values);
 }
 
 LabelKind RoleReader::label_kind() const {
@@ -222,9 +235,22 @@ void RoleReader::Numbers::read(const Piece& piece) const {
   read_role(piece.batch, piece.column(column), role, type, values.subspan(piece.first, piece.batch.row_count()));
 }
 
+void RoleReader::read_several_labels(const Piece& piece) {
+  std::vector<u32> columns = {piece.column(label_.column)};
+  for (const SourceColumn& column : more_label_columns_) columns.push_back(piece.column(column));
+  const std::size_t count = piece.batch.row_count();
+  read_labels(piece.batch, columns, schema_,
+              weight_ ? weight_->values.subspan(piece.first, count) : std::span<double>(),
+              request_.data.drop_unlabelled, label_.values.subspan(piece.first, count),
+              more_labels_.subspan(piece.first * more_label_columns_.size()));
+}
+
 void RoleReader::read(const Piece& piece) {
   const ColumnBatch& batch = piece.batch;
-  if (class_names_) {
+  if (weight_) weight_->read(piece);
+  if (!more_label_columns_.empty()) {
+    read_several_labels(piece);
+  } else if (class_names_) {
     class_names_->put(piece, read_class_names(batch, piece.column(label_.column)));
   } else if (known_classes_) {
     known_classes_->read(batch, piece.column(label_.column), label_.values.subspan(piece.first, batch.row_count()));
@@ -233,7 +259,6 @@ void RoleReader::read(const Piece& piece) {
   }
   const auto own = [&](const Numbers& numbers) { return numbers.values.subspan(piece.first, batch.row_count()); };
   if (event_) censor_times(batch, piece.column(label_.column), piece.column(*event_), own(label_));
-  if (weight_) weight_->read(piece);
   if (time_) time_->read(piece);
   if (init_score_) {
     read_offsets(batch, piece.column(init_score_->column), init_score_->role,
@@ -248,6 +273,7 @@ void RoleReader::collect() {
   for (const std::optional<Numbers>* numbers : {&weight_, &init_score_, &time_}) {
     if (*numbers) collect_rows<double>(source_, (*numbers)->values);
   }
+  if (!more_label_columns_.empty()) collect_rows<double>(source_, more_labels_, more_label_columns_.size());
   if (group_) group_->values.collect(source_);
   for (Texts& slice : slices_) slice.values.collect(source_);
 }
@@ -308,6 +334,12 @@ std::vector<std::string> RoleReader::reread_long_labels() {
 
 void RoleReader::settle_classes(std::vector<std::string> names) {
   if (!learns_classes_ || label_kind() == LabelKind::kNumber) return;
+  if (!schema_.more_labels.empty()) {
+    const auto is_answer = [](double label) { return label == 0 || label == 1 || std::isnan(label); };
+    schema_.labels_are_answers =
+        std::ranges::all_of(label_.values, is_answer) && std::ranges::all_of(more_labels_, is_answer);
+    return;
+  }
   if (!class_names_ && are_few_long_wholes(label_.values)) names = reread_long_labels();
   schema_.classes = names.empty() ? infer_classes(label_.values, label_request())
                                   : learn_classes(label_.values, names, label_request());
@@ -317,6 +349,7 @@ NamedSet RoleReader::all_rows() {
   NamedSet table;
   table.data.row_count = source_.row_count();
   table.data.labels = label_.values.share();
+  table.data.more_labels = more_labels_.share();
   if (weight_) table.data.weights = weight_->values.share();
   if (init_score_) table.data.init_scores = init_score_->values.share();
   if (time_) table.times = time_->values.share();

@@ -74,6 +74,7 @@ class RoleReader {
 
   [[nodiscard]] std::optional<Numbers> open_numbers(const std::string& name, Role role);
   [[nodiscard]] LabelKind label_kind() const;
+  void read_several_labels(const Piece& piece);
   [[nodiscard]] RowList choose_rows();
   [[nodiscard]] LabelRequest label_request() const;
   [[nodiscard]] std::vector<std::string> reread_long_labels();
@@ -90,6 +91,8 @@ class RoleReader {
   std::optional<Numbers> weight_;
   std::optional<Numbers> init_score_;
   std::optional<Numbers> time_;
+  std::vector<SourceColumn> more_label_columns_;
+  LargeArray<double> more_labels_;  // as in a Dataset
   std::optional<SourceColumn> event_;
   std::optional<Texts> group_;
   std::vector<Texts> slices_;

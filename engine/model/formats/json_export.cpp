@@ -107,6 +107,7 @@ Json summary_json(const Model& model) {
           {"quantiles", model.quantiles},
           {"decision", decision_json(model.decision)},
           {"label", name_or_null(schema.label)},
+          {"more_labels", schema.more_labels},
           {"weight", name_or_null(schema.weight)},
           {"group", name_or_null(schema.group)},
           {"init_score", name_or_null(schema.init_score_is_exposure ? "" : schema.init_score)},

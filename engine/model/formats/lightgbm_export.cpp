@@ -174,6 +174,8 @@ std::string export_lightgbm(const Model& model) {
   if (model.quantiles.size() > 1) {
     fail(Fault::kUsage, "a LightGBM model cannot hold several quantiles; export to ONNX, or train one for each alpha");
   }
+  if (!model.schema.more_labels.empty())
+    fail(Fault::kUsage, "a LightGBM model cannot hold several labels; export to ONNX, or train one for each");
   refuse_lost_decision(model.decision);
   if (!model.schema.index_range.empty()) return export_lightgbm(with_every_index(model));
   warn_of_differences(model);

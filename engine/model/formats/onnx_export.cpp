@@ -23,7 +23,8 @@ std::string onnx_name(const Model& model, std::string name) {
   const bool reserved =
       (!model.quantiles.empty() && name == "quantiles") || (model.decision.threshold && name == "decision") ||
       (model.decision.interval && (name == "lower" || name == "upper")) || name == "prediction" ||
-      name == "probabilities" || name == "raw" || name == "init_score" || (model.schema.init_score_is_exposure && name == "exposure") || name.starts_with(onnx::Graph::kPrefix);
+      name == "probabilities" || name == "raw" || name == "init_score" ||
+      (model.schema.init_score_is_exposure && name == "exposure") || name.starts_with(onnx::Graph::kPrefix);
   return reserved ? "feature_" + name : name;
 }
 
@@ -43,6 +44,8 @@ class GraphBuilder {
       graph_.add_output("prediction", central, real_, 1);
       graph_.add_output("quantiles", graph_.apply("Concat", sorted, {"axis", 1}), real_, class_count);
       add_decision_outputs(central, sorted.front(), sorted.back());
+    } else if (!model_.schema.more_labels.empty()) {
+      graph_.add_output("prediction", predictions, real_, class_count);
     } else if (class_count == 1) {
       graph_.add_output("prediction", predictions, real_, 1);
       add_decision_outputs(predictions, predictions, predictions);

@@ -245,7 +245,8 @@ ScoredRows scored_rows(const Model& model, std::span<const double> scores, std::
           .group_starts = {},
           .groups = {},
           .quantiles = model.quantiles,
-          .decision = model.decision};
+          .decision = model.decision,
+          .several_labels = !model.schema.more_labels.empty()};
 }
 
 std::vector<double> predictions_of(const ScoredRows& rows) {
@@ -269,6 +270,8 @@ double label_variance(const ScoredRows& rows) {
 }
 
 double compute_metric(const Metric& metric, const ScoredRows& rows) {
+  if (rows.several_labels)
+    return mean_over_labels(rows, [&](const ScoredRows& one) { return compute_metric(metric, one); });
   if (rows.quantiles.size() > 1 && metric.type->judges != Judges::kIntervals) return of_quantiles(metric, rows);
   const Counted counted(rows);
   check_metric_labels(metric, rows.weights.empty() ? rows.labels : std::span<const double>(counted.labels()),

@@ -113,6 +113,8 @@ double of_label_interval(const Metric& metric, const ScoredRows& rows, const Cou
 }  // namespace
 
 double constant_metric(const Metric& metric, const ScoredRows& rows) {
+  if (rows.several_labels)
+    return mean_over_labels(rows, [&](const ScoredRows& one) { return constant_metric(metric, one); });
   const Counted counted(rows);
   if (counted.labels().empty()) return kUndefined;
   const u32 code = metric.code();

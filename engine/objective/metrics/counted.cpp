@@ -1,6 +1,7 @@
 #include "engine/objective/metrics/counted.h"
 
 #include <bit>
+#include <stdexcept>
 
 #include "engine/objective/numbers.h"
 
@@ -60,6 +61,25 @@ double Counted::quantile(std::span<const double> values, double share) const {
 
 std::vector<double> one_output(std::span<const double> values, std::size_t width, std::size_t output) {
   return map_rows(values.size() / width, [&](std::size_t row) { return values[row * width + output]; });
+}
+
+double mean_over_labels(const ScoredRows& rows, const std::function<double(const ScoredRows&)>& measure) {
+  const std::size_t count = rows.scores_per_row;
+  if (rows.more_labels.size() != rows.labels.size() * (count - 1))
+    throw std::logic_error("the rows lack their other labels");
+  double sum = 0;
+  for (std::size_t label = 0; label < count; ++label) {
+    const std::vector<double> scores = one_output(rows.scores, count, label);
+    const std::vector<double> labels =
+        label == 0 ? std::vector<double>() : one_output(rows.more_labels, count - 1, label - 1);
+    ScoredRows one = rows;
+    one.several_labels = false;
+    one.scores_per_row = 1;
+    one.scores = scores;
+    if (label > 0) one.labels = labels;
+    sum += measure(one);
+  }
+  return sum / static_cast<double>(count);
 }
 
 }  // namespace trainer

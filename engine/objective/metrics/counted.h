@@ -1,6 +1,7 @@
 // Weighted sums and orders over the rows of a ScoredRows that count. None depends on the thread count.
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <span>
 #include <vector>
@@ -59,6 +60,9 @@ void for_each_run(std::span<const KeyedRow> order, const Visit& visit) {
     visit(begin, end);
   }
 }
+
+// The mean of measure(one label's rows) over the labels of `rows`, which has several.
+double mean_over_labels(const ScoredRows& rows, const std::function<double(const ScoredRows&)>& measure);
 
 // One of the `width` values of each row.
 std::vector<double> one_output(std::span<const double> values, std::size_t width, std::size_t output);

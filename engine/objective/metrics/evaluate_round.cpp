@@ -38,7 +38,9 @@ std::vector<std::vector<double>> evaluate_round(Scorer& scorer, const ScoringPla
                     .weights = data.weights,
                     .group_starts = data.group_starts,
                     .groups = {},
-                    .quantiles = plan.quantiles};
+                    .quantiles = plan.quantiles,
+                    .several_labels = !plan.label_steps.empty(),
+                    .more_labels = data.more_labels};
     if (place == 0 && std::ranges::any_of(plan.metrics, &Metric::reads_decision))
       decision = decision_so_far(plan, rows);
     rows.decision = decision.value_or(Decision{});

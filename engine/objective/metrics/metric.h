@@ -75,16 +75,19 @@ std::string_view metric_meant_by(std::string_view name);
 struct Metric {
   std::string name;  // its key in reports: the config's spelling, with "@k" added where eval_at gave k
   const MetricType* type = nullptr;
-  u32 at = 0;                         // ndcg and map: how many places count
-  double parameter = 0;               // alpha, fair_c, tweedie_variance_power, or the share in the name
-  std::vector<double> label_gain;     // ndcg
-  bool of_several_quantiles = false;  // which must be sorted first, as no Scorer does
+  u32 at = 0;                      // ndcg and map: how many places count
+  double parameter = 0;            // alpha, fair_c, tweedie_variance_power, or the share in the name
+  std::vector<double> label_gain;  // ndcg
+  bool of_several_labels = false;
+  bool of_several_quantiles = false;                        // which must be sorted first, as no Scorer does
   AftDistribution distribution = AftDistribution::kNormal;  // aft, whose scale is the parameter
   bool scores_risk = false;                                 // concordance: a higher score means an earlier event
 
   // type->code, except where a parameter makes it another metric.
   [[nodiscard]] u32 code() const;
-  [[nodiscard]] bool on_host() const { return of_several_quantiles || type->code >= kFirstHostMetric; }
+  [[nodiscard]] bool on_host() const {
+    return of_several_labels || of_several_quantiles || type->code >= kFirstHostMetric;
+  }
   // Whether each round's value needs a decision fitted to that round's scores.
   [[nodiscard]] bool reads_decision() const {
     return type->judges == Judges::kClasses || type->judges == Judges::kIntervals;
@@ -120,9 +123,12 @@ struct ScoredRows {
   std::span<const u32> groups;          // each row's group, in any order
   std::span<const double> quantiles{};  // these two as in a Model
   Decision decision{};
+  // With several labels, a metric is the mean of each one's.
+  bool several_labels = false;
+  std::span<const double> more_labels{};  // as in a Dataset
 };
 
-// The rows under the model's transform and decision. Groups, if they matter, are the caller's to add.
+// The rows under the model's transform and decision. Groups and more labels, if there are any, are the caller's to add.
 ScoredRows scored_rows(const Model& model, std::span<const double> scores, std::span<const double> labels,
                        std::span<const double> weights);
 

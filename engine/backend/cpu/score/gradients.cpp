@@ -6,23 +6,24 @@
 #include "engine/backend/cpu/score/kernels.h"
 #include "engine/backend/cpu/score/vectorized.h"
 #include "shaders/common/objectives/list.h"
+#include "shaders/common/projection.h"
 
 namespace trainer::cpu {
 namespace {
 
 // Valid until this thread's next call.
-const i64* wide_labels(const SetSetup& set, RowRange rows) {
-  if (!set.labels.empty()) return &set.labels[rows.begin];
+const i64* wide_labels(const SetSetup& set, std::size_t first, std::size_t count) {
+  if (!set.labels.empty()) return &set.labels[first];
   thread_local std::vector<i64> labels;
-  labels.assign(&set.byte_labels[rows.begin], &set.byte_labels[rows.begin] + rows.size());
+  labels.assign(&set.byte_labels[first], &set.byte_labels[first] + count);
   return labels.data();
 }
 
 // With several classes, a tree's label is whether the row is of its class.
 template <auto gradient>
 void fill_pointwise(const GradientPass& pass, RowRange rows) {
-  const i64* labels = wide_labels(pass.train(), rows);
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
+    const i64* labels = wide_labels(pass.train(), pass.label_at(tree, rows.begin), rows.size());
     vectorized([rules = pass.setup.output_rules[tree], scores = &pass.scores[pass.at(tree, rows.begin)], labels,
                 out = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size(), tree,
                 by_class = pass.setup.by_class] {
@@ -42,8 +43,9 @@ bool has_binary_kernel(std::string_view name) { return name == "binary" || name 
 void fill_binary(const GradientPass& pass, RowRange rows) {
   for (u32 tree = 0; tree < pass.tree_count; ++tree) {
     const std::size_t first = pass.at(tree, rows.begin);
-    score_kernels().binary(pass.setup.rules, &pass.scores[first], &pass.train().byte_labels[rows.begin],
-                           pass.tree_count > 1 ? tree : 1, pass.gradients.subspan(first, rows.size()));
+    score_kernels().binary(pass.setup.rules, &pass.scores[first],
+                           &pass.train().byte_labels[pass.label_at(tree, rows.begin)], pass.setup.by_class ? tree : 1,
+                           pass.gradients.subspan(first, rows.size()));
   }
 }
 
@@ -165,6 +167,25 @@ void sample_minor_rows(const GradientPass& pass, RowRange rows, std::span<const 
     return make_pair_of(major ? pair.gradient : minor.gradient, major ? pair.hessian : minor.hessian);
   };
   for (u32 tree = 0; tree < pass.tree_count; ++tree) change_pairs(pass, tree, rows, sample);
+}
+
+void project_gradients(const GradientPass& pass, RowRange rows, std::span<const u32> factors,
+                       std::span<GradientPair> displaced, GradientPair& largest) {
+  thread_local std::vector<i64> sums;
+  const std::size_t count = rows.size();
+  sums.assign(2 * count, 0);
+  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
+    vectorized([count, factor = factors[tree], pairs = &pass.gradients[pass.at(tree, rows.begin)], out = sums.data()] {
+      for (std::size_t row = 0; row < count; ++row) out[row] += projected_term(pairs[row].gradient, factor);
+      for (std::size_t row = 0; row < count; ++row) out[count + row] += hessian_term(pairs[row].hessian);
+    });
+  }
+  for (std::size_t row = 0; row < count; ++row) {
+    GradientPair& pair = pass.gradients[rows.begin + row];
+    displaced[rows.begin + row] = pair;
+    pair = projected_pair(pair, sums[row], sums[count + row], pass.tree_count);
+    largest = widened(largest, pair);
+  }
 }
 
 void find_largest(const GradientPass& pass, RowRange rows, std::span<GradientPair> largest) {

@@ -23,6 +23,7 @@ struct GradientPass {
   std::span<GradientPair> gradients;  // [tree][row]
 
   [[nodiscard]] const SetSetup& train() const { return setup.sets.front(); }
+  [[nodiscard]] std::size_t label_at(u32 tree, std::size_t row) const { return setup.by_label ? at(tree, row) : row; }
   [[nodiscard]] std::size_t at(u32 tree, std::size_t row) const { return tree * train().data.row_count + row; }
 };
 
@@ -43,6 +44,11 @@ void weigh_and_bag(const GradientPass& pass, RowRange rows);
 // `importances` is by row of the whole set.
 void find_importances(const GradientPass& pass, RowRange rows, std::span<u32> importances);
 void sample_minor_rows(const GradientPass& pass, RowRange rows, std::span<const u32> importances, u32 threshold);
+
+// Moves the first output's pairs to `displaced` [row], puts the projection in their place, and widens `largest` to
+// cover it.
+void project_gradients(const GradientPass& pass, RowRange rows, std::span<const u32> factors,
+                       std::span<GradientPair> displaced, GradientPair& largest);
 
 // Widens largest[tree] to cover the rows.
 void find_largest(const GradientPass& pass, RowRange rows, std::span<GradientPair> largest);

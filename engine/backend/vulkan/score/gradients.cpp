@@ -10,7 +10,8 @@ namespace {
 constexpr const char* kStage = "gradients";
 
 Addition addition(Steps& steps, const ScoringPlan& plan, const RoundTensors& round, const ScoredBlock& block) {
-  return {steps.reads(block.rows.leaves), steps.reads(round.leaf_values), plan.setup->max_leaves, 0};
+  return {steps.reads(block.rows.leaves), steps.reads(round.leaf_values), plan.setup->max_leaves,
+          plan.shares_trees ? block.row_count : 0};
 }
 
 }  // namespace
@@ -126,7 +127,8 @@ void BlockGradients::add_gradients(Steps& steps, bool adds, bool finds_largest) 
     const u32 held = plan_.tree_count <= kHeldClasses ? plan_.tree_count : 1;
     steps.dispatch(kStage, {"score/softmax", {bags_, held}}, own, {groups_for(block_.row_count)});
   } else {
-    steps.dispatch(kStage, {"score/gradients", {bags_, setup_.code, setup_.by_class ? 1U : 0U}}, own,
+    steps.dispatch(kStage,
+                   {"score/gradients", {bags_, setup_.code, setup_.by_class ? 1U : 0U, setup_.by_label ? 1U : 0U}}, own,
                    {groups_for(block_.row_count, kTileRows), plan_.tree_count});
   }
 }
@@ -137,6 +139,14 @@ void BlockGradients::add_risk_stage(Steps& steps, u32 stage, const compute::Buff
   own.stage = stage;
   own.more = steps.writes(by_period);
   steps.dispatch(kStage, {"score/risks", {bags_}}, own, {groups_for(block_.row_count)});
+}
+
+void BlockGradients::add_projection(Steps& steps, const compute::Buffer& factors,
+                                    const compute::Buffer& displaced) const {
+  const ProjectionArrays arrays{steps.reads(factors), steps.writes(displaced)};
+  GradientParams own = params(steps, true);
+  own.more = steps.reads(compute::upload(block_.device, std::array{arrays}, "shared trees"));
+  steps.dispatch(kStage, {"score/project"}, own, {groups_for(block_.row_count)});
 }
 
 void BlockGradients::add_minor_sample(Steps& steps, const compute::Buffer& importances,

@@ -31,6 +31,8 @@ class BlockGradients {
   // One of cox's two passes, with the array that it adds to or reads.
   void add_risk_stage(Steps& steps, u32 stage, const compute::Buffer& by_period, bool finds_largest) const;
 
+  void add_projection(Steps& steps, const compute::Buffer& factors, const compute::Buffer& displaced) const;
+
   // GOSS, given each row's importance and the Selection that holds the threshold.
   void add_minor_sample(Steps& steps, const compute::Buffer& importances, const compute::Buffer& threshold) const;
 

@@ -20,12 +20,13 @@ Percentiles::Percentiles(const ScoringPlan& plan, const ScoredSet& blocks, Of ke
 void Percentiles::add_keys(Steps& steps, std::size_t block, u32 tree) const {
   const ScoredBlock& scored = blocks_[block];
   const std::size_t first = std::size_t{tree} * scored.row_count;
-  const KeyParams params{.gradients = steps.reads(scored.rows.gradients) + first * sizeof(GradientPair),
-                         .labels = by_leaf_ ? steps.reads(scored.labels) : 0,
-                         .scores = steps.reads(scored.fitted_scores()) + first * sizeof(i64),
-                         .keys = steps.writes(keys_[block]),
-                         .row_count = scored.row_count,
-                         .tree_count = plan_.tree_count};
+  const KeyParams params{
+      .gradients = steps.reads(scored.rows.gradients) + first * sizeof(GradientPair),
+      .labels = by_leaf_ ? steps.reads(scored.labels) + (plan_.setup->by_label ? first * sizeof(i64) : 0) : 0,
+      .scores = steps.reads(scored.fitted_scores()) + first * sizeof(i64),
+      .keys = steps.writes(keys_[block]),
+      .row_count = scored.row_count,
+      .tree_count = plan_.tree_count};
   steps.dispatch(name_, {"score/select_keys"}, params, {groups_for(scored.row_count)});
 }
 

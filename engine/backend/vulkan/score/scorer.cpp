@@ -9,6 +9,7 @@
 #include "engine/backend/vulkan/score/gradients.h"
 #include "engine/backend/vulkan/score/metrics.h"
 #include "engine/backend/vulkan/score/percentiles.h"
+#include "engine/backend/vulkan/score/shared_trees.h"
 #include "engine/objective/survival.h"
 
 namespace trainer::vulkan {
@@ -25,7 +26,9 @@ class VulkanScorer final : public Scorer {
         lane_(*rows.lane),
         plan_(std::move(plan)),
         setup_(*plan_.setup),
-        inputs_(device_, kInputWords + std::size_t{plan_.tree_count} * setup_.max_leaves, "leaf values"),
+        inputs_(device_,
+                kInputWords + std::size_t{plan_.tree_count} * setup_.max_leaves + setup_.projection_factors.size(),
+                "leaf values"),
         staged_inputs_(device_, inputs_.size(), "leaf values", compute::Placement::kHostWrites) {
     rows.prepare(plan_.tree_count);
     round_ = {compute::upload(device_, setup_.output_rules, "the objective"), inputs_.prefix(kInputWords),
@@ -36,6 +39,7 @@ class VulkanScorer final : public Scorer {
         sets_[set].emplace_back(device_, plan_, setup_.sets[set], rows.sets[set].data, block);
     }
     for (const ScoredBlock& block : sets_.front()) gradients_.emplace_back(plan_, round_, block);
+    if (plan_.shares_trees) shared_trees_.emplace(plan_, sets_.front());
     prepare_sequences();
   }
 
@@ -56,6 +60,8 @@ class VulkanScorer final : public Scorer {
     }
     return values;
   }
+
+  OutputSums sum_outputs() override { return shared_trees_.value().sum_outputs(lane_); }
 
   void add_leaf_values(const LeafValues& values) override {
     settle();
@@ -134,6 +140,9 @@ class VulkanScorer final : public Scorer {
     if (wanted != Gradients::kNone) {
       steps.clear("gradients", round_.largest);
       add_gradients(steps, adds, wanted == Gradients::kOfAll);
+      if (shared_trees_)
+        shared_trees_->add_projection(steps, gradients_, round_.largest,
+                                      inputs_.slice(inputs_.size() - plan_.tree_count, plan_.tree_count));
     }
     for (std::size_t set = wanted == Gradients::kNone ? 0 : 1; adds && set < sets_.size(); ++set) {
       for (const ScoredBlock& block : sets_[set]) add_leaves(steps, plan_, round_, block);
@@ -178,6 +187,8 @@ class VulkanScorer final : public Scorer {
                              addition_count_};
     lane_.wait();
     std::memcpy(staged_inputs_.host().data(), &inputs, sizeof(inputs));
+    const std::vector<u32> factors = signed_projection(setup_, round);
+    std::ranges::copy(factors, staged_inputs_.host().last(factors.size()).begin());
     sequence(std::exchange(pending_, false), wanted).submit(lane_);
   }
 
@@ -185,11 +196,12 @@ class VulkanScorer final : public Scorer {
   Lane& lane_;
   ScoringPlan plan_;
   const ScoringSetup& setup_;
-  compute::Tensor<i64> inputs_;         // RoundInputs, then the leaf values
+  compute::Tensor<i64> inputs_;         // RoundInputs, the leaf values, and a shared tree's factors
   compute::Tensor<i64> staged_inputs_;  // the host's copy, which each submission fetches first
   RoundTensors round_;
   std::vector<ScoredSet> sets_;
   std::vector<BlockGradients> gradients_;
+  std::optional<SharedTrees> shared_trees_;
   std::optional<Percentiles> importances_;
   std::map<std::pair<bool, Gradients>, Sequence> sequences_;
   std::optional<Sequence> refit_sequence_;

@@ -1,0 +1,64 @@
+#include "engine/backend/vulkan/score/shared_trees.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace trainer::vulkan {
+namespace {
+
+constexpr const char* kSharing = "shared trees";
+
+}  // namespace
+
+SharedTrees::SharedTrees(const ScoringPlan& plan, const ScoredSet& blocks)
+    : plan_(plan),
+      largest_(blocks.front().device, plan.tree_count, kSharing),
+      host_largest_(blocks.front().device, plan.tree_count, kSharing, compute::Placement::kHostReads),
+      host_sums_(blocks.front().device, std::size_t{2} * plan.tree_count * plan.setup->max_leaves, kSharing,
+                 compute::Placement::kHostReads) {
+  const compute::Device& device = blocks.front().device;
+  const compute::Tensor<i64> sums(device, host_sums_.size(), kSharing);
+  Steps steps(device);
+  steps.copy(kSharing, largest_, host_largest_);
+  if (plan.team->size() > 1) {
+    steps.on_host([team = plan.team, own = host_largest_] {
+      std::ranges::copy(team->combine(std::vector(own.host().begin(), own.host().end()), widened), own.host().begin());
+    });
+    steps.copy(kSharing, host_largest_, largest_);
+  }
+  steps.clear(kSharing, sums);
+  for (const ScoredBlock& block : blocks) {
+    displaced_.emplace_back(device, block.row_count, kSharing, compute::Placement::kRows);
+    const OutputSumParams params{.gradients = steps.reads(block.rows.gradients),
+                                 .displaced = steps.reads(displaced_.back()),
+                                 .largest = steps.reads(largest_),
+                                 .leaves = steps.reads(block.rows.leaves),
+                                 .sums = steps.writes(sums),
+                                 .all_rows = plan.row_count,
+                                 .row_count = block.row_count,
+                                 .max_leaves = plan.setup->max_leaves};
+    steps.dispatch("sum outputs", {"score/sum_outputs"}, params,
+                   {groups_for(block.row_count, kOutputSumRows), plan.tree_count});
+  }
+  steps.copy(kSharing, sums, host_sums_);
+  summing_ = steps.sequence();
+}
+
+void SharedTrees::add_projection(Steps& steps, std::span<const BlockGradients> gradients,
+                                 const compute::Tensor<GradientPair>& largest, const compute::Buffer& factors) const {
+  steps.copy(kSharing, largest, largest_);
+  steps.clear(kSharing, largest);
+  for (std::size_t block = 0; block < gradients.size(); ++block)
+    gradients[block].add_projection(steps, factors, displaced_[block]);
+}
+
+OutputSums SharedTrees::sum_outputs(Lane& lane) {
+  summing_.value().submit(lane);
+  lane.wait();
+  OutputSums result{.wide = {}, .sums = {host_sums_.host().begin(), host_sums_.host().end()}};
+  for (const GradientPair largest : host_largest_.host()) result.wide.push_back(wide_shifts(largest, plan_.row_count));
+  if (plan_.team->size() > 1) result.sums = plan_.team->combine(result.sums, std::plus<>());
+  return result;
+}
+
+}  // namespace trainer::vulkan

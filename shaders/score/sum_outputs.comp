@@ -1,0 +1,45 @@
+// Adds one output's (y) wide gradients to the leaves of the shared tree. A workgroup takes kOutputSumRows.
+// Twin: sum_outputs in engine/backend/cpu/scorer.cpp
+#version 460
+#extension GL_GOOGLE_include_directive : require
+#include "shaders/score/score.glsl"
+
+PARAMS(OutputSumParams);
+
+// Small trees keep several copies of each sum, so that neighbouring lanes seldom add to one address. The sums of large
+// trees that find no place here go straight to device memory.
+const u32 kPlaces = 2048u;
+shared u32 lows[kPlaces];
+shared u32 highs[kPlaces];
+
+void main() {
+  u32 tree = gl_WorkGroupID.y;
+  u32 copies = 1u << clamp(top_bit(kPlaces / (2u * params.max_leaves)), 0, 5);
+  u64 sums = params.sums + 16UL * params.max_leaves * tree;
+  Shifts wide = wide_shifts(pair_at(params.largest, tree), params.all_rows);
+  for (u32 place = THREAD; place < kPlaces; place += kScoreThreads) lows[place] = highs[place] = 0u;
+  barrier();  // the zeros, before the adds
+
+  u32 first = group_number() * kOutputSumRows;
+  for (u32 row = first + THREAD; row < min(first + kOutputSumRows, params.row_count); row += kScoreThreads) {
+    GradientPair pair =
+        tree == 0u ? pair_at(params.displaced, row) : pair_at(params.gradients, tree * params.row_count + row);
+    if (pair.hessian == kOutOfBag) continue;
+    u32 leaf = u32(ConstU16s(params.leaves).at[row]);
+    [[unroll]] for (u32 part = 0u; part < 2u; ++part) {
+      i64 value = part == 0u ? wide_value(pair.gradient, wide.gradient) : wide_value(pair.hessian, wide.hessian);
+      u32 place = (2u * leaf + part) * copies + THREAD % copies;
+      if (place < kPlaces) {
+        ADD_TO_SHARED(lows[place], highs[place], value);
+      } else {
+        atomic_add_64(sums + 8UL * (2u * leaf + part), value);
+      }
+    }
+  }
+  barrier();  // the adds, before they are read
+  for (u32 sum = THREAD; sum < min(2u * params.max_leaves, kPlaces / copies); sum += kScoreThreads) {
+    i64 total = i64(0);
+    for (u32 place = sum * copies; place < (sum + 1u) * copies; ++place) total += joined(lows[place], highs[place]);
+    if (total != 0) atomic_add_64(sums + 8UL * sum, total);
+  }
+}
