@@ -7,6 +7,7 @@
 #include "engine/base/error.h"
 #include "engine/base/parallel.h"
 #include "engine/boost/round_weights.h"
+#include "engine/grow/linear_leaves.h"
 #include "engine/objective/scoring_setup.h"
 
 namespace trainer {
@@ -49,6 +50,7 @@ Booster::Booster(Backend& backend, TrainParams params, const BoostingInput& prob
       scoring_(plan_scoring(params_, scoring_request(problem))),
       growth_(plan_growth(params_, scoring_, *problem.schema, scoring_.row_count)),
       fitter_(params_, scoring_, growth_, *problem.sets.front().layout) {
+  if (params_.linear_tree) check_linear_leaves(params_, scoring_, *problem.schema, problem.sets);
   for (const u32 feature : problem.unused_features) growth_.features.at(feature).groups = 0;
   for (u32 set = 1; set < problem.sets.size() && !scoring_.metrics.empty(); ++set) {
     evaluated_sets_.push_back(set);
@@ -139,11 +141,37 @@ Round Booster::grow_round(u32 number) {
   for (std::size_t tree = 0; tree < grown.size(); ++tree) {
     round[tree] = fitter_.fit(std::move(grown[tree]), percentiles[tree], tree);
   }
+  if (!params_.linear_tree) return round;
+  const Dataset& train = problem_.sets.front();
+  const std::vector<GradientPair> gradients = scorer_->read_gradients();
+  for (std::size_t tree = 0; tree < round.size(); ++tree) {
+    round[tree].linear =
+        fit_linear_leaves(tree_of(round, tree, 1), std::span(gradients).subspan(tree * train.row_count), train,
+                          *problem_.schema, params_, scoring_);
+  }
   return round;
+}
+
+Tree Booster::tree_of(const Round& round, std::size_t output, double weight) const {
+  return model_tree(round[output], weight, scoring_.steps_of(output).exponent, *problem_.schema);
+}
+
+void Booster::add_linear_values(const Round& round, double old_weight, double new_weight) {
+  for (u32 set = 0; set < problem_.sets.size(); ++set) {
+    const Dataset& data = problem_.sets[set];
+    std::vector<i64> scores = scorer_->read_scores(set);
+    for (std::size_t tree = 0; tree < round.size(); ++tree) {
+      const Tree before = tree_of(round, tree, old_weight);
+      exchange_values(old_weight == 0 ? nullptr : &before, tree_of(round, tree, new_weight), data,
+                      scoring_.steps_of(tree).exponent, std::span(scores).subspan(tree * data.row_count));
+    }
+    scorer_->write_scores(set, scores);
+  }
 }
 
 // The Grower must have noted the rows' leaves in `round`. Whole steps are subtracted, so no rounding error builds up.
 void Booster::add_to_scores(const Round& round, double old_weight, double new_weight) {
+  if (params_.linear_tree) return add_linear_values(round, old_weight, new_weight);
   LeafValues values(round.size());
   for (std::size_t tree = 0; tree < round.size(); ++tree) {
     values[tree] = leaf_steps(round[tree], new_weight);
@@ -210,8 +238,7 @@ Model Booster::model(u32 round_count) const {
   model.trees.resize(first + std::size_t{round_count} * scoring_.tree_count);
   parallel_for(round_count, [&](std::size_t round) {
     for (u32 tree = 0; tree < scoring_.tree_count; ++tree) {
-      model.trees[first + round * scoring_.tree_count + tree] =
-          model_tree(state_.rounds[round][tree], weights[round], scoring_.steps_of(tree).exponent, model.schema);
+      model.trees[first + round * scoring_.tree_count + tree] = tree_of(state_.rounds[round], tree, weights[round]);
     }
   });
   return model;
@@ -235,7 +262,7 @@ void Booster::check_scores(u32 round_count) {
     has_cut_leaf = has_cut_leaf || largest * weights[round] > static_cast<double>(kScoreLimit);
     reach += largest * weights[round] + 1;
   }
-  if (reach < static_cast<double>(highest)) return;
+  if (reach < static_cast<double>(highest) && !params_.linear_tree) return;
   replay(round_count);
   const std::vector<i64> scores = scorer_->read_scores(0);
   const auto count = std::ranges::count_if(scores, [&](i64 score) { return score >= highest || score <= -limit; });

@@ -129,6 +129,11 @@ std::string encode_checkpoint(std::span<const Parameter> identity, const BoostSt
     writer.put_text(curve.metric);
     writer.put_array(curve.values);
   }
+  if (!state.rounds.empty() && !state.rounds.front().front().linear.empty()) {
+    for (const Round& round : state.rounds) {
+      for (const FittedTree& tree : round) write_linear_leaves(writer, tree.linear);
+    }
+  }
   writer.put(checksum(writer.bytes()));
   return writer.take();
 }
@@ -158,6 +163,11 @@ Checkpoint decode_checkpoint(std::string_view bytes, const std::string& name) {
     entry.value = reader.get_text();
   }
   checkpoint.state = read_state(reader);
+  if (reader.bytes_left() > sizeof(u64)) {
+    for (Round& round : checkpoint.state.rounds) {
+      for (FittedTree& tree : round) tree.linear = read_linear_leaves(reader, tree.leaves.size());
+    }
+  }
   reader.require(reader.bytes_left() == sizeof(u64), "its length");
   return checkpoint;
 }
@@ -167,6 +177,8 @@ void check_state_fits(const BoostState& state, const BoostState& fresh, const Gr
   const auto same_curve = [](const Curve& a, const Curve& b) { return a.set == b.set && a.metric == b.metric; };
   const auto tree_fits = [&](const FittedTree& tree) {
     return tree.leaves.size() <= growth.rules.max_leaves &&
+           std::ranges::all_of(tree.linear,
+                               [&](const LinearLeaf& leaf) { return leaf.is_sound(layout.features.size()); }) &&
            std::ranges::all_of(tree.branches, [&](const Branch& branch) { return branch_fits(branch, layout); });
   };
   const auto round_fits = [&](const Round& round) {

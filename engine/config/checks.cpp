@@ -145,6 +145,7 @@ void check_learner(const Config& config, const Review& review) {
                "drop_rate max_drop skip_drop uniform_drop xgboost_dart_mode drop_seed", "boosting = \"dart\"");
   review.needs(train.boosting != Boosting::kForest, "learning_rate", "a boosting type other than \"rf\"");
   review.needs(train.extra_trees || searches(config, "extra_trees"), "extra_seed", "extra_trees = true");
+  review.needs(train.linear_tree, "linear_lambda", "linear_tree = true");
   review.needs(train.use_quantized_grad, "num_grad_quant_bins", "use_quantized_grad = true");
   review.needs(train.early_stopping_round > 0, "early_stopping_min_delta early_stopping_set",
                "early_stopping_round of 1 or more");

@@ -43,8 +43,6 @@ constexpr auto kForeignKeys = std::to_array<ForeignKey>({
      "", "rows are divided by device.index or by mpirun"},
 
     // These would change the model.
-    {"linear_tree linear_trees", "false", "leaves are constants"},
-    {"linear_lambda", "0", "leaves are constants"},
     {"monotone_constraints_method monotone_constraining_method mc_method", "\"basic\"", "only the basic method exists"},
     {"monotone_penalty monotone_splits_penalty ms_penalty mc_penalty", "0", "gains are not penalised by depth"},
     {"feature_contri feature_contrib fc fp feature_penalty cegb_penalty_feature_lazy cegb_penalty_feature_coupled", "",

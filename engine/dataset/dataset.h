@@ -31,6 +31,7 @@ struct Dataset {
   SharedArray<u8> bins;            // [row][layout->row_bytes()]
   SharedArray<u64> sparse_starts;  // [row_count + 1], if layout->has_sparse()
   SharedArray<u32> sparse_cells;
+  SharedArray<double> values;  // for linear leaves only: [row][feature], as a RowBatch holds them
 
   SharedArray<double> labels;       // for classes, the class number; in binary, 1 is the positive class
   SharedArray<double> more_labels;  // optional; [row][label after the first]
@@ -46,6 +47,7 @@ struct Dataset {
     return row_numbers.empty() ? first_row + static_cast<u32>(row) : row_numbers[row];
   }
 
+  [[nodiscard]] std::size_t values_per_row() const { return row_count == 0 ? 0 : values.size() / row_count; }
   [[nodiscard]] std::size_t more_label_count() const { return row_count == 0 ? 0 : more_labels.size() / row_count; }
 
   // For tests and cold paths.

@@ -53,6 +53,7 @@ Dataset slice_rows(const Dataset& data, std::size_t first, std::size_t end) {
   part.first_row += static_cast<u32>(first);
   if (data.layout) part.bins = slice_of(data.bins, first * data.layout->row_bytes(), end * data.layout->row_bytes());
   part.sparse_starts = slice_of(data.sparse_starts, first, end + 1);
+  part.values = slice_of(data.values, first * data.values_per_row(), end * data.values_per_row());
   part.labels = slice_of(data.labels, first, end);
   part.more_labels = slice_of(data.more_labels, first * data.more_label_count(), end * data.more_label_count());
   part.weights = slice_of(data.weights, first, end);

@@ -63,6 +63,7 @@ Dataset gather_rows(const Dataset& data, std::span<const u32> rows, const std::s
   out.row_count = rows.size();
   if (data.layout) out.bins = gather(data.bins, rows, scratch_folder, data.layout->row_bytes());
   if (!data.sparse_starts.empty()) gather_sparse(data, rows, scratch_folder, out);
+  out.values = gather(data.values, rows, scratch_folder, data.values_per_row());
   out.labels = gather(data.labels, rows, scratch_folder);
   out.more_labels = gather(data.more_labels, rows, scratch_folder, data.more_label_count());
   out.weights = gather(data.weights, rows, scratch_folder);

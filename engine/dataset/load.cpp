@@ -255,6 +255,7 @@ class Loader {
     if (!data.row_numbers.empty()) bins = gather_rows(bins, data.row_numbers, request_.scratch_folder);
     data.layout = bins.layout;
     data.bins = bins.bins;
+    data.values = bins.values;
     data.sparse_starts = bins.sparse_starts;
     data.sparse_cells = bins.sparse_cells;
     return table;

@@ -27,6 +27,7 @@ struct LoadRequest {
   // If not empty, this binned dataset file stands for data.train.
   std::string binned_path;
   BinOptions bins;
+  bool keeps_values = false;  // as Dataset::values
   LabelKind label_kind = LabelKind::kInfer;
   // To continue a model: its features and classes stay. They get new edges, and more categories.
   const Schema* schema = nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "engine/base/parallel.h"
@@ -56,6 +57,9 @@ u64 hash_row(const Dataset& data, std::size_t row, std::span<const u64> hashes) 
   }
   const std::size_t more = data.more_label_count();
   for (const double label : data.more_labels.subspan(row * more, more)) hash = subkey(hash, std::bit_cast<u64>(label));
+  for (const double value : data.values.subspan(row * data.values_per_row(), data.values_per_row())) {
+    hash = subkey(hash, std::isnan(value) ? 1 : std::bit_cast<u64>(value));
+  }
   // A group is known by its first row.
   if (!data.group_starts.empty())
     hash = subkey(hash, data.row_number(*std::prev(std::ranges::upper_bound(data.group_starts, row))));

@@ -66,6 +66,8 @@ Tree model_tree(const FittedTree& tree, double weight, i32 score_exponent, const
                              .row_count = tree.leaves[leaf].row_count,
                              .hessian = tree.leaves[leaf].hessian});
   }
+  result.linear = tree.linear;
+  for (LinearLeaf& leaf : result.linear) leaf.rescale(weight);
   describe_nodes(result);
   return result;
 }

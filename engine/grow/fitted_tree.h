@@ -21,6 +21,7 @@ struct FittedTree {
   BinnedTree branches;
   std::vector<double> gains;  // by branch
   std::vector<FittedLeaf> leaves;
+  std::vector<LinearLeaf> linear = {};  // as in a Tree, and in raw scores
 
   bool operator==(const FittedTree&) const = default;
 };

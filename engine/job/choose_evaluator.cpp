@@ -56,6 +56,10 @@ std::unique_ptr<Evaluator> choose_evaluator(const Model& model, const PredictReq
   if (options.backend != BackendChoice::kCpu && options.index.size() > 1) {
     warn(Fault::kUsage, "predict uses one device, so of those given it takes {}", options.index.front());
   }
+  if (model.has_linear_leaves()) {
+    if (options.backend == BackendChoice::kVulkan) info("predicting on the CPU, since the model has linear leaves");
+    return prepared(make_cpu_evaluator(model), request);
+  }
   if (options.backend == BackendChoice::kVulkan) return open_device(model, request, options);
   const double saved_seconds = options.backend == BackendChoice::kAuto ? seconds_saved_by_gpu(model, request) : 0;
   if (saved_seconds > 0 && compute::gpu_may_be_present()) {

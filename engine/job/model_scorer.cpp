@@ -10,6 +10,7 @@
 #include "engine/columns/table_notation.h"
 #include "engine/model/model_file.h"
 #include "engine/model/sparse_features.h"
+#include "engine/columns/outcomes.h"
 
 namespace trainer {
 namespace {
@@ -92,7 +93,7 @@ void ModelScorer::bind(TablePart& part) {
       if (cell_type(schema.features[number]) == CellType::kDate) dates.push_back(binding.features[number]);
     }
     if (options_.adds_init_score && !schema.init_score.empty()) {
-      binding.init_score = part.find_column(schema.init_score, Role::kInitScore);
+      binding.init_score = part.find_column(schema.init_score, offset_role(schema));
     }
     part.settle_dates(dates);
   });
@@ -106,10 +107,12 @@ void ModelScorer::score(const ColumnBatch& batch, std::span<double> scores) cons
   const BlankedBatch blanked(batch, binding.more_missing);
   std::vector<FeatureColumn> columns(binding.features.size());
   std::vector<double> init_scores(binding.init_score == kNone ? 0 : batch.row_count());
+  // As if no row counted: whether an exposure of 0 is a fault is for the job's own reading to say.
+  const std::vector<double> ignored(init_scores.size());
   blame([&] {
     reader_.read_some(used_, binding.more_missing.empty() ? batch : blanked, binding.features,
                       [&](const FeatureValues& read) { columns[read.feature] = FeatureColumn(read); });
-    if (!init_scores.empty()) read_role(batch, binding.init_score, Role::kInitScore, CellType::kNumber, init_scores);
+    if (!init_scores.empty()) read_offsets(batch, binding.init_score, offset_role(model_.schema), ignored, init_scores);
   });
   predictor_.raw_scores({.values = {}, .count = batch.row_count(), .columns = columns.data()}, scores);
   for (std::size_t place = 0; !init_scores.empty() && place < scores.size(); ++place) {

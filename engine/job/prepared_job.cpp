@@ -29,6 +29,7 @@ LoadRequest load_request(const PreparedJob& job) {
   const std::vector<std::string> files = files_behind({.paths = request.data.train.paths});
   if (files.size() == 1 && is_dataset_file(files.front())) request.binned_path = files.front();
   request.bins = bin_options(params);
+  request.keeps_values = params.linear_tree;
   request.label_kind = label_kind(job.config);
   if (job.earlier) request.schema = &job.earlier->model.schema;
   request.keeps_every_index = !params.monotone_constraints.empty() || !params.interaction_constraints.empty();

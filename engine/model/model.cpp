@@ -54,6 +54,9 @@ std::string find_tree_flaw(const Tree& tree, const Schema& schema) {
   for (const Node& node : tree.nodes) {
     if (std::string flaw = find_split_flaw(node, schema); !flaw.empty()) return flaw;
   }
+  for (const LinearLeaf& leaf : tree.linear) {
+    if (!leaf.is_sound(schema.features.size())) return "a linear leaf that is not sound";
+  }
   for (const Leaf& leaf : tree.leaves) {
     if (!std::isfinite(leaf.value)) return "a leaf value that is not finite";
     if (!std::isfinite(leaf.hessian)) return "a hessian that is not finite";
@@ -67,11 +70,15 @@ std::vector<double> Model::raw_scores(std::span<const double> row) const {
   std::vector<double> scores(trees_per_round);
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
     double& sum = scores[tree % trees_per_round];
-    sum += trees[tree].leaves[trees[tree].find_leaf(row)].value;
+    sum += trees[tree].value(row);
     if (sums_in_floats()) sum = static_cast<float>(sum);
   }
   for (std::size_t place = 0; place < scores.size(); ++place) scores[place] = raw_score(place, scores[place]);
   return scores;
+}
+
+bool Model::has_linear_leaves() const {
+  return std::ranges::any_of(trees, [](const Tree& tree) { return !tree.linear.empty(); });
 }
 
 std::size_t Model::leading_output(std::span<const double> raw) const {

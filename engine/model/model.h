@@ -65,6 +65,7 @@ struct Model {
   }
   // Turns one row's raw scores into predictions, in place: calibrated, if the model has a calibrator.
   void predict(std::span<double> scores) const { decision.predict(transform, sigmoid_slope, scores); }
+  [[nodiscard]] bool has_linear_leaves() const;
   // Whether each output is one class's.
   [[nodiscard]] bool has_several_classes() const {
     return base_scores.size() > 1 && schema.classes.size() == base_scores.size();

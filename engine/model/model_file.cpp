@@ -100,6 +100,9 @@ std::string encode_body(const Model& model) {
   if (!model.decision.empty()) write_decision(sections.add("decision"), model.decision);
   if (!model.reference.empty()) write_reference(sections.add("reference"), model.reference);
   if (!model.quantiles.empty()) sections.add("quantiles").put_array(model.quantiles);
+  if (model.has_linear_leaves()) {
+    for (const Tree& tree : model.trees) write_linear_leaves(sections.add("linear"), tree.linear);
+  }
   sections.write(writer);
   return writer.take();
 }
@@ -109,6 +112,9 @@ SectionReaders section_readers(Model& model) {
   readers["decision"] = [&](ByteReader& reader) { model.decision = read_decision(reader); };
   readers["reference"] = [&](ByteReader& reader) { model.reference = read_reference(reader, model.schema); };
   readers["quantiles"] = [&](ByteReader& reader) { model.quantiles = reader.get_array<double>(); };
+  readers["linear"] = [&](ByteReader& reader) {
+    for (Tree& tree : model.trees) tree.linear = read_linear_leaves(reader, tree.leaves.size());
+  };
   return readers;
 }
 

@@ -13,6 +13,9 @@ std::vector<u32> used_features(const Model& model) {
   std::vector<u32> used;
   for (const Tree& tree : model.trees) {
     for (const Node& node : tree.nodes) used.push_back(node.feature);
+    for (const LinearLeaf& leaf : tree.linear) {
+      for (const LinearTerm& term : leaf.terms) used.push_back(static_cast<u32>(term.feature));
+    }
   }
   const auto sort_out = [&] {
     std::ranges::sort(used);
@@ -45,6 +48,9 @@ Model with_every_index(Model model) {
   }
   for (Tree& tree : model.trees) {
     for (Node& node : tree.nodes) node.feature = numbers[node.feature];
+    for (LinearLeaf& leaf : tree.linear) {
+      for (LinearTerm& term : leaf.terms) term.feature = numbers[term.feature];
+    }
   }
   return model;
 }

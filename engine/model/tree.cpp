@@ -39,6 +39,11 @@ u32 Tree::find_leaf(std::span<const double> row) const {
   return ~place;
 }
 
+double Tree::value(std::span<const double> row) const {
+  const u32 leaf = find_leaf(row);
+  return linear.empty() ? leaves[leaf].value : linear[leaf].value(row, leaves[leaf].value);
+}
+
 std::vector<double> Tree::node_hessians() const {
   std::vector<double> sums(nodes.size());
   const auto hessian = [&](i32 place) { return place < 0 ? leaves[~place].hessian : sums[place]; };

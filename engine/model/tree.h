@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "shaders/common/portable.h"
+#include "engine/model/linear_leaf.h"
 
 namespace trainer {
 
@@ -55,12 +55,14 @@ struct Leaf {
 
 struct Tree {
   std::vector<Node> nodes;
-  std::vector<Leaf> leaves;  // one more than nodes
+  std::vector<Leaf> leaves;             // one more than nodes
+  std::vector<LinearLeaf> linear = {};  // empty, or by leaf; Leaf::value is then their fallback
 
   // A node, or ~0 in a tree of one leaf.
   [[nodiscard]] i32 root() const { return nodes.empty() ? ~0 : 0; }
   // The plain walk, which defines what the fast predictors must give.
   [[nodiscard]] u32 find_leaf(std::span<const double> row) const;
+  [[nodiscard]] double value(std::span<const double> row) const;
   // Of the leaves under each node.
   [[nodiscard]] std::vector<double> node_hessians() const;
   // Splits on the longest path.

@@ -132,7 +132,8 @@ class Scorer {
 
   // [tree][row]. raw_scores turns these into a model's terms.
   virtual std::vector<i64> read_scores(u32 set) = 0;
-  // [tree][row], then the largest magnitudes [tree]. For tests.
+  virtual void write_scores(u32 set, std::span<const i64> scores) = 0;
+  // [tree][row], then the largest magnitudes [tree].
   virtual std::vector<GradientPair> read_gradients() = 0;
 };
 

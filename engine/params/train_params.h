@@ -73,6 +73,8 @@ struct TrainParams {
   std::optional<double> max_delta_step;  // unset: 10 for classification, otherwise no cap
   double path_smooth = 0;
   bool extra_trees = false;
+  bool linear_tree = false;
+  double linear_lambda = 0;
   // A feature's name and its direction; with an empty name, the entry's position is the feature.
   std::vector<std::pair<std::string, int>> monotone_constraints;
   // Feature names, or positions written as "#3" (from 0).

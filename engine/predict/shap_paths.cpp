@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "engine/base/error.h"
 #include "engine/base/parallel.h"
 
 namespace trainer {
@@ -120,6 +121,7 @@ ShapTree lay_out(const Tree& tree) {
 }  // namespace
 
 ShapPaths::ShapPaths(const Model& model) : trees(model.trees.size()), biases(model.trees_per_round) {
+  if (model.has_linear_leaves()) fail(Fault::kUsage, "--contrib and --reasons cannot explain linear leaves");
   parallel_for(trees.size(), [&](std::size_t tree) { trees[tree] = lay_out(model.trees[tree]); });
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
     const u32 point_count = trees[tree].point_count;

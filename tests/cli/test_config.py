@@ -35,7 +35,7 @@ def parameters(trainer):
         ('valid = "C:\\data\\valid.csv"', "single quotes"),
         ("num_leaves = 7", "num_leaves belongs in [train], not in [data]"),
         ("[trian]\nnum_leaves = 7", "did you mean [train]?"),
-        ("[train]\nlinear_tree = true", "linear_tree = true is not supported"),
+        ("[train]\nzero_as_missing = true", "zero_as_missing = true is not supported"),
         ('[train]\nmc_method = "advanced"', 'mc_method = "advanced" is not supported'),
         ("[train]\ncategorical_feature = [1]", "use data.categorical"),
         ("[train]\ncolsample_bylevel = 0.5", "colsample_bylevel"),

@@ -82,7 +82,7 @@ def test_schema_accepts_the_examples_and_refuses_mistakes(trainer):
     for config in CONFIGS:
         validator.validate(tomllib.loads(config.read_text()))
     validator.validate({"train": {"eta": 0.3, "verbose": -1, "linear_tree": False, "objective": "mse"}})
-    for mistake in ({"num_leaves": 1}, {"num_leafs": 3}, {"objective": "binray"}, {"linear_tree": True}):
+    for mistake in ({"num_leaves": 1}, {"num_leafs": 3}, {"objective": "binray"}, {"zero_as_missing": True}):
         assert not validator.is_valid({"train": mistake})
     assert not validator.is_valid({"gates": [{"min": 1}]})
 

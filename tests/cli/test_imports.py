@@ -167,8 +167,6 @@ def refusal(trainer):
 
 def test_what_cannot_be_carried_is_refused(trainer):
     data = made_set(trainer, "binary")
-    train_lightgbm(trainer, data, linear_tree=True)
-    assert "linear" in refusal(trainer)
     train_xgboost(trainer, data, objective="binary:hinge")
     assert "binary:hinge" in refusal(trainer)
 

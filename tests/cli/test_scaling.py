@@ -29,6 +29,7 @@ CASES = {
     "bags": ({"test_fraction": 0.1, "target_statistics": "auto"}, {"bags": 2, "refit": True, "num_iterations": 3}),
     "cox": ({"label": "weight", "event": "hot0", "weight": "uneven"}, {"objective": "cox"}),
     "shared": ({"label": ["y", "offset"], "weight": "weight"}, {"multi_strategy": "multi_output_tree"}),
+    "linear": ({"weight": "weight"}, {"objective": "regression", "linear_tree": True}),
     "ranking": ({"label": "grade", "group": "query", "weight": "weight"}, {"objective": "lambdarank"}),
 }
 

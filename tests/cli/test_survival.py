@@ -108,6 +108,9 @@ def test_an_exposure_is_an_offset_that_needs_no_logarithm(trainer):
     rates = np.array([y[x == group].sum() / years[x == group].sum() for group in (0, 1)])
     assert trainer.predictions("train.csv") == pytest.approx(rates[x] * years, rel=1e-3)
     assert trainer.predictions("train.csv", "--no-init-score") == pytest.approx(rates[x], rel=1e-3)
+    gates, data = [{"metric": "poisson", "baseline": "model.bin"}], {"exposure": "years", "valid": "train.csv"}
+    again = trainer.train(data=data, train={"learning_rate": 0.4}, gates=gates, output={"model": "again.bin"}, code=None)
+    assert again["gates"][0]["baseline"] == pytest.approx(again["metrics"]["valid"]["poisson"])
     trainer.run("export", "model.bin", "--format", "onnx", "-o", "model.onnx")
     inputs = {"x": np.array([[0.0], [1.0]]), "exposure": np.array([[2.0], [0.5]])}
     (found,) = onnxruntime.InferenceSession(trainer.folder / "model.onnx").run(["prediction"], inputs)

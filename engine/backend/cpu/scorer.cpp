@@ -140,6 +140,11 @@ class CpuScorer final : public Scorer {
     return scores_[set];
   }
 
+  void write_scores(u32 set, std::span<const i64> scores) override {
+    settle();
+    scores_[set].assign(scores.begin(), scores.end());
+  }
+
   std::vector<GradientPair> read_gradients() override {
     std::vector<GradientPair> all = rows_.gradients;
     all.insert(all.end(), rows_.largest.begin(), rows_.largest.end());

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "engine/base/large_array.h"
 #include "engine/base/parallel.h"
 #include "engine/columns/feature_reader.h"
 #include "engine/dataset/bins/edges.h"
@@ -54,8 +55,21 @@ std::size_t find_bins(const Feature& feature, const BinFinder& finder, const Fea
   return static_cast<std::size_t>(std::ranges::count(bins, 0)) - read.unseen;
 }
 
+LargeArray<double> room_for_values(const BinTask& task, const std::vector<Feature>& features) {
+  if (!task.request.keeps_values) return {};
+  return LargeArray<double>(task.rows.count * features.size(), task.request.scratch_folder);
+}
+
+// `values` is [row][feature], from the first of the `row_count` rows that were read.
+void keep_values(const FeatureValues& read, std::size_t row_count, std::size_t width, std::span<double> values) {
+  for (std::size_t row = 0; read.sparse && row < row_count; ++row) values[row * width + read.feature] = read.absent;
+  for (std::size_t i = 0; i < read.values.size(); ++i)
+    values[(read.sparse ? read.rows[i] : i) * width + read.feature] = read.values[i];
+}
+
+// `values` may be empty.
 std::vector<FeatureCounts> fill(const BinTask& task, const std::vector<Feature>& features, bool may_grow,
-                                Packer& packer) {
+                                Packer& packer, std::span<double> values = {}) {
   const std::vector<std::vector<u32>> places = bind_features(task.source, features);
   const std::vector<BinFinder> finders = make_finders(features, may_grow);
   const FeatureReader reader(features);
@@ -67,6 +81,7 @@ std::vector<FeatureCounts> fill(const BinTask& task, const std::vector<Feature>&
     reader.read(piece.batch, places[piece.part], [&](const FeatureValues& read) {
       const std::span bins = std::span(room).first(read.values.size());
       tally.add(read.feature, {find_bins(features[read.feature], finders[read.feature], read, bins), read.unseen});
+      if (!values.empty()) keep_values(read, row_count, features.size(), values.subspan(piece.first * features.size()));
       if (read.sparse) {
         std::array<u16, 1> absent_bin{};
         const bool lacking = finders[read.feature].find({&read.absent, 1}, absent_bin) > 0;
@@ -101,9 +116,10 @@ Packer make_training_packer(const BinTask& task, const std::vector<Feature>& fea
 
 Dataset bin_training_rows(const BinTask& task, std::vector<Feature>& features, const std::vector<BinUsage>& usage) {
   Packer packer = make_training_packer(task, features, usage);
+  const LargeArray<double> values = room_for_values(task, features);
   Team& team = task.source.team();
   const std::vector<FeatureCounts> counts =
-      team.combine(fill(task, features, true, packer), [](FeatureCounts a, FeatureCounts b) {
+      team.combine(fill(task, features, true, packer, values), [](FeatureCounts a, FeatureCounts b) {
         return FeatureCounts{a.missing + b.missing, a.unseen + b.unseen};
       });
   const auto row_count = static_cast<double>(team.total(task.rows.count));
@@ -120,13 +136,18 @@ Dataset bin_training_rows(const BinTask& task, std::vector<Feature>& features, c
     packer = make_training_packer(task, features, usage);
     fill({task.source, task.rows, task.request, {}}, features, false, packer);
   }
-  return packer.finish(storage_for(task.request.bins));
+  Dataset data = packer.finish(storage_for(task.request.bins));
+  data.values = values.share();
+  return data;
 }
 
 Dataset bin_other_rows(const BinTask& task, const std::vector<Feature>& features, const Dataset& train) {
   Packer packer = make_packer(task, train.layout->features, Packer::direct_features(*train.layout));
-  fill(task, features, false, packer);
-  return packer.finish(storage_for(task.request.bins), train.layout);
+  const LargeArray<double> values = room_for_values(task, features);
+  fill(task, features, false, packer, values);
+  Dataset data = packer.finish(storage_for(task.request.bins), train.layout);
+  data.values = values.share();
+  return data;
 }
 
 }  // namespace trainer

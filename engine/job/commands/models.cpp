@@ -1,5 +1,6 @@
 // The commands that only convert or show a model.
 #include "engine/base/atomic_file.h"
+#include "engine/base/error.h"
 #include "engine/base/log.h"
 #include "engine/job/commands.h"
 #include "engine/job/outputs.h"
@@ -14,6 +15,8 @@ namespace {
 std::string exported(const Model& model, ExportFormat format) {
   if (format == ExportFormat::kLightgbm) return export_lightgbm(model);
   if (format == ExportFormat::kJson) return export_json(model);
+  if (model.has_linear_leaves())
+    fail(Fault::kUsage, "this format cannot hold linear leaves; export to lightgbm or json");
   return export_onnx(model, format == ExportFormat::kOnnxFloat ? OnnxOperators::kFloat : OnnxOperators::kDouble);
 }
 

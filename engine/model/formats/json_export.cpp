@@ -65,6 +65,13 @@ Json tree_json(const Tree& tree) {
   for (const Leaf& leaf : tree.leaves) {
     leaves.push_back({{"value", leaf.value}, {"rows", leaf.row_count}, {"hessian", leaf.hessian}});
   }
+  for (std::size_t leaf = 0; leaf < tree.linear.size(); ++leaf) {
+    leaves[leaf]["constant"] = tree.linear[leaf].constant;
+    Json& terms = leaves[leaf]["terms"] = Json::array();
+    for (const LinearTerm& term : tree.linear[leaf].terms) {
+      terms.push_back({{"feature", term.feature}, {"slope", term.slope}, {"low", term.low}, {"high", term.high}});
+    }
+  }
   return {{"nodes", std::move(nodes)}, {"leaves", std::move(leaves)}};
 }
 

@@ -63,6 +63,7 @@ unsigned decision_type(const Node& node) {
 void fold_into_values(Tree& tree, double base_score, double divisor) {
   for (Leaf& leaf : tree.leaves) leaf.value = base_score + leaf.value / divisor;
   for (Node& node : tree.nodes) node.value = base_score + node.value / divisor;
+  for (LinearLeaf& leaf : tree.linear) leaf.rescale(1 / divisor, base_score);
 }
 
 // LightGBM's codes start at 0, and a categorical node's threshold says which bit set is its own.
@@ -87,6 +88,15 @@ u64 legal_count(u64 row_count, double hessian) {
   return static_cast<u64>(std::clamp(row_count > 0 ? static_cast<double>(row_count) : hessian + 0.5, 1.0, kMost));
 }
 
+std::string linear_lines(const Tree& tree) {
+  if (tree.linear.empty()) return "is_linear=0\n";
+  std::vector<LinearTerm> terms;
+  for (const LinearLeaf& leaf : tree.linear) terms.insert(terms.end(), leaf.terms.begin(), leaf.terms.end());
+  return "is_linear=1\n" + list_line("leaf_const", tree.linear, &LinearLeaf::constant) +
+         list_line("num_features", tree.linear, [](const LinearLeaf& leaf) { return leaf.terms.size(); }) +
+         list_line("leaf_features", terms, &LinearTerm::feature) + list_line("leaf_coeff", terms, &LinearTerm::slope);
+}
+
 std::string tree_text(Tree tree, std::size_t number) {
   const std::string category_lines = take_category_lines(tree);
   const std::vector<double> hessians = tree.node_hessians();
@@ -108,7 +118,7 @@ std::string tree_text(Tree tree, std::size_t number) {
   text += list_line("internal_value", tree.nodes, &Node::value);
   text += list_line("internal_weight", hessians, std::identity());
   text += list_line("internal_count", tree.nodes, &Node::row_count);
-  return text + category_lines + "is_linear=0\nshrinkage=1\n\n\n";
+  return text + category_lines + linear_lines(tree) + "shrinkage=1\n\n\n";
 }
 
 // pandas reads a column of numbers or booleans as such, and would then match none of them to text.
@@ -179,6 +189,10 @@ std::string export_lightgbm(const Model& model) {
   refuse_lost_decision(model.decision);
   if (!model.schema.index_range.empty()) return export_lightgbm(with_every_index(model));
   warn_of_differences(model);
+  if (model.has_linear_leaves() && model.imported_from.empty()) {
+    info(
+        "LightGBM follows a linear leaf without end, so it differs for values more than the training range outside it");
+  }
   std::vector<Tree> trees = trees_or_stumps(model);
   std::vector<std::string> texts;
   for (std::size_t number = 0; number < trees.size(); ++number) {

@@ -2,7 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -130,8 +132,23 @@ void read_code_sets(const Section& section, std::span<Node*> nodes) {
   }
 }
 
+std::vector<LinearLeaf> read_linear_models(const Section& section, std::size_t leaf_count) {
+  constexpr double kNoBound = std::numeric_limits<double>::max();
+  const std::vector<double> constants = section.numbers<double>("leaf_const", leaf_count);
+  const std::vector<u32> counts = section.numbers<u32>("num_features", leaf_count);
+  const std::vector<u32> features =
+      section.numbers<u32>("leaf_features", std::accumulate(counts.begin(), counts.end(), u64{0}));
+  const std::vector<double> slopes = section.numbers<double>("leaf_coeff", features.size());
+  std::vector<LinearLeaf> leaves(leaf_count);
+  for (std::size_t leaf = 0, term = 0; leaf < leaf_count; ++leaf) {
+    leaves[leaf].constant = constants[leaf];
+    for (u32 left = counts[leaf]; left > 0; --left, ++term)
+      leaves[leaf].terms.push_back({features[term], slopes[term], -kNoBound, kNoBound});
+  }
+  return leaves;
+}
+
 Tree read_tree(const Section& section, const Schema& schema) {
-  if (section.has("leaf_coeff")) fail(Fault::kData, "its leaves are linear models, which are not supported");
   Tree tree{.nodes = {}, .leaves = read_leaves(section)};
   const std::size_t count = tree.leaves.size() - 1;
   const std::vector<u32> features = section.numbers<u32>("split_feature", count);
@@ -163,6 +180,7 @@ Tree read_tree(const Section& section, const Schema& schema) {
     node.missing_left = has_default ? (types[place] & kDefaultLeft) != 0 : node.threshold >= 0;
   }
   read_code_sets(section, categorical);
+  if (section.has("leaf_coeff")) tree.linear = read_linear_models(section, tree.leaves.size());
   return tree;
 }
 

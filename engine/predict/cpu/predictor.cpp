@@ -15,6 +15,8 @@
 #include "engine/base/parallel.h"
 #include "engine/base/vectors.h"
 #include "engine/predict/cpu/conditions.h"
+#include "engine/columns/feature_reader.h"
+#include "engine/model/sparse_features.h"
 
 namespace trainer {
 namespace {
@@ -183,6 +185,25 @@ void sum_class(std::span<const FlatTree> trees, std::size_t first, std::size_t s
   for (; tree < trees.size(); tree += stride) add_trees<Sum, 1>(&trees[tree], stride, scratch);
 }
 
+double value_in(const FeatureColumn& column, std::size_t row) {
+  if (!column.sparse) return column.values[row];
+  const auto entry = std::ranges::lower_bound(column.rows, row);
+  return entry != column.rows.end() && *entry == row ? column.values[entry - column.rows.begin()] : column.absent;
+}
+
+// Linear leaves need the row's values as well as its leaf.
+void score_by_walking(const Model& model, const FeatureRows& rows, std::span<double> scores) {
+  const std::vector<u32> used = rows.columns == nullptr ? std::vector<u32>() : used_features(model);
+  parallel_ranges(rows.count, kBlockRows, [&](std::size_t begin, std::size_t end) {
+    std::vector<double> gathered(model.schema.features.size());
+    for (std::size_t row = begin; row < end; ++row) {
+      for (const u32 feature : used) gathered[feature] = value_in(rows.columns[feature], rows.first_row + row);
+      const std::span<const double> values = rows.columns == nullptr ? rows.slice(row, row + 1).values : std::span<const double>(gathered);
+      std::ranges::copy(model.raw_scores(values), &scores[row * model.trees_per_round]);
+    }
+  });
+}
+
 }  // namespace
 
 struct Predictor::Tables {
@@ -215,6 +236,7 @@ Predictor::~Predictor() = default;
 
 void Predictor::raw_scores(const FeatureRows& rows, std::span<double> scores) const {
   const std::size_t class_count = model_.trees_per_round;
+  if (model_.has_linear_leaves()) return score_by_walking(model_, rows, scores);
   const auto add_up = model_.sums_in_floats() ? sum_class<float> : sum_class<double>;
   tables_->for_each_block(rows, [&](std::size_t first, std::size_t count, Scratch& scratch) {
     for (std::size_t class_number = 0; class_number < class_count; ++class_number) {

@@ -107,7 +107,7 @@ void RowPredictor::add_tree(const Tree& tree, u32 first_byte, std::span<const u3
 
 RowPredictor::RowPredictor(const Model& model) : model_(model) {
   const std::vector<u32> group_of = make_groups();
-  if (groups_.empty()) return;
+  if (groups_.empty() || model.has_linear_leaves()) return;
   const auto bytes_of = [](const Tree& tree) { return static_cast<u32>((tree.leaves.size() + 7) / 8); };
   std::size_t mask_bytes = sizeof(u64);  // the last tree's bits are read as a whole word too
   for (const Tree& tree : model.trees) mask_bytes += bytes_of(tree);

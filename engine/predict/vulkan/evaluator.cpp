@@ -1,6 +1,7 @@
 #include "engine/predict/evaluator.h"
 
 #include <optional>
+#include <stdexcept>
 
 #include "engine/predict/vulkan/explainer.h"
 #include "engine/predict/vulkan/walker.h"
@@ -31,6 +32,7 @@ class VulkanEvaluator final : public Evaluator {
 }  // namespace
 
 std::unique_ptr<Evaluator> make_vulkan_evaluator(const compute::Device& device, const Model& model) {
+  if (model.has_linear_leaves()) throw std::logic_error("linear leaves are scored on the CPU");
   return std::make_unique<VulkanEvaluator>(device, model);
 }
 

@@ -101,6 +101,13 @@ class VulkanScorer final : public Scorer {
     return scores;
   }
 
+  void write_scores(u32 set, std::span<const i64> scores) override {
+    settle();
+    lane_.wait();
+    evaluation_begun_ = false;
+    for (ScoredBlock& block : sets_[set]) block.scores.sync_to_device(scores);
+  }
+
   std::vector<GradientPair> read_gradients() override {
     std::vector<GradientPair> all(setup_.sets.front().data.row_count * plan_.tree_count);
     for (const ScoredBlock& block : sets_.front())
