@@ -8,8 +8,8 @@
 #include "engine/base/in_order.h"
 #include "engine/columns/class_finder.h"
 #include "engine/columns/dictionary.h"
-#include "engine/columns/table_notation.h"
 #include "engine/columns/outcomes.h"
+#include "engine/columns/table_notation.h"
 
 namespace trainer {
 namespace {

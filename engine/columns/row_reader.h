@@ -32,7 +32,7 @@ struct RowBatch {
   std::vector<double> features;
   std::vector<FeatureColumn> columns;  // [feature], in place of those
   std::vector<double> labels;          // as in a Dataset
-  std::vector<double> more_labels;  // likewise
+  std::vector<double> more_labels;     // likewise
   std::vector<double> weights;
   std::vector<double> init_scores;
   std::vector<u32> groups;                       // numbered from 0 in order of first appearance in the whole table

@@ -149,14 +149,14 @@ Schema read_schema(ByteReader& reader) {
                          {"imported_reading", [&](ByteReader& part) { read_imported_reading(part, schema); }},
                          {"index_range", [&](ByteReader& part) { read_index_range(part, schema); }},
                          {"notations", [&](ByteReader& part) { schema.notations = read_notations(part); }},
-{"event", [&](ByteReader& section) { schema.event = section.get_text(); }},
-{"labels",
+                         {"event", [&](ByteReader& section) { schema.event = section.get_text(); }},
+                         {"labels",
                           [&](ByteReader& section) {
                             schema.more_labels = section.get_texts();
                             schema.labels_are_answers = section.get_flag();
                             section.require(schema.classes.empty(), "classes beside several labels");
                           }},
-                                                  {"exposure", [&](ByteReader& /*section*/) { schema.init_score_is_exposure = true; }}});
+                         {"exposure", [&](ByteReader& /*section*/) { schema.init_score_is_exposure = true; }}});
   return schema;
 }
 

@@ -38,6 +38,7 @@ void add_priors(TablePart& part, const Schema& model) {
     if (ColumnPrior* const prior = prior_for(name)) prior->notation = notation;
   }
   for (const std::string* name : {&model.label, &model.weight, &model.init_score}) prior_for(*name);
+  for (const std::string& name : model.more_labels) prior_for(name);
   for (const Feature& feature : model.features) {
     ColumnPrior* const prior =
         feature.categorical() || feature.name != feature.column ? nullptr : prior_for(feature.column);

@@ -100,6 +100,13 @@ void check_ensemble(const Config& config, const Review& review) {
   review.refuse_if(!train.input_model.empty() && (has_preset || derives_features(data)), "train.input_model",
                    "input_model keeps its own features, so it cannot go with a preset, data.text or "
                    "data.target_statistics; train afresh");
+  for (const auto& [given, key] :
+       {std::pair{!data.more_labels.empty(), "data.label"}, std::pair{!data.event.empty(), "data.event"},
+        std::pair{train.linear_tree, "train.linear_tree"}}) {
+    review.refuse_if(given && (has_preset || derives_features(data)), key,
+                     "several labels, survival and linear leaves cannot go with a preset, data.text or "
+                     "data.target_statistics; set train.preset = \"none\"");
+  }
   review.refuse_if(data.valid_fraction + data.test_fraction >= 1, "data.test_fraction",
                    "valid_fraction and test_fraction leave no row to train on; lower one");
   for (const auto* sets : {&data.valid, &data.test}) {

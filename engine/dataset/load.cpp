@@ -19,8 +19,10 @@ namespace {
 
 // The columns that the config names.
 std::vector<std::string> named_columns(const DataOptions& data) {
-  std::vector<std::string> names = {data.label, data.weight, data.group, data.init_score, data.time, data.exposure, data.event};
-  for (const auto* list : {&data.more_labels, &data.features, &data.ignore, &data.categorical, &data.numeric, &data.dates, &data.text}) {
+  std::vector<std::string> names = {data.label, data.weight,   data.group, data.init_score,
+                                    data.time,  data.exposure, data.event};
+  for (const auto* list :
+       {&data.more_labels, &data.features, &data.ignore, &data.categorical, &data.numeric, &data.dates, &data.text}) {
     names.insert(names.end(), list->begin(), list->end());
   }
   return names;

@@ -129,7 +129,8 @@ PoolSet join_sets(std::span<const PoolSet> sets) {
   if (sets.size() == 1) return sets.front();
   PoolSet joined{{}, joined_array(sets, [](const PoolSet& set) { return set.places; })};
   Dataset& data = joined.set.data;
-  for (const auto array : {&Dataset::labels, &Dataset::weights, &Dataset::init_scores}) {
+  for (const auto array :
+       {&Dataset::labels, &Dataset::more_labels, &Dataset::weights, &Dataset::init_scores, &Dataset::values}) {
     data.*array = joined_array(sets, [array](const PoolSet& set) { return set.set.data.*array; });
   }
   for (const auto& [key, scores] : sets.front().set.side_scores) {

@@ -71,8 +71,10 @@ std::vector<SideScorer*> Baselines::scorers() const {
 void Baselines::check_comparable(const Gate& gate, const Schema& schema) const {
   const Model* baseline = model(gate);
   if (baseline == nullptr) return;
-  if (baseline->schema.more_labels != schema.more_labels || (!schema.more_labels.empty() && baseline->schema.label != schema.label)) {
-    fail(Fault::kData, "{}: the baseline {} predicts other labels than the new model, so they cannot be compared", gate.origin, gate.baseline);
+  if (baseline->schema.more_labels != schema.more_labels ||
+      (!schema.more_labels.empty() && baseline->schema.label != schema.label)) {
+    fail(Fault::kData, "{}: the baseline {} predicts other labels than the new model, so they cannot be compared",
+         gate.origin, gate.baseline);
   }
   if (has_same_classes(*baseline, schema.classes)) return;
   fail(Fault::kData, "{}: the baseline {} predicts {} and the new model {}, so they cannot be compared{}", gate.origin,

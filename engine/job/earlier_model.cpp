@@ -59,7 +59,8 @@ void adopt_objective(const Model& model, Config& config) {
 
 // The model whose thresholds are the numbers of the last bins that go left.
 Model restated_on_bins(Model model) {
-  if (model.has_linear_leaves()) fail(Fault::kUsage, "train.input_model has linear leaves, which cannot score a binned dataset");
+  if (model.has_linear_leaves())
+    fail(Fault::kUsage, "train.input_model has linear leaves, which cannot score a binned dataset");
   for (Tree& tree : model.trees) {
     for (Node& node : tree.nodes) {
       const Feature& feature = model.schema.features[node.feature];

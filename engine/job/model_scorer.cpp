@@ -7,10 +7,10 @@
 #include "engine/base/checksum.h"
 #include "engine/base/text.h"
 #include "engine/columns/cells.h"
+#include "engine/columns/outcomes.h"
 #include "engine/columns/table_notation.h"
 #include "engine/model/model_file.h"
 #include "engine/model/sparse_features.h"
-#include "engine/columns/outcomes.h"
 
 namespace trainer {
 namespace {

@@ -59,6 +59,10 @@ void load_sets(PreparedJob& job, LoadRequest request, std::optional<EarlierModel
     info("{} already has this job's rounds, so they are not added again", job.config.train.input_model);
     job.earlier = std::move(first_try);
   }
+  if (job.earlier && job.earlier->model.schema.more_labels != job.loaded.schema.more_labels) {
+    fail(Fault::kUsage, "input_model: {} predicts other labels; give data.label as `trainer inspect` shows it",
+         job.config.train.input_model);
+  }
   if (job.earlier) adopt_schema(job.earlier->model, job.loaded.schema);
 }
 
@@ -125,8 +129,9 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Prep
     runner.foresee({.table = table,
                     .params = &params,
                     .run_count = run_count,
-                    .trees_per_round =
-                        class_count > 2 ? static_cast<u32>(class_count) : std::max<u32>(params.quantiles.size(), job.config.data.more_labels.size() + 1)});
+                    .trees_per_round = class_count > 2 ? static_cast<u32>(class_count)
+                                                       : std::max<u32>(params.quantiles.size(),
+                                                                       job.config.data.more_labels.size() + 1)});
   };
   LoadRequest request = load_request(job);
   request.keeps_tables = preparation.keeps_tables;
@@ -139,10 +144,6 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Prep
   Team& team = *request.division.team;
   load_sets(job, request, preparation.resumes ? model_before_checkpoint(job, team) : std::nullopt);
   const Schema& schema = job.loaded.schema;
-  if (job.earlier_model && job.earlier_model->schema.more_labels != schema.more_labels) {
-    fail(Fault::kUsage, "input_model: {} predicts other labels; give data.label as `trainer inspect` shows it",
-         params.input_model);
-  }
   if (team.leads()) look_beside_tables(job.config.data, schema);
   require_same_schema(schema, request.division);
   const Layout& layout = *job.loaded.train.data.layout;

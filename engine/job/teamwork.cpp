@@ -25,8 +25,8 @@ void require_same_job(const Config& config, const TrainOptions& options, const D
   for (const std::string& column :
        {data.label, data.weight, data.group, data.init_score, data.time, data.exposure, data.event})
     writer.put_text(column);
-  for (const auto& list :
-       {data.more_labels, data.features, data.ignore, data.categorical, data.numeric, data.dates, data.text, data.read.missing})
+  for (const auto& list : {data.more_labels, data.features, data.ignore, data.categorical, data.numeric, data.dates,
+                           data.text, data.read.missing})
     writer.put_texts(list);
   division.require_same(writer.take(), "the columns of [data]");
   division.require_same(Team::bytes_of<double>(division.shares), "device.shares");

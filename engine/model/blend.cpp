@@ -45,6 +45,7 @@ Model blend_models(std::span<const BlendPart> parts, std::size_t common_count) {
         node.gain *= weight;
       }
       for (Leaf& leaf : tree.leaves) leaf.value *= scale;
+      for (LinearLeaf& leaf : tree.linear) leaf.rescale(scale);
     }
   }
   return blend;

@@ -75,7 +75,7 @@ def test_metrics_are_the_mean_over_the_labels_everywhere(trainer, strategy):
     trainer.run("export", "model.bin", "--format", "onnx", "-o", "model.onnx")
     inputs = {name: valid[name][:, None] for name in "ab"}
     (found,) = onnxruntime.InferenceSession(trainer.folder / "model.onnx").run(["prediction"], inputs)
-    assert found.T == pytest.approx(np.array([up, left]))
+    assert found == pytest.approx(np.column_stack([up, left]))
     assert "several labels" in trainer.error("export", "model.bin", "--format", "lightgbm", "-o", "m.txt", code=2)
 
 
@@ -86,6 +86,17 @@ def test_a_shared_tree_has_one_shape_and_serves_labels_of_any_unit(trainer):
         assert np.std(found - columns[label]) < 0.2 * np.std(columns[label])
     leaves = trainer.predict("train.csv", "--leaf")
     assert leaves["leaf_0"] == leaves["leaf_1"] == leaves["leaf_2"] != leaves["leaf_3"]
+
+
+@pytest.mark.parametrize("more", [{}, {"linear_tree": True}])
+def test_bags_and_a_refit_keep_every_label_and_presets_refuse_them(trainer, more):
+    columns = write_table(trainer)
+    data = {"label": NUMBERS, **FEATURES}
+    for ensemble in ({"bags": 2}, {"refit": True}):
+        trainer.train(data=data | {"valid_fraction": 0.2}, train=SHORT | more | ensemble)
+        for label, found in zip(NUMBERS, outputs(trainer, NUMBERS), strict=True):
+            assert np.sqrt(np.mean((found - columns[label]) ** 2)) < 0.2 * np.std(columns[label])
+    assert "preset" in trainer.error("train", trainer.config(data=data, train={"preset": "good"}), code=2)
 
 
 def test_classes_can_share_their_trees(trainer):

@@ -6,6 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import xgboost
+from scipy import stats
 
 SHORT = {"num_iterations": 30, "num_leaves": 6}
 
@@ -48,10 +49,9 @@ def test_survival_matches_xgboost_and_its_metrics(trainer, noise):
     peer, valid = xgboost.train(settings, matrix(objective, *training), 30), matrix(objective, x, time, seen)
     assert found[objective] < 1.005 * float(peer.eval(valid).split(":")[-1])
     if noise:
-        valid.set_base_margin(raw)
-        assert found["aft"] == pytest.approx(
-            float(xgboost.train(settings, valid, 0).eval(valid).split(":")[-1]), rel=1e-5
-        )
+        spread = {"normal": stats.norm, "logistic": stats.logistic, "extreme": stats.gumbel_l}[noise](raw, 0.9)
+        logs = np.where(seen, spread.logpdf(np.log(time)) - np.log(time), spread.logsf(np.log(time)))
+        assert found["aft"] == pytest.approx(-logs.mean())
     else:
         at_risk = (time[seen, None] <= time) @ np.exp(raw)
         assert found["cox"] == pytest.approx(np.mean(np.log(at_risk) - raw[seen]))
@@ -109,8 +109,10 @@ def test_an_exposure_is_an_offset_that_needs_no_logarithm(trainer):
     assert trainer.predictions("train.csv") == pytest.approx(rates[x] * years, rel=1e-3)
     assert trainer.predictions("train.csv", "--no-init-score") == pytest.approx(rates[x], rel=1e-3)
     gates, data = [{"metric": "poisson", "baseline": "model.bin"}], {"exposure": "years", "valid": "train.csv"}
-    again = trainer.train(data=data, train={"learning_rate": 0.4}, gates=gates, output={"model": "again.bin"}, code=None)
-    assert again["gates"][0]["baseline"] == pytest.approx(again["metrics"]["valid"]["poisson"])
+    again = trainer.train(
+        data=data, train={"learning_rate": 0.4}, gates=gates, output={"model": "again.bin"}, code=None
+    )
+    assert again["gates"][0]["baseline_value"] == pytest.approx(again["metrics"]["valid"]["poisson"])
     trainer.run("export", "model.bin", "--format", "onnx", "-o", "model.onnx")
     inputs = {"x": np.array([[0.0], [1.0]]), "exposure": np.array([[2.0], [0.5]])}
     (found,) = onnxruntime.InferenceSession(trainer.folder / "model.onnx").run(["prediction"], inputs)

@@ -64,12 +64,15 @@ class JoinedScorer final : public Scorer {
   }
 
   void write_scores(u32 set, std::span<const i64> scores) override {
-    for (const auto& scorer : std::span(scorers_).first(set == 0 ? scorers_.size() : 1)) scorer->write_scores(set, scores);
+    for (const auto& scorer : std::span(scorers_).first(set == 0 ? scorers_.size() : 1))
+      scorer->write_scores(set, scores);
   }
 
   // Each leaves the others' rows 0 here too. Of the largest magnitudes that follow the rows, the greatest stay.
   std::vector<GradientPair> read_gradients() override {
-    const auto greater = [](GradientPair a, GradientPair b) { return GradientPair{max(a.gradient, b.gradient), max(a.hessian, b.hessian)}; };
+    const auto greater = [](GradientPair a, GradientPair b) {
+      return GradientPair{max(a.gradient, b.gradient), max(a.hessian, b.hessian)};
+    };
     return folded(on_all(threads_, scorers_, [](Scorer& scorer) { return scorer.read_gradients(); }), greater);
   }
 

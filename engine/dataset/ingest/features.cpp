@@ -345,7 +345,8 @@ void add_new_indices(const ColumnSource& source, const RowList& sample, const Lo
 void explain_fixed_columns(const ColumnSource& source, const DataOptions& data, const Schema& schema) {
   const Names wanted = FeatureChoice(source, data).wanted_columns();
   const Names ignored = bound_names(source, data.ignore);
-  Names known = {schema.label, schema.weight, schema.group, schema.init_score, schema.time};
+  Names known = {schema.label, schema.weight, schema.group, schema.init_score, schema.time, schema.event};
+  known.insert(schema.more_labels.begin(), schema.more_labels.end());
   std::vector<std::string> kept;
   for (const Feature& feature : schema.features) {
     const std::string name = source.spelling_of(feature.column);

@@ -128,7 +128,9 @@ void bind_roles(ColumnSource& source, const DataOptions& data, Schema& schema) {
   schema.init_score = bound(data.exposure.empty() ? data.init_score : data.exposure, offset_role(schema));
   schema.event = bound(data.event, Role::kEvent);
   schema.time = bound(data.time, Role::kTime);
-  for (const std::string& name : {schema.label, schema.weight, schema.init_score}) {
+  std::vector<std::string> numbers = {schema.label, schema.weight, schema.init_score};
+  numbers.insert(numbers.end(), schema.more_labels.begin(), schema.more_labels.end());
+  for (const std::string& name : numbers) {
     if (name.empty() || source.heading().indexed) continue;
     const SourceColumn column = source.bind(name, Role::kNamed);
     const Decimal decimal = source.notable_decimal(column);

@@ -147,6 +147,7 @@ double Fitter::loss(const Model& model, std::span<const double> scores) const {
   const Dataset& data = rows_.judged.set.data;
   ScoredRows rows = scored_rows(model, scores, data.labels, data.weights);
   rows.group_starts = data.group_starts;
+  rows.more_labels = data.more_labels;
   const double value = metric_.compared(compute_metric(metric_, rows));
   if (std::isnan(value)) return std::numeric_limits<double>::infinity();
   return metric_.higher_is_better() ? -value : value;

@@ -14,9 +14,9 @@
 
 #include "engine/base/parallel.h"
 #include "engine/base/vectors.h"
-#include "engine/predict/cpu/conditions.h"
 #include "engine/columns/feature_reader.h"
 #include "engine/model/sparse_features.h"
+#include "engine/predict/cpu/conditions.h"
 
 namespace trainer {
 namespace {
@@ -198,7 +198,8 @@ void score_by_walking(const Model& model, const FeatureRows& rows, std::span<dou
     std::vector<double> gathered(model.schema.features.size());
     for (std::size_t row = begin; row < end; ++row) {
       for (const u32 feature : used) gathered[feature] = value_in(rows.columns[feature], rows.first_row + row);
-      const std::span<const double> values = rows.columns == nullptr ? rows.slice(row, row + 1).values : std::span<const double>(gathered);
+      const std::span<const double> values =
+          rows.columns == nullptr ? rows.slice(row, row + 1).values : std::span<const double>(gathered);
       std::ranges::copy(model.raw_scores(values), &scores[row * model.trees_per_round]);
     }
   });
