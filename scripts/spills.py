@@ -65,7 +65,7 @@ def environment(root: Path, driver: str, chip: str, cache: Path) -> dict[str, st
     settings = {"LD_LIBRARY_PATH": libraries, "LD_PRELOAD": shim, "VK_ICD_FILENAMES": manifest}
     settings |= {"TRAINER_CACHE_DIR": cache}
     words = {"INTEL_STUB_GPU_PLATFORM": chip, "AMDGPU_GPU_ID": chip, "MESA_SHADER_CACHE_DISABLE": "true"}
-    words |= {"TRAINER_KERNEL_STATISTICS": "1", "TRAINER_SKIP_DEVICE_CHECK": "1"}
+    words |= {"TRAINER_KERNEL_STATISTICS": "1", "TRAINER_SKIP_DEVICE_CHECK": "1", "TRAINER_UNIFIED_MEMORY": "0"}
     return os.environ | words | {name: str(path) for name, path in settings.items()}
 
 
@@ -76,7 +76,7 @@ def compile_jobs(program: Path, folder: Path, env: dict[str, str]) -> tuple[dict
     for objective, label, metric in JOBS:
         (folder / "job.toml").write_text(
             f'[data]\ntrain = "table.csv"\nlabel = "{label}"\nfeatures = ["a", "b", "kind"]\nvalid_fraction = 0.2\n'
-            f'[train]\nobjective = "{objective}"\nmetric = {metric}\n[device]\nbackend = "vulkan"\n'
+            f'[train]\nobjective = "{objective}"\nmetric = {metric}\n[device]\nbackend = "vulkan"\ntimeout = 1\n'
         )
         before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
         log = subprocess.run(
@@ -84,7 +84,7 @@ def compile_jobs(program: Path, folder: Path, env: dict[str, str]) -> tuple[dict
         ).stderr
         seconds.append(resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before)
         lines = re.findall(r"^kernel (.*?) *: (.*)$", log, re.MULTILINE)
-        if not any(name.startswith("grow/search") for name, _ in lines):
+        if not any(name.startswith("score/") for name, _ in lines):
             sys.exit(f"the {objective} job did not reach its kernels:\n{log}")
         spills |= {name: int(SPILLS.findall(statistics)[0]) for name, statistics in lines}
     return spills, seconds[0]

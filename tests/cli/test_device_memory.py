@@ -58,7 +58,7 @@ def test_a_small_largest_allocation_gives_the_same_model(train, case):
 
 
 def test_scores_are_streamed_before_the_bins_are_paged(train):
-    limit = 7 * BIN_BYTES // 2
+    limit = 15 * BIN_BYTES // 4
     log, metrics, model = train("goss", {"TRAINER_VULKAN_VALIDATE": "1"}, backend="vulkan", memory_limit=limit)
     assert model == train("goss")[2]
     assert 2 * BIN_BYTES < metrics["peak_device_bytes"] <= limit

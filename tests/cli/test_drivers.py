@@ -175,7 +175,7 @@ def where_auto_trains(trainer, rounds, env):
 
 @pytest.fixture
 def tall_job(trainer):
-    """A GPU is taken to save it 0.6 ms a round."""
+    """A GPU is taken to save it 1.9 ms a round."""
     a, b = np.random.default_rng(0).integers(0, 9, (2, 60_000))
     trainer.table("train.csv", {"a": a, "b": b, "y": (a > b) * 1})
     return trainer
@@ -189,7 +189,7 @@ def test_auto_passes_over_a_gpu_that_differs(tall_job, gpus):
 
 
 def test_auto_counts_the_compiling_that_the_cache_does_not_spare(tall_job, gpus):
-    device, log = where_auto_trains(tall_job, 1500, gpus.env())
+    device, log = where_auto_trains(tall_job, 600, gpus.env())
     assert "cpu" in device and "repay compiling the kernels of Fake GPU a" in log
     assert "Fake GPU a" in where_auto_trains(tall_job, 100_000, gpus.env())[0]
-    assert "Fake GPU a" in where_auto_trains(tall_job, 1500, gpus.env())[0]
+    assert "Fake GPU a" in where_auto_trains(tall_job, 600, gpus.env())[0]

@@ -2,7 +2,7 @@
 // ones.
 //
 //   FAKE_GPUS=abb       one GPU for each letter; "Fake GPU a" has the UUID aaaa..
-//   FAKE_WRONG=a        that GPU skips its indirect dispatches
+//   FAKE_WRONG=a        that GPU skips the dispatches that are indirect or have several rows of workgroups
 //   FAKE_IDLE=1         every GPU skips all dispatches
 //   FAKE_HANG_AFTER=N   the N-th submission never ends
 //   FAKE_MAX_BUFFER=N   maxBufferSize; a larger buffer is logged
@@ -146,7 +146,7 @@ VkResult begin_recording(VkCommandBuffer commands, const VkCommandBufferBeginInf
 bool is_idle() { return *setting("FAKE_IDLE") != 0; }
 
 void dispatch(VkCommandBuffer commands, std::uint32_t x, std::uint32_t y, std::uint32_t z) {
-  if (!is_idle()) REAL(vkCmdDispatch)(commands, x, y, z);
+  if (!is_idle() && (y == 1 || *setting("FAKE_WRONG") != open_gpu)) REAL(vkCmdDispatch)(commands, x, y, z);
 }
 
 void dispatch_indirect(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset) {

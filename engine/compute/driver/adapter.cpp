@@ -127,7 +127,7 @@ std::uint64_t submission_bytes(const DeviceInfo& info) {
 }
 
 // One thread's time for the kernels of an ordinary job. docs/devices.md has the measurements.
-double compile_seconds(const Adapter& adapter) { return adapter.properties.vendorID == kIntelVendor ? 8 : 2; }
+double compile_seconds(const Adapter& adapter) { return adapter.properties.vendorID == kIntelVendor ? 4 : 2; }
 
 void consult_cache(Adapter& adapter, const Overrides& overrides) {
   DeviceInfo& info = adapter.info;

@@ -1,10 +1,12 @@
 #include "engine/compute/driver/queue.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
 #include "engine/base/error.h"
 #include "engine/base/stop.h"
+#include "engine/base/stopwatch.h"
 
 namespace trainer::compute {
 namespace {
@@ -118,19 +120,23 @@ void Queue::sleep_until_done(Ticket ticket) {
                                  .pSemaphores = &timeline_.get(),
                                  .pValues = &ticket};
   Ticket latest = seen_done_;
-  for (int naps = 0, idle_naps = 0; !done(ticket); ++naps, ++idle_naps) {
-    if (std::exchange(latest, seen_done_) != seen_done_) idle_naps = 0;
-    const bool is_stopped = naps * kNapSeconds >= kStopGraceSeconds && stop_request().is_made();
-    if (is_given_up_ || is_stopped || idle_naps * kNapSeconds >= timeout_seconds_) {
+  for (double waited_seconds = 0, idle_seconds = 0; !done(ticket);) {
+    if (std::exchange(latest, seen_done_) != seen_done_) idle_seconds = 0;
+    const bool is_stopped = waited_seconds >= kStopGraceSeconds && stop_request().is_made();
+    if (is_given_up_ || is_stopped || idle_seconds >= timeout_seconds_) {
       is_given_up_ = true;
       throw_if_stopped();
       fail(Fault::kDevice,
            "{} has finished no work for {} s, and seems to hang; if it is only slow, raise device.timeout",
            gpu_.label(), timeout_seconds_);
     }
+    const Stopwatch nap;
     const VkResult result =
         gpu_.api().vkWaitSemaphores(gpu_.handle(), &info, static_cast<std::uint64_t>(kNapSeconds * 1e9));
     if (result != VK_TIMEOUT) gpu_.check(result, "finish its work");
+    const double seconds = std::min(nap.seconds(), kNapSeconds);
+    waited_seconds += seconds;
+    idle_seconds += seconds;
   }
 }
 
