@@ -120,7 +120,7 @@ std::vector<Band> presence_bands(const Feature& feature) {
 std::vector<Band> prediction_bands(const Model& model) {
   const auto spell = [&](double score) {
     if (model.base_scores.size() == 1) model.predict({&score, 1});
-    return fmt::format("{:.4g}", score);
+    return value_text({}, score, 4);
   };
   std::vector<Band> bands;
   for (std::size_t band = 0; band < model.reference.score_counts.size(); ++band) {
