@@ -1,6 +1,7 @@
 // How a feature's value follows from the cells of its row. Training, prediction and the exports all go by this.
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <span>
 #include <string>
@@ -61,14 +62,14 @@ struct Derivation {
 
   // A missing or infinite value adds nothing.
   [[nodiscard]] double sum_term(std::size_t input, double value) const {
-    return value - value == 0 ? (value - centres[input]) * values[input] : 0;
+    return std::isfinite(value) ? (value - centres[input]) * values[input] : 0;
   }
   // Of the cell's distinct terms that the vocabulary has, by ascending number: the sum of their values over the root of
   // the sum of their squared rarities. 0 if there are none.
   [[nodiscard]] double word_score(std::span<const u32> terms) const;
 };
 
-inline double finite_sum(double sum) { return sum - sum == 0 ? sum : 0; }
+inline double finite_sum(double sum) { return std::isfinite(sum) ? sum : 0; }
 
 inline constexpr std::size_t kMostKeys = 3;
 

@@ -1,5 +1,7 @@
 #include "engine/report/choices.h"
 
+#include <fmt/core.h>
+
 #include "engine/base/text.h"
 #include "engine/base/words.h"
 #include "engine/report/report.h"
