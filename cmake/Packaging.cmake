@@ -1,14 +1,34 @@
-# `cmake --install`, and through `cpack` a Debian package and a relocatable archive.
+# `cmake --install`, and through `cpack` a Debian package and a relocatable archive. The wheel takes the components
+# `program` and `libraries`.
 include(GNUInstallDirs)
+set(TRAINER_TOOLCHAIN "" CACHE PATH "The portable toolchain of scripts/package.sh, whose libraries every package carries")
 
-# The archive keeps its libraries in a folder of its own. An old-style search path covers their libraries too.
-set(bundle_folder lib/trainer)
-set_target_properties(trainer PROPERTIES INSTALL_RPATH "$ORIGIN/../${bundle_folder}")
-target_link_options(trainer PRIVATE LINKER:--disable-new-dtags)
+# Bundled libraries have a folder of their own. An old-style search path covers their libraries too.
+foreach(target trainer libtrainer)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/trainer")
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+endforeach()
+
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
-
 install(TARGETS trainer)
+install(TARGETS libtrainer LIBRARY DESTINATION lib NAMELINK_COMPONENT manual PUBLIC_HEADER DESTINATION include)
+
+# The full text of our licence, and the notices of the libraries that are compiled in.
+set(licences lib/trainer/licences)
+install(FILES LICENSE /usr/share/common-licenses/Apache-2.0 DESTINATION ${licences}/trainer OPTIONAL)
+foreach(package libcli11-dev libfast-float-dev libhwy-dev libprotozero-dev libvulkan-dev libvulkan-volk-dev
+        nlohmann-json3-dev)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION ${licences}/${package} OPTIONAL)
+endforeach()
+if(TRAINER_TOOLCHAIN)
+  install(DIRECTORY ${TRAINER_TOOLCHAIN}/licences/ DESTINATION ${licences})
+  # conda-forge's date library looks for the time zones in ../share from its own folder.
+  install(DIRECTORY ${TRAINER_TOOLCHAIN}/share/zoneinfo DESTINATION lib/share)
+endif()
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME manual)
 install(FILES README.md TYPE DOC OPTIONAL)
+install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY configs data docs TYPE DOC)
 
 # Installs what `trainer generate KIND` prints, under the data folder.
@@ -31,7 +51,9 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 
 install(CODE "set(program \"$<TARGET_FILE:trainer>\")
-              set(folder \"\${CMAKE_INSTALL_PREFIX}/${bundle_folder}\")
+              set(soname \"$<TARGET_SONAME_FILE_NAME:libtrainer>\")
+              set(strip \"${CMAKE_STRIP}\")
+              set(toolchain \"${TRAINER_TOOLCHAIN}\")
               include(\"${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake\")"
         COMPONENT libraries EXCLUDE_FROM_ALL)
 
@@ -41,11 +63,17 @@ set(CPACK_PACKAGE_FILE_NAME trainer-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CM
 string(TOLOWER ${CPACK_PACKAGE_FILE_NAME} CPACK_PACKAGE_FILE_NAME)
 set(CPACK_PACKAGE_CONTACT "The trainer project" CACHE STRING "The maintainer that packages name")
 set(CPACK_PACKAGE_DESCRIPTION "Trains, judges, explains and exports tree models from the command line,
-through Vulkan or on the CPU, with the same model on every device.")
+through Vulkan or on the CPU, with the same model on every device.
+Its licence is Apache-2.0.")
 set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_SOURCE_DIR}/cmake/PackageKinds.cmake)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+if(TRAINER_TOOLCHAIN)
+  set(CPACK_TRAINER_PORTABLE ON)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28)")
+else()
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+endif()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libvulkan1)
 include(CPack)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian 12, as root or through sudo.
-# Usage: scripts/setup.sh [build|test|all]     Each level includes those before it.
+# Usage: scripts/setup.sh [build|package|test|all]     Each level includes those before it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,8 +8,9 @@ build=(cmake g++ glslang-tools ninja-build patchelf pkg-config python3-venv
   libcli11-dev libfast-float-dev libfmt-dev libhowardhinnant-date-dev libhwy-dev libminizip-dev libmpich-dev libopenmpi-dev
   libprotozero-dev libpugixml-dev libspdlog-dev libtomlplusplus-dev
   libutf8proc-dev libvulkan-dev libvulkan-volk-dev libxxhash-dev libzstd-dev nettle-dev nlohmann-json3-dev zlib1g-dev)
-test=(catch2 chromium chromium-driver dpkg-dev file fonts-dejavu-core git graphviz iproute2 mesa-vulkan-drivers
-  mpich openmpi-bin procps tzdata vulkan-validationlayers)
+packaging=(dpkg-dev file)
+test=(catch2 chromium chromium-driver fonts-dejavu-core git graphviz iproute2 mesa-vulkan-drivers
+  mpich openmpi-bin postgresql procps tzdata vulkan-validationlayers)
 checks=(clang-22 clang-format clang-tidy-22 libclang-rt-22-dev llvm-22 shellcheck)
 
 install_packages() {
@@ -41,7 +42,8 @@ install_python() {
 
 case ${1:-build} in
   build) install_packages "${build[@]}" ;;
-  test) install_packages "${build[@]}" "${test[@]}"; install_python ;;
-  all) install_packages "${build[@]}" "${test[@]}" "${checks[@]}"; install_python ;;
-  *) echo "usage: $0 [build|test|all]" >&2 && exit 2 ;;
+  package) install_packages "${build[@]}" "${packaging[@]}" ;;
+  test) install_packages "${build[@]}" "${packaging[@]}" "${test[@]}"; install_python ;;
+  all) install_packages "${build[@]}" "${packaging[@]}" "${test[@]}" "${checks[@]}"; install_python ;;
+  *) echo "usage: $0 [build|package|test|all]" >&2 && exit 2 ;;
 esac

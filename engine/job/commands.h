@@ -72,10 +72,17 @@ struct ImportRequest {
 
 void import_model_file(const ImportRequest& request);
 
-enum class ExportFormat : u8 { kLightgbm, kOnnx, kOnnxFloat, kJson };
+enum class ExportFormat : u8 { kLightgbm, kOnnx, kOnnxFloat, kJson, kC, kSqlite, kDuckdb, kPostgres };
 
-void export_model_file(const std::string& model, ExportFormat format, const std::string& output,
-                       bool with_decision = true);
+struct ExportRequest {
+  std::string model;
+  ExportFormat format = ExportFormat::kJson;
+  std::string output;
+  bool with_decision = true;
+  std::string name;  // of the model in C, or of the table in SQL
+};
+
+void export_model_file(const ExportRequest& request);
 
 enum class ModelView : u8 { kSummary, kJson, kTree, kGraphviz };
 

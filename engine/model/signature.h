@@ -13,7 +13,7 @@ namespace trainer {
 std::vector<std::string> input_columns(const Schema& schema);
 
 // The numbers that a prediction gives, named as `predict` names them: "prediction" or one for each class, then
-// "decision", then "lower" and "upper". The decision is 1 for the positive class, and otherwise 0.
+// the quantiles, "decision", then "lower" and "upper". The decision is 1 for the positive class, and otherwise 0.
 std::vector<std::string> result_names(const Model& model);
 
 // `results` has a place for each of those names, and starts with the row's raw scores.

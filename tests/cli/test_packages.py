@@ -1,5 +1,6 @@
 """The program, installed outside the checkout in each way, trains and predicts."""
 
+import ctypes
 import json
 import re
 import shutil
@@ -36,6 +37,9 @@ def check_installation(trainer, prefix):
     predictions = run(program, "predict", "out/model.bin", rows, cwd=trainer.folder)
     assert len(predictions.splitlines()) == 1 + 10_788
     assert predictions == trainer.run("predict", "out/model.bin", rows).stdout
+    assert "Apache License" in (prefix / "lib/trainer/licences/trainer/Apache-2.0").read_text()
+    assert "trainer_train(" in (prefix / "include/trainer.h").read_text()
+    assert ctypes.CDLL(prefix / "lib/libtrainer.so").trainer_api_version() == 1
     assert ".TH" in (share / "man/man1/trainer.1").read_text()
     assert "predict" in (share / "bash-completion/completions/trainer").read_text()
     assert "train" in json.loads((share / "trainer/config.schema.json").read_text())["properties"]
@@ -52,7 +56,7 @@ def test_the_archive_runs_from_any_folder_on_its_own_libraries(trainer):
     prefix.mkdir()
     run("tar", "-xf", pack(trainer, "TGZ", "*.tar.gz"), "-C", prefix, "--strip-components=1")
     needed = libraries(prefix / "bin/trainer")
-    assert needed.keys() == libraries(trainer.program).keys()
+    assert {name.replace("-trainer.so", ".so") for name in needed} == libraries(trainer.program).keys()
     assert [name for name, path in needed.items() if not path.startswith(str(prefix))] == []
     check_installation(trainer, prefix)
 

@@ -12,7 +12,11 @@
 namespace trainer {
 namespace {
 
-std::string exported(const Model& model, ExportFormat format) {
+std::string exported(const Model& model, ExportFormat format, const std::string& name) {
+  if (format == ExportFormat::kC) return export_c(model, name);
+  if (format == ExportFormat::kSqlite) return export_sql(model, SqlDialect::kSqlite, name);
+  if (format == ExportFormat::kDuckdb) return export_sql(model, SqlDialect::kDuckdb, name);
+  if (format == ExportFormat::kPostgres) return export_sql(model, SqlDialect::kPostgres, name);
   if (format == ExportFormat::kLightgbm) return export_lightgbm(model);
   if (format == ExportFormat::kJson) return export_json(model);
   if (model.has_linear_leaves())
@@ -32,11 +36,11 @@ void import_model_file(const ImportRequest& request) {
        model.imported_from);
 }
 
-void export_model_file(const std::string& model, ExportFormat format, const std::string& output, bool with_decision) {
-  check_outputs({output}, {model});
-  Model loaded = load_model(model);
-  if (!with_decision) loaded.decision = {};
-  write_file(output, exported(loaded, format));
+void export_model_file(const ExportRequest& request) {
+  check_outputs({request.output}, {request.model});
+  Model model = load_model(request.model);
+  if (!request.with_decision) model.decision = {};
+  write_file(request.output, exported(model, request.format, request.name));
 }
 
 std::string inspect_model_file(const std::string& path, ModelView view, std::size_t tree) {

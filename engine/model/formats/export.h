@@ -15,6 +15,12 @@ enum class OnnxOperators : u8 {
 };
 std::string export_onnx(const Model& model, OnnxOperators operators);
 
+// These two take the raw columns. `name` begins every name in the C file.
+std::string export_c(const Model& model, const std::string& name);
+
+enum class SqlDialect : u8 { kSqlite, kDuckdb, kPostgres };
+std::string export_sql(const Model& model, SqlDialect dialect, const std::string& table);
+
 // Carries everything, so it never warns. docs/models.md describes it.
 std::string export_json(const Model& model);
 

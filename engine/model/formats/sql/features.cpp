@@ -1,0 +1,178 @@
+#include "engine/model/formats/sql/features.h"
+
+#include <limits>
+
+#include "engine/base/text.h"
+#include "engine/model/formats/source_support.h"
+
+namespace trainer {
+namespace {
+
+constexpr double kSqlInfinity = std::numeric_limits<double>::infinity();
+
+// Of digits, perhaps with a fraction; 0 for none.
+Sql digits_value(const Sql& text) { return sql("CAST('0' || {} AS DOUBLE PRECISION)", text); }
+
+}  // namespace
+
+Sql SqlFeatures::trimmed(const std::string& column) const {
+  return sql("trim(replace(CAST({} AS TEXT), {}, ' '), ' ' || {})", query_.column(column), query_.character(160),
+             query_.character('\t'));
+}
+
+Sql SqlFeatures::is_declared_missing(const Sql& text) const {
+  Sql test = sql("{} IS NULL", text);
+  for (const std::string& spelling : schema_.missing)
+    test += sql(" OR {} = {}", text, query_.text(normal_form(spelling)));
+  return test;
+}
+
+// An IN list would do, but SQLite builds an index for each.
+Sql SqlFeatures::is_blank(const Sql& text) const {
+  return sql("{0} OR (length({1}) < 5 AND {2}({3}, '|' || replace(lower({1}), '|', '-') || '|') > 0)",
+             is_declared_missing(text), text, query_.is(SqlDialect::kSqlite) ? "instr" : "strpos",
+             query_.text("||na|n/a|#n/a|nan|-nan|null|none|?|\\n|"));
+}
+
+// SQLite has no regular expressions.
+Sql SqlFeatures::matches(const Sql& text, std::string_view pattern) const {
+  return sql(query_.is(SqlDialect::kDuckdb) ? "regexp_full_match({}, '{}')" : "{} ~ '^({})$'", text, pattern);
+}
+
+Sql SqlFeatures::number_in(const std::string& column) {
+  const bool sqlite = query_.is(SqlDialect::kSqlite);
+  const Sql cell = query_.column(column);
+  const Sql text = sqlite ? trimmed(column) : query_.define(trimmed(column));
+  Sql value = sql("CASE");
+  if (sqlite) value += sql(" WHEN typeof({0}) = 'real' OR typeof({0}) = 'integer' THEN CAST({0} AS REAL)", cell);
+  value += sql(" WHEN {} THEN NULL", is_blank(text));
+  value += sql(" WHEN lower({0}) = 'true' THEN 1 WHEN lower({0}) = 'false' THEN 0", text);
+  if (sqlite) {
+    // Its cast takes any text for 0. Its comparison converts only a text that is a number throughout.
+    value += sql(" WHEN CAST({0} AS REAL) = {0} THEN CAST({0} AS REAL)", text);
+    value += sql(" ELSE CASE replace(replace(lower({}), 'infinity', 'inf'), '+', '')", text);
+    value += sql(" WHEN 'inf' THEN 9e999 WHEN '-inf' THEN -9e999 ELSE {} END END",
+                 query_.failure(fmt::format("{} must hold numbers", in_quotes(column)), text));
+  } else {
+    value += sql(" ELSE CAST({} AS DOUBLE PRECISION) END", text);
+  }
+  for (const double stand_in : missing_values(schema_)) {
+    // DuckDB's nullif copies its argument.
+    value = sql("nullif({}, {})", sqlite ? value : query_.define(value), query_.number(stand_in));
+  }
+  return query_.define(value);
+}
+
+// As read_texts gives it.
+const Sql& SqlFeatures::text_in(const std::string& column) {
+  Sql& result = texts_[column];
+  if (!result.text.empty()) return result;
+  const Sql text = query_.define(sql("replace(replace({0}, {1} || {2}, {2}), {1}, {2})", trimmed(column),
+                                     query_.character('\r'), query_.character('\n')));
+  Sql has_fraction = matches(text, "-?(0|[1-9][0-9]*)[.][0-9]*");
+  Sql has_exponent = matches(text, "-?[1-9]([.][0-9]*[eE][+]?|[eE][+])[01]?[0-9]");
+  if (query_.is(SqlDialect::kSqlite)) {
+    const Sql is_number = sql("CAST({0} AS REAL) = {0} AND ltrim({0}, '-') NOT GLOB '0[0-9]*'", text);
+    has_fraction = sql("ltrim({0}, '-') GLOB '[0-9]*.*' AND {0} NOT GLOB '*[eE]*' AND {1}", text, is_number);
+    has_exponent = sql("({0} GLOB '*.*[eE]*' OR {0} GLOB '*[eE]+*') AND {1}", text, is_number);
+  }
+  const Sql value = sql("CAST({} AS DOUBLE PRECISION)", text);
+  Sql canonical = sql("CASE WHEN {} THEN ''", is_declared_missing(text));
+  canonical += sql(" WHEN lower({0}) = 'true' OR lower({0}) = 'false' THEN lower({0})", text);
+  canonical += sql("\n    WHEN {0} THEN CASE WHEN {1} = 0 THEN '0' ELSE rtrim(rtrim({2}, '0'), '.') END", has_fraction,
+                   value, text);
+  canonical +=
+      sql("\n    WHEN {0} THEN CASE WHEN abs({1}) >= 9e18 THEN {2} WHEN {1} = floor({1})"
+          " THEN CAST(CAST({1} AS BIGINT) AS TEXT) ELSE CAST({1} AS TEXT) END ELSE {2} END",
+          has_exponent, value, text);
+  result = query_.define(canonical);
+  if (!schema_.missing.empty()) {
+    result = query_.define(sql("CASE WHEN {} THEN '' ELSE {} END", is_declared_missing(result), result));
+  }
+  return result;
+}
+
+// Dates of every type are read from their text, by arithmetic, so that the session's time zone cannot matter:
+//   2024-03-05 14:07:09.25+01:00
+//   day------- h- m-|rest-------|     The zone is what follows the seconds in the rest.
+const Sql& SqlFeatures::instant_in(const std::string& column) {
+  Sql& result = instants_[column];
+  if (!result.text.empty()) return result;
+  const Sql given = query_.define(trimmed(column));
+  const Sql text =
+      query_.define(sql("CASE WHEN {0} THEN NULL WHEN substr({1}, 3, 1) = ':' THEN '1970-01-01 ' || {1} ELSE {1} END",
+                        is_blank(given), given));
+  const Sql tail = sql("ltrim(substr({}, 17), '0123456789:.')", text);
+  const Sql seconds = sql("ltrim(substr(substr({0}, 1, length({0}) - length({1})), 17), ':')", text, tail);
+  const Sql zone =
+      query_.define(sql("replace(replace(replace(replace(upper({}), ' ', ''), ':', ''), 'UTC', ''), 'Z', '')", tail));
+  const Sql day = sql("substr({}, 1, 10)", text);
+  Sql is_sound = matches(text,
+                         "[0-9]{4}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-4]):[0-5][0-9](:([0-5][0-9]|60)([.][0-9]+)?)?"
+                         " ?(Z|UTC)?([+-][01][0-9](:?[0-5][0-9])?(:[0-9]{2})?)?)?");
+  Sql days = sql("CAST(CAST({} AS DATE) - DATE '1970-01-01' AS DOUBLE PRECISION)", day);
+  if (query_.is(SqlDialect::kSqlite)) {
+    is_sound =
+        sql("date({0}, '+0 days') = {0} AND (length({1}) = 10 OR substr({1}, 11, 1) GLOB '[ T]' AND "
+            "substr({1}, 14, 1) = ':' AND time(substr({1}, 12, length({1}) - length({2}) - 11)) IS NOT NULL) AND "
+            "({3} = '' OR {3} GLOB '[+-][01][0-9]' OR {3} GLOB '[+-][01][0-9][0-5][0-9]')",
+            day, text, tail, zone);
+    days = sql("(julianday({}) - 2440587.5)", day);
+  }
+  const auto two_digits = [](const Sql& from, int place) {
+    return digits_value(sql("substr({}, {}, 2)", from, place));
+  };
+  const Sql shift = sql("CASE substr({}, 1, 1) WHEN '-' THEN -1 ELSE 1 END * ({} * 3600 + {} * 60 + {})", zone,
+                        two_digits(zone, 2), two_digits(zone, 4), two_digits(zone, 6));
+  const Sql failure =
+      query_.failure(fmt::format("{} must hold dates, or texts such as 2024-03-05 14:07:09", in_quotes(column)), text);
+  return result = query_.define(sql("CASE WHEN {} IS NULL THEN NULL WHEN {}\n    THEN {} * 86400 + ({} * 3600 + {} * "
+                                    "60 - {} + {})\n    ELSE {} END",
+                                    text, is_sound, days, two_digits(text, 12), two_digits(text, 15), shift,
+                                    digits_value(seconds), failure));
+}
+
+Sql SqlFeatures::date_part(const Feature& feature) {
+  const Sql& instant = instant_in(feature.column);
+  if (feature.date_part == DatePart::kInstant) return instant;
+  const Sql day = sql("CAST(floor({} / 86400) AS INTEGER)", instant);
+  Sql part = sql("extract({} FROM DATE '1970-01-01' + {})", date_part_name(feature.date_part), day);
+  if (feature.date_part == DatePart::kHour) {
+    part = sql("floor(({0} - floor({0} / 86400) * 86400) / 3600)", instant);
+  } else if (feature.date_part == DatePart::kWeekday) {
+    part = sql("({} % 7 + 10) % 7 + 1", day);
+  } else if (query_.is(SqlDialect::kSqlite)) {
+    part = sql("strftime('%{}', {} + 2440588)", date_part_name(feature.date_part).front(), day);
+  }
+  return query_.define(sql("CAST({} AS DOUBLE PRECISION)", part));
+}
+
+Sql SqlFeatures::number_of_text(const std::string& column, std::span<const std::string> texts, u32 first) {
+  const std::map<std::string, u32> spellings = numbered_spellings(texts, first);
+  std::map<std::string, double> numbers(spellings.begin(), spellings.end());
+  // SQLite stores booleans as numbers.
+  for (const auto& [word, digit] : {std::pair{"true", "1"}, std::pair{"false", "0"}}) {
+    if (query_.is(SqlDialect::kSqlite) && numbers.contains(word)) numbers.emplace(digit, numbers[word]);
+  }
+  return query_.look_up(text_in(column), numbers);
+}
+
+const Sql& SqlFeatures::feature(u32 number) {
+  Sql& result = features_[number];
+  if (!result.text.empty()) return result;
+  const Feature& wanted = schema_.features[number];
+  if (wanted.categorical()) {
+    return result = query_.define(
+               sql("CAST(coalesce({}, 0) AS INTEGER)", number_of_text(wanted.column, wanted.categories, 1)));
+  }
+  return result = wanted.date_part == DatePart::kNotDate ? number_in(wanted.column) : date_part(wanted);
+}
+
+Sql SqlFeatures::offset() {
+  if (schema_.init_score.empty()) return sql("0");
+  const Sql value = number_in(schema_.init_score);
+  return sql("CASE WHEN abs({0}) < {1} THEN {0} ELSE {2} END", value, query_.number(kSqlInfinity),
+             query_.failure(fmt::format("{} must hold finite numbers", in_quotes(schema_.init_score)), value));
+}
+
+}  // namespace trainer
