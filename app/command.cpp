@@ -47,9 +47,9 @@ int Arguments::number(std::string_view name, int fallback) const {
 const std::vector<Command>& commands() {
   static const std::vector<Command> kCommands = [] {
     std::vector<Command> list = {
-        train_command(),  predict_command(), eval_command(),     drift_command(),   bin_command(),
-        init_command(),   cv_command(),      tune_command(),     inspect_command(), export_command(),
-        import_command(), devices_command(), generate_command(),
+        train_command(),     predict_command(), eval_command(),    drift_command(),    bin_command(),
+        init_command(),      cv_command(),      tune_command(),    inspect_command(),  export_command(),
+        transform_command(), import_command(),  devices_command(), generate_command(),
     };
     for (Command& command : list) add_shared_flags(command);
     return list;

@@ -81,6 +81,7 @@ Command cv_command();
 Command tune_command();
 Command inspect_command();
 Command export_command();
+Command transform_command();
 Command import_command();
 Command devices_command();
 Command generate_command();

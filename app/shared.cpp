@@ -1,5 +1,6 @@
 #include "app/shared.h"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "engine/base/atomic_file.h"
@@ -58,6 +59,31 @@ std::optional<double> decimal_from(const Arguments& arguments, const std::string
   assign({flag, &number, "", {0}},
          {.kind = Value::Kind::kArgument, .text = arguments.text(flag), .name = flag, .origin = "command line"});
   return number;
+}
+
+std::vector<Flag> with_output_flags(std::vector<Flag> flags) {
+  const std::vector<Flag> shared = {
+      {"--output", Takes::kFile, "FILE", "Write here instead of to standard output, in the format that the name says",
+       'o'},
+      {.name = "--output-format",
+       .takes = Takes::kText,
+       .value_name = "NAME",
+       .help = "What to write, whatever the output's name",
+       .choices = {"csv", "csv.gz", "csv.zst", "jsonl", "jsonl.gz", "jsonl.zst", "parquet"}},
+      {"--keep", Takes::kList, "COL,..", "Copy these columns to the output; '*' copies all"},
+      {"--verbatim", Takes::kNothing, "", "Put no ' before text that a spreadsheet would run"},
+  };
+  flags.insert(std::ranges::find_if_not(flags, &Flag::positional), shared.begin(), shared.end());
+  return flags;
+}
+
+PredictRequest table_request_from(const Arguments& arguments, const Config& config) {
+  return {.table = table_from(arguments),
+          .read = config.data.read,
+          .columns = {.keep = arguments.list("--keep")},
+          .output = arguments.text("--output", "-"),
+          .output_format = arguments.text("--output-format"),
+          .verbatim = arguments.has("--verbatim")};
 }
 
 DeviceOptions device_options_from(const Arguments& arguments) {

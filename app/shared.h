@@ -9,6 +9,7 @@
 #include "app/command.h"
 #include "engine/config/config.h"
 #include "engine/job/outputs.h"
+#include "engine/job/predict_table.h"
 
 namespace trainer {
 
@@ -37,6 +38,10 @@ TableSpec table_from(const Arguments& arguments);
 
 // The value of a flag that takes a number from 0, if it was given.
 std::optional<double> decimal_from(const Arguments& arguments, const std::string& flag);
+
+// For the commands that write a row for each row of a table: their common flags, and what those ask for.
+std::vector<Flag> with_output_flags(std::vector<Flag> flags);
+PredictRequest table_request_from(const Arguments& arguments, const Config& config);
 
 // The device flags alone, for commands without a config. Sets the thread count.
 DeviceOptions device_options_from(const Arguments& arguments);

@@ -82,6 +82,9 @@ class ColumnBatch {
   [[nodiscard]] virtual std::string place(std::size_t row) const = 0;
   // The share of a stream's work that need not be done in order. It follows TablePart::take_next.
   virtual void unpack() {}
+  // In its place. A row that cannot be split into its cells gets the message in `faults`, and some or all of them
+  // missing.
+  virtual void unpack_past_faults(std::span<std::string> /*faults*/) { unpack(); }
 
  private:
   [[nodiscard]] virtual ColumnCells own_column(u32 column) const = 0;

@@ -143,6 +143,8 @@ bool is_zone_name(std::string_view word) {
   return fixed_offset(word) || has_word(kAmbiguousZones, word);
 }
 
+std::span<const std::pair<int, std::string_view>> fixed_zones() { return kFixedZones; }
+
 bool is_known_region(const std::string& region) { return find_region(region) != nullptr; }
 
 std::optional<int> zone_offset(const std::string& name, const std::string& home, double local) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace trainer {
 
@@ -26,6 +28,8 @@ std::string pattern_example(const std::string& pattern);
 
 // Such as CET, CST or Europe/Berlin.
 bool is_zone_name(std::string_view word);
+// The abbreviations that have one usual meaning, with a space between, for each number of minutes east of UTC.
+std::span<const std::pair<int, std::string_view>> fixed_zones();
 bool is_known_region(const std::string& region);
 // Seconds east of UTC at the `local` time in the zone `name`, or in the region `home` if no name is given. `home` also
 // says what its own abbreviations mean. Nothing if the name is unknown or ambiguous.

@@ -65,26 +65,27 @@ bool take_last(std::string_view& text, std::string_view suffix) {
   return true;
 }
 
+using UnitAlias = std::pair<std::string_view, std::string_view>;
+constexpr std::array<UnitAlias, 12> kUnitAliases = {{{"US$", "$"},
+                                                     {"USD", "$"},
+                                                     {"EUR", "€"},
+                                                     {"GBP", "£"},
+                                                     {"JPY", "¥"},
+                                                     {"CNY", "¥"},
+                                                     {"￥", "¥"},
+                                                     {"INR", "₹"},
+                                                     {"BRL", "R$"},
+                                                     {"KRW", "₩"},
+                                                     {"RUB", "₽"},
+                                                     {"PLN", "zł"}}};
+
 // From either end.
 std::string_view take_unit(std::string_view& text) {
-  using Alias = std::pair<std::string_view, std::string_view>;
-  static constexpr std::array<Alias, 12> kAliases = {{{"US$", "$"},
-                                                      {"USD", "$"},
-                                                      {"EUR", "€"},
-                                                      {"GBP", "£"},
-                                                      {"JPY", "¥"},
-                                                      {"CNY", "¥"},
-                                                      {"￥", "¥"},
-                                                      {"INR", "₹"},
-                                                      {"BRL", "R$"},
-                                                      {"KRW", "₩"},
-                                                      {"RUB", "₽"},
-                                                      {"PLN", "zł"}}};
   static constexpr std::array<std::string_view, 32> kCurrencies = {
       "R$", "A$", "C$", "CA$", "HK$", "NZ$", "$",  "€",   "£",   "¥",   "₹",   "₩",   "₽", "₺",   "₪",   "₫",
       "₴",  "₦",  "₱",  "฿",   "zł",  "Kč",  "kr", "CHF", "CAD", "AUD", "SEK", "NOK", "DKK", "MXN", "ZAR", "SGD"};
   if (take_last(text, "%") || take(text, "%")) return "%";
-  for (const auto& [alias, unit] : kAliases) {
+  for (const auto& [alias, unit] : kUnitAliases) {
     if (take(text, alias) || take_last(text, alias)) return unit;
   }
   for (const std::string_view unit : kCurrencies) {
@@ -156,12 +157,17 @@ bool is_ambiguous_number(std::string_view text) {
   return with_comma && *with_point != *with_comma;
 }
 
-bool is_missing_number(std::string_view text) {
+std::span<const std::string_view> missing_spellings() {
   static constexpr std::array<std::string_view, 21> kSpellings = {
       "",     "na", "n/a", "#n/a", "nan",  "-nan",       "null",
       "none", "?",  "\\n", "<na>", "n.a.", "(null)",     "-",
       "--",   "–",  "—",   ".",    "nat",  "0000-00-00", "0000-00-00 00:00:00"};
-  return std::ranges::any_of(kSpellings, [&](std::string_view each) { return equals_ignoring_case(text, each); });
+  return kSpellings;
+}
+
+bool is_missing_number(std::string_view text) {
+  return std::ranges::any_of(missing_spellings(),
+                             [&](std::string_view each) { return equals_ignoring_case(text, each); });
 }
 
 std::optional<double> Amount::value(Decimal decimal) const {
@@ -192,6 +198,15 @@ std::optional<Amount> split_amount(std::string_view text) {
   const bool has_digits =
       !text.empty() && is_digit(text.back()) && (is_digit(text[0]) || text[0] == '.' || text[0] == ',');
   return has_digits && (amount.negative || !amount.unit.empty()) ? std::optional(amount) : std::nullopt;
+}
+
+std::vector<std::string> unit_spellings(const std::string& unit) {
+  std::vector<std::string> spellings;
+  for (const auto& [alias, name] : kUnitAliases) {
+    if (name == unit) spellings.emplace_back(alias);
+  }
+  if (!unit.empty()) spellings.push_back(unit);
+  return spellings;
 }
 
 bool is_number_or_amount(std::string_view text) { return MarkEvidence().add(text); }

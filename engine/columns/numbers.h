@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/columns/notation.h"
 
@@ -20,6 +22,7 @@ std::optional<bool> parse_boolean(std::string_view text);
 bool is_ambiguous_number(std::string_view text);
 // Empty, NA, null and the like.
 bool is_missing_number(std::string_view text);
+std::span<const std::string_view> missing_spellings();  // in lower case
 
 // A number as a spreadsheet displays it: $1,200.50, (3.5), 3.5-, 12 EUR, 5%.
 struct Amount {
@@ -32,6 +35,8 @@ struct Amount {
 };
 // Nothing for a plain number.
 std::optional<Amount> split_amount(std::string_view text);
+// All that stand for an Amount::unit.
+std::vector<std::string> unit_spellings(const std::string& unit);
 // Whether it is a number or an amount under either mark.
 bool is_number_or_amount(std::string_view text);
 

@@ -154,6 +154,8 @@ class TablePart {
 
   // Under Reading::kOnce. Puts the next rows, about `most_rows` at most, into a batch of this part, and counts them.
   virtual std::size_t take_next(ColumnBatch& batch, std::size_t most_rows) = 0;
+  // Whether take_next may wait for a live pipe. If not, no rows may also mean none yet. False unless the part is one.
+  virtual bool allow_waiting(bool /*allowed*/) { return false; }
 
   // Under the other two. A part that splits lets the members of a team each find the chunks that begin in their own
   // bytes; any member can then check and join what all have found.

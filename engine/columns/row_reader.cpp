@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/base/in_order.h"
+#include "engine/columns/batch_slice.h"
 #include "engine/columns/class_finder.h"
 #include "engine/columns/dictionary.h"
 #include "engine/columns/outcomes.h"
@@ -80,6 +81,7 @@ std::vector<std::string> without_star(const std::vector<std::string>& names, con
 struct Work {
   std::unique_ptr<ColumnBatch> columns;
   std::size_t first_row = 0;
+  std::size_t row_count = 0;
   CodedTexts groups;
   std::vector<FeatureColumn> sparse;  // as in RowRequest::sparse_features
 };
@@ -139,17 +141,19 @@ struct RowReader::State {
   [[nodiscard]] bool by_columns() const { return request.sparse_features && open->part->heading().is_sparse(); }
 
   // Takes rows into the first works and returns those. They are all of one part.
-  std::span<Work> take_rows(std::size_t& row_count) {
+  std::span<Work> take_rows(std::size_t& row_count, bool may_wait) {
     const std::size_t most_rows = max<std::size_t>(1, kWorkCells / (schema.features.size() + 1));
     std::size_t count = 0;
     while (open && count < works.size()) {
       Work& work = works[count];
       if (!work.columns) work.columns = open->part->make_batch();
+      const bool is_live = open->part->allow_waiting(may_wait && count == 0);
       if (const std::size_t taken = open->part->take_next(*work.columns, by_columns() ? kSparseWorkRows : most_rows);
           taken > 0) {
         work.first_row = std::exchange(row_count, row_count + taken);
+        work.row_count = taken;
         ++count;
-      } else if (count > 0 || !open_next()) {
+      } else if (count > 0 || (is_live && !may_wait) || !open_next()) {
         break;
       }
     }
@@ -165,6 +169,7 @@ struct RowReader::State {
     batch.weights.resize(count_if_read(open->weight));
     batch.init_scores.resize(count_if_read(open->init_score));
     batch.groups.resize(count_if_read(open->group));
+    batch.faults.assign(request.faults_by_row ? batch.row_count : 0, {});
     batch.kept.resize(batch.row_count * open->kept.size());
     batch.side_scores.resize(request.side_scorers.size());
     for (std::size_t scorer = 0; scorer < batch.side_scores.size(); ++scorer) {
@@ -270,6 +275,47 @@ struct RowReader::State {
     }
   }
 
+  // Halves the rows until each fault has its own. Nothing is counted or kept here.
+  // NOLINTNEXTLINE(misc-no-recursion)
+  void find_faults(const ColumnBatch& columns, std::size_t begin, std::size_t end,
+                   std::span<std::string> faults) const {
+    try {
+      const BatchSlice slice(columns, begin, end);
+      reader.read(slice, open->features, [](const FeatureValues&) {});
+      std::vector<double> offsets(end - begin);
+      if (open->init_score != kNone) read_role(slice, open->init_score, Role::kInitScore, CellType::kNumber, offsets);
+    } catch (const Error& error) {
+      if (end - begin > 1) {
+        find_faults(columns, begin, (begin + end) / 2, faults);
+        find_faults(columns, (begin + end) / 2, end, faults);
+      } else if (faults[begin].empty()) {
+        faults[begin] = error.what();
+      }
+    }
+  }
+
+  // Reads each run of sound rows as a work of its own.
+  void read_past_faults(const Work& work, RowBatch& batch) {
+    const std::span faults = std::span(batch.faults).subspan(work.first_row, work.row_count);
+    work.columns->unpack_past_faults(faults);
+    find_faults(*work.columns, 0, faults.size(), faults);
+    for (std::size_t begin = 0, end = 0; begin < faults.size(); begin = end + 1) {
+      for (end = begin; end < faults.size() && faults[end].empty();) ++end;
+      if (end > begin) {
+        Work sound;
+        sound.columns = std::make_unique<BatchSlice>(*work.columns, begin, end);
+        sound.first_row = work.first_row + begin;
+        read_roles(sound, batch);
+        read_features(sound, batch);
+      }
+      for (std::size_t feature = 0; end < faults.size() && feature < schema.features.size(); ++feature) {
+        batch.features[(work.first_row + end) * schema.features.size() + feature] =
+            schema.features[feature].categorical() ? 0 : std::nan("");
+      }
+    }
+    read_kept(work, batch);
+  }
+
   void read_kept(const Work& work, RowBatch& batch) const {
     const std::size_t width = open->kept.size();
     for (std::size_t place = 0; place < width; ++place) {
@@ -310,13 +356,14 @@ RowReader::RowReader(TableParts table, const Schema& schema, const RowRequest& r
 
 RowReader::~RowReader() = default;
 
-bool RowReader::next(RowBatch& batch) {
+bool RowReader::next(RowBatch& batch, bool may_wait) {
   State& state = *state_;
   batch.row_count = 0;
-  const std::span<Work> works = state.take_rows(batch.row_count);
+  const std::span<Work> works = state.take_rows(batch.row_count, may_wait);
   if (!state.open) return false;
   state.make_room(batch);
   parallel_in_order(works.size(), [&](std::size_t i) {
+    if (state.request.faults_by_row) return state.read_past_faults(works[i], batch);
     works[i].columns->unpack();
     state.read_roles(works[i], batch);
     state.by_columns() ? state.read_columns(works[i]) : state.read_features(works[i], batch);

@@ -23,6 +23,8 @@ struct RowRequest {
   std::vector<SideScorer*> side_scorers = {};
   // If set, a sparse part gives only these features, as RowBatch::columns. They ascend.
   std::optional<std::vector<u32>> sparse_features = {};
+  // A row that cannot be read gets a message and missing features, and the reading goes on. Not with sparse_features.
+  bool faults_by_row = false;
 };
 
 // Rows in file order, those of weight 0 included. Arrays that were not asked for are empty.
@@ -38,6 +40,7 @@ struct RowBatch {
   std::vector<u32> groups;                       // numbered from 0 in order of first appearance in the whole table
   std::vector<std::string> kept;                 // [row][kept column], as UTF-8 without its quoting
   std::vector<std::vector<double>> side_scores;  // [scorer][row][score]
+  std::vector<std::string> faults;               // [row]; empty text for a sound row
 };
 
 class RowReader {
@@ -48,8 +51,9 @@ class RowReader {
   RowReader& operator=(const RowReader&) = delete;
   ~RowReader();
 
-  // Fills `batch` with some megabytes of rows, parsed on all threads; false at the end.
-  bool next(RowBatch& batch);
+  // Fills `batch` with some megabytes of rows, parsed on all threads; false at the end. From a live pipe it takes the
+  // rows that have come, and waits only if there are none and it `may_wait`.
+  bool next(RowBatch& batch, bool may_wait = true);
   [[nodiscard]] const std::vector<FeatureCounts>& counts() const;  // by feature
   // Of the entries so far, if the table is indexed.
   [[nodiscard]] IndexRange indices_seen() const;

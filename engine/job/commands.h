@@ -23,6 +23,9 @@ std::optional<Report> train_model(const Config& config, TrainOptions options);
 
 PredictTimes predict_with_model(const std::string& model, const PredictRequest& request, const DeviceOptions& device);
 
+// Writes the features in the place of predictions. With `codes`, a category is its place among the model's, from 0.
+void transform_with_model(const std::string& model, const PredictRequest& request, bool codes);
+
 // The text of a first config for the table.
 std::string draft_config_for(const TableSpec& table, const ReadOptions& read, const DraftRequest& request);
 

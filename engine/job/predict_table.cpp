@@ -1,13 +1,14 @@
 #include "engine/job/predict_table.h"
 
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
+#include "engine/base/log.h"
 #include "engine/base/stopwatch.h"
 #include "engine/columns/row_reader.h"
 #include "engine/job/feature_rows.h"
 #include "engine/job/unseen.h"
+#include "engine/predict/complete_scores.h"
 #include "engine/predict/cpu/conditions.h"
 #include "engine/predict/cpu/explainer.h"
 #include "engine/read/table.h"
@@ -41,31 +42,13 @@ class BatchScorer {
     evaluator_.raw_scores(rows, scores_);
     if (!leaves_.empty()) evaluator_.find_leaves(rows, leaves_);
     if (!contributions_.empty()) evaluator_.explain(rows, contributions_);
-    if (!contributions_.empty() && model_.sums_in_floats()) move_rounding_to_bias();
-    if (!batch.init_scores.empty()) add_init_scores(std::span(batch.init_scores).subspan(begin));
-    return {scores_, std::span(batch.kept).subspan(begin * kept_count_), leaves_, contributions_};
+    complete_scores(model_, std::span(batch.init_scores).subspan(batch.init_scores.empty() ? 0 : begin), scores_,
+                    contributions_);
+    return {scores_, std::span(batch.kept).subspan(begin * kept_count_), leaves_, contributions_,
+            std::span(batch.faults).subspan(batch.faults.empty() ? 0 : begin)};
   }
 
  private:
-  // Contributions know nothing of a score's rounding to float32, but must sum to it.
-  void move_rounding_to_bias() {
-    const std::size_t feature_count = model_.schema.features.size();
-    for (std::size_t place = 0; place < scores_.size(); ++place) {
-      double* first = &contributions_[place * (feature_count + 1)];
-      first[feature_count] = scores_[place] - std::accumulate(first, first + feature_count, 0.0);
-    }
-  }
-
-  // The bias takes it too, so that contributions still sum to the raw score.
-  void add_init_scores(std::span<const double> init_scores) {
-    const std::size_t class_width = model_.schema.features.size() + 1;
-    for (std::size_t place = 0; place < scores_.size(); ++place) {
-      const double init_score = init_scores[place / model_.trees_per_round];
-      scores_[place] += init_score;
-      if (!contributions_.empty()) contributions_[(place + 1) * class_width - 1] += init_score;
-    }
-  }
-
   const Model& model_;
   Evaluator& evaluator_;
   std::size_t kept_count_;  // these three are per row
@@ -76,18 +59,20 @@ class BatchScorer {
   std::vector<double> contributions_;
 };
 
-// A kept column keeps the type that its table states.
+}  // namespace
+
 std::vector<OutputColumn> kept_output(const RowReader& reader, const std::vector<std::string>& names) {
   std::vector<OutputColumn> columns;
-  for (const std::string& name : names) columns.push_back({name});
-  for (std::size_t place = 0; place < reader.kept_columns().size(); ++place) {
-    const ColumnStyle& style = reader.kept_columns()[place];
-    if (style.typed) columns[place] = {style.name, style.sql_type, style.likely_type == CellType::kNumber};
+  for (const ColumnStyle& style : reader.kept_columns()) {
+    columns.push_back({style.name});
+    if (style.typed) columns.back() = {style.name, style.sql_type, style.likely_type == CellType::kNumber};
+  }
+  // A table without parts has bound none of them.
+  for (std::size_t place = 0; reader.kept_columns().empty() && place < names.size(); ++place) {
+    columns.push_back({names[place]});
   }
   return columns;
 }
-
-}  // namespace
 
 PredictTimes predict_table(const Model& model, Evaluator& evaluator, const PredictRequest& request) {
   const Stopwatch whole;
@@ -96,20 +81,23 @@ PredictTimes predict_table(const Model& model, Evaluator& evaluator, const Predi
   RowReader reader(open_table(request.table, request.read, model.schema.missing), model.schema,
                    {.init_scores = request.init_scores,
                     .keep = request.columns.keep,
-                    .sparse_features = sparse_features_for(model, evaluator)});
+                    .sparse_features = request.columns.errors ? std::nullopt : sparse_features_for(model, evaluator),
+                    .faults_by_row = request.columns.errors});
   PredictionColumns columns = request.columns;
   if (!reader.kept_columns().empty()) columns.keep.clear();
   for (const ColumnStyle& kept : reader.kept_columns()) columns.keep.push_back(kept.name);
   RowBatch batch;
-  // Reading before the header is written leaves standard output empty for most bad files.
-  bool more = reader.next(batch);
+  // Reading before the header is written leaves standard output empty for most bad files. A live pipe gets its
+  // header without a row.
+  const bool has_rows = reader.next(batch, false);
 
   AtomicFile file(request.output);
   PredictionWriter writer(model, columns, kept_output(reader, columns.keep), style, file);
   BatchScorer scorer(model, evaluator, columns);
   DriftWatch watch(model);
   PredictTimes times;
-  for (; more; more = reader.next(batch)) {
+  u64 fault_count = 0;
+  for (bool more = has_rows || reader.next(batch); more; more = reader.next(batch)) {
     for (std::size_t begin = 0; begin < batch.row_count; begin += scorer.rows_at_once()) {
       const Stopwatch scoring;
       const PredictedRows rows = scorer.score(batch, begin, std::min(batch.row_count, begin + scorer.rows_at_once()));
@@ -119,10 +107,14 @@ PredictTimes predict_table(const Model& model, Evaluator& evaluator, const Predi
       times.write_seconds += writing.seconds();
     }
     watch.add(feature_rows(batch));
+    fault_count += std::ranges::count_if(batch.faults, [](const std::string& fault) { return !fault.empty(); });
     times.row_count += batch.row_count;
   }
   times.read_seconds = whole.seconds() - times.score_seconds - times.write_seconds;
   watch.warn_of(reader);
+  if (fault_count > 0) {
+    warn(Fault::kData, "{} of {} rows have no prediction; the column error says why", fault_count, times.row_count);
+  }
   writer.finish();
   file.commit();
   return times;

@@ -29,6 +29,12 @@ struct PredictTimes {
   double write_seconds = 0;
 };
 
+class RowReader;
+
+// The output's first columns, for the `names` that the reader was asked to keep. Each keeps the type that its table
+// states.
+std::vector<OutputColumn> kept_output(const RowReader& reader, const std::vector<std::string>& names);
+
 // A file named as the output is replaced only if every row was scored.
 PredictTimes predict_table(const Model& model, Evaluator& evaluator, const PredictRequest& request);
 

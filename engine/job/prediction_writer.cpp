@@ -19,6 +19,7 @@ PredictionWriter::PredictionWriter(const Model& model, PredictionColumns columns
                                    OutputStyle style, AtomicFile& file)
     : model_(model), columns_(std::move(columns)), reasons_(model, columns_.reasons), kept_count_(kept.size()) {
   add_own_columns(kept);
+  if (columns_.errors) kept.push_back({"error"});
   column_count_ = kept.size();
   table_ = make_table_writer(kept, style, file);
 }
@@ -76,6 +77,11 @@ void PredictionWriter::append_row(const PredictedRows& rows, std::size_t row, st
                                   RowCells& cells) const {
   const auto part = [row](auto values, std::size_t width) { return values.subspan(row * width, width); };
   for (const std::string& cell : part(rows.kept, kept_count_)) cells.add_text(cell);
+  if (columns_.errors && !rows.faults[row].empty()) {
+    for (std::size_t column = kept_count_; column + 1 < column_count_; ++column) cells.add_text("");
+    cells.add_text(rows.faults[row]);
+    return cells.end_row();
+  }
   const std::span<const double> raw = part(rows.raw_scores, model_.trees_per_round);
   if (model_.has_several_classes()) cells.add_text(model_.schema.classes[model_.leading_output(raw)]);
   outputs.assign(raw.begin(), raw.end());
@@ -96,6 +102,7 @@ void PredictionWriter::append_row(const PredictedRows& rows, std::size_t row, st
   if (columns_.raw) cells.add_numbers(raw);
   if (columns_.leaves) cells.add_numbers(part(rows.leaves, model_.trees.size()));
   if (columns_.contributions) cells.add_numbers(part(rows.contributions, contribution_count(model_)));
+  if (columns_.errors) cells.add_text("");
   cells.end_row();
 }
 

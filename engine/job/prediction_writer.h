@@ -19,6 +19,7 @@ struct PredictionColumns {
   bool leaves = false;
   bool contributions = false;
   u32 reasons = 0;
+  bool errors = false;  // a row that cannot be read gets its message in place of a prediction
 
   [[nodiscard]] bool explains() const { return contributions || reasons > 0; }
 };
@@ -29,6 +30,7 @@ struct PredictedRows {
   std::span<const std::string> kept{};      // [row][kept column]
   std::span<const u32> leaves{};            // [row][tree]
   std::span<const double> contributions{};  // as Explainer fills them
+  std::span<const std::string> faults{};    // [row]
 };
 
 // Keeps references to the model, of which it needs trees only to count them, and to the file.

@@ -272,7 +272,8 @@ class JsonPart : public TablePart {
     explicit Batch(const JsonPart& json) : ColumnBatch(json), json_(json), buffers_(json.seen_.size()) {}
 
     void unpack() override { parse({}, 0); }
-    void parse(std::span<const u32> wanted, u32 first_row);
+    void unpack_past_faults(std::span<std::string> faults) override { parse({}, 0, faults); }
+    void parse(std::span<const u32> wanted, u32 first_row, std::span<std::string> faults = {});
 
     [[nodiscard]] std::size_t row_count() const override { return lines_.size(); }
     [[nodiscard]] std::string place(std::size_t row) const override {
@@ -312,13 +313,15 @@ class JsonPart : public TablePart {
     }
   }
 
+  bool allow_waiting(bool allowed) override { return input_.text && input_.text->allow_waiting(allowed); }
+
   std::size_t take_next(ColumnBatch& batch, std::size_t most_rows) override {
     if (!lines_) lines_.emplace(*input_.text, name());
     auto& own = static_cast<Batch&>(batch);
     const Chunk chunk = lines_->next(own.text, most_rows);
     own.first_line = chunk.first_line;
     // The rows that were taken last are unpacked only after the end is first reported.
-    if (chunk.row_count == 0 && std::exchange(has_ended_, true)) warn_of_absent_keys();
+    if (chunk.row_count == 0 && !input_.text->is_paused() && std::exchange(has_ended_, true)) warn_of_absent_keys();
     return chunk.row_count;
   }
 
@@ -366,7 +369,7 @@ u32 JsonPart::Batch::column_of(const std::string& key, u32 guess) {
   return late->second;
 }
 
-void JsonPart::Batch::parse(std::span<const u32> wanted, u32 first_row) {
+void JsonPart::Batch::parse(std::span<const u32> wanted, u32 first_row, std::span<std::string> faults) {
   const std::vector<u32> used = json_.used_columns();
   std::vector<u8> is_used(buffers_.size());
   for (const u32 column : used) {
@@ -376,9 +379,7 @@ void JsonPart::Batch::parse(std::span<const u32> wanted, u32 first_row) {
   lines_.clear();
   late_keys_.clear();
   JsonRow row;
-  for_each_json_line(text, [&](u32 number, std::string_view line) {
-    if (!wanted.empty() && wanted[lines_.size()] != first_row++) return true;
-    lines_.push_back(first_line + number);
+  const auto add_cells = [&](std::string_view line) {
     parse_line(line, json_.name(), lines_.back(), row);
     u32 column = kNone;
     for (const JsonMember& member : row.members()) {
@@ -389,6 +390,16 @@ void JsonPart::Batch::parse(std::span<const u32> wanted, u32 first_row) {
              member.kind == kJsonNested ? kNestedRemedy : "comes twice");
       }
       buffers_[column].add_text(member.cell);
+    }
+  };
+  for_each_json_line(text, [&](u32 number, std::string_view line) {
+    if (!wanted.empty() && wanted[lines_.size()] != first_row++) return true;
+    lines_.push_back(first_line + number);
+    try {
+      add_cells(line);
+    } catch (const Error& error) {
+      if (faults.empty()) throw;
+      faults[lines_.size() - 1] = error.what();
     }
     for (const u32 other : used) {
       if (buffers_[other].spans.size() < lines_.size()) buffers_[other].add_text("");

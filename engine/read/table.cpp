@@ -37,7 +37,7 @@ class FileOpener {
            path == "-" ? "standard input" : path);
     }
     std::function<Input()> reopen = [path, options = options_] { return open_input(path, options); };
-    Input input = reopen();
+    Input input = open_input(path, options_, once_only && reading == Reading::kOnce);
     if (once_only) reopen = nullptr;
     if (input.container == Container::kWorkbook) return open_sheet(input, expected, reading);
     if (input.container == Container::kParquet) {

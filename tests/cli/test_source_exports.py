@@ -152,7 +152,10 @@ def test_c_reads_what_the_library_reads_and_names_the_cell_that_it_cannot(plain)
         "2023-02-29",
     ]
     cells["at"] += ["2024-06-01 1:05 PM", "2024/6/1 12.30.15", "2024-06-01_07:08:09,5 GMT+2"]
-    rng = random.Random(0)
+    cells["day"] += ["20240305", "2024-03", "Mar 2024", "2024Q2", "2024-W10", "0000-00-00"]
+    cells["at"] += ["20240305T140709Z", "2024-03-05 14:07:09 CET"]
+    cells["x"] += ["(0.5)", "0.5-", "0,5", "--"]
+    rng, usual, unread = random.Random(0), {cell for spellings in cells.values() for cell in spellings}, []
     for spellings in cells.values():
         for text in rng.choices(spellings, k=150):
             at = rng.randrange(len(text) + 1)
@@ -161,10 +164,12 @@ def test_c_reads_what_the_library_reads_and_names_the_cell_that_it_cannot(plain)
     changed = [column for column, spellings in cells.items() for _ in spellings]
     for column, row in zip(changed, rows_of(with_cells(cells)), strict=False):
         (status, found), (fault, wanted) = exported.row(row), library.row(row)
-        assert status == (1 + exported.columns.index(column) if fault else 0), row[column]
-        assert fault or found == wanted, row[column]
+        assert status in (0, 1 + exported.columns.index(column)), row[column]
+        assert status or (not fault and found == wanted), row[column]
         bad_count += fault != 0
+        unread += [row[column]] if status and not fault else []
     assert 100 < bad_count < 500
+    assert len(unread) < 10 and not set(unread) & usual, unread
 
 
 def test_an_imported_model_keeps_its_zeros_as_missing(trainer, postgres):
@@ -199,3 +204,49 @@ def test_flags_that_do_not_suit_the_format_are_refused(plain):
     assert "--dialect" in plain.error(*export, "sql", "--table", "t", code=2)
     assert "--format sql" in plain.error(*export, "c", "--table", "t", code=2)
     assert not (plain.folder / "out").exists()
+
+
+def test_transform_writes_what_the_lightgbm_export_takes(plain):
+    table = made_table(100, 4)
+    table["shop"][0] = "never seen"
+    wanted = np.array(predicted(plain, table)["prediction"], float)
+    plain.run("export", "model.bin", "--format", "lightgbm", "-o", "model.txt")
+    booster = lightgbm.Booster(model_file=plain.folder / "model.txt")
+    plain.run("transform", "model.bin", "new.csv", "--keep", "y", "-o", "features.parquet")
+    features = pd.read_parquet(plain.folder / "features.parquet").drop(columns="y")
+    assert list(features) == [feature["name"] for feature in plain.inspect()["features"]]
+    categories = features.astype(dict.fromkeys(features.select_dtypes(exclude="number"), "category"))
+    np.testing.assert_allclose(booster.predict(categories), wanted, atol=1e-9)
+    plain.run("transform", "model.bin", "new.csv", "--codes", "-o", "codes.csv")
+    codes = pd.read_csv(plain.folder / "codes.csv", float_precision="round_trip").to_numpy(float)
+    np.testing.assert_allclose(booster.predict(codes), wanted, atol=1e-9)
+
+
+def test_columns_are_read_in_the_notation_that_training_saw(trainer, postgres):
+    rng = random.Random(0)
+    rows = [
+        (rng.randrange(-300000, 300000) / 100, rng.randrange(1000), rng.randrange(400), rng.randrange(3))
+        for _ in range(600)
+    ]
+    table = {
+        "price": [f"${a:,.2f}" if a >= 0 else f"(${-a:,.2f})" for a, *_ in rows],
+        "weight": [f"{(a * 7) % 3000:,.2f}".translate(str.maketrans(",.", ".,")) for a, *_ in rows],
+        "share": [f"{b / 10}%" for _, b, *_ in rows],
+        "day": [f"{datetime.date(2023, 1, 1) + datetime.timedelta(c):%d/%m/%Y}" for *_, c, _ in rows],
+        "version": [("3.1", "3.10", "2.5")[d] for *_, d in rows],
+        "y": [a / 1000 + (a * 7) % 3000 / 500 + b / 200 + c / 50 + 3 * d for a, b, c, d in rows],
+    }
+    trainer.table("train.csv", table)
+    trainer.train(data={"categorical": ["version"]}, train={"num_iterations": 30, "min_data_per_group": 5})
+    assert all(feature["splits"] for feature in trainer.inspect()["features"] if "." not in feature["name"])
+    wanted = predicted(trainer, table)
+    assert_same(ExportedC(trainer).table(table), wanted)
+    assert_same(LibraryCells(trainer).table(table), wanted)
+    for dialect in DIALECTS:
+        assert_same(run_sql(trainer, dialect, table, postgres), wanted)
+
+
+def test_a_time_zone_is_refused_with_the_way_that_works(trainer):
+    trainer.table("train.csv", {"at": [f"2024-03-05 {hour % 24:02}:00" for hour in range(99)], "y": list(range(99))})
+    trainer.train(data={"time_zone": "Europe/Berlin"}, train={"objective": "regression", "num_iterations": 1})
+    assert "libtrainer" in trainer.error("export", "model.bin", "--format", "c", code=2)

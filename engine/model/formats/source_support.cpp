@@ -5,8 +5,13 @@
 #include <cstdlib>
 #include <memory>
 
+#include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/columns/cell_parser.h"
 #include "engine/columns/derivation.h"
+#include "engine/columns/memory_part.h"
+#include "engine/columns/table_notation.h"
+#include "engine/model/signature.h"
 
 namespace trainer {
 
@@ -31,6 +36,41 @@ std::map<std::string, u32> numbered_spellings(std::span<const std::string> texts
     if (spelling != nullptr && normal_form(spelling) == text) numbers.emplace(spelling, first + place);
   }
   return numbers;
+}
+
+std::map<std::string, u32> respelt_categories(const Feature& feature) {
+  std::map<std::string, u32> bins;
+  for (u32 place = 0; place < feature.categories.size(); ++place) {
+    const std::string& text = feature.categories[place];
+    const Decimal decimal = text.find(',') == std::string::npos ? Decimal::kPoint : Decimal::kComma;
+    if (!parse_plain_number(text, decimal == Decimal::kPoint ? '.' : ',')) continue;
+    const auto [entry, added] = bins.emplace(canonical_category(text, decimal), place + 1);
+    if (!added) entry->second = kNone;
+  }
+  std::erase_if(bins, [](const auto& entry) { return entry.second == kNone; });
+  return bins;
+}
+
+// They are those of the library's own row of cells.
+std::map<std::string, CellRules> cell_rules(const Schema& schema, std::string_view language) {
+  const auto row = std::make_shared<PassingRow>();
+  for (const std::string& column : input_columns(schema)) row->table.columns.push_back({column, {}});
+  const std::unique_ptr<TablePart> part = passing_row(row, {}).openers.front()({}, Reading::kOnce);
+  prepare_part(*part, &schema);
+  std::map<std::string, CellRules> rules;
+  for (u32 column = 0; column < row->table.columns.size(); ++column) {
+    const std::string& name = row->table.columns[column].name;
+    const ColumnPrior& prior = part->prior(column);
+    if (const Notation& notation = prior.notation; !notation.date_pattern.empty() || !notation.time_zone.empty()) {
+      fail(Fault::kUsage,
+           "{} cannot carry data.{}, by which {} is read; libtrainer and trainer predict can, or train on times "
+           "written as 2024-03-05 14:07:09+01:00",
+           language, notation.time_zone.empty() ? "date_format" : "time_zone", in_quotes(name));
+    }
+    rules[name] = {prior.notation, reading_of_lone_mark('.', part->heading(), prior),
+                   reading_of_lone_mark(',', part->heading(), prior), prior.plain_limit};
+  }
+  return rules;
 }
 
 std::vector<double> missing_values(const Schema& schema) {

@@ -1,5 +1,7 @@
 #include "engine/read/io/byte_stream.h"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <array>
 #include <new>
@@ -20,6 +22,11 @@ constexpr std::size_t kSniffBytes = 512;
 class FileStream : public ByteStream {
  public:
   explicit FileStream(std::shared_ptr<File> file) : file_(std::move(file)) {}
+
+  bool has_input(int milliseconds) override {
+    pollfd wanted{.fd = file_->descriptor(), .events = POLLIN, .revents = 0};
+    return poll(&wanted, 1, milliseconds) != 0;
+  }
 
  private:
   std::size_t produce(std::span<char> out) override { return file_->read_some(out); }
@@ -85,14 +92,47 @@ void ByteStream::grow() {
   buffer_ = static_cast<char*>(larger);
 }
 
+std::string_view ByteStream::whole_lines() const {
+  const std::string_view text(buffer_ + used_, filled_ - used_);
+  return text.substr(0, text.rfind('\n') + 1);
+}
+
+// Waiting costs an answer its speed, so a pipe gets time to go on only where that may matter.
+bool ByteStream::pauses() {
+  constexpr int kHeaderMilliseconds = 250;
+  constexpr int kHeadMilliseconds = 30;
+  constexpr int kFlowMilliseconds = 5;
+  constexpr std::size_t kFlowBytes = std::size_t{16} << 10;
+  if (pace_ == Pace::kWhole || has_input(0)) return false;
+  const std::string_view lines = whole_lines();
+  if (lines.size() <= peeked_in_vain_ && pace_ != Pace::kAtHand) return false;
+  // A file that is being copied in is read faster in large pieces.
+  int patience = burst_bytes_ >= kFlowBytes ? kFlowMilliseconds : 0;
+  if (!lines.empty()) {
+    const std::size_t last_line = lines.substr(0, lines.size() - 1).rfind('\n') + 1;
+    // Empty rows count only if the file goes on.
+    if (lines.find_first_not_of(",;|\t \"\r\n", last_line) == std::string_view::npos) patience = kHeadMilliseconds;
+    if (pace_ == Pace::kHead) patience = last_line == 0 && lines[0] != '{' ? kHeaderMilliseconds : kHeadMilliseconds;
+  }
+  return patience == 0 || !has_input(patience);
+}
+
 std::string_view ByteStream::peek(std::size_t count) {
+  if (pace_ == Pace::kHead && paused_) return whole_lines();
+  paused_ = false;
   if (filled_ - used_ < count && !ended_) {
     std::char_traits<char>::move(buffer_, buffer_ + used_, filled_ - used_);
     filled_ -= std::exchange(used_, 0);
     while (filled_ < count && !ended_) {
+      if (pauses()) {
+        paused_ = true;
+        burst_bytes_ = 0;
+        return whole_lines();
+      }
       if (capacity_ - filled_ < kReadBytes) grow();
       const std::size_t produced = produce({buffer_ + filled_, std::min(capacity_, count + kReadBytes) - filled_});
       filled_ += produced;
+      burst_bytes_ += produced;
       ended_ = produced == 0;
     }
   }
@@ -103,20 +143,27 @@ std::unique_ptr<ByteStream> stream_file(std::shared_ptr<File> file) {
   return std::make_unique<FileStream>(std::move(file));
 }
 
-Input open_input(const std::string& path, const ReadOptions& options) {
+Input open_input(const std::string& path, const ReadOptions& options, bool live) {
   const auto file = std::make_shared<File>(path);
   Input input;
   input.name = file->name();
   input.text = stream_file(file);
   input.stored_bytes = file->seekable() ? file->size_bytes() : 0;
+  live = live && !file->seekable();
+  if (live) input.text->set_pace(Pace::kHead);
   const auto start = [&] { return input.text->peek(kSniffBytes).substr(0, kSniffBytes); };
+  // A decoder's input has no lines.
+  const auto take_bytes = [&] {
+    input.text->set_pace(Pace::kWhole);
+    return std::move(input.text);
+  };
 
   if (start().starts_with("\x1F\x8B")) {
     input.compression = "gzip";
-    input.text = decode_gzip(std::move(input.text), input.name);
+    input.text = decode_gzip(take_bytes(), input.name);
   } else if (start().starts_with("\x28\xB5\x2F\xFD") || start().starts_with("\x50\x2A\x4D\x18")) {
     input.compression = "zstd";
-    input.text = decode_zstd(std::move(input.text), input.name);
+    input.text = decode_zstd(take_bytes(), input.name);
   }
   const bool direct = file->seekable() && input.compression.empty();
 
@@ -128,12 +175,13 @@ Input open_input(const std::string& path, const ReadOptions& options) {
   }
   if (start().starts_with("PK\x03\x04") || options.format == "xlsx") input.container = Container::kWorkbook;
   if (input.container != Container::kText) {
-    input.plain_file = direct ? file : store(*input.text);
+    input.plain_file = direct ? file : store(*take_bytes());
     return input;
   }
   input.encoding = choose_encoding(options.encoding, start(), input.name);
   if (input.encoding != "UTF-8") {
-    input.text = decode_text(std::move(input.text), input.encoding, input.name);
+    input.text = decode_text(take_bytes(), input.encoding, input.name);
+    if (live && input.compression.empty()) input.text->set_pace(Pace::kHead);
   } else if (direct) {
     input.plain_file = file;
   }

@@ -128,6 +128,8 @@ class TextStream : public ByteStream {
   TextStream(std::unique_ptr<ByteStream> bytes, const std::string& encoding, std::string name)
       : bytes_(std::move(bytes)), decoder_(encoding), encoding_(encoding), name_(std::move(name)) {}
 
+  bool has_input(int milliseconds) override { return bytes_->has_bytes(milliseconds); }
+
  private:
   std::size_t produce(std::span<char> out) override {
     for (std::size_t wanted = 1;;) {

@@ -118,12 +118,13 @@ ChunkStream::ChunkStream(ByteStream& text, const Dialect& dialect)
 
 std::optional<Chunk> ChunkStream::next(PaddedText& out, std::size_t most_rows) {
   for (std::size_t wanted = min(dialect_.chunk_bytes(), 2 * dialect_.row_bytes * most_rows);; wanted *= 4) {
-    wanted = min(wanted, kMaxRowBytes);
+    wanted = std::clamp<std::size_t>(wanted, 4, kMaxRowBytes);
     std::string_view text = text_.peek(wanted + kTailBytes);
-    const bool ends_file = text.size() < wanted + kTailBytes;
+    const bool is_short = text.size() < wanted + kTailBytes;
+    const bool ends_file = is_short && !text_.is_paused();
     if (ends_file && dialect_.syntax.every_line_is_row) text.remove_suffix(trailing_line_ends(text));
     if (text.empty()) return std::nullopt;
-    out.assign(ends_file ? text : text.substr(0, wanted));
+    out.assign(is_short ? text : text.substr(0, wanted));
     TakenRows chunk = take_rows(out, 0, out.size(), ends_file, dialect_.syntax, most_rows);
     if (chunk.end > 0) {
       if (chunk.filled_count > 0 && dropped_empty_rows_ > 0) {
@@ -145,12 +146,19 @@ std::optional<Chunk> ChunkStream::next(PaddedText& out, std::size_t most_rows) {
       line_ += chunk.line_count;
       return chunk;
     }
-    if (wanted == kMaxRowBytes) fail_long_row(dialect_, line_);
+    if (text_.is_paused()) {
+      // A quoted cell goes on in a line that is yet to come.
+      if (!text_.await_more()) return std::nullopt;
+      wanted /= 4;
+    } else if (wanted == kMaxRowBytes) {
+      fail_long_row(dialect_, line_);
+    }
   }
 }
 
 bool ChunkStream::filled_row_follows() {
-  if (filled_in_ > 0) return true;
+  // Whoever writes a live pipe waits for an answer to an empty row too.
+  if (filled_in_ > 0 || text_.is_paused()) return true;
   PaddedText ahead;
   RowSyntax syntax = dialect_.syntax;
   syntax.keeps_empty_rows = false;
@@ -162,7 +170,7 @@ bool ChunkStream::filled_row_follows() {
       filled_in_ = taken.end;
       return true;
     }
-    if (ends_file) break;
+    if (ends_file) return text_.is_paused();
   }
   return false;
 }

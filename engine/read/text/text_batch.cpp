@@ -50,8 +50,8 @@ class Words {
 
 }  // namespace
 
-void TextBatch::split(std::span<const u32> wanted, u32 first_row) {
-  require_utf8({text_.data(), text_.size()}, dialect_.name, first_line_);
+void TextBatch::split(std::span<const u32> wanted, u32 first_row, std::span<std::string> faults) {
+  if (faults.empty()) require_utf8({text_.data(), text_.size()}, dialect_.name, first_line_);
   lines_.clear();
   entries_.clear();
   const RowSyntax& syntax = dialect_.syntax;
@@ -66,13 +66,38 @@ void TextBatch::split(std::span<const u32> wanted, u32 first_row) {
       lines_.push_back(line);
       const std::size_t room = row_count() * width + kWindowBytes;
       if (cells_.size() < room) cells_.resize(room + room / 2);
-      end = syntax.libsvm ? split_libsvm(at) : split_delimited(at);
+      if (faults.empty()) {
+        end = syntax.libsvm ? split_libsvm(at) : split_delimited(at);
+      } else {
+        end = split_or_note_fault(at, faults[row_count() - 1]);
+      }
     }
     row += blank ? 0 : 1;
     line += end.line_count;
     at = end.next;
   }
   if (syntax.libsvm) sort_entries();
+}
+
+RowEnd TextBatch::split_or_note_fault(u32 row_begin, std::string& fault) {
+  // Before the row is split, which may change its text.
+  const RowEnd end = skip_row(text_, row_begin, dialect_.syntax);
+  const std::size_t entry_count = entries_.size();
+  try {
+    require_utf8({text_.data() + row_begin, min(end.next, text_.size()) - row_begin}, dialect_.name, lines_.back());
+    dialect_.syntax.libsvm ? split_libsvm(row_begin) : split_delimited(row_begin);
+    const std::span own = std::span(entries_).subspan(entry_count);
+    std::ranges::sort(own, {}, &Entry::index);
+    if (const auto twice = std::ranges::adjacent_find(own, {}, &Entry::index); twice != own.end()) {
+      fail(Fault::kData, "{}: index {} comes twice", place(row_count() - 1), twice->index);
+    }
+  } catch (const Error& error) {
+    fault = error.what();
+    entries_.resize(entry_count);
+    const std::size_t width = dialect_.columns.size();
+    std::fill_n(&cells_[(row_count() - 1) * width], width, CellSpan{0, 0});
+  }
+  return end;
 }
 
 RowEnd TextBatch::split_delimited(u32 row_begin) {

@@ -22,8 +22,9 @@ class TextBatch : public ColumnBatch {
 
   // Keeps all rows, or the `wanted` ones, where the text's first row has the number `first_row`.
   // A row with the wrong number of cells is an error.
-  void split(std::span<const u32> wanted, u32 first_row);
+  void split(std::span<const u32> wanted, u32 first_row, std::span<std::string> faults = {});
   void unpack() override { split({}, 0); }
+  void unpack_past_faults(std::span<std::string> faults) override { split({}, 0, faults); }
 
   [[nodiscard]] std::size_t row_count() const override { return lines_.size(); }
   [[nodiscard]] std::string place(std::size_t row) const override;
@@ -37,6 +38,7 @@ class TextBatch : public ColumnBatch {
   };
 
   [[nodiscard]] ColumnCells own_column(u32 column) const override;
+  RowEnd split_or_note_fault(u32 row_begin, std::string& fault);
   RowEnd split_delimited(u32 row_begin);
   void refuse_swallowed_rows(std::span<const CellSpan> cells, RowEnd end) const;
   RowEnd split_libsvm(u32 row_begin);

@@ -57,6 +57,8 @@ class TextPart : public TablePart {
     visit_rows(*copy.stream(), visit);
   }
 
+  bool allow_waiting(bool allowed) override { return input_.text && input_.text->allow_waiting(allowed); }
+
   std::size_t take_next(ColumnBatch& batch, std::size_t most_rows) override {
     if (!chunks_) chunks_.emplace(*input_.text, dialect_);
     auto& text = static_cast<TextBatch&>(batch);
@@ -65,7 +67,7 @@ class TextPart : public TablePart {
       note_count_ += chunk->note_count;
       if (chunk->row_count > 0) return chunk->row_count;
     }
-    log_notes(dialect_, std::exchange(note_count_, 0));
+    if (!input_.text->is_paused()) log_notes(dialect_, std::exchange(note_count_, 0));
     return 0;
   }
 

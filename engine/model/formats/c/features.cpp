@@ -1,10 +1,13 @@
 // From cells to features in C. Each step follows engine/columns, and tests/cli/test_source_exports.py holds them
 // together.
 #include <algorithm>
+#include <array>
+#include <sstream>
 #include <unordered_map>
 #include <utility>
 
 #include "engine/base/text.h"
+#include "engine/columns/calendar.h"
 #include "engine/columns/derivation.h"
 #include "engine/model/formats/c/file.h"
 #include "engine/model/formats/source_support.h"
@@ -15,18 +18,20 @@ namespace {
 
 class CFeatures {
  public:
-  CFeatures(const Schema& schema, CFile& file) : schema_(schema), file_(file) {
+  CFeatures(const Schema& schema, CFile& file) : schema_(schema), file_(file), rules_(cell_rules(schema, "C")) {
     for (const std::string& column : input_columns(schema)) places_.emplace(column, places_.size());
     file.need("cells");
     std::map<std::string, u32> missing;
     for (const std::string& spelling : schema.missing) missing.emplace(normal_form(spelling), 1);
     const std::string spellings = file.spellings("missing", missing);
+    const std::string blanks = word_list({missing_spellings().begin(), missing_spellings().end()});
     std::string tests = "isnan(value)";
     for (const double value : missing_values(schema)) tests += " || value == " + c_number(value);
     file.declare(
         fmt::format("\nstatic inline int $_is_declared_missing($_text text) {{ return $_find(text, {}, 0); }}\n"
-                    "static inline int $_stands_for_missing(double value) {{ return {}; }}\n",
-                    spellings, tests));
+                    "static inline int $_stands_for_missing(double value) {{ return {}; }}\n"
+                    "static inline int $_is_blank($_text text) {{ return $_spells_one_of(text, {}); }}\n",
+                    spellings, tests, blanks));
   }
 
   // Numbers and dates are read even where no tree needs them, so that a cell is bad here if the program finds it so.
@@ -34,10 +39,7 @@ class CFeatures {
     const Feature& feature = schema_.features[number];
     const std::string target = fmt::format("features[{}]", number);
     if (feature.categorical()) {
-      if (!needed) return;
-      const std::string text = text_of(feature.column);
-      file_.line("{} = $_find({}, {}, 0);", target, text,
-                 file_.spellings("spellings", numbered_spellings(feature.categories, 1)));
+      if (needed || feature.match == CategoryMatch::kCode) read_category(feature, target);
     } else if (feature.date_part == DatePart::kNotDate) {
       read_number(feature.column, target);
     } else {
@@ -55,29 +57,84 @@ class CFeatures {
   }
 
  private:
+  // A table that ends in NULL.
+  std::string word_list(const std::vector<std::string>& words) {
+    std::string& name = word_lists_[words];
+    if (!name.empty()) return name;
+    std::vector<std::string> items;
+    for (const std::string& word : words) items.push_back(c_string(word));
+    items.emplace_back("NULL");
+    return name = file_.table("char *const", "words", items);
+  }
+
   void read_number(const std::string& column, const std::string& target) {
     file_.need("numbers");
+    const CellRules& rules = rules_.at(column);
+    const auto mark = [](Decimal decimal) {
+      return decimal == Decimal::kPoint ? "'.'" : (decimal == Decimal::kComma ? "','" : "0");
+    };
+    const std::string units = word_list(unit_spellings(rules.notation.unit));
+    const std::vector<std::string> fields = {fmt::format("{{{}, {}, {}, {}, {}}}", mark(rules.lone_point),
+                                                         mark(rules.lone_comma), c_number(rules.plain_limit), units,
+                                                         word_list(rules.notation.missing_words))};
+    std::string& notation = notations_[fields.front()];
+    if (notation.empty()) notation = file_.table("$_notation", "written", fields);
     const std::size_t place = places_.at(column);
-    file_.line("if (!$_read_number(cells[{}], '.', &{})) return {};", place, target, place + 1);
+    file_.line("if (!$_read_number(cells[{}], {}, &{})) return {};", place, notation, target, place + 1);
+  }
+
+  void declare_zones() {
+    std::map<std::string, u32> shifted;  // by a day, so that none is negative
+    for (const auto& [minutes, names] : fixed_zones()) {
+      std::istringstream words{std::string(names)};
+      for (std::string name; words >> name;) shifted.emplace(name, 86400 + 60 * minutes);
+    }
+    const std::string zones = file_.spellings("zones", shifted);
+    file_.declare(
+        fmt::format("\n/* East of UTC; -1 for an unknown name. */\n"
+                    "static int $_zone_seconds($_text name) {{ return $_find(name, {}, 86399) - 86400; }}\n",
+                    zones));
   }
 
   void read_instant(const std::string& column) {
+    constexpr std::array<std::string_view, 4> kOrders = {"0", "'d'", "'m'", "'y'"};
     const std::size_t place = places_.at(column);
+    if (instants_.empty()) declare_zones();
     if (!instants_.insert(place).second) return;
     file_.need("dates");
+    const Notation& notation = rules_.at(column).notation;
     file_.line("double instant_{};", place);
-    file_.line("if (!$_read_instant(cells[{0}], 0, &instant_{0})) return {1};", place, place + 1);
+    file_.line("if (!$_read_instant(cells[{0}], {1}, {2}, &instant_{0})) return {3};", place,
+               kOrders[static_cast<std::size_t>(notation.date_order)], word_list(notation.missing_words), place + 1);
+  }
+
+  void need_room() {
+    file_.need("categories");
+    if (!std::exchange(has_room_, true)) file_.line("char room[448];");
+  }
+
+  void read_category(const Feature& feature, const std::string& target) {
+    need_room();
+    const std::string exact = file_.spellings("spellings", numbered_spellings(feature.categories, 1));
+    const std::vector<std::string> fields = {fmt::format("{{{}, {}, {}, {}}}", exact,
+                                                         file_.spellings("spellings", respelt_categories(feature)),
+                                                         feature.other_bin(), static_cast<int>(feature.match))};
+    const std::size_t place = places_.at(feature.column);
+    file_.line("if (({} = $_read_category(cells[{}], {}, room)) < 0) return {};", target, place,
+               file_.table("$_category_list", "list", fields), place + 1);
   }
 
   // An expression, whose value lasts until the next such is evaluated.
   std::string text_of(const std::string& column) {
-    file_.need("categories");
-    if (!std::exchange(has_room_, true)) file_.line("char room[448];");
-    return fmt::format("$_read_text(cells[{}], '.', room)", places_.at(column));
+    need_room();
+    return fmt::format("$_read_text(cells[{}], room)", places_.at(column));
   }
 
   const Schema& schema_;
   CFile& file_;
+  std::map<std::string, CellRules> rules_;
+  std::map<std::vector<std::string>, std::string> word_lists_;
+  std::map<std::string, std::string> notations_;
   std::unordered_map<std::string, std::size_t> places_;  // of the columns among the cells
   std::set<std::size_t> instants_;
   std::map<const void*, std::string> names_;  // of what several features share

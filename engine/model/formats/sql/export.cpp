@@ -76,8 +76,8 @@ std::vector<Sql> sql_raw_scores(const Model& model, SqlQuery& query) {
   std::size_t split_count = 0;
   for (const Tree& tree : model.trees) split_count += tree.nodes.size();
   if (query.is(SqlDialect::kDuckdb) && split_count > kDuckdbMostSplits) {
-    refuse_sql(fmt::format("it has {} splits, and the limit for DuckDB is {}, as each takes 14 kB of its memory", split_count,
-                           kDuckdbMostSplits));
+    refuse_sql(fmt::format("it has {} splits, and the limit for DuckDB is {}, as each takes 14 kB of its memory",
+                           split_count, kDuckdbMostSplits));
   }
   SqlFeatures features(model.schema, query);
   std::vector<std::vector<Sql>> terms(model.base_scores.size());

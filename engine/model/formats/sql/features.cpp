@@ -13,6 +13,14 @@ constexpr double kSqlInfinity = std::numeric_limits<double>::infinity();
 // Of digits, perhaps with a fraction; 0 for none.
 Sql digits_value(const Sql& text) { return sql("CAST('0' || {} AS DOUBLE PRECISION)", text); }
 
+// Of a number with a fraction: 2.50 and 2,5 become 2.5. Any other text stays something that no number is spelt as.
+Sql without_zeros(const Sql& text) {
+  return sql(
+      "CASE WHEN length({0}) - length(replace(replace({0}, ',', ''), '.', '')) = 1 AND lower({0}) = upper({0})"
+      " THEN rtrim(rtrim(replace({0}, ',', '.'), '0'), '.') ELSE {0} END",
+      text);
+}
+
 }  // namespace
 
 Sql SqlFeatures::trimmed(const std::string& column) const {
@@ -28,10 +36,74 @@ Sql SqlFeatures::is_declared_missing(const Sql& text) const {
 }
 
 // An IN list would do, but SQLite builds an index for each.
-Sql SqlFeatures::is_blank(const Sql& text) const {
-  return sql("{0} OR (length({1}) < 5 AND {2}({3}, '|' || replace(lower({1}), '|', '-') || '|') > 0)",
-             is_declared_missing(text), text, query_.is(SqlDialect::kSqlite) ? "instr" : "strpos",
-             query_.text("||na|n/a|#n/a|nan|-nan|null|none|?|\\n|"));
+Sql SqlFeatures::is_blank(const std::string& column, const Sql& text) const {
+  std::string words = fmt::format("|{}|", fmt::join(missing_spellings(), "|"));
+  for (const std::string& word : rules_.at(column).notation.missing_words) words += word + "|";
+  return sql("{} OR {}({}, '|' || replace(lower({}), '|', '||') || '|') > 0", is_declared_missing(text),
+             query_.is(SqlDialect::kSqlite) ? "instr" : "strpos", query_.text(words), text);
+}
+
+// `glob` has only *, classes in brackets and plain characters.
+Sql SqlFeatures::like(const Sql& text, std::string_view glob) const {
+  if (!query_.is(SqlDialect::kPostgres)) return sql("{} GLOB '{}'", text, glob);
+  std::string pattern;
+  for (const char mark : glob) pattern += mark == '*' ? ".*" : std::string(1, mark);
+  return matches(text, pattern);
+}
+
+// The cell's text without the unit and the marks that training saw. A column of a numeric type has none, and the text
+// of its 1.250 must not be taken for 1250.
+Sql SqlFeatures::plain_digits(const std::string& column) {
+  const CellRules& rules = rules_.at(column);
+  const std::string& unit = rules.notation.unit;
+  if (unit.empty() && rules.notation.decimal == Decimal::kUnknown) {
+    return query_.is(SqlDialect::kSqlite) ? trimmed(column) : query_.define(trimmed(column));
+  }
+  const Sql given = query_.define(trimmed(column));
+  const Sql is_text = query_.define(sql(query_.is(SqlDialect::kPostgres) ? "CAST(pg_typeof({}) AS TEXT) ~ 'text|char'"
+                                                                         : "lower(typeof({})) IN ('text', 'varchar')",
+                                        query_.column(column)));
+  Sql bare = given;
+  for (const std::string& spelling : unit_spellings(unit))
+    bare = sql("replace({}, {}, '')", bare, query_.text(spelling));
+  bare = query_.define(sql("replace(replace({}, ' ', ''), {}, '')", bare, query_.character(0x202F)));
+  bare = query_.define(
+      sql("CASE WHEN {0} THEN '-' || substr({1}, 2, length({1}) - 2) ELSE {1} END", like(bare, "[(]*[)]"), bare));
+  const Sql by_point = sql("CASE WHEN {0} OR {1} THEN replace({2}, ',', '') ELSE {2} END",
+                           like(bare, "*[0-9],[0-9][0-9][0-9]"), like(bare, "*[0-9],[0-9][0-9][0-9][.]*"), bare);
+  const Sql by_comma =
+      sql("CASE WHEN {0} AND NOT {1} OR {2} THEN replace(replace({3}, '.', ''), ',', '.') ELSE {3} END",
+          like(bare, "*,*"), like(bare, "*,*[.]*"),
+          rules.lone_point == Decimal::kComma
+              ? sql("{} AND NOT {}", like(bare, "*[0-9][.][0-9][0-9][0-9]"), like(sql("ltrim({}, '-')", bare), "0*"))
+              : sql("1 = 0"),
+          bare);
+  Sql digits = rules.notation.decimal == Decimal::kComma ? by_comma : by_point;
+  if (unit == "%") digits = sql("{} || CASE WHEN {} THEN 'e-2' ELSE '' END", digits, like(given, "*%*"));
+  return query_.define(
+      sql("CASE WHEN NOT {} OR {} THEN {} ELSE {} END", is_text, is_blank(column, given), given, digits));
+}
+
+// NULL where the cell is missing. Beside ISO 8601 it takes 20240305, 2024-03, 14:07 and, in training's order,
+// 05/03/2024.
+Sql SqlFeatures::iso_text(const std::string& column) {
+  const Sql given = query_.define(trimmed(column));
+  const DateOrder order = rules_.at(column).notation.date_order;
+  Sql text = sql("CASE WHEN {} THEN NULL", is_blank(column, given));
+  text +=
+      sql("\n    WHEN substr({0}, 3, 1) = ':' THEN '1970-01-01 ' || {0} WHEN length({0}) = 7 THEN {0} || '-01'", given);
+  text += sql(
+      "\n    WHEN length({0}) = 8 AND {1} THEN substr({0}, 1, 4) || '-' || substr({0}, 5, 2) || '-' || substr({0}, 7)",
+      given, like(given, "[12][0-9][0-9][0-9][01]*"));
+  const bool month_first = order == DateOrder::kMonthFirst;
+  text +=
+      sql("\n    WHEN {1} THEN substr({0}, 7, 4) || '-' || substr({0}, {2}, 2) || '-' || substr({0}, {3}, 2) || "
+          "substr({0}, 11)",
+          given,
+          like(given, fmt::format("[0-9][0-9]{0}[0-9][0-9]{0}[0-9][0-9][0-9][0-9]*",
+                                  month_first ? "[-/]" : (order == DateOrder::kDayFirst ? "[-/.]" : "[.]"))),
+          month_first ? 1 : 4, month_first ? 4 : 1);
+  return query_.define(sql("{} ELSE {} END", text, given));
 }
 
 // SQLite has no regular expressions.
@@ -41,11 +113,12 @@ Sql SqlFeatures::matches(const Sql& text, std::string_view pattern) const {
 
 Sql SqlFeatures::number_in(const std::string& column) {
   const bool sqlite = query_.is(SqlDialect::kSqlite);
-  const Sql cell = query_.column(column);
-  const Sql text = sqlite ? trimmed(column) : query_.define(trimmed(column));
+  const Sql text = plain_digits(column);
   Sql value = sql("CASE");
+  // SQLite's text of a number has only 15 digits.
+  const Sql cell = sqlite && text.stage > 0 ? query_.define(query_.column(column)) : query_.column(column);
   if (sqlite) value += sql(" WHEN typeof({0}) = 'real' OR typeof({0}) = 'integer' THEN CAST({0} AS REAL)", cell);
-  value += sql(" WHEN {} THEN NULL", is_blank(text));
+  value += sql(" WHEN {} THEN NULL", is_blank(column, text));
   value += sql(" WHEN lower({0}) = 'true' THEN 1 WHEN lower({0}) = 'false' THEN 0", text);
   if (sqlite) {
     // Its cast takes any text for 0. Its comparison converts only a text that is a number throughout.
@@ -69,11 +142,11 @@ const Sql& SqlFeatures::text_in(const std::string& column) {
   if (!result.text.empty()) return result;
   const Sql text = query_.define(sql("replace(replace({0}, {1} || {2}, {2}), {1}, {2})", trimmed(column),
                                      query_.character('\r'), query_.character('\n')));
-  Sql has_fraction = matches(text, "-?(0|[1-9][0-9]*)[.][0-9]*");
+  Sql has_fraction = matches(text, "-?(0|[1-9][0-9]*)[.]0?");
   Sql has_exponent = matches(text, "-?[1-9]([.][0-9]*[eE][+]?|[eE][+])[01]?[0-9]");
   if (query_.is(SqlDialect::kSqlite)) {
     const Sql is_number = sql("CAST({0} AS REAL) = {0} AND ltrim({0}, '-') NOT GLOB '0[0-9]*'", text);
-    has_fraction = sql("ltrim({0}, '-') GLOB '[0-9]*.*' AND {0} NOT GLOB '*[eE]*' AND {1}", text, is_number);
+    has_fraction = sql("(ltrim({0}, '-') GLOB '[0-9]*.' OR ltrim({0}, '-') GLOB '[0-9]*.0') AND {1}", text, is_number);
     has_exponent = sql("({0} GLOB '*.*[eE]*' OR {0} GLOB '*[eE]+*') AND {1}", text, is_number);
   }
   const Sql value = sql("CAST({} AS DOUBLE PRECISION)", text);
@@ -87,7 +160,8 @@ const Sql& SqlFeatures::text_in(const std::string& column) {
           has_exponent, value, text);
   result = query_.define(canonical);
   if (!schema_.missing.empty()) {
-    result = query_.define(sql("CASE WHEN {} THEN '' ELSE {} END", is_declared_missing(result), result));
+    result = query_.define(sql("CASE WHEN {} OR {} THEN '' ELSE {} END", is_declared_missing(result),
+                               is_declared_missing(without_zeros(result)), result));
   }
   return result;
 }
@@ -98,10 +172,7 @@ const Sql& SqlFeatures::text_in(const std::string& column) {
 const Sql& SqlFeatures::instant_in(const std::string& column) {
   Sql& result = instants_[column];
   if (!result.text.empty()) return result;
-  const Sql given = query_.define(trimmed(column));
-  const Sql text =
-      query_.define(sql("CASE WHEN {0} THEN NULL WHEN substr({1}, 3, 1) = ':' THEN '1970-01-01 ' || {1} ELSE {1} END",
-                        is_blank(given), given));
+  const Sql text = iso_text(column);
   const Sql tail = sql("ltrim(substr({}, 17), '0123456789:.')", text);
   const Sql seconds = sql("ltrim(substr(substr({0}, 1, length({0}) - length({1})), 17), ':')", text, tail);
   const Sql zone =
@@ -157,14 +228,31 @@ Sql SqlFeatures::number_of_text(const std::string& column, std::span<const std::
   return query_.look_up(text_in(column), numbers);
 }
 
+// As FeatureReader::read_categories.
+Sql SqlFeatures::category(const Feature& feature) {
+  const std::map<std::string, u32> respelt = respelt_categories(feature);
+  const std::map<std::string, double> numbers(respelt.begin(), respelt.end());
+  if (feature.match != CategoryMatch::kText) {
+    Sql value = number_in(feature.column);
+    if (feature.match == CategoryMatch::kCode) value = sql("trunc({})", value);
+    const Sql key =
+        query_.define(sql("CASE WHEN {0} = floor({0}) AND abs({0}) < 9e18 THEN CAST(CAST({0} AS BIGINT) AS TEXT) ELSE "
+                          "CAST({0} AS TEXT) END",
+                          value));
+    return sql("CASE WHEN {} IS NULL THEN 0 ELSE coalesce({}, {}) END", key, query_.look_up(key, numbers),
+               feature.other_bin());
+  }
+  const Sql& text = text_in(feature.column);
+  Sql choices = number_of_text(feature.column, feature.categories, 1);
+  if (!numbers.empty()) choices += sql(", {}", query_.look_up(query_.define(without_zeros(text)), numbers));
+  return sql("coalesce({}, CASE {} WHEN '' THEN 0 ELSE {} END)", choices, text, feature.other_bin());
+}
+
 const Sql& SqlFeatures::feature(u32 number) {
   Sql& result = features_[number];
   if (!result.text.empty()) return result;
   const Feature& wanted = schema_.features[number];
-  if (wanted.categorical()) {
-    return result = query_.define(
-               sql("CAST(coalesce({}, 0) AS INTEGER)", number_of_text(wanted.column, wanted.categories, 1)));
-  }
+  if (wanted.categorical()) return result = query_.define(sql("CAST({} AS INTEGER)", category(wanted)));
   return result = wanted.date_part == DatePart::kNotDate ? number_in(wanted.column) : date_part(wanted);
 }
 

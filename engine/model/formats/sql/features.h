@@ -6,6 +6,7 @@
 #include <string>
 
 #include "engine/columns/derivation.h"
+#include "engine/model/formats/source_support.h"
 #include "engine/model/formats/sql/query.h"
 
 namespace trainer {
@@ -13,7 +14,8 @@ namespace trainer {
 // Defines each term when it is first asked for. Keeps references to both arguments.
 class SqlFeatures {
  public:
-  SqlFeatures(const Schema& schema, SqlQuery& query) : schema_(schema), query_(query) {}
+  SqlFeatures(const Schema& schema, SqlQuery& query)
+      : schema_(schema), query_(query), rules_(cell_rules(schema, "SQL")) {}
 
   // A number, or NULL where it is missing. Of a categorical feature: the category's number, and never NULL.
   const Sql& feature(u32 number);
@@ -23,8 +25,12 @@ class SqlFeatures {
  private:
   [[nodiscard]] Sql trimmed(const std::string& column) const;
   [[nodiscard]] Sql is_declared_missing(const Sql& text) const;
-  [[nodiscard]] Sql is_blank(const Sql& text) const;
+  [[nodiscard]] Sql is_blank(const std::string& column, const Sql& text) const;
   [[nodiscard]] Sql matches(const Sql& text, std::string_view pattern) const;
+  [[nodiscard]] Sql like(const Sql& text, std::string_view glob) const;
+  Sql plain_digits(const std::string& column);
+  Sql iso_text(const std::string& column);
+  Sql category(const Feature& feature);
   Sql number_in(const std::string& column);
   const Sql& text_in(const std::string& column);
   const Sql& instant_in(const std::string& column);
@@ -33,6 +39,7 @@ class SqlFeatures {
 
   const Schema& schema_;
   SqlQuery& query_;
+  std::map<std::string, CellRules> rules_;
   std::map<u32, Sql> features_;
   std::map<std::string, Sql> texts_;
   std::map<std::string, Sql> instants_;
