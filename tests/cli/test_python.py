@@ -216,3 +216,12 @@ def test_scikit_learns_checks_pass(kind):
     results = check_estimator(estimator, expected_failed_checks=EXPECTED_FAILURES, on_fail=None)
     assert [f"{each['check_name']}: {each['exception']!r}" for each in results if each["status"] == "failed"] == []
     assert sum(each["status"] == "passed" for each in results) > 35
+
+
+def test_a_preset_gives_the_command_lines_model_and_decisions_are_keys(trainer, frame):
+    frame.assign(y=frame.y > 4).to_csv(trainer.folder / "train.csv", index=False)
+    trainer.train(train={"objective": "binary", "preset": "good", "num_iterations": 8}, decision={"threshold": 0.9})
+    X = frame.drop(columns="y")
+    estimator = Classifier(**KEYS, preset="good", threshold=0.9).fit(X, frame.y > 4)
+    assert saved(estimator, trainer) == trainer.bytes()
+    assert estimator.predict(X).tolist() == (estimator.predict_proba(X)[:, 1] >= 0.9).tolist()

@@ -250,3 +250,35 @@ def test_a_time_zone_is_refused_with_the_way_that_works(trainer):
     trainer.table("train.csv", {"at": [f"2024-03-05 {hour % 24:02}:00" for hour in range(99)], "y": list(range(99))})
     trainer.train(data={"time_zone": "Europe/Berlin"}, train={"objective": "regression", "num_iterations": 1})
     assert "libtrainer" in trainer.error("export", "model.bin", "--format", "c", code=2)
+
+
+def shop_table(count, seed):
+    rng, words = random.Random(seed), ["good", "Bad", "fine", "awful", "größer", "so-so", "very", "not", "tea", "42"]
+    rows = []
+    for _ in range(count):
+        shop, size, x, z = rng.randrange(80), rng.randrange(4), rng.gauss(0, 1), rng.gauss(0, 1)
+        note = " ".join(rng.choices(words, k=rng.randrange(40)))
+        y = (shop * 7 + size * shop) % 5 + 3 * (x > z) + note.count("good") - note.count("Bad") + len(note) / 50
+        rows.append({"shop": f"{KINDS[shop % 13]}{shop}", "size": size, "x": x, "z": z, "note": note, "y": y})
+        rows[-1] |= dict.fromkeys(rng.sample(["shop", "size", "x"], rng.random() < 0.1))
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+@pytest.mark.parametrize("note", ["ignore", "text"])
+def test_derived_features_and_blends_are_built_in(trainer, postgres, note):
+    trainer.table("train.csv", shop_table(1200, 1))
+    data = {note: ["note"], "target_statistics": ["shop", ["shop", "size"]]}
+    trainer.train(data=data, train={"preset": "best" if note == "ignore" else "good", "num_iterations": 25})
+    used = " ".join(feature["name"] for feature in trainer.inspect()["features"] if feature["splits"])
+    assert ".effect" in used and (".words" in used) == (note == "text")
+    table = shop_table(100, 2)
+    table["shop"][0], table["size"][1] = "never seen", 9
+    wanted = predicted(trainer, table)
+    assert_same(ExportedC(trainer).table(table), wanted)
+    assert_same(LibraryCells(trainer).table(table), wanted)
+    assert_same(load(trainer.folder / "model.bin").predict_columns(pd.DataFrame(table)), wanted)
+    if note == "text":
+        flags = ["--format", "sql", "--dialect", "duckdb", "--table", "t"]
+        assert "--format c" in trainer.error("export", "model.bin", *flags, code=2)
+    for dialect in DIALECTS if note == "ignore" else []:
+        assert_same(run_sql(trainer, dialect, table, postgres), wanted)

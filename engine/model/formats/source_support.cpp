@@ -20,6 +20,10 @@ std::vector<bool> needed_features(const Model& model) {
   for (const Tree& tree : model.trees) {
     for (const Node& node : tree.nodes) needed[node.feature] = true;
   }
+  for (std::size_t feature = 0; feature < needed.size(); ++feature) {
+    if (!needed[feature]) continue;
+    for (const u32 input : input_features(model.schema.features[feature])) needed[input] = true;
+  }
   return needed;
 }
 

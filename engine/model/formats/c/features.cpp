@@ -38,7 +38,9 @@ class CFeatures {
   void add(u32 number, bool needed) {
     const Feature& feature = schema_.features[number];
     const std::string target = fmt::format("features[{}]", number);
-    if (feature.categorical()) {
+    if (feature.derived) {
+      if (needed) add_derived(feature, target);
+    } else if (feature.categorical()) {
       if (needed || feature.match == CategoryMatch::kCode) read_category(feature, target);
     } else if (feature.date_part == DatePart::kNotDate) {
       read_number(feature.column, target);
@@ -128,6 +130,65 @@ class CFeatures {
   std::string text_of(const std::string& column) {
     need_room();
     return fmt::format("$_read_text(cells[{}], room)", places_.at(column));
+  }
+
+  std::string level_of(const Levels& key) {
+    const auto [known, is_new] = names_.try_emplace(&key, fmt::format("level_{}", names_.size()));
+    if (!is_new) return known->second;
+    if (key.texts.empty()) {
+      file_.line("const int32_t {} = $_number_level(features[{}], {}, {});", known->second, key.feature,
+                 file_.numbers("levels", key.numbers), key.numbers.size());
+    } else {
+      const std::string text = text_of(schema_.features[key.feature].column);
+      file_.line("const int32_t {} = $_find({}, {}, -1);", known->second, text,
+                 file_.spellings("spellings", numbered_spellings(key.texts, 0)));
+    }
+    return known->second;
+  }
+
+  void add_lookup(const Derivation& derived, const std::string& target) {
+    file_.need("lookups");
+    const LevelTable& table = *derived.table;
+    std::vector<std::string> levels;
+    for (const auto& key : table.keys) levels.push_back(level_of(*key));
+    std::string& entries = names_[&table];
+    if (entries.empty()) entries = file_.wholes("int32_t", "entries", table.entries);
+    file_.line("{{ const int32_t levels[] = {{{}}}; {} = $_look_up(levels, {}, {}, {}, {}); }}",
+               fmt::join(levels, ", "), target, levels.size(), entries, table.count(),
+               file_.numbers("values", derived.values));
+  }
+
+  void add_words(const Feature& feature, const std::string& target) {
+    const std::string text = text_of(feature.column);
+    file_.need("words");
+    const Vocabulary& terms = *feature.derived->vocabulary;
+    std::string& name = names_[&terms];
+    if (name.empty()) {
+      const std::string hashes = file_.wholes("uint32_t", "hashes", terms.hashes);
+      const std::vector<std::string> fields = {fmt::format(
+          "{{{}, {}, {}, {:d}}}", hashes, file_.numbers("rarities", terms.rarities), terms.hashes.size(), terms.grams)};
+      name = file_.table("$_vocabulary", "terms", fields);
+    }
+    file_.line("{{ unsigned char seen[{}] = {{0}}; {} = $_word_score({}, {}, {}, seen); }}",
+               terms.hashes.size() / 8 + 1, target, text, name, file_.numbers("values", feature.derived->values));
+  }
+
+  void add_derived(const Feature& feature, const std::string& target) {
+    const Derivation& derived = *feature.derived;
+    switch (derived.kind) {
+      case Derivation::Kind::kLookup:
+        return add_lookup(derived, target);
+      case Derivation::Kind::kWords:
+        return add_words(feature, target);
+      case Derivation::Kind::kLength:
+        return file_.line("for ($_text text = {}; $_next(&text);) ++{};", text_of(feature.column), target);
+      case Derivation::Kind::kSum:
+        for (std::size_t input = 0; input < derived.inputs.size(); ++input) {
+          file_.line("if (isfinite(features[{0}])) {1} += (features[{0}] - {2}) * {3};", derived.inputs[input], target,
+                     c_number(derived.centres[input]), c_number(derived.values[input]));
+        }
+        return file_.line("if (!isfinite({0})) {0} = 0;", target);
+    }
   }
 
   const Schema& schema_;

@@ -228,6 +228,55 @@ Sql SqlFeatures::number_of_text(const std::string& column, std::span<const std::
   return query_.look_up(text_in(column), numbers);
 }
 
+// As text; NULL where training did not see the value.
+const Sql& SqlFeatures::level(const Levels& key) {
+  Sql& result = levels_[&key];
+  if (!result.text.empty()) return result;
+  Sql number;
+  if (key.texts.empty()) {
+    const Sql& value = feature(key.feature);
+    number = sql("CASE WHEN {} IS NULL THEN {}", value, key.numbers.size());
+    for (std::size_t place = 0; place < key.numbers.size(); ++place) {
+      number += sql(" WHEN {} = {} THEN {}", value, query_.number(key.numbers[place]), place);
+    }
+    number += sql(" END");
+  } else {
+    number = number_of_text(schema_.features[key.feature].column, key.texts, 0);
+  }
+  return result = query_.define(sql("CAST(CAST({} AS INTEGER) AS TEXT)", number));
+}
+
+Sql SqlFeatures::derived(const Feature& feature) {
+  const Derivation& derivation = *feature.derived;
+  if (derivation.kind == Derivation::Kind::kWords) {
+    refuse_sql(fmt::format("{} is a score of the words in {}; put that column in data.ignore to do without",
+                           in_quotes(feature.name), in_quotes(feature.column)));
+  }
+  if (derivation.kind == Derivation::Kind::kLength) {
+    const char* const length = query_.is(SqlDialect::kDuckdb) ? "strlen({})" : "octet_length({})";
+    return sql("CAST({} AS DOUBLE PRECISION)",
+               sql(query_.is(SqlDialect::kSqlite) ? "length(CAST({} AS BLOB))" : length, text_in(feature.column)));
+  }
+  if (derivation.kind == Derivation::Kind::kSum) {
+    std::vector<Sql> terms;
+    for (std::size_t input = 0; input < derivation.inputs.size(); ++input) {
+      terms.push_back(sql("CASE WHEN abs({0}) < {1} THEN ({0} - {2}) * {3} ELSE 0 END",
+                          this->feature(derivation.inputs[input]), query_.number(kSqlInfinity),
+                          query_.number(derivation.centres[input]), query_.number(derivation.values[input])));
+    }
+    return sql("CASE WHEN abs({0}) < {1} THEN {0} ELSE 0 END", query_.define(sql_sum(terms)),
+               query_.number(kSqlInfinity));
+  }
+  const LevelTable& table = *derivation.table;
+  Sql key;
+  for (const auto& levels : table.keys) key += sql(key.text.empty() ? "{}" : " || ' ' || {}", level(*levels));
+  std::map<std::string, double> values;
+  for (std::size_t entry = 0; entry < table.count(); ++entry) {
+    values.emplace(fmt::format("{}", fmt::join(table.entry(entry), " ")), derivation.values[entry]);
+  }
+  return sql("coalesce({}, 0)", query_.look_up(table.keys.size() == 1 ? key : query_.define(key), values));
+}
+
 // As FeatureReader::read_categories.
 Sql SqlFeatures::category(const Feature& feature) {
   const std::map<std::string, u32> respelt = respelt_categories(feature);
@@ -252,6 +301,7 @@ const Sql& SqlFeatures::feature(u32 number) {
   Sql& result = features_[number];
   if (!result.text.empty()) return result;
   const Feature& wanted = schema_.features[number];
+  if (wanted.derived) return result = query_.define(derived(wanted));
   if (wanted.categorical()) return result = query_.define(sql("CAST({} AS INTEGER)", category(wanted)));
   return result = wanted.date_part == DatePart::kNotDate ? number_in(wanted.column) : date_part(wanted);
 }

@@ -36,6 +36,8 @@ class SqlFeatures {
   const Sql& instant_in(const std::string& column);
   Sql date_part(const Feature& feature);
   Sql number_of_text(const std::string& column, std::span<const std::string> texts, u32 first);
+  const Sql& level(const Levels& key);
+  Sql derived(const Feature& feature);
 
   const Schema& schema_;
   SqlQuery& query_;
@@ -43,6 +45,7 @@ class SqlFeatures {
   std::map<u32, Sql> features_;
   std::map<std::string, Sql> texts_;
   std::map<std::string, Sql> instants_;
+  std::map<const Levels*, Sql> levels_;
 };
 
 }  // namespace trainer
