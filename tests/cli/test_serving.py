@@ -84,15 +84,15 @@ def test_each_json_line_is_answered_and_a_bad_one_ends_nothing(job, wanted):
 
 
 def test_bad_rows_get_their_messages_and_the_others_their_predictions(job, wanted):
-    bad = {700: (b"many,north", '"many" is not a number'), 701: (b"1,2,3", "has 4 cells"), 1999: (b"1,\xff", "UTF-8")}
-    lines = [b"%d," % row + bad.get(row, (b"0.9,south",))[0] for row in range(2000)]
+    bad = {700: (b"many,north", '"many" is not a number'), 701: (b"1,2,3", "has 4 cells"), 7999: (b"1,\xff", "UTF-8")}
+    lines = [b"%d," % row + bad.get(row, (b"0.9,south",))[0] for row in range(8000)]
     job.write("bad.csv", b"\n".join([b"id,a,region", *lines, b""]))
     flags = ["predict", "model.bin", "bad.csv", "--keep", "id", "--raw"]
     job.error(*flags, code=3)
     result = job.run(*flags, "--on-error", "row")
-    assert "3 of 2000 rows have no prediction" in result.stderr
+    assert "3 of 8000 rows have no prediction" in result.stderr
     header, *rows = csv.reader(io.StringIO(result.stdout))
-    assert header == ["id", "prediction", "raw", "error"] and len(rows) == 2000
+    assert header == ["id", "prediction", "raw", "error"] and len(rows) == 8000
     for number, row in enumerate(rows):
         if number in bad:
             assert row[1:3] == ["", ""] and f"line {number + 2}" in row[3] and bad[number][1] in row[3]

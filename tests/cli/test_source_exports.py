@@ -215,7 +215,9 @@ def test_transform_writes_what_the_lightgbm_export_takes(plain):
     plain.run("transform", "model.bin", "new.csv", "--keep", "y", "-o", "features.parquet")
     features = pd.read_parquet(plain.folder / "features.parquet").drop(columns="y")
     assert list(features) == [feature["name"] for feature in plain.inspect()["features"]]
-    categories = features.astype(dict.fromkeys(features.select_dtypes(exclude="number"), "category"))
+    categories = features.astype(
+        {each["name"]: "category" for each in plain.inspect()["features"] if "categories" in each}
+    )
     np.testing.assert_allclose(booster.predict(categories), wanted, atol=1e-9)
     plain.run("transform", "model.bin", "new.csv", "--codes", "-o", "codes.csv")
     codes = pd.read_csv(plain.folder / "codes.csv", float_precision="round_trip").to_numpy(float)

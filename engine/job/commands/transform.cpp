@@ -1,10 +1,12 @@
 // Writes the features that a model's trees see.
+#include <algorithm>
 #include <cmath>
 
 #include "engine/base/parallel.h"
 #include "engine/columns/row_reader.h"
 #include "engine/job/commands.h"
 #include "engine/job/outputs.h"
+#include "engine/model/formats/export_support.h"
 #include "engine/model/model_file.h"
 #include "engine/read/table.h"
 
@@ -12,6 +14,18 @@ namespace trainer {
 namespace {
 
 constexpr std::size_t kFeatureCellsPerTask = 8192;
+
+// Categories get the type under which the LightGBM export lists them.
+OutputColumn feature_column(const Feature& feature, bool codes) {
+  if (!feature.categorical()) return {feature.name, "DOUBLE"};
+  if (codes) return {feature.name, "INTEGER"};
+  if (feature.categories.empty() || !categories_are_values(feature)) return {feature.name};
+  if (parse_boolean(feature.categories.front())) return {feature.name, "BOOLEAN", true};
+  const auto is_whole = [](const std::string& text) {
+    return text.size() <= 18 && text.find_first_of(".e") == std::string::npos;
+  };
+  return {feature.name, std::ranges::all_of(feature.categories, is_whole) ? "BIGINT" : "DOUBLE", true};
+}
 
 void add_feature_cell(const Feature& feature, double value, bool codes, RowCells& cells) {
   if (feature.categorical() ? value == 0 : std::isnan(value)) {
@@ -40,9 +54,7 @@ void transform_with_model(const std::string& model, const PredictRequest& reques
 
   std::vector<OutputColumn> columns = kept_output(reader, request.columns.keep);
   const std::size_t kept_count = columns.size();
-  for (const Feature& feature : schema.features) {
-    columns.push_back({feature.name, !feature.categorical() ? "DOUBLE" : (codes ? "INTEGER" : "")});
-  }
+  for (const Feature& feature : schema.features) columns.push_back(feature_column(feature, codes));
   AtomicFile file(request.output);
   const std::unique_ptr<TableWriter> writer = make_table_writer(columns, style, file);
   const std::size_t width = schema.features.size();

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "engine/base/log.h"
@@ -35,6 +37,14 @@ void warn_of_date_parts(const Schema& schema, std::string_view format) {
   if (names.empty()) return;
   warn(Fault::kData, "{} cannot {}, so the caller must compute {:?} as numbers, as `trainer transform` does", format,
        has_derived_features(schema) ? "derive features" : "read dates", fmt::join(names, ", "));
+}
+
+bool categories_are_values(const Feature& feature) {
+  const auto is_boolean = [](const std::string& text) { return text == "true" || text == "false"; };
+  const auto is_number = [](const std::string& text) {
+    return text.find_first_not_of("0123456789+-.e") == std::string::npos && nlohmann::json::accept(text);
+  };
+  return std::ranges::all_of(feature.categories, is_boolean) || std::ranges::all_of(feature.categories, is_number);
 }
 
 void warn_of_lost_splits(const Model& model, std::string_view reason, const std::function<bool(const Node&)>& is_lost) {

@@ -17,6 +17,9 @@ std::vector<std::string> export_names(const Schema& schema, const std::function<
 // No other runtime turns dates into features, or derives any.
 void warn_of_date_parts(const Schema& schema, std::string_view format);
 
+// Whether all are numbers or all are booleans. pandas reads such a column as values, and would match none to text.
+bool categories_are_values(const Feature& feature);
+
 // Warns, once, of the features with a split that `is_lost`.
 void warn_of_lost_splits(const Model& model, std::string_view reason, const std::function<bool(const Node&)>& is_lost);
 

@@ -121,16 +121,10 @@ std::string tree_text(Tree tree, std::size_t number) {
   return text + category_lines + linear_lines(tree) + "shrinkage=1\n\n\n";
 }
 
-// pandas reads a column of numbers or booleans as such, and would then match none of them to text.
 nlohmann::json category_list(const Feature& feature) {
+  if (!categories_are_values(feature)) return feature.categories;
   nlohmann::json values = nlohmann::json::array();
-  for (const std::string& category : feature.categories) {
-    const bool may_be_value =
-        category == "true" || category == "false" || category.find_first_not_of("0123456789+-.e") == std::string::npos;
-    if (!may_be_value || !nlohmann::json::accept(category)) return feature.categories;
-    values.push_back(nlohmann::json::parse(category));
-    if (values.back().is_boolean() != values.front().is_boolean()) return feature.categories;
-  }
+  for (const std::string& category : feature.categories) values.push_back(nlohmann::json::parse(category));
   return values;
 }
 

@@ -27,25 +27,25 @@ std::vector<bool> needed_features(const Model& model) {
   return needed;
 }
 
-std::map<std::string, u32> numbered_spellings(std::span<const std::string> texts, u32 first) {
+std::map<std::string, u32> numbered_spellings(std::span<const std::string> texts) {
   std::map<std::string, u32> numbers;
   for (u32 place = 0; place < texts.size(); ++place) {
     const std::string& text = texts[place];
     if (text.find('\0') != std::string::npos) continue;
-    numbers.emplace(text, first + place);
+    numbers.emplace(text, place + 1);
     if (is_ascii(text)) continue;
     const std::unique_ptr<void, decltype(&std::free)> decomposed(
         utf8proc_NFD(reinterpret_cast<const utf8proc_uint8_t*>(text.c_str())), std::free);
     const auto* const spelling = static_cast<const char*>(decomposed.get());
-    if (spelling != nullptr && normal_form(spelling) == text) numbers.emplace(spelling, first + place);
+    if (spelling != nullptr && normal_form(spelling) == text) numbers.emplace(spelling, place + 1);
   }
   return numbers;
 }
 
-std::map<std::string, u32> respelt_categories(const Feature& feature) {
+std::map<std::string, u32> respelt_categories(std::span<const std::string> categories) {
   std::map<std::string, u32> bins;
-  for (u32 place = 0; place < feature.categories.size(); ++place) {
-    const std::string& text = feature.categories[place];
+  for (u32 place = 0; place < categories.size(); ++place) {
+    const std::string& text = categories[place];
     const Decimal decimal = text.find(',') == std::string::npos ? Decimal::kPoint : Decimal::kComma;
     if (!parse_plain_number(text, decimal == Decimal::kPoint ? '.' : ',')) continue;
     const auto [entry, added] = bins.emplace(canonical_category(text, decimal), place + 1);

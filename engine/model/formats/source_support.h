@@ -14,12 +14,12 @@ namespace trainer {
 // By feature: whether a split reads it, or a derived feature that a split reads.
 std::vector<bool> needed_features(const Model& model);
 
-// Each of `texts` with `first` plus its place. Neither language can compose Unicode, so decomposed spellings are listed
+// Each of `texts` with its place, from 1. Neither language can compose Unicode, so decomposed spellings are listed
 // too. Texts with a NUL are left out, as no cell can hold one there.
-std::map<std::string, u32> numbered_spellings(std::span<const std::string> texts, u32 first);
+std::map<std::string, u32> numbered_spellings(std::span<const std::string> texts);
 
 // The numbers that exactly one category spells, in their plainest spelling, each with its bin. See CategoryFinder.
-std::map<std::string, u32> respelt_categories(const Feature& feature);
+std::map<std::string, u32> respelt_categories(std::span<const std::string> categories);
 
 // How a cell of one column is read when it comes alone.
 struct CellRules {

@@ -115,15 +115,22 @@ class CFeatures {
     if (!std::exchange(has_room_, true)) file_.line("char room[448];");
   }
 
-  void read_category(const Feature& feature, const std::string& target) {
+  // An expression, as $_read_category describes it.
+  std::string category_of(const std::string& column, std::span<const std::string> categories, u32 other = 0,
+                          CategoryMatch match = CategoryMatch::kText) {
     need_room();
-    const std::string exact = file_.spellings("spellings", numbered_spellings(feature.categories, 1));
+    const std::string exact = file_.spellings("spellings", numbered_spellings(categories));
     const std::vector<std::string> fields = {fmt::format("{{{}, {}, {}, {}}}", exact,
-                                                         file_.spellings("spellings", respelt_categories(feature)),
-                                                         feature.other_bin(), static_cast<int>(feature.match))};
-    const std::size_t place = places_.at(feature.column);
-    file_.line("if (({} = $_read_category(cells[{}], {}, room)) < 0) return {};", target, place,
-               file_.table("$_category_list", "list", fields), place + 1);
+                                                         file_.spellings("spellings", respelt_categories(categories)),
+                                                         other, static_cast<int>(match))};
+    return fmt::format("$_read_category(cells[{}], {}, room)", places_.at(column),
+                       file_.table("$_category_list", "list", fields));
+  }
+
+  void read_category(const Feature& feature, const std::string& target) {
+    file_.line("if (({} = {}) < 0) return {};", target,
+               category_of(feature.column, feature.categories, feature.other_bin(), feature.match),
+               places_.at(feature.column) + 1);
   }
 
   // An expression, whose value lasts until the next such is evaluated.
@@ -139,9 +146,8 @@ class CFeatures {
       file_.line("const int32_t {} = $_number_level(features[{}], {}, {});", known->second, key.feature,
                  file_.numbers("levels", key.numbers), key.numbers.size());
     } else {
-      const std::string text = text_of(schema_.features[key.feature].column);
-      file_.line("const int32_t {} = $_find({}, {}, -1);", known->second, text,
-                 file_.spellings("spellings", numbered_spellings(key.texts, 0)));
+      file_.line("const int32_t {} = {} - 1;", known->second,
+                 category_of(schema_.features[key.feature].column, key.texts));
     }
     return known->second;
   }

@@ -218,14 +218,19 @@ Sql SqlFeatures::date_part(const Feature& feature) {
   return query_.define(sql("CAST({} AS DOUBLE PRECISION)", part));
 }
 
-Sql SqlFeatures::number_of_text(const std::string& column, std::span<const std::string> texts, u32 first) {
-  const std::map<std::string, u32> spellings = numbered_spellings(texts, first);
+// As CategoryFinder, with NULL for none.
+Sql SqlFeatures::number_of_text(const std::string& column, std::span<const std::string> texts) {
+  const std::map<std::string, u32> spellings = numbered_spellings(texts);
   std::map<std::string, double> numbers(spellings.begin(), spellings.end());
   // SQLite stores booleans as numbers.
   for (const auto& [word, digit] : {std::pair{"true", "1"}, std::pair{"false", "0"}}) {
     if (query_.is(SqlDialect::kSqlite) && numbers.contains(word)) numbers.emplace(digit, numbers[word]);
   }
-  return query_.look_up(text_in(column), numbers);
+  const Sql exact = query_.look_up(text_in(column), numbers);
+  const std::map<std::string, u32> respelt = respelt_categories(texts);
+  if (respelt.empty()) return exact;
+  const Sql plainest = query_.define(without_zeros(text_in(column)));
+  return sql("coalesce({}, {})", exact, query_.look_up(plainest, {respelt.begin(), respelt.end()}));
 }
 
 // As text; NULL where training did not see the value.
@@ -241,7 +246,7 @@ const Sql& SqlFeatures::level(const Levels& key) {
     }
     number += sql(" END");
   } else {
-    number = number_of_text(schema_.features[key.feature].column, key.texts, 0);
+    number = sql("{} - 1", number_of_text(schema_.features[key.feature].column, key.texts));
   }
   return result = query_.define(sql("CAST(CAST({} AS INTEGER) AS TEXT)", number));
 }
@@ -279,9 +284,9 @@ Sql SqlFeatures::derived(const Feature& feature) {
 
 // As FeatureReader::read_categories.
 Sql SqlFeatures::category(const Feature& feature) {
-  const std::map<std::string, u32> respelt = respelt_categories(feature);
-  const std::map<std::string, double> numbers(respelt.begin(), respelt.end());
   if (feature.match != CategoryMatch::kText) {
+    const std::map<std::string, u32> respelt = respelt_categories(feature.categories);
+    const std::map<std::string, double> numbers(respelt.begin(), respelt.end());
     Sql value = number_in(feature.column);
     if (feature.match == CategoryMatch::kCode) value = sql("trunc({})", value);
     const Sql key =
@@ -291,10 +296,8 @@ Sql SqlFeatures::category(const Feature& feature) {
     return sql("CASE WHEN {} IS NULL THEN 0 ELSE coalesce({}, {}) END", key, query_.look_up(key, numbers),
                feature.other_bin());
   }
-  const Sql& text = text_in(feature.column);
-  Sql choices = number_of_text(feature.column, feature.categories, 1);
-  if (!numbers.empty()) choices += sql(", {}", query_.look_up(query_.define(without_zeros(text)), numbers));
-  return sql("coalesce({}, CASE {} WHEN '' THEN 0 ELSE {} END)", choices, text, feature.other_bin());
+  const Sql number = number_of_text(feature.column, feature.categories);
+  return sql("coalesce({}, CASE {} WHEN '' THEN 0 ELSE {} END)", number, text_in(feature.column), feature.other_bin());
 }
 
 const Sql& SqlFeatures::feature(u32 number) {

@@ -35,7 +35,7 @@ class SqlFeatures {
   const Sql& text_in(const std::string& column);
   const Sql& instant_in(const std::string& column);
   Sql date_part(const Feature& feature);
-  Sql number_of_text(const std::string& column, std::span<const std::string> texts, u32 first);
+  Sql number_of_text(const std::string& column, std::span<const std::string> texts);
   const Sql& level(const Levels& key);
   Sql derived(const Feature& feature);
 
