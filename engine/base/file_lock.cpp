@@ -3,6 +3,7 @@
 #include "engine/base/file_lock.h"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -43,7 +44,7 @@ FileLock::FileLock(const std::string& path) {
   if (claim_byte(folder_, place)) return;
   info("another run is writing {}; waiting until it ends", path);
   // Two that stepped back together must not come back together.
-  const std::chrono::milliseconds pause(20 + ::gettid() % 30);
+  const std::chrono::milliseconds pause(20 + ::syscall(SYS_gettid) % 30);
   while (!claim_byte(folder_, place)) {
     if (stop_request().is_made()) {
       ::close(folder_);
