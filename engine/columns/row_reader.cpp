@@ -283,7 +283,7 @@ struct RowReader::State {
       const BatchSlice slice(columns, begin, end);
       reader.read(slice, open->features, [](const FeatureValues&) {});
       std::vector<double> offsets(end - begin);
-      if (open->init_score != kNone) read_role(slice, open->init_score, Role::kInitScore, CellType::kNumber, offsets);
+      if (open->init_score != kNone) read_offsets(slice, open->init_score, offset_role(schema), {}, offsets);
     } catch (const Error& error) {
       if (end - begin > 1) {
         find_faults(columns, begin, (begin + end) / 2, faults);

@@ -22,6 +22,9 @@ std::vector<std::string> result_names(const Model& model) {
   std::vector<std::string> names;
   if (model.has_several_classes()) {
     for (const std::string& name : model.schema.classes) names.push_back("p_" + name);
+  } else if (!model.schema.more_labels.empty()) {
+    names.push_back("prediction:" + model.schema.label);
+    for (const std::string& label : model.schema.more_labels) names.push_back("prediction:" + label);
   } else {
     names.emplace_back("prediction");
   }

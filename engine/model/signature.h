@@ -12,7 +12,7 @@ namespace trainer {
 // The columns that a prediction reads, each once: those of the features, and then the init_score.
 std::vector<std::string> input_columns(const Schema& schema);
 
-// The numbers that a prediction gives, named as `predict` names them: "prediction" or one for each class, then
+// The numbers that a prediction gives, named as `predict` names them: "prediction" or one for each class or label, then
 // the quantiles, "decision", then "lower" and "upper". The decision is 1 for the positive class, and otherwise 0.
 std::vector<std::string> result_names(const Model& model);
 

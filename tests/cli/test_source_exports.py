@@ -69,6 +69,8 @@ MODELS = {
         "quantile",
         {"train": {"alpha": [0.45, 0.5, 0.9], "num_iterations": 10}, "decision": {"coverage": 0.7}},
     ),
+    "exposure": ("poisson", {"data": {"exposure": "base"}}),
+    "labels": ("regression", {"data": {"label": ["y", "base"]}, "train": {"num_iterations": 10}}),
     "offset": ("poisson", {"data": {"init_score": "base"}}),
     "forest": ("regression", {"train": {"boosting": "rf", "bagging_fraction": 0.5, "bagging_freq": 1}}),
     "isotonic": ("binary", {"decision": {"calibrate": "isotonic", "threshold": {"maximize": "f1"}}}),

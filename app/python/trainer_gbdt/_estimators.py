@@ -203,7 +203,9 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Floats:
-        return self.predict_columns(X)["prediction"]
+        """[row], or [row, label] for a loaded model of several labels."""
+        columns = self.predict_columns(X)
+        return columns["prediction"] if "prediction" in columns else np.column_stack([*columns.values()])
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]

@@ -55,6 +55,7 @@ class CFeatures {
     file_.line("double offset = 0;");
     if (schema_.init_score.empty()) return;
     read_number(schema_.init_score, "offset");
+    if (schema_.init_score_is_exposure) file_.line("offset = log(offset);");
     file_.line("if (!isfinite(offset)) return {};", places_.at(schema_.init_score) + 1);
   }
 

@@ -312,6 +312,10 @@ const Sql& SqlFeatures::feature(u32 number) {
 Sql SqlFeatures::offset() {
   if (schema_.init_score.empty()) return sql("0");
   const Sql value = number_in(schema_.init_score);
+  if (schema_.init_score_is_exposure) {
+    return sql("CASE WHEN {0} > 0 AND {0} < {1} THEN ln({0}) ELSE {2} END", value, query_.number(kSqlInfinity),
+               query_.failure(fmt::format("{} must hold positive numbers", in_quotes(schema_.init_score)), value));
+  }
   return sql("CASE WHEN abs({0}) < {1} THEN {0} ELSE {2} END", value, query_.number(kSqlInfinity),
              query_.failure(fmt::format("{} must hold finite numbers", in_quotes(schema_.init_score)), value));
 }
