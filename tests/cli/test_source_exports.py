@@ -286,3 +286,11 @@ def test_derived_features_and_blends_are_built_in(trainer, postgres, note):
         assert "--format c" in trainer.error("export", "model.bin", *flags, code=2)
     for dialect in DIALECTS if note == "ignore" else []:
         assert_same(run_sql(trainer, dialect, table, postgres), wanted)
+
+
+def test_linear_leaves_are_refused_by_the_exports_and_carried_by_the_library(trainer):
+    train(trainer, "regression", train={"linear_tree": True, "num_iterations": 5})
+    for flags in (["c"], ["sql", "--dialect", "sqlite", "--table", "t"]):
+        assert "linear leaves" in trainer.error("export", "model.bin", "--format", *flags, code=2)
+    table = made_table(50, 2)
+    assert_same(LibraryCells(trainer).table(table), predicted(trainer, table))

@@ -13,14 +13,14 @@ namespace trainer {
 namespace {
 
 std::string exported(const Model& model, ExportFormat format, const std::string& name) {
-  if (format == ExportFormat::kC) return export_c(model, name);
-  if (format == ExportFormat::kSqlite) return export_sql(model, SqlDialect::kSqlite, name);
-  if (format == ExportFormat::kDuckdb) return export_sql(model, SqlDialect::kDuckdb, name);
-  if (format == ExportFormat::kPostgres) return export_sql(model, SqlDialect::kPostgres, name);
   if (format == ExportFormat::kLightgbm) return export_lightgbm(model);
   if (format == ExportFormat::kJson) return export_json(model);
   if (model.has_linear_leaves())
     fail(Fault::kUsage, "this format cannot hold linear leaves; export to lightgbm or json");
+  if (format == ExportFormat::kC) return export_c(model, name);
+  if (format == ExportFormat::kSqlite) return export_sql(model, SqlDialect::kSqlite, name);
+  if (format == ExportFormat::kDuckdb) return export_sql(model, SqlDialect::kDuckdb, name);
+  if (format == ExportFormat::kPostgres) return export_sql(model, SqlDialect::kPostgres, name);
   return export_onnx(model, format == ExportFormat::kOnnxFloat ? OnnxOperators::kFloat : OnnxOperators::kDouble);
 }
 
