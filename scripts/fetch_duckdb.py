@@ -31,7 +31,7 @@ async def install(spec: str, names: set[str], platform: str, prefix: Path) -> No
         ["conda-forge"],
         [spec],
         gateway=rattler.Gateway(cache_dir=prefix.parent / "index"),
-        platforms=[platform, "noarch"],
+        platforms=[rattler.Subdir(platform), "noarch"],
         virtual_packages=[glibc],
     )
     wanted = [record for record in records if record.name.normalized in names]

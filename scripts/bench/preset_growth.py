@@ -6,7 +6,6 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
-
 from process import Record, run
 
 ROOT = Path(__file__).resolve().parents[2]
