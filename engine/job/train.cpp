@@ -122,9 +122,10 @@ const NamedSet* first_validation_set(const PreparedJob& job) {
 // A validation set that only watches leaves no trace in the model.
 std::optional<HeldOut> held_out_rows(const PreparedJob& job, const TrainResult& result) {
   const Config& config = job.config;
-  const NamedSet* set = first_validation_set(job);
-  const bool steers = config.train.decision.needs_rows() || config.data.valid_fraction > 0 ||
-                      (config.train.early_stopping_round > 0 && config.train.early_stopping_set.empty());
+  const bool decides = config.train.decision.needs_rows();
+  const u32 watched = config.train.early_stopping_round > 0 ? watched_set(job) : 0;
+  const NamedSet* set = decides || watched == 0 ? first_validation_set(job) : &job.loaded.others[watched - 1];
+  const bool steers = decides || config.data.valid_fraction > 0 || watched > 0;
   if (set == nullptr || !steers) return std::nullopt;
   return HeldOut{"the set " + set->name, result.scored[set - job.loaded.others.data()].scores, set->data.labels,
                  set->data.weights};

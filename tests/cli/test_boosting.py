@@ -12,7 +12,7 @@ KINDS = {
     "gbdt": {},
     "dart": {"boosting": "dart", "drop_rate": 0.2},
     "rf": {"boosting": "rf", **BAGGING},
-    "quantile": {"objective": "quantile", "alpha": 0.7},
+    "quantile": {"objective": "quantile", "alpha": 0.7, "min_data_in_leaf": 3},
 }
 # Scores are whole steps, and the rounds' metrics are integer sums; eval works in doubles from the model.
 STEPS = 1e-6

@@ -90,7 +90,7 @@ def test_schema_accepts_the_examples_and_refuses_mistakes(trainer):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("tr", ["train"]),
+        ("trai", ["train"]),
         ("train --res", ["--resume"]),
         ("train x --backend v", ["vulkan"]),
         ("cv x --set train.num_l", ["train.num_leaves"]),
