@@ -47,7 +47,8 @@ double seconds_saved_by_gpu(const JobSize& size, int thread_count) {
   const double runs = size.run_count;
   const double at_once = std::min<double>(runs, thread_count);
   const double threads = std::floor(thread_count / at_once);
-  const double cpu_round = work / threads + (1 - 1 / threads) * (kSerialShare * work + waves * kCpuWaveSeconds);
+  const double cpu_round =
+      std::min(work, work / threads + (1 - 1 / threads) * (kSerialShare * work + waves * kCpuWaveSeconds));
   const double gpu_round =
       waves * kGpuWaveSeconds * (1 + (runs - 1) / kMembersPerWaveTime) + runs * work / kThreadsPerGpu;
   return expected_rounds(params) * (std::ceil(runs / at_once) * cpu_round - gpu_round) - kGpuStartSeconds -
