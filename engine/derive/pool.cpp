@@ -150,7 +150,7 @@ void Pool::read(std::span<const u32> features) {
   std::vector<TextPiece> pieces;
   for (std::size_t set = 0; set < sets_.size(); ++set) scan(set, numeric, textual, pieces);
   parallel_for(textual.size(), [&](std::size_t number) {
-    CodedColumn& column = coded_.at(textual[number]);
+    PooledLevels& column = coded_.at(textual[number]);
     column.codes.of_row.resize(row_count_);
     Ranker<std::string_view> ranker;
     std::vector<u32> numbers;
@@ -175,7 +175,7 @@ void Pool::read_codes(std::span<const u32> features) {
     if (coded_.try_emplace(feature).second) fresh.push_back(feature);
   }
   parallel_for(fresh.size(), [&](std::size_t number) {
-    CodedColumn& column = coded_.at(fresh[number]);
+    PooledLevels& column = coded_.at(fresh[number]);
     Ranker<double> ranker;
     // Adding 0 leaves one zero of the two.
     for (const double value : numbers(fresh[number])) {
@@ -202,7 +202,7 @@ const TermMatrix& Pool::terms(u32 feature) {
   TermMatrix& matrix = known->second;
   if (!is_new) return matrix;
   read({&feature, 1});
-  const CodedColumn& column = coded(feature);
+  const PooledLevels& column = coded(feature);
   std::vector<bool> seen(column.codes.count);
   std::size_t text_count = 0;
   std::size_t bytes = 0;

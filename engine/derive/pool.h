@@ -28,7 +28,7 @@ struct Codes {
 // Of the rows' pairs of codes.
 Codes pair_codes(const Codes& first, const Codes& second);
 
-struct CodedColumn {
+struct PooledLevels {
   Codes codes{};  // by place
   Levels levels{};
 };
@@ -65,7 +65,7 @@ class Pool {
   void read_codes(std::span<const u32> features);
   // By place.
   [[nodiscard]] const std::vector<double>& numbers(u32 feature) const { return numbers_.at(feature); }
-  [[nodiscard]] const CodedColumn& coded(u32 feature) const { return coded_.at(feature); }
+  [[nodiscard]] const PooledLevels& coded(u32 feature) const { return coded_.at(feature); }
   // Of the combinations of these features' levels, at `places`.
   [[nodiscard]] Codes codes_at(std::span<const u32> features, std::span<const u32> places) const;
   const TermMatrix& terms(u32 feature);
@@ -80,7 +80,7 @@ class Pool {
   std::vector<PoolSet> sets_;
   std::size_t row_count_ = 0;
   std::map<u32, std::vector<double>> numbers_;
-  std::map<u32, CodedColumn> coded_;
+  std::map<u32, PooledLevels> coded_;
   std::map<u32, TermMatrix> terms_;
 };
 

@@ -26,7 +26,7 @@ struct LabelSum {
 LevelTable table_of(const Pool& pool, std::span<const u32> keys, std::span<const u32> examples) {
   LevelTable table{.entries = std::vector<u32>(examples.size() * keys.size())};
   for (std::size_t key = 0; key < keys.size(); ++key) {
-    const CodedColumn& column = pool.coded(keys[key]);
+    const PooledLevels& column = pool.coded(keys[key]);
     std::vector<u32> kept(column.codes.count, kNone);
     for (const u32 place : examples) kept[column.codes.of_row[place]] = 0;
     Levels levels{.feature = keys[key]};

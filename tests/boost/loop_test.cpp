@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/base/error.h"
 #include "engine/base/read_file.h"
 #include "engine/boost/checkpoint.h"
 #include "engine/boost/round_weights.h"

@@ -108,7 +108,9 @@ TEST_CASE("damage_under_a_valid_checksum_is_refused_or_harmless") {
 
 TEST_CASE("damaged_imports_are_refused_or_harmless") {
   const std::string text = GENERATE(export_lightgbm(small_model()), read_file("tests/model/fixtures/xgboost.json"));
-  check_mutations(text, "0129-. \"\n", [](const std::string& bytes) { return try_reading(import_model, bytes); });
+  check_mutations(text, "0129-. \"\n", [](const std::string& bytes) {
+    return try_reading([](std::string_view file, const std::string& name) { return import_model(file, name); }, bytes);
+  });
 }
 
 }  // namespace
