@@ -123,8 +123,8 @@ Seeds delimited_seeds() {
       "\xef\xbb\xbfsep=;\r\ny;\"a;b\";c\r\n1,5;1.234,5;\"x\r\ny\"\r\n2,5;7,25;\"\"\"\"\r\n;;\r\n3;NA;caf\xc3\xa9\r\n",
       "Sales\r# by day\r\ry\twhen\tpaid\t\r1\t2024-02-29 10:00:00+01:00\tTRUE\t\r2\t2024-03-01T23:59:59Z\tfalse\t\r",
       "y|day|town\n1 | 31/12/2020 | K\xc3\xb6ln\n2 | 01/02/2021 | Gen\xc3\xa8ve\n3 | 05/06/2021 | K\xc3\xb6ln\n",
-      "y,price,at,month\nkW,USD,UTC,-\n1,\"($1,200.50)\",Tue Mar 05 14:07:09 CET 2024,2024Q1\n# page 2\n2,$ "
-      "-,20240305T140709Z,Mar-24\n,,,\n3,$7,NaT,2024-W10\n",
+      "y,price,at\nkW,USD,UTC\n1,\"($1,200.50)\",Tue Mar 05 14:07:09 CET 2024\n2,$ -,20240305T140709Z\n3,$7,NaT\n",
+      "y,month\n1,2024Q1\n# page 2\n2,Mar-24\n,\n3,2024-W10\n",
       "y\tname\tshare\n1\t\"Night\t5%\n2\tDisk 5\"\t7.5%\n3\tred\t-\n4\tred\t1%\n",
       "y,item\n1,\"15\\\" screen, black\"\n2,cable\n3,\"a\\\\b\"\n",
       "1,0.5,3\n2,0.25,inf\n3,-.5,1\n"};
