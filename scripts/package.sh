@@ -36,7 +36,7 @@ make_toolchain() {
 scripts/setup.sh package
 [[ $(cat "$toolchain/contents" 2>/dev/null) == "${libraries[*]} ${headers[*]}" ]] || make_toolchain
 python3 -m venv "$work/tools"
-"$work/tools/bin/pip" install -q --disable-pip-version-check auditwheel==6.8.2 scikit-build-core
+"$work/tools/bin/pip" install -q --disable-pip-version-check auditwheel==6.8.2 patchelf scikit-build-core
 
 export CC=$toolchain/bin/x86_64-conda-linux-gnu-gcc CXX=$toolchain/bin/x86_64-conda-linux-gnu-g++
 export CFLAGS="-isystem $toolchain/include" CXXFLAGS="-isystem $toolchain/include"
@@ -47,7 +47,7 @@ rm -rf "$work/wheel" "$work/packages"
   --wheel-dir "$work/wheel" --config-settings build-dir="$work/cmake" \
   --config-settings cmake.define.TRAINER_TOOLCHAIN="$toolchain" >&2
 # The wheel holds its libraries already. This proves its tag, and fails if anything needs a later glibc.
-"$work/tools/bin/auditwheel" repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$work/packages" \
+PATH=$work/tools/bin:$PATH auditwheel repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$work/packages" \
   "$work"/wheel/*.whl >&2
 cpack --config "$work/cmake/CPackConfig.cmake" -B "$work/packages" >&2
 
