@@ -48,9 +48,7 @@ foreach(plugin IN LISTS plugins)
   run(patchelf --remove-rpath ${plugin})
 endforeach()
 
-# The bundled C++ runtime's symbol versions get names of their own too, of equal length. Nothing then binds to the
-# system's runtime, and auditwheel, which goes by these names alone, does not take them for a demand on the system.
 if(toolchain)
   file(GLOB duckdb ${folder}/duckdb/*)
-  run(env LC_ALL=C sed -i -e s/GLIBCXX_3[.]4/TRAINER_3.4/g -e s/CXXABI_1[.]3/OWNABI_1.3/g ${copies} ${users} ${duckdb})
+  run(python3 ${CMAKE_CURRENT_LIST_DIR}/../scripts/isolate_runtime.py ${copies} ${users} ${duckdb})
 endif()
