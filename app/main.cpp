@@ -1,4 +1,5 @@
 // Runs one command, and turns whatever stops it into one line and an exit code.
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,6 +23,16 @@ namespace {
 
 constexpr unsigned kAbortSeconds = 10;
 
+// On an abort, MPICH's launcher drops whatever it has not yet read from a rank.
+void wait_until_errors_are_read() {
+  constexpr int kMostWaits = 200;
+  constexpr useconds_t kWaitMicroseconds = 10'000;
+  int unread = 0;
+  for (int wait = 0; wait < kMostWaits && ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0; ++wait) {
+    usleep(kWaitMicroseconds);
+  }
+}
+
 int report(const char* prefix, const char* message, int exit_code) {
   const cluster::Ranks* ranks = joined_ranks();
   if (ranks != nullptr) ranks->tell_leader(exit_code, message);
@@ -31,6 +42,7 @@ int report(const char* prefix, const char* message, int exit_code) {
   std::fflush(nullptr);
   if (ranks != nullptr) {
     alarm(kAbortSeconds);
+    wait_until_errors_are_read();
     ranks->abort(exit_code);
   }
   std::_Exit(exit_code);

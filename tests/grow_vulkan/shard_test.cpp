@@ -62,7 +62,9 @@ TEST_CASE("resident_shard_sums_the_rows_of_the_oracle's_nodes") {
 TEST_CASE("paged_shard_sums_the_rows_of_the_oracle's_nodes") {
   const ShardCounts none =
       check_shard(Room::kForNoPage, 8000, 12, {.max_rows = 5000, .max_features = 20, .max_leaves = 10});
-  CHECK((none.streamed_pages > 0 && none.kept_pages == 0 && none.fine_trees >= case_count(12) / 12));
+  CHECK(none.kept_pages == 0);
+  // One case alone may have no dense column, and no fine sums.
+  CHECK(min(none.streamed_pages, none.fine_trees) >= case_count(12) / 12);
   check_shard(Room::kForNoPage, 8100, 2, {.max_rows = 1500, .max_leaves = 20}, "max_slots=4");
   const ShardCounts some = check_shard(Room::kForSomePages, 8200, 3,
                                        {.min_rows = 6000, .max_rows = 9000, .max_features = 24, .max_leaves = 6});

@@ -25,6 +25,8 @@ class WaveGrower final : public Grower {
         start_(rows.device),
         next_start_(rows.device),
         placing_(rows.device) {
+    // A device that does nothing must not seem to have finished.
+    std::ranges::fill(stages_.work().outcome.host().trees.host(), TreeState{});
     add_start(next_start_, kNextRound);
     stages_.add_places(placing_, false);
   }
