@@ -214,6 +214,9 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None, eval_set: Sequence[Any] | None = None) -> Self:
         """`eval_set` lists validation sets, each (X, y) or (X, y, sample_weight)."""
         labels = self._labels(y)
+        if labels.dtype == object and all(isinstance(label, str) for label in labels[:1]):
+            # Sorting every row's text is slow. Each class stands twice, or scikit-learn takes them for ids.
+            labels = np.array(list(dict.fromkeys(labels.tolist())) * 2, dtype=object)
         check_classification_targets(labels)
         classes = np.unique(labels)
         if len(classes) < 2:
