@@ -34,6 +34,15 @@ void require_same_job(const Config& config, const TrainOptions& options, const D
   division.require_same(options.resume ? "set" : "", "--resume");
 }
 
+void describe_work(Runner& runner, cluster::Ranks* ranks, TrainResult& result) {
+  if (ranks != nullptr) {
+    const cluster::Traffic traffic = ranks->take_traffic();
+    result.exchange_count = traffic.exchange_count;
+    result.sent_bytes = traffic.sent_bytes;
+  }
+  result.profile = runner.backend().profile();
+}
+
 void describe_devices(const Runner& runner, TrainResult& result) {
   ByteWriter writer;
   writer.put_text(runner.backend().name());

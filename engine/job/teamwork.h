@@ -13,4 +13,7 @@ void require_same_job(const Config& config, const TrainOptions& options, const D
 // After the last round: gives the leader every rank's warnings, and sets what the result says of the devices.
 void describe_devices(const Runner& runner, TrainResult& result);
 
+// The backend's profile, and what `ranks`, if any, have sent since their traffic was last taken.
+void describe_work(Runner& runner, cluster::Ranks* ranks, TrainResult& result);
+
 }  // namespace trainer

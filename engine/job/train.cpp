@@ -176,12 +176,7 @@ TrainResult run_training(const Config& config, const TrainOptions& options) {
     const Stopwatch boost_time;
     boost(*booster, checkpointer, job.config, options, job_time);
     result.seconds = {.read = job.loaded.read_seconds, .bin = job.loaded.bin_seconds, .boost = boost_time.seconds()};
-    if (options.ranks != nullptr) {
-      const cluster::Traffic traffic = options.ranks->take_traffic();
-      result.exchange_count = traffic.exchange_count;
-      result.sent_bytes = traffic.sent_bytes;
-    }
-    result.profile = runner.backend().profile();
+    describe_work(runner, options.ranks, result);
     describe_devices(runner, result);
     collect(result, *booster, job);
     job.loaded.require_unchanged();

@@ -1,7 +1,6 @@
 // Searches the [search] ranges, and writes the trials, the best config and its model.
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "engine/base/atomic_file.h"
 #include "engine/base/log.h"
@@ -11,6 +10,7 @@
 #include "engine/job/commands.h"
 #include "engine/job/outputs.h"
 #include "engine/job/search.h"
+#include "engine/read/files.h"
 #include "engine/write/table_writer.h"
 
 namespace trainer {
@@ -53,12 +53,8 @@ Config best_config(const Config& config, const Search& search, const Trial& tria
 
 // Returns the file that it went to.
 std::string train_best(Config best, const TuneOptions& options) {
-  const auto is_pipe = [](const std::string& path) {
-    std::error_code absent;
-    return path == "-" || std::filesystem::is_other(path, absent);
-  };
   if (std::ranges::any_of(input_files(best),
-                          [&](const std::string& path) { return path != best.path && is_pipe(path); })) {
+                          [&](const std::string& path) { return path != best.path && is_stream_path(path); })) {
     info("a pipe cannot be read again, so no model is written; train the best config");
     return "";
   }

@@ -174,12 +174,7 @@ TrainResult train_ensemble(const Config& config, const TrainOptions& options) {
   job.loaded.require_unchanged();
   result.seconds = {.read = job.loaded.read_seconds, .bin = job.loaded.bin_seconds, .boost = boost_time.seconds()};
   result.rank_count = static_cast<int>(rank_count);
-  if (options.ranks != nullptr) {
-    const cluster::Traffic traffic = options.ranks->take_traffic();
-    result.exchange_count = traffic.exchange_count;
-    result.sent_bytes = traffic.sent_bytes;
-  }
-  result.profile = runner.backend().profile();
+  describe_work(runner, options.ranks, result);
   describe_devices(runner, result);
   if (!runner.team().leads()) return result;
 
