@@ -1,7 +1,7 @@
 // What the boosting loop needs of a CPU or a GPU. Every backend gives the same integers.
 //
-// A backend holds, for each set, the bins, the scores [tree][row] and the leaf numbers [tree][row]; for the
-// training set, the stored gradients [tree][row] and their largest magnitudes [tree] too. Its Scorer writes
+// A backend holds, for each set, the bins, the scores [output][row] and the leaf numbers [tree][row]; for the
+// training set, the stored gradients [output][row] and their largest magnitudes [output] too. Its Scorer writes
 // scores and gradients, and its Grower writes leaf numbers.
 #pragma once
 

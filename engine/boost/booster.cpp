@@ -226,7 +226,7 @@ Model Booster::model(u32 round_count) const {
     model.transform = scoring_.transform();
     model.quantiles = scoring_.quantiles;
     model.sigmoid_slope = scoring_.sigmoid_slope;
-    model.trees_per_round = scoring_.tree_count;
+    model.output_count = scoring_.output_count;
     model.average = params_.boosting == Boosting::kForest;
     model.base_scores = scoring_.base_scores;
   }
@@ -235,10 +235,11 @@ Model Booster::model(u32 round_count) const {
 
   const std::vector<double> weights = round_weights(params_, round_count);
   const std::size_t first = model.trees.size();
-  model.trees.resize(first + std::size_t{round_count} * scoring_.tree_count);
+  model.trees.resize(first + std::size_t{round_count} * scoring_.output_count);
   parallel_for(round_count, [&](std::size_t round) {
-    for (u32 tree = 0; tree < scoring_.tree_count; ++tree) {
-      model.trees[first + round * scoring_.tree_count + tree] = tree_of(state_.rounds[round], tree, weights[round]);
+    for (u32 output = 0; output < scoring_.output_count; ++output) {
+      model.trees[first + round * scoring_.output_count + output] =
+          tree_of(state_.rounds[round], output, weights[round]);
     }
   });
   return model;

@@ -106,7 +106,7 @@ GrowthPlan plan_growth(const TrainParams& params, const ScoringPlan& scoring, co
   rules.max_cat_threshold = params.max_cat_threshold;
   rules.min_category_rows = static_cast<u32>(std::clamp<double>(std::ceil(params.cat_smooth), 1, kNone));
   rules.min_group_rows = params.min_data_per_group;
-  return {.rules = rules, .features = feature_rules(params, schema), .tree_count = scoring.grown_tree_count()};
+  return {.rules = rules, .features = feature_rules(params, schema), .tree_count = scoring.trees_per_round()};
 }
 
 }  // namespace trainer

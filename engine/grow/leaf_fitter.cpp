@@ -38,7 +38,7 @@ LeafFitter::LeafFitter(const TrainParams& params, const ScoringPlan& scoring, co
       hessian_exponent_(scoring.hessian_exponent),
       refits_(scoring.refits_leaves),
       depends_on_path_(rules_.path_smooth > 0) {
-  for (u32 output = 0; output < scoring.tree_count; ++output) {
+  for (u32 output = 0; output < scoring.output_count; ++output) {
     steps_per_output_.push_back(
         refits_ ? 1 : power_of_two(gradient_exponent_ - hessian_exponent_ - scoring.steps_of(output).exponent));
   }

@@ -200,7 +200,7 @@ void Checkpointer::resume() {
   }
   if (!team.leads()) checkpoint.state.history.clear();
   check_state_fits(checkpoint.state, booster_.state(), booster_.growth(), *problem_.sets.front().layout, path_,
-                   booster_.scoring().tree_count);
+                   booster_.scoring().output_count);
   saved_rounds_ = static_cast<u32>(checkpoint.state.rounds.size());
   saved_finished_ = is_finished(checkpoint);
   // It may have more rounds than this run wants, and keeps them.

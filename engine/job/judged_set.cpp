@@ -83,11 +83,11 @@ JudgedSet score_files(const Model& model, const Schema& schema, const TableReque
   DriftWatch watch(model);
   std::vector<std::vector<double>> side_scores(request.side_scorers.size());
   for (RowBatch batch; reader.next(batch);) {
-    scores.resize(batch.row_count * model.trees_per_round);
+    scores.resize(batch.row_count * model.output_count);
     evaluator->raw_scores(feature_rows(batch), scores);
     if (!batch.init_scores.empty()) {
       for (std::size_t place = 0; place < scores.size(); ++place)
-        scores[place] += batch.init_scores[place / model.trees_per_round];
+        scores[place] += batch.init_scores[place / model.output_count];
     }
     if (warns_of_drift) watch.add(feature_rows(batch));
     append(set.scores, scores);

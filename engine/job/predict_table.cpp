@@ -29,14 +29,14 @@ class BatchScorer {
         contribution_count_(columns.explains() ? contribution_count(model) : 0) {}
 
   [[nodiscard]] std::size_t rows_at_once() const {
-    const std::size_t row_cells = model_.trees_per_round + leaf_count_ + contribution_count_;
+    const std::size_t row_cells = model_.output_count + leaf_count_ + contribution_count_;
     return (kCellsAtOnce / row_cells / kBlockRows + 1) * kBlockRows;
   }
 
   // Valid until the next call.
   PredictedRows score(const RowBatch& batch, std::size_t begin, std::size_t end) {
     const FeatureRows rows = feature_rows(batch).slice(begin, end);
-    scores_.resize(rows.count * model_.trees_per_round);
+    scores_.resize(rows.count * model_.output_count);
     leaves_.resize(rows.count * leaf_count_);
     contributions_.resize(rows.count * contribution_count_);
     evaluator_.raw_scores(rows, scores_);

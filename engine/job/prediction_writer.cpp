@@ -82,7 +82,7 @@ void PredictionWriter::append_row(const PredictedRows& rows, std::size_t row, st
     cells.add_text(rows.faults[row]);
     return cells.end_row();
   }
-  const std::span<const double> raw = part(rows.raw_scores, model_.trees_per_round);
+  const std::span<const double> raw = part(rows.raw_scores, model_.output_count);
   if (model_.has_several_classes()) cells.add_text(model_.schema.classes[model_.leading_output(raw)]);
   outputs.assign(raw.begin(), raw.end());
   model_.predict(outputs);
@@ -107,7 +107,7 @@ void PredictionWriter::append_row(const PredictedRows& rows, std::size_t row, st
 }
 
 void PredictionWriter::write(const PredictedRows& rows) {
-  const std::size_t row_count = rows.raw_scores.size() / model_.trees_per_round;
+  const std::size_t row_count = rows.raw_scores.size() / model_.output_count;
   const std::size_t grain = kCellsPerTask / (column_count_ + 3) + 1;
   std::vector<std::unique_ptr<RowCells>> pieces((row_count + grain - 1) / grain);
   parallel_ranges(row_count, grain, [&](std::size_t begin, std::size_t end) {

@@ -58,7 +58,7 @@ std::string describe_task(const Model& model) {
   add_name("label", schema.label);
   add("more labels", shown_list(schema.more_labels));
   add("classes", shown_list(schema.classes));
-  if (schema.classes.size() == 2 && model.trees_per_round == 1) add_name("positive", schema.classes[1]);
+  if (schema.classes.size() == 2 && model.output_count == 1) add_name("positive", schema.classes[1]);
   add("quantiles", fmt::format("{}", fmt::join(model.quantiles, ", ")));
   add("decision", describe_decision(model.decision));
   add_name("weight", schema.weight);

@@ -67,9 +67,9 @@ std::string find_tree_flaw(const Tree& tree, const Schema& schema) {
 }  // namespace
 
 std::vector<double> Model::raw_scores(std::span<const double> row) const {
-  std::vector<double> scores(trees_per_round);
+  std::vector<double> scores(output_count);
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
-    double& sum = scores[tree % trees_per_round];
+    double& sum = scores[tree % output_count];
     sum += trees[tree].value(row);
     if (sums_in_floats()) sum = static_cast<float>(sum);
   }
@@ -96,7 +96,7 @@ double Model::leading_score(std::span<const double> raw) const {
 }
 
 std::string find_flaw(const Model& model) {
-  const std::size_t class_count = model.trees_per_round;
+  const std::size_t class_count = model.output_count;
   if (model.schema.features.empty()) return "there are no features";
   if (model.transform > kLastTransform) return "the output transform is unknown";
   if (!std::isfinite(model.sigmoid_slope) || model.sigmoid_slope <= 0) return "the sigmoid's slope is not positive";

@@ -45,17 +45,17 @@ struct Model {
   std::string objective;  // LightGBM's name for it
   Transform transform = Transform::kIdentity;
   double sigmoid_slope = 1;
-  u32 trees_per_round = 1;          // 1, or the number of classes, labels or quantiles
+  u32 output_count = 1;             // 1, or the number of classes, labels or quantiles
   bool average = false;             // random forest mode
-  std::vector<double> base_scores;  // [trees_per_round]
-  std::vector<Tree> trees;          // [round][class]
+  std::vector<double> base_scores;  // [output_count]
+  std::vector<Tree> trees;          // [round][output]; a shared tree is here once for each output
   std::vector<Parameter> parameters;
   std::vector<double> quantiles;  // ascending, one for each output, if alpha was a list; else empty
   Decision decision;
   Reference reference;
   std::string imported_from;  // "lightgbm", "xgboost" or "catboost": no bins or summaries; else empty
 
-  [[nodiscard]] std::size_t round_count() const { return trees.size() / trees_per_round; }
+  [[nodiscard]] std::size_t round_count() const { return trees.size() / output_count; }
   // Whether s is rounded to float32 after each tree, as XGBoost does. Its models then predict as they do there.
   [[nodiscard]] bool sums_in_floats() const { return imported_from == "xgboost"; }
   // What each sum of leaf values is divided by.

@@ -86,7 +86,7 @@ std::string encode_body(const Model& model) {
   writer.put_text(model.imported_from);
   writer.put(model.transform);
   writer.put(model.sigmoid_slope);
-  writer.put(model.trees_per_round);
+  writer.put(model.output_count);
   writer.put_flag(model.average);
   writer.put_array(model.base_scores);
   writer.put_count(model.parameters.size());
@@ -125,7 +125,7 @@ Model read_body(ByteReader& reader, u32 version) {
   model.imported_from = reader.get_text();
   model.transform = reader.get<Transform>();
   model.sigmoid_slope = reader.get<double>();
-  model.trees_per_round = reader.get<u32>();
+  model.output_count = reader.get<u32>();
   model.average = reader.get_flag();
   model.base_scores = reader.get_array<double>();
   model.parameters.resize(reader.get_count(kParameterBytes));

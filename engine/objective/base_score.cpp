@@ -81,7 +81,7 @@ std::vector<double> best_constants(const ScoringPlan& plan, const Dataset& train
   if (objective.transform == Transform::kIdentity) return {mean_label(train, weights, total, team)};
 
   std::vector<double> scores = objective.task == Task::kMulticlass
-                                   ? class_totals(train, weights, plan.tree_count, team)
+                                   ? class_totals(train, weights, plan.output_count, team)
                                    : std::vector{sum_over_team(team, train.row_count, [&](std::size_t row) {
                                        return train.labels[row] * weights[row];
                                      })};

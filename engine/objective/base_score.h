@@ -7,7 +7,7 @@
 
 namespace trainer {
 
-// Raw scores [tree]. Ranking and survival give 0.
+// Raw scores [output]. Ranking and survival give 0.
 std::vector<double> best_constants(const ScoringPlan& plan, const Dataset& train, const Weights& weights);
 
 // The same beside the init_score column, for an objective with one score. `alone` is the best constant without it.

@@ -76,7 +76,7 @@ ScoringPlan plan_several_labels(const TrainParams& params, const ScoringRequest&
       weight_exponent + greatest([](const ScoringPlan& part) { return part.setup->rules.gradient_exponent; });
   plan.hessian_exponent =
       weight_exponent + greatest([](const ScoringPlan& part) { return part.setup->rules.hessian_exponent; });
-  plan.tree_count = static_cast<u32>(parts.size());
+  plan.output_count = static_cast<u32>(parts.size());
   plan.base_scores.clear();
   for (Metric& metric : plan.metrics) metric.of_several_labels = true;
 
@@ -103,7 +103,7 @@ ScoringPlan plan_several_labels(const TrainParams& params, const ScoringRequest&
 
 // Each numeric label counts by its own spread, so that no unit decides the trees' shape.
 std::vector<u32> projection_factors(const ScoringPlan& plan) {
-  std::vector<double> spreads(plan.tree_count, 1);
+  std::vector<double> spreads(plan.output_count, 1);
   const SetSetup& train = plan.setup->sets.front();
   const std::size_t count = train.data.row_count;
   for (std::size_t label = 0; label < spreads.size() && plan.objective->task == Task::kRegression; ++label) {
@@ -142,7 +142,7 @@ void share_trees(const TrainParams& params, ScoringPlan& plan) {
 ScoringPlan plan_scoring(const TrainParams& params, const ScoringRequest& request) {
   ScoringPlan plan =
       request.more_labels.empty() ? plan_one_label(params, request) : plan_several_labels(params, request);
-  if (params.multi_strategy == MultiStrategy::kSharedTree && plan.tree_count > 1) share_trees(params, plan);
+  if (params.multi_strategy == MultiStrategy::kSharedTree && plan.output_count > 1) share_trees(params, plan);
   return plan;
 }
 

@@ -44,20 +44,19 @@ struct ScoreSteps {
   i32 exponent = 0;
 };
 
-// An *output* is a score that every row has: one for each class, label or quantile. Arrays by "tree" here are by
-// output.
+// An *output* is a score that every row has: one for each class, label or quantile.
 struct ScoringPlan {
   const Objective* objective = nullptr;
   std::vector<Metric> metrics;
   DecisionOptions decision;
   std::vector<double> quantiles;  // as in a Model
-  u32 tree_count = 1;             // outputs
-  bool shares_trees = false;      // a round grows one tree, whose leaves have a value for each output
-  u64 row_count = 0;              // training rows, over the whole team
-  Team* team = &Team::alone();    // percentiles, GOSS's among them, are over the training rows of all its members
+  u32 output_count = 1;
+  bool shares_trees = false;    // a round grows one tree, whose leaves have a value for each output
+  u64 row_count = 0;            // training rows, over the whole team
+  Team* team = &Team::alone();  // percentiles, GOSS's among them, are over the training rows of all its members
 
   // For the model. Base scores are zero with earlier_scores or boost_from_average off.
-  std::vector<double> base_scores;  // [tree]
+  std::vector<double> base_scores;  // [output]
   double sigmoid_slope = 1;
 
   // A leaf value is its steps * 2^score_exponent. A true gradient, weight included, is the stored one
@@ -79,7 +78,7 @@ struct ScoringPlan {
 
   std::shared_ptr<const ScoringSetup> setup;  // for the Scorers
 
-  [[nodiscard]] u32 grown_tree_count() const { return shares_trees ? 1 : tree_count; }
+  [[nodiscard]] u32 trees_per_round() const { return shares_trees ? 1 : output_count; }
   [[nodiscard]] ScoreSteps steps_of(std::size_t output) const {
     return label_steps.empty() ? ScoreSteps{centre, score_exponent} : label_steps[output];
   }
@@ -91,7 +90,7 @@ struct ScoringPlan {
 // Checks the labels, the metrics and the objective's parameters. params.objective must be set.
 ScoringPlan plan_scoring(const TrainParams& params, const ScoringRequest& request);
 
-// [tree][leaf], in steps, each within kScoreLimit.
+// [output][leaf], in steps, each within kScoreLimit.
 using LeafValues = std::vector<std::vector<i64>>;
 
 // The wide sums of every output's own gradients over the leaves of a shared tree.
@@ -130,10 +129,10 @@ class Scorer {
   // The plan's metrics [set][metric] on the given sets, less those on the host, with one wait; NaN where undefined.
   virtual std::vector<std::vector<double>> evaluate(std::span<const u32> sets) = 0;
 
-  // [tree][row]. raw_scores turns these into a model's terms.
+  // [output][row]. raw_scores turns these into a model's terms.
   virtual std::vector<i64> read_scores(u32 set) = 0;
   virtual void write_scores(u32 set, std::span<const i64> scores) = 0;
-  // [tree][row], then the largest magnitudes [tree].
+  // [output][row], then the largest magnitudes [output].
   virtual std::vector<GradientPair> read_gradients() = 0;
 };
 

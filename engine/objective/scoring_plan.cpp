@@ -53,7 +53,7 @@ class Planner {
     if (setup_.shape == Shape::kRisks) plan_periods(scaled.weights, team_, setup_);
     find_label_range();
     choose_gradient_units();
-    for (u32 output = 0; output < plan_.tree_count; ++output) {
+    for (u32 output = 0; output < plan_.output_count; ++output) {
       ObjectiveRules& rules = setup_.output_rules.emplace_back(setup_.rules);
       rules.first = real_of(tuning_of(output).first);
       rules.second = real_of(tuning_of(output).second);
@@ -77,9 +77,9 @@ class Planner {
     plan_.team = &team_;
     plan_.metrics = parse_metrics(params_.metric, objective_, params_);
     plan_.decision = params_.decision;
-    plan_.tree_count = objective_.task == Task::kMulticlass ? static_cast<u32>(request_.classes.size()) : 1;
+    plan_.output_count = objective_.task == Task::kMulticlass ? static_cast<u32>(request_.classes.size()) : 1;
     if (objective_.name == "quantile") plan_.quantiles = params_.quantiles;
-    if (!plan_.quantiles.empty()) plan_.tree_count = static_cast<u32>(plan_.quantiles.size());
+    if (!plan_.quantiles.empty()) plan_.output_count = static_cast<u32>(plan_.quantiles.size());
     plan_.sigmoid_slope = objective_.reads("sigmoid") ? params_.sigmoid : 1;
     plan_.refits_leaves = tuning_.percentile > 0;
     setup_.code = objective_code(objective_);
@@ -102,7 +102,7 @@ class Planner {
     return recipe_.tune(one);
   }
 
-  // [tree]
+  // [output]
   [[nodiscard]] std::vector<double> percentiles_of(std::span<const double> values) const {
     std::vector<double> found;
     for (const u32 share : setup_.refit_shares) {
@@ -113,7 +113,7 @@ class Planner {
 
   // Returns the labels' own. Robust objectives start from them, since one wild label can carry off the mean.
   std::vector<double> plan_percentiles(const Weights& weights) {
-    for (u32 output = 0; output < plan_.tree_count; ++output) {
+    for (u32 output = 0; output < plan_.output_count; ++output) {
       setup_.refit_shares.push_back(plan_.refits_leaves ? static_cast<u32>(tuning_of(output).percentile * 0x1p32)
                                                         : kHalfShare);
     }
@@ -131,7 +131,7 @@ class Planner {
     return !request_.sets[set].init_scores.empty() || !request_.earlier_scores.empty();
   }
 
-  // The base scores [tree], from the constants that would be best without offsets.
+  // The base scores [output], from the constants that would be best without offsets.
   [[nodiscard]] std::vector<double> choose_starts(const std::vector<double>& constants, const Weights& weights) const {
     if (!params_.boost_from_average || !request_.earlier_scores.empty()) return std::vector<double>(constants.size());
     if (objective_.task == Task::kSurvival) return {survival_start(plan_, tuning_, train_, weights)};
@@ -143,10 +143,10 @@ class Planner {
   }
 
   // What the init_score column and an earlier model add to a row's raw score.
-  [[nodiscard]] double offset(std::size_t set, std::size_t row, std::size_t tree) const {
+  [[nodiscard]] double offset(std::size_t set, std::size_t row, std::size_t output) const {
     const Dataset& data = request_.sets[set];
     const double earlier =
-        request_.earlier_scores.empty() ? 0 : request_.earlier_scores[set][row * plan_.tree_count + tree];
+        request_.earlier_scores.empty() ? 0 : request_.earlier_scores[set][row * plan_.output_count + output];
     return data.init_scores.empty() ? earlier : earlier + data.init_scores[row];
   }
 
@@ -192,7 +192,7 @@ class Planner {
         .hessian_exponent = 0,
         .slope = static_cast<u32>(slope * 0x1p31),
         .halving_rate = static_cast<u32>(slope * std::numbers::log2e * 0x1p30),
-        .hessian_factor = stored_from_real(real_of(plan_.tree_count / std::max(plan_.tree_count - 1.0, 1.0)), 0)};
+        .hessian_factor = stored_from_real(real_of(plan_.output_count / std::max(plan_.output_count - 1.0, 1.0)), 0)};
     setup_.loss_rules = {.parameter = 0,
                          .centre = real_of(plan_.centre),
                          .slope = setup_.rules.slope,
@@ -244,7 +244,7 @@ class Planner {
       result.labels = map_rows(count, [&](std::size_t row) { return real_of(labels[row] - plan_.centre); });
     }
     if (has_offsets(set)) {
-      result.start_scores = map_rows(count * plan_.tree_count, [&](std::size_t index) {
+      result.start_scores = map_rows(count * plan_.output_count, [&](std::size_t index) {
         return steps(plan_.base_scores[index / count] + offset(set, index % count, index / count), kScoreLimit);
       });
       if (reaches(result.start_scores, kScoreLimit)) {
@@ -332,10 +332,10 @@ ScoringPlan plan_one_label(const TrainParams& params, const ScoringRequest& requ
 }
 
 std::vector<double> raw_scores(const ScoringPlan& plan, std::span<const i64> scores) {
-  const std::size_t row_count = scores.size() / plan.tree_count;
+  const std::size_t row_count = scores.size() / plan.output_count;
   return map_rows(scores.size(), [&](std::size_t index) {
-    const i64 score = scores[index % plan.tree_count * row_count + index / plan.tree_count];
-    const ScoreSteps steps = plan.steps_of(index % plan.tree_count);
+    const i64 score = scores[index % plan.output_count * row_count + index / plan.output_count];
+    const ScoreSteps steps = plan.steps_of(index % plan.output_count);
     return steps.centre + static_cast<double>(score) * power_of_two(steps.exponent);
   });
 }

@@ -18,7 +18,7 @@ struct SetSetup {
   // One of these two holds the labels.
   std::vector<u8> byte_labels;
   std::vector<i64> labels;
-  std::vector<i64> start_scores;  // [tree][row]; if empty, ScoringSetup::start_scores hold for every row
+  std::vector<i64> start_scores;  // [output][row]; if empty, ScoringSetup::start_scores hold for every row
 
   [[nodiscard]] i64 label(std::size_t row) const { return labels.empty() ? byte_labels[row] : labels[row]; }
 };
@@ -59,24 +59,24 @@ struct ScoringSetup {
   u32 code = 0;  // objective_code
   Shape shape = Shape::kPointwise;
   ObjectiveRules rules{};
-  std::vector<ObjectiveRules> output_rules;  // [tree]: `rules` with each quantile's own constants
+  std::vector<ObjectiveRules> output_rules;  // [output]: `rules` with each quantile's own constants
   LossRules loss_rules{};                    // less each metric's parameter and shift
   u32 max_leaves = 0;
-  bool by_class = false;  // each tree has a class of its own
-  bool by_label = false;  // or a label of its own, and the training labels are [tree][row]
+  bool by_class = false;  // each output has a class of its own
+  bool by_label = false;  // or a label of its own, and the training labels are [output][row]
   bool averaged = false;  // random forest mode
   std::vector<SetSetup> sets;
-  std::vector<i64> start_scores;  // [tree]
+  std::vector<i64> start_scores;  // [output]
 
   // The rest is of the training set.
-  i64 typical_score = 0;  // the best constant score of the first tree
+  i64 typical_score = 0;  // the best constant score of the first output
   i64 least_label = 0;
   i64 greatest_label = 0;
-  std::vector<u32> weights;             // optional; stored values [tree * weight_stride + row], class weights included
-  std::size_t weight_stride = 0;        // 0 if every tree has the same weights
-  std::vector<u32> refit_shares;        // [tree], Q32: the leaves' percentile
-  std::vector<u32> refit_weights;       // optional; [row], for selection_weight
-  std::vector<double> period_events;    // cox: [period], the weight of its events
+  std::vector<u32> weights;           // optional; stored values [output * weight_stride + row], class weights included
+  std::size_t weight_stride = 0;      // 0 if every output has the same weights
+  std::vector<u32> refit_shares;      // [output], Q32: the leaves' percentile
+  std::vector<u32> refit_weights;     // optional; [row], for selection_weight
+  std::vector<double> period_events;  // cox: [period], the weight of its events
   std::vector<u32> projection_factors;  // shared trees: [output], stored and positive
   u64 projection_seed = 0;
   Sampling sampling;

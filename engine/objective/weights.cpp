@@ -37,13 +37,13 @@ using Balance = std::array<double, 2>;  // for negative and positive rows
 // By tree; empty if the parameters ask for none.
 std::vector<Balance> balances(const TrainParams& params, const ScoringPlan& plan, const Dataset& train) {
   if (!plan.objective->reads("is_unbalance") || (!params.is_unbalance && params.scale_pos_weight == 1)) return {};
-  std::vector<Balance> result(plan.tree_count, {1, params.scale_pos_weight});
+  std::vector<Balance> result(plan.output_count, {1, params.scale_pos_weight});
   if (!params.is_unbalance) return result;
-  const std::vector<double> counts = class_totals(train, {}, std::max(plan.tree_count, 2U), *plan.team);
-  for (u32 tree = 0; tree < plan.tree_count; ++tree) {
-    const double positives = counts[plan.tree_count == 1 ? 1 : tree];
+  const std::vector<double> counts = class_totals(train, {}, std::max(plan.output_count, 2U), *plan.team);
+  for (u32 output = 0; output < plan.output_count; ++output) {
+    const double positives = counts[plan.output_count == 1 ? 1 : output];
     const double negatives = static_cast<double>(plan.row_count) - positives;
-    if (positives > 0) result[tree] = {std::max(1.0, positives / negatives), std::max(1.0, negatives / positives)};
+    if (positives > 0) result[output] = {std::max(1.0, positives / negatives), std::max(1.0, negatives / positives)};
   }
   return result;
 }
@@ -83,11 +83,11 @@ i32 store_gradient_weights(const TrainParams& params, const ScoringPlan& plan, c
   const i32 exponent = exponent_of(greatest) + 1;
   const double scale = power_of_two(-exponent);
   setup.weight_stride = train.row_count;
-  setup.weights = map_rows(plan.tree_count * train.row_count, [&](std::size_t index) {
-    const std::size_t tree = index / train.row_count;
+  setup.weights = map_rows(plan.output_count * train.row_count, [&](std::size_t index) {
+    const std::size_t output = index / train.row_count;
     const std::size_t row = index % train.row_count;
-    const bool positive = class_of(train, row) == (plan.tree_count == 1 ? 1 : tree);
-    return stored_weight(scaled.weights[row] * balance[tree][positive ? 1 : 0] * scale);
+    const bool positive = class_of(train, row) == (plan.output_count == 1 ? 1 : output);
+    return stored_weight(scaled.weights[row] * balance[output][positive ? 1 : 0] * scale);
   });
   return scaled.exponent + exponent;
 }

@@ -120,7 +120,7 @@ ShapTree lay_out(const Tree& tree) {
 
 }  // namespace
 
-ShapPaths::ShapPaths(const Model& model) : trees(model.trees.size()), biases(model.trees_per_round) {
+ShapPaths::ShapPaths(const Model& model) : trees(model.trees.size()), biases(model.output_count) {
   if (model.has_linear_leaves()) fail(Fault::kUsage, "--contrib and --reasons cannot explain linear leaves");
   parallel_for(trees.size(), [&](std::size_t tree) { trees[tree] = lay_out(model.trees[tree]); });
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {

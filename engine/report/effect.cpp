@@ -37,10 +37,10 @@ std::vector<std::vector<double>> feature_effects(const Model& model, u32 feature
     if (std::ranges::count(tree.nodes, feature, &Node::feature) > 0)
       users.emplace_back(place, mean_value(tree, kNone, 0));
   }
-  std::vector effects(values.size(), std::vector<double>(model.trees_per_round));
+  std::vector effects(values.size(), std::vector<double>(model.output_count));
   parallel_for(values.size(), [&](std::size_t i) {
     for (const auto& [place, mean] : users) {
-      effects[i][place % model.trees_per_round] +=
+      effects[i][place % model.output_count] +=
           (mean_value(model.trees[place], feature, values[i]) - mean) / model.divisor();
     }
   });

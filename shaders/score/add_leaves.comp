@@ -1,4 +1,4 @@
-// Adds each row's leaf value to its score. One invocation per row and tree.
+// Adds each row's leaf value to its score. One invocation per row and output.
 // Twin: add_leaves in engine/backend/cpu/score/gradients.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
@@ -10,11 +10,11 @@ PARAMS(AddParams);
 
 void main() {
   if (own_index() >= params.row_count) return;
-  u32 tree = gl_WorkGroupID.y;
-  u32 index = tree * params.row_count + own_index();
+  u32 output_number = gl_WorkGroupID.y;
+  u32 index = output_number * params.row_count + own_index();
   I64s scores = I64s(params.scores);
   i64 score = scores.at[index];
-  i64 value = leaf_value(params.addition, tree, index);
+  i64 value = leaf_value(params.addition, output_number, index);
   if (params.starts == 0UL) {
     scores.at[index] = saturated(score + value);
   } else {

@@ -6,16 +6,17 @@ layout(constant_id = 0) const bool kBags = false;
 CONST_ARRAY(RulesAt, ObjectiveRules, 8);
 CONST_ARRAY(QueriesAt, QueryArrays, 8);
 
-// A workgroup gathers the maxima of this many trees at a time.
-#ifndef LARGEST_TREES
-#define LARGEST_TREES 1u
+// A workgroup gathers the maxima of this many outputs at a time.
+#ifndef LARGEST_OUTPUTS
+#define LARGEST_OUTPUTS 1u
 #endif
 // Neighbouring invocations note theirs in different copies, so that none waits for another.
 const u32 kLargestCopies = 32u;
-shared u32 largest_so_far[2u * LARGEST_TREES * kLargestCopies];
+shared u32 largest_so_far[2u * LARGEST_OUTPUTS * kLargestCopies];
 
 void clear_largest() {
-  for (u32 word = THREAD; word < 2u * LARGEST_TREES * kLargestCopies; word += kScoreThreads) largest_so_far[word] = 0u;
+  for (u32 word = THREAD; word < 2u * LARGEST_OUTPUTS * kLargestCopies; word += kScoreThreads)
+    largest_so_far[word] = 0u;
   barrier();  // the zeros, before note_largest
 }
 
@@ -25,15 +26,15 @@ void note_largest(u32 slot, GradientPair largest) {
   atomicMax(largest_so_far[word + kLargestCopies], largest.hessian);
 }
 
-// Slot 0 is `first_tree`. Slots that nothing was noted in are left alone.
-void publish_largest(u32 first_tree) {
+// Slot 0 is `first_output`. Slots that nothing was noted in are left alone.
+void publish_largest(u32 first_output) {
   barrier();  // every note_largest, before the reads below
-  if (THREAD >= 2u * LARGEST_TREES || params.largest == 0UL) return;
+  if (THREAD >= 2u * LARGEST_OUTPUTS || params.largest == 0UL) return;
   u32 found = 0u;
   for (u32 copy = THREAD; copy < THREAD + kLargestCopies; ++copy) {
     found = max(found, largest_so_far[THREAD * kLargestCopies + copy % kLargestCopies]);
   }
-  if (found != 0u) atomicMax(U32s(params.largest).at[2u * first_tree + THREAD], found);
+  if (found != 0u) atomicMax(U32s(params.largest).at[2u * first_output + THREAD], found);
 }
 
 u32 row_number(u32 row) {
@@ -41,15 +42,16 @@ u32 row_number(u32 row) {
 }
 
 // Returns the magnitudes of what it stored.
-GradientPair store_pair(GradientPair pair, u32 tree, u32 row) {
-  Uvec2s(params.gradients).at[tree * params.row_count + row] = uvec2(pair.gradient, pair.hessian);
+GradientPair store_pair(GradientPair pair, u32 output_number, u32 row) {
+  Uvec2s(params.gradients).at[output_number * params.row_count + row] = uvec2(pair.gradient, pair.hessian);
   return widened(make_pair_of(0u, 0u), pair);
 }
 
-GradientPair emit(GradientPair pair, u32 tree, u32 row, bool positive) {
-  if (params.weights != 0UL) pair = weighted(pair, ConstU32s(params.weights).at[tree * params.weight_stride + row]);
+GradientPair emit(GradientPair pair, u32 output_number, u32 row, bool positive) {
+  if (params.weights != 0UL)
+    pair = weighted(pair, ConstU32s(params.weights).at[output_number * params.weight_stride + row]);
   if (kBags) pair = bagged(pair, InputsAt(params.inputs).at[0].bag, row_number(row), positive);
-  return store_pair(pair, tree, row);
+  return store_pair(pair, output_number, row);
 }
 
 bool all_tied(QueryArrays queries, u32 query) {

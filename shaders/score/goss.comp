@@ -11,7 +11,7 @@ CONST_ARRAY(GossAt, GossArrays, 8);
 CONST_ARRAY(Selections, Selection, 8);
 
 void main() {
-  u32 tree = gl_WorkGroupID.y;
+  u32 output_number = gl_WorkGroupID.y;
   GossArrays goss = GossAt(params.more).at[0];
   u32 threshold = Selections(goss.threshold).at[0].prefix;
   Bag bag = InputsAt(params.inputs).at[0].minor_bag;
@@ -20,10 +20,10 @@ void main() {
   [[unroll]] for (u32 turn = 0u; turn < kRowsPerThread; ++turn) {
     u32 row = tile_row(turn);
     if (row >= params.row_count) break;
-    GradientPair pair = pair_at(params.gradients, tree * params.row_count + row);
+    GradientPair pair = pair_at(params.gradients, output_number * params.row_count + row);
     if (ConstU32s(goss.importances).at[row] < threshold) pair = goss_minor(pair, bag, row_number(row), goss.amplifier);
-    largest = widened(largest, store_pair(pair, tree, row));
+    largest = widened(largest, store_pair(pair, output_number, row));
   }
   note_largest(0u, largest);
-  publish_largest(tree);
+  publish_largest(output_number);
 }

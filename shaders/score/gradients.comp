@@ -1,4 +1,4 @@
-// Completes a pending addition and writes the gradients of a pointwise objective. The grid is tiles by trees.
+// Completes a pending addition and writes the gradients of a pointwise objective. The grid is tiles by outputs.
 // Twin: pointwise_gradients in engine/backend/cpu/score/gradients.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
@@ -18,8 +18,8 @@ GradientPair gradient_of(ObjectiveRules rules, i64 score, i64 label) {
 }
 
 void main() {
-  u32 tree = gl_WorkGroupID.y;
-  ObjectiveRules rules = RulesAt(params.rules).at[tree];
+  u32 output_number = gl_WorkGroupID.y;
+  ObjectiveRules rules = RulesAt(params.rules).at[output_number];
   bool adds = params.addition.values != 0UL;
 
   // Every load comes before the first store, so that they are all in flight at once.
@@ -27,9 +27,11 @@ void main() {
   i64 labels[kRowsPerThread];
   [[unroll]] for (u32 turn = 0u; turn < kRowsPerThread; ++turn) {
     u32 row = min(tile_row(turn), params.row_count - 1u);
-    scores[turn] = I64s(params.scores).at[tree * params.row_count + row];
-    labels[turn] = label_at(params.labels, params.byte_labels, kByLabel * tree * params.row_count + row);
-    if (adds) scores[turn] = saturated(scores[turn] + leaf_value(params.addition, tree, tree * params.row_count + row));
+    scores[turn] = I64s(params.scores).at[output_number * params.row_count + row];
+    labels[turn] = label_at(params.labels, params.byte_labels, kByLabel * output_number * params.row_count + row);
+    if (adds)
+      scores[turn] =
+          saturated(scores[turn] + leaf_value(params.addition, output_number, output_number * params.row_count + row));
   }
   clear_largest();
 
@@ -37,10 +39,10 @@ void main() {
   [[unroll]] for (u32 turn = 0u; turn < kRowsPerThread; ++turn) {
     u32 row = tile_row(turn);
     if (row >= params.row_count) break;
-    if (adds) I64s(params.scores).at[tree * params.row_count + row] = scores[turn];
-    i64 label = kByClass != 0u ? i64(u32(labels[turn]) == tree) : labels[turn];
-    largest = widened(largest, emit(gradient_of(rules, scores[turn], label), tree, row, label != 0));
+    if (adds) I64s(params.scores).at[output_number * params.row_count + row] = scores[turn];
+    i64 label = kByClass != 0u ? i64(u32(labels[turn]) == output_number) : labels[turn];
+    largest = widened(largest, emit(gradient_of(rules, scores[turn], label), output_number, row, label != 0));
   }
   note_largest(0u, largest);
-  publish_largest(tree);
+  publish_largest(output_number);
 }

@@ -9,18 +9,19 @@
 PARAMS(LossParams);
 layout(constant_id = 0) const u32 kMetric = 0u;
 
-i64 score_at(u32 tree, u32 row) { return ConstI64s(params.scores).at[tree * params.row_count + row]; }
+i64 score_at(u32 output_number, u32 row) { return ConstI64s(params.scores).at[output_number * params.row_count + row]; }
 
 Real class_loss(u32 row, u32 own_class) {
   u32 best_class = 0u;
   i64 best = score_at(0u, row);
-  for (u32 tree = 1u; tree < params.tree_count; ++tree) {
-    if (score_at(tree, row) > best) best_class = tree;
-    best = max(best, score_at(tree, row));
+  for (u32 output_number = 1u; output_number < params.output_count; ++output_number) {
+    if (score_at(output_number, row) > best) best_class = output_number;
+    best = max(best, score_at(output_number, row));
   }
   if (kMetric == kMetricMultiError) return best_class == own_class ? i64(0) : kRealOne;
   i64 odds = i64(0);
-  for (u32 tree = 0u; tree < params.tree_count; ++tree) odds += class_odds(params.rules, score_at(tree, row), best);
+  for (u32 output_number = 0u; output_number < params.output_count; ++output_number)
+    odds += class_odds(params.rules, score_at(output_number, row), best);
   return multi_logloss(params.rules, score_at(own_class, row), best, odds);
 }
 

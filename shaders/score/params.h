@@ -24,15 +24,15 @@ SHARED_SIZE(RoundInputs, 48)
 
 // What a tree adds to the scores.
 struct Addition {
-  u64 leaves;  // u16 [tree][row]
-  u64 values;  // i64 [tree][leaf_stride]; 0: nothing to add
+  u64 leaves;  // u16 [output][row]
+  u64 values;  // i64 [output][leaf_stride]; 0: nothing to add
   u32 leaf_stride;
   u32 shared_rows;  // if all outputs have the first one's leaves, the row count; else 0
 };
 
 struct AddParams {
   u64 inputs;  // RoundInputs
-  u64 scores;  // i64 [tree][row]
+  u64 scores;  // i64 [output][row]
   u64 starts;  // likewise; random forest mode only
   Addition addition;
   u32 row_count;
@@ -46,16 +46,16 @@ struct GradientParams {
   u64 inputs;  // RoundInputs
   u64 scores;
   u64 labels;     // u8 or i64 [row]
-  u64 weights;    // stored values [tree * weight_stride + row]
-  u64 gradients;  // GradientPair [tree][row]
-  u64 largest;    // GradientPair [tree]; 0 when GOSS follows
+  u64 weights;    // stored values [output * weight_stride + row]
+  u64 gradients;  // GradientPair [output][row]
+  u64 largest;    // GradientPair [output]; 0 when GOSS follows
   u64 row_numbers;
   u64 more;  // the shader's own arrays: a QueryArrays, ProjectionArrays or GossArrays, or for risks.comp its array by
              // period
   Addition addition;
   u32 row_count;
   u32 first_number;
-  u32 tree_count;
+  u32 output_count;
   u32 byte_labels;
   u32 weight_stride;
   u32 stage;  // for shaders that run several times
@@ -115,7 +115,7 @@ struct KeyParams {
   u64 scores;
   u64 keys;  // u32 [row]
   u32 row_count;
-  u32 tree_count;
+  u32 output_count;
 };
 
 SHARED_CONST u32 kSelectRows = 16u * kScoreThreads;
@@ -199,7 +199,7 @@ struct LossParams {
   u64 weights;
   u64 total;
   u32 row_count;
-  u32 tree_count;
+  u32 output_count;
   u32 byte_labels;
   u32 padding;
 };

@@ -16,14 +16,14 @@ void main() {
   if (row < params.row_count) {
     i64 gradients = i64(0);
     i64 hessians = i64(0);
-    for (u32 tree = 0u; tree < params.tree_count; ++tree) {
-      GradientPair pair = pair_at(params.gradients, tree * params.row_count + row);
-      gradients += projected_term(pair.gradient, u32(ConstI64s(arrays.factors).at[tree]));
+    for (u32 output_number = 0u; output_number < params.output_count; ++output_number) {
+      GradientPair pair = pair_at(params.gradients, output_number * params.row_count + row);
+      gradients += projected_term(pair.gradient, u32(ConstI64s(arrays.factors).at[output_number]));
       hessians += hessian_term(pair.hessian);
     }
     GradientPair first = pair_at(params.gradients, row);
     Uvec2s(arrays.displaced).at[row] = uvec2(first.gradient, first.hessian);
-    note_largest(0u, store_pair(projected_pair(first, gradients, hessians, params.tree_count), 0u, row));
+    note_largest(0u, store_pair(projected_pair(first, gradients, hessians, params.output_count), 0u, row));
   }
   publish_largest(0u);
 }

@@ -18,10 +18,11 @@ i64 label_at(u64 labels, u32 byte_labels, u32 row) {
   return byte_labels != 0u ? i64(u32(ConstU8s(labels).at[row])) : ConstI64s(labels).at[row];
 }
 
-// `index` is tree * row_count + row.
-i64 leaf_value(Addition addition, u32 tree, u32 index) {
+// `index` is output * row_count + row.
+i64 leaf_value(Addition addition, u32 output_number, u32 index) {
   return ConstI64s(addition.values)
-      .at[tree * addition.leaf_stride + u32(ConstU16s(addition.leaves).at[index - tree * addition.shared_rows])];
+      .at[output_number * addition.leaf_stride +
+          u32(ConstU16s(addition.leaves).at[index - output_number * addition.shared_rows])];
 }
 
 GradientPair pair_at(u64 gradients, u32 index) {

@@ -16,8 +16,8 @@ void main() {
     key = residual_key(pair_at(params.gradients, row),
                        ConstI64s(params.labels).at[row] - ConstI64s(params.scores).at[row]);
   } else {
-    for (u32 tree = 0u; tree < params.tree_count; ++tree) {
-      key = goss_importance(key, pair_at(params.gradients, tree * params.row_count + row));
+    for (u32 output_number = 0u; output_number < params.output_count; ++output_number) {
+      key = goss_importance(key, pair_at(params.gradients, output_number * params.row_count + row));
     }
   }
   U32s(params.keys).at[row] = key;

@@ -4,7 +4,7 @@
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"
 
-#define LARGEST_TREES kHeldClasses
+#define LARGEST_OUTPUTS kHeldClasses
 #include "shaders/score/emit.glsl"
 
 // The number of classes, or 1 if there are too many to hold: each loop then reads the scores again.
@@ -12,12 +12,12 @@ layout(constant_id = 1) const u32 kHeld = 1u;
 const bool kHolds = kHeld > 1u;
 i64 held[kHeld];  // first scores, and then odds
 
-u32 class_count() { return kHolds ? kHeld : params.tree_count; }
+u32 class_count() { return kHolds ? kHeld : params.output_count; }
 
-i64 new_score(u32 tree, u32 row) {
-  u32 index = tree * params.row_count + row;
+i64 new_score(u32 output_number, u32 row) {
+  u32 index = output_number * params.row_count + row;
   i64 score = I64s(params.scores).at[index];
-  return params.addition.values != 0UL ? saturated(score + leaf_value(params.addition, tree, index)) : score;
+  return params.addition.values != 0UL ? saturated(score + leaf_value(params.addition, output_number, index)) : score;
 }
 
 u64 odds_of(i64 score, i64 best) {
@@ -27,20 +27,20 @@ u64 odds_of(i64 score, i64 best) {
 // Stores nothing, so that its loads are all in flight at once.
 i64 best_score(u32 row) {
   i64 best = -kScoreLimit;
-  [[unroll]] for (u32 tree = 0u; tree < class_count(); ++tree) {
-    held[tree % kHeld] = new_score(tree, row);
-    best = max(best, held[tree % kHeld]);
+  [[unroll]] for (u32 output_number = 0u; output_number < class_count(); ++output_number) {
+    held[output_number % kHeld] = new_score(output_number, row);
+    best = max(best, held[output_number % kHeld]);
   }
   return best;
 }
 
 u64 store_scores_and_sum_odds(u32 row, i64 best) {
   u64 sum = 0UL;
-  [[unroll]] for (u32 tree = 0u; tree < class_count(); ++tree) {
-    i64 score = kHolds ? held[tree] : new_score(tree, row);
-    if (params.addition.values != 0UL) I64s(params.scores).at[tree * params.row_count + row] = score;
-    held[tree % kHeld] = i64(odds_of(score, best));
-    sum += u64(held[tree % kHeld]);
+  [[unroll]] for (u32 output_number = 0u; output_number < class_count(); ++output_number) {
+    i64 score = kHolds ? held[output_number] : new_score(output_number, row);
+    if (params.addition.values != 0UL) I64s(params.scores).at[output_number * params.row_count + row] = score;
+    held[output_number % kHeld] = i64(odds_of(score, best));
+    sum += u64(held[output_number % kHeld]);
   }
   return sum;
 }
@@ -58,10 +58,12 @@ void main() {
     if (first != 0u) barrier();  // the last turn's reads of the maxima, before they are cleared
     clear_largest();
     if (has_row) {
-      [[unroll]] for (u32 tree = first; tree < min(first + kHeldClasses, class_count()); ++tree) {
-        u64 odds = kHolds ? u64(held[tree]) : odds_of(I64s(params.scores).at[tree * params.row_count + row], best);
-        note_largest(tree - first,
-                     emit(softmax_gradient(odds, sum, scale, factor, tree == own_class), tree, row, false));
+      [[unroll]] for (u32 output_number = first; output_number < min(first + kHeldClasses, class_count());
+                      ++output_number) {
+        u64 odds = kHolds ? u64(held[output_number])
+                          : odds_of(I64s(params.scores).at[output_number * params.row_count + row], best);
+        note_largest(output_number - first, emit(softmax_gradient(odds, sum, scale, factor, output_number == own_class),
+                                                 output_number, row, false));
       }
     }
     publish_largest(first);

@@ -13,17 +13,17 @@ shared u32 lows[kPlaces];
 shared u32 highs[kPlaces];
 
 void main() {
-  u32 tree = gl_WorkGroupID.y;
+  u32 output_number = gl_WorkGroupID.y;
   u32 copies = 1u << clamp(top_bit(kPlaces / (2u * params.max_leaves)), 0, 5);
-  u64 sums = params.sums + 16UL * params.max_leaves * tree;
-  Shifts wide = wide_shifts(pair_at(params.largest, tree), params.all_rows);
+  u64 sums = params.sums + 16UL * params.max_leaves * output_number;
+  Shifts wide = wide_shifts(pair_at(params.largest, output_number), params.all_rows);
   for (u32 place = THREAD; place < kPlaces; place += kScoreThreads) lows[place] = highs[place] = 0u;
   barrier();  // the zeros, before the adds
 
   u32 first = group_number() * kOutputSumRows;
   for (u32 row = first + THREAD; row < min(first + kOutputSumRows, params.row_count); row += kScoreThreads) {
-    GradientPair pair =
-        tree == 0u ? pair_at(params.displaced, row) : pair_at(params.gradients, tree * params.row_count + row);
+    GradientPair pair = output_number == 0u ? pair_at(params.displaced, row)
+                                            : pair_at(params.gradients, output_number * params.row_count + row);
     if (pair.hessian == kOutOfBag) continue;
     u32 leaf = u32(ConstU16s(params.leaves).at[row]);
     [[unroll]] for (u32 part = 0u; part < 2u; ++part) {

@@ -156,7 +156,7 @@ void use_model(const Model& model) {
   if (!model.trees.empty()) expect(!tree_as_graphviz(model, 0).empty(), "a tree can be shown");
 
   const std::vector<double> row = random_rows(model, 1);
-  std::vector<double> scores(model.trees_per_round);
+  std::vector<double> scores(model.output_count);
   Predictor(model).raw_scores({row, 1}, scores);
   expect(bytes_of(scores) == bytes_of(model.raw_scores(row)), "the predictor equals the plain walk");
   std::vector<double> contributions(contribution_count(model));

@@ -33,7 +33,7 @@ std::vector<double> shapley_values(const Model& model, std::span<const double> r
   std::vector<double> values(contribution_count(model));
   for (std::size_t number = 0; number < model.trees.size(); ++number) {
     const Tree& tree = model.trees[number];
-    double* output = &values[number % model.trees_per_round * (count + 1)];
+    double* output = &values[number % model.output_count * (count + 1)];
     for (u32 known = 0; known < 1U << count; ++known) {
       const double mean = mean_given(tree, tree.root(), row, known) / model.divisor();
       if (known == 0) output[count] += mean;
@@ -45,7 +45,7 @@ std::vector<double> shapley_values(const Model& model, std::span<const double> r
       }
     }
   }
-  for (u32 place = 0; place < model.trees_per_round; ++place) {
+  for (u32 place = 0; place < model.output_count; ++place) {
     values[place * (count + 1) + count] += model.base_scores[place];
   }
   return values;

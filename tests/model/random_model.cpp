@@ -90,7 +90,7 @@ Model random_model(const ModelShape& shape) {
   }
   model.objective = shape.class_count > 1 ? "multiclass" : "regression";
   model.transform = shape.class_count > 1 ? Transform::kSoftmax : Transform::kIdentity;
-  model.trees_per_round = shape.class_count;
+  model.output_count = shape.class_count;
   for (u32 number = 0; number < shape.class_count; ++number) {
     if (shape.class_count > 1) model.schema.classes.push_back(std::to_string(number));
     model.base_scores.push_back(draws.signed_unit());

@@ -136,12 +136,12 @@ std::vector<ScoredRound> play(const ScoreProblem& problem, Scorer& scorer, const
     ScoredRound& round = rounds[number];
     round.gradients = scorer.read_gradients();
     for (const u32 set : sets) {
-      std::vector<u16>& leaves = round.leaves.emplace_back(problem.sets[set].row_count * plan.tree_count);
+      std::vector<u16>& leaves = round.leaves.emplace_back(problem.sets[set].row_count * plan.output_count);
       std::ranges::generate(leaves, [&] { return draws.below(leaf_count); });
       note_leaves(set, leaves);
     }
     if (plan.refits_leaves) round.percentiles = scorer.leaf_percentiles({&leaf_count, 1});
-    round.values.assign(plan.tree_count, std::vector<i64>(leaf_count));
+    round.values.assign(plan.output_count, std::vector<i64>(leaf_count));
     for (std::vector<i64>& tree : round.values) {
       std::ranges::generate(tree, [&] { return static_cast<i64>(draws.between(-largest_value, largest_value)); });
     }

@@ -165,7 +165,7 @@ std::vector<Slopes> defined_slopes(const ScoreProblem& problem, std::span<const 
   const TrainParams& params = problem.input.params;
   if (problem.plan.objective->task == Task::kRanking) return ranking_slopes(problem, scores, round);
   if (params.objective == "cox") return cox(problem.sets.front(), scores);
-  const u32 trees = problem.plan.tree_count;
+  const u32 trees = problem.plan.output_count;
   std::vector<Slopes> slopes;
   for (u32 tree = 0; tree < trees; ++tree) {
     for (std::size_t row = 0; row < problem.sets.front().row_count; ++row) {

@@ -26,7 +26,7 @@ TEST_CASE("integer_metrics_agree_with_those_in_double_precision") {
     const std::vector<double> scores = raw_scores(problem.plan, last.scores.back());
     const ScoredRows rows{objective.transform,
                           problem.plan.sigmoid_slope,
-                          problem.plan.tree_count,
+                          problem.plan.output_count,
                           scores,
                           data.labels,
                           data.weights,

@@ -28,7 +28,7 @@ void check_twins(const ScoreCase& input, std::size_t least_blocks = 1) {
   CHECK(rows.sets.front().blocks.size() >= least_blocks);
   const auto note_leaves = [&](std::size_t set, const std::vector<u16>& leaves) {
     for (const vulkan::DeviceRows& block : rows.sets[set].blocks) {
-      for (std::size_t tree = 0; tree < problem.plan.tree_count; ++tree) {
+      for (std::size_t tree = 0; tree < problem.plan.output_count; ++tree) {
         block.leaves.slice(tree * block.row_count, block.row_count)
             .write(std::span(leaves).subspan(tree * problem.sets[set].row_count + block.first, block.row_count));
       }

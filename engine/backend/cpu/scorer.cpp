@@ -17,7 +17,7 @@ namespace {
 // The steps of a pass take this many rows at a time, so that all but the first find them in the cache.
 constexpr std::size_t kRowsPerStep = 1024;
 constexpr std::size_t kRunsPerThread = 8;
-// Moved for each row and tree.
+// Moved for each row and output.
 constexpr std::size_t kScorePassBytes = sizeof(u16) + 2 * sizeof(i64);
 constexpr std::size_t kGradientPassBytes = kScorePassBytes + sizeof(GradientPair);
 
@@ -25,7 +25,7 @@ class CpuScorer final : public Scorer {
  public:
   CpuScorer(Rows& rows, StageClock& clock, ScoringPlan plan)
       : rows_(rows), clock_(clock), plan_(std::move(plan)), setup_(*plan_.setup) {
-    rows_.prepare(plan_.tree_count);
+    rows_.prepare(plan_.output_count);
     for (const SetSetup& set : setup_.sets) scores_.push_back(starting_scores(set));
     if (setup_.averaged) starts_ = scores_;
     divide_rows();
@@ -33,7 +33,7 @@ class CpuScorer final : public Scorer {
 
   void compute_gradients(u32 round) override {
     clock_.start();
-    const GradientPass pass{setup_, round, plan_.tree_count, (setup_.averaged ? starts_ : scores_).front(),
+    const GradientPass pass{setup_, round, plan_.output_count, (setup_.averaged ? starts_ : scores_).front(),
                             rows_.gradients};
     if (setup_.shape == Shape::kRisks) update_hazards(pass);
     const bool goss = setup_.sampling.uses_goss(round);
@@ -69,8 +69,8 @@ class CpuScorer final : public Scorer {
     const std::vector<i64>& scores = (setup_.averaged ? starts_ : scores_).front();
     keys_.resize(row_count(0));
     LeafValues values;
-    for (std::size_t tree = 0; tree < leaf_counts.size(); ++tree) {
-      const std::size_t first = tree * row_count(0);
+    for (std::size_t output = 0; output < leaf_counts.size(); ++output) {
+      const std::size_t first = output * row_count(0);
       const auto labels = std::span(setup_.sets.front().labels).subspan(setup_.by_label ? first : 0, row_count(0));
       parallel_ranges(labels.size(), kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
         for (std::size_t row = begin; row < end; ++row)
@@ -79,8 +79,8 @@ class CpuScorer final : public Scorer {
       const std::span<const u16> leaves(&rows_.sets.front().leaves[first], labels.size());
       // As many groups as on a GPU, which may be in the same team.
       const std::vector<u32> found = select_percentiles({keys_, leaves, setup_.refit_weights, setup_.max_leaves},
-                                                        setup_.refit_shares[tree], *plan_.team);
-      values.push_back(map_rows(leaf_counts[tree], [&](std::size_t leaf) { return residual_of_key(found[leaf]); }));
+                                                        setup_.refit_shares[output], *plan_.team);
+      values.push_back(map_rows(leaf_counts[output], [&](std::size_t leaf) { return residual_of_key(found[leaf]); }));
     }
     clock_.lap("percentiles");
     return values;
@@ -89,12 +89,12 @@ class CpuScorer final : public Scorer {
   OutputSums sum_outputs() override {
     constexpr std::size_t kRowsPerTask = 1 << 16;
     clock_.start();
-    OutputSums result{.wide = {}, .sums = std::vector<i64>(std::size_t{2} * plan_.tree_count * setup_.max_leaves)};
+    OutputSums result{.wide = {}, .sums = std::vector<i64>(std::size_t{2} * plan_.output_count * setup_.max_leaves)};
     for (const GradientPair largest : plan_.team->combine(output_largest_, widened))
       result.wide.push_back(wide_shifts(largest, plan_.row_count));
     const std::size_t pieces = (row_count(0) + kRowsPerTask - 1) / kRowsPerTask;
     std::mutex mutex;
-    parallel_for(pieces * plan_.tree_count, [&](std::size_t task) {
+    parallel_for(pieces * plan_.output_count, [&](std::size_t task) {
       const std::size_t output = task / pieces;
       const std::size_t first = task % pieces * kRowsPerTask;
       const GradientPair* pairs = output == 0 ? displaced_.data() : &rows_.gradients[output * row_count(0)];
@@ -158,7 +158,7 @@ class CpuScorer final : public Scorer {
   [[nodiscard]] std::vector<i64> starting_scores(const SetSetup& set) const {
     if (!set.start_scores.empty()) return set.start_scores;
     std::vector<i64> scores;
-    scores.reserve(set.data.row_count * plan_.tree_count);
+    scores.reserve(set.data.row_count * plan_.output_count);
     for (const i64 start : setup_.start_scores) scores.insert(scores.end(), set.data.row_count, start);
     return scores;
   }
@@ -181,7 +181,7 @@ class CpuScorer final : public Scorer {
       return a;
     };
     const auto run = [&](std::size_t begin, std::size_t end) {
-      Largest largest(plan_.tree_count + (plan_.shares_trees ? 1 : 0));
+      Largest largest(plan_.output_count + (plan_.shares_trees ? 1 : 0));
       for (std::size_t index = begin; index < end; ++index) step(steps_[index], largest);
       return largest;
     };
@@ -215,16 +215,16 @@ class CpuScorer final : public Scorer {
   }
 
   void add_values(u32 set, RowRange rows, const LeafValues& values) {
-    for (std::size_t tree = 0; tree < values.size(); ++tree) {
-      const std::size_t first = tree * row_count(set) + rows.begin;
+    for (std::size_t output = 0; output < values.size(); ++output) {
+      const std::size_t first = output * row_count(set) + rows.begin;
       const std::span<i64> scores = std::span(scores_[set]).subspan(first, rows.size());
       const u16* leaves = &rows_.sets[set].leaves[plan_.shares_trees ? rows.begin : first];
       if (!setup_.averaged) {
-        add_leaves(scores, leaves, values[tree].data());
+        add_leaves(scores, leaves, values[output].data());
         continue;
       }
       for (std::size_t row = 0; row < scores.size(); ++row) {
-        scores[row] = next_mean(scores[row], starts_[set][first + row], values[tree][leaves[row]], addition_count_);
+        scores[row] = next_mean(scores[row], starts_[set][first + row], values[output][leaves[row]], addition_count_);
       }
     }
   }
@@ -242,7 +242,7 @@ class CpuScorer final : public Scorer {
   ScoringPlan plan_;
   const ScoringSetup& setup_;
   std::vector<RowRange> steps_;
-  std::vector<std::vector<i64>> scores_;  // [set][tree][row]
+  std::vector<std::vector<i64>> scores_;  // [set][output][row]
   std::vector<std::vector<i64>> starts_;  // likewise; random forest mode only
   LeafValues pending_;                    // not yet added to the training set's scores
   u32 addition_count_ = 0;

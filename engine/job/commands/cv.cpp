@@ -16,7 +16,7 @@ void write_predictions(const CrossValidation& result, const std::string& path) {
   AtomicFile file(path);
   PredictionWriter writer(result.outline, {}, {{"row", "BIGINT", true}, {"fold", "BIGINT", true}}, output_style(path),
                           file);
-  const std::size_t width = result.outline.trees_per_round;
+  const std::size_t width = result.outline.output_count;
   for (std::size_t first = 0; first < result.rows.size(); first += kWrittenRows) {
     std::vector<double> scores;
     std::vector<std::string> kept;

@@ -74,7 +74,7 @@ Report evaluate_model(Config config, const EvalRequest& request) {
   warn_of_side_files(request.data, schema);
   JudgedSet set = score_files(model, schema, rows, config.device, true);
   set.name = name;
-  if (set.labels.size() * model.trees_per_round != set.scores.size()) {
+  if (set.labels.size() * model.output_count != set.scores.size()) {
     fail(Fault::kUsage, "{} does not name its label column; give it with --label", model_path);
   }
   if (set.weighted_rows().empty()) fail(Fault::kData, "{} has no rows to measure", table_name(request.data));

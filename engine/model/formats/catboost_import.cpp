@@ -215,14 +215,14 @@ Shape read_nested(const Json& root, const Features& features) {
 
 void add_round(const Shape& shape, double scale, Model& model) {
   const std::size_t leaf_count = shape.nodes.size() + 1;
-  require_sound(shape.weights.size() == leaf_count && shape.values.size() == leaf_count * model.trees_per_round,
+  require_sound(shape.weights.size() == leaf_count && shape.values.size() == leaf_count * model.output_count,
                 "a tree's lists differ in length");
-  for (u32 output = 0; output < model.trees_per_round; ++output) {
+  for (u32 output = 0; output < model.output_count; ++output) {
     Tree& tree = model.trees.emplace_back();
     tree.nodes = shape.nodes;
     for (std::size_t leaf = 0; leaf < leaf_count; ++leaf) {
       tree.leaves.push_back(
-          {.value = scale * shape.values[leaf * model.trees_per_round + output], .hessian = shape.weights[leaf]});
+          {.value = scale * shape.values[leaf * model.output_count + output], .hessian = shape.weights[leaf]});
     }
     fill_node_values(tree);
   }
@@ -268,7 +268,7 @@ Model read_model(std::string_view text) {
   const Json& scale_and_bias = document.at("scale_and_bias");
   for (const Json& bias : scale_and_bias.at(1)) model.base_scores.push_back(bias.get<double>());
   require_sound(!model.base_scores.empty(), "scale_and_bias");
-  model.trees_per_round = static_cast<u32>(model.base_scores.size());
+  model.output_count = static_cast<u32>(model.base_scores.size());
   read_loss(document.at("model_info"), model);
   read_classes(document["model_info"], model.schema);
   const Features features(info, model.schema);

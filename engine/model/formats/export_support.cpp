@@ -62,7 +62,7 @@ void warn_of_lost_splits(const Model& model, std::string_view reason, const std:
 
 std::vector<Tree> trees_or_stumps(const Model& model) {
   if (!model.trees.empty()) return model.trees;
-  return {model.trees_per_round, Tree{.nodes = {}, .leaves = {Leaf{}}}};
+  return {model.output_count, Tree{.nodes = {}, .leaves = {Leaf{}}}};
 }
 
 }  // namespace trainer

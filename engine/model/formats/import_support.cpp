@@ -101,9 +101,9 @@ void set_objective(Model& model, std::string_view objective) {
   if (found == kTransforms.end()) fail(Fault::kData, "its objective {:?} is not supported", objective);
   model.objective = objective;
   model.transform = found->second;
-  require_sound(objective == "custom" || objective.starts_with("multiclass") == (model.trees_per_round > 1),
+  require_sound(objective == "custom" || objective.starts_with("multiclass") == (model.output_count > 1),
                 "its objective does not fit its number of classes");
-  const u32 class_count = objective == "binary" ? 2 : model.trees_per_round;
+  const u32 class_count = objective == "binary" ? 2 : model.output_count;
   for (u32 number = 0; class_count > 1 && number < class_count; ++number) {
     model.schema.classes.push_back(std::to_string(number));
   }

@@ -51,7 +51,7 @@ double threshold_below(float limit);
 void fill_node_values(Tree& tree);
 
 // Sets the transform that belongs to one of LightGBM's objectives, and names the classes by their
-// numbers. Needs trees_per_round.
+// numbers. Needs output_count.
 void set_objective(Model& model, std::string_view objective);
 
 }  // namespace trainer

@@ -106,7 +106,7 @@ Json summary_json(const Model& model) {
           {"imported_from", name_or_null(model.imported_from)},
           {"transform", kTransformNames[static_cast<std::size_t>(model.transform)]},
           {"sigmoid_slope", model.sigmoid_slope},
-          {"trees_per_round", model.trees_per_round},
+          {"trees_per_round", model.output_count},
           {"rounds", model.round_count()},
           {"average", model.average},
           {"sums_in_floats", model.sums_in_floats()},

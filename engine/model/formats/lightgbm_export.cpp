@@ -31,7 +31,7 @@ std::string objective_line(const Model& model) {
   if (model.objective == "custom" || !model.schema.event.empty())
     return model.transform == Transform::kExp ? "objective=poisson\n" : "";
   std::string line = "objective=" + legal_name(model.objective);
-  if (model.trees_per_round > 1) line += fmt::format(" num_class:{}", model.trees_per_round);
+  if (model.output_count > 1) line += fmt::format(" num_class:{}", model.output_count);
   if (model.transform == Transform::kSigmoid && model.objective != "cross_entropy") {
     line += fmt::format(" sigmoid:{}", model.sigmoid_slope);
   }
@@ -190,7 +190,7 @@ std::string export_lightgbm(const Model& model) {
   std::vector<Tree> trees = trees_or_stumps(model);
   std::vector<std::string> texts;
   for (std::size_t number = 0; number < trees.size(); ++number) {
-    fold_into_values(trees[number], number < model.trees_per_round ? model.base_scores[number] : 0, model.divisor());
+    fold_into_values(trees[number], number < model.output_count ? model.base_scores[number] : 0, model.divisor());
     if (const Decision& platt = model.decision; !platt.slopes.empty()) {
       const std::size_t output = number % platt.slopes.size();
       fold_into_values(trees[number], number == output ? platt.intercepts[output] : 0, 1 / platt.slopes[output]);
@@ -200,7 +200,7 @@ std::string export_lightgbm(const Model& model) {
   const std::vector<Feature>& features = model.schema.features;
   std::string text =
       fmt::format("tree\nversion=v4\nnum_class={0}\nnum_tree_per_iteration={0}\nlabel_index=0\nmax_feature_idx={1}\n",
-                  model.trees_per_round, std::ssize(features) - 1);
+                  model.output_count, std::ssize(features) - 1);
   text += objective_line(model);
   text += list_line("feature_names", export_names(model.schema, legal_name), std::identity());
   text += list_line("feature_infos", features, feature_info);

@@ -240,9 +240,9 @@ Model read_model(std::string_view text, std::span<const std::string> category_co
   const Document document = read_document(text);
   Model model;
   model.imported_from = "lightgbm";
-  model.trees_per_round = document.header.numbers<u32>("num_tree_per_iteration", 1)[0];
-  require_sound(model.trees_per_round <= document.trees.size(), "it has too few trees");
-  model.base_scores.resize(model.trees_per_round);
+  model.output_count = document.header.numbers<u32>("num_tree_per_iteration", 1)[0];
+  require_sound(model.output_count <= document.trees.size(), "it has too few trees");
+  model.base_scores.resize(model.output_count);
   model.average = document.header.has("average_output");
   model.parameters = document.parameters;
   read_objective(document.header, model);

@@ -37,7 +37,7 @@ class GraphBuilder {
     add_feature_inputs();
     const std::string raw = raw_scores();
     const std::string predictions = calibrated(raw);
-    const std::size_t class_count = model_.trees_per_round;
+    const std::size_t class_count = model_.output_count;
     if (!model_.quantiles.empty()) {
       const std::vector<std::string> sorted = in_ascending_order(raw);
       const std::string& central = sorted[central_quantile(model_.quantiles)];
@@ -181,9 +181,9 @@ class GraphBuilder {
     add_columns_without_zeros(trees);
     const std::string rows = graph_.apply("Concat", columns_, {"axis", 1});
     std::string raw = real_ == Type::kDouble
-                          ? graph_.apply("ml.TreeEnsemble", {rows}, onnx::tree_ensemble(trees, model_.trees_per_round))
+                          ? graph_.apply("ml.TreeEnsemble", {rows}, onnx::tree_ensemble(trees, model_.output_count))
                           : graph_.apply("ml.TreeEnsembleRegressor", {rows},
-                                         onnx::tree_ensemble_regressor(trees, model_.trees_per_round));
+                                         onnx::tree_ensemble_regressor(trees, model_.output_count));
     if (model_.average) raw = graph_.apply("Div", {raw, number(model_.divisor())});
     raw = graph_.apply("Add", {raw, graph_.constant(onnx::real_tensor(model_.base_scores, real_))});
     if (model_.schema.init_score.empty()) return raw;

@@ -277,8 +277,8 @@ std::vector<float> read_base_scores(const Json& parameters, const Model& model) 
     }
     scores.push_back(static_cast<float>(score));
   }
-  if (scores.size() == 1) scores.resize(model.trees_per_round, float{scores[0]});
-  require_sound(scores.size() == model.trees_per_round, "base_score");
+  if (scores.size() == 1) scores.resize(model.output_count, float{scores[0]});
+  require_sound(scores.size() == model.output_count, "base_score");
   return scores;
 }
 
@@ -300,7 +300,7 @@ void read_trees(const Json& booster, const Json& forest, Model& model) {
   require_sound(classes.size() == trees.size() && weights.size() <= trees.size(), "tree_info");
   weights.resize(trees.size(), 1);
   model.trees.resize(trees.size());
-  std::vector<std::size_t> counts(model.trees_per_round);
+  std::vector<std::size_t> counts(model.output_count);
   for (std::size_t tree = 0; tree < trees.size(); ++tree) {
     require_sound(classes[tree] >= 0 && classes[tree] < std::ssize(counts), "tree_info");
     const std::size_t place = counts[classes[tree]]++ * counts.size() + classes[tree];
@@ -331,7 +331,7 @@ void keep_rounds_that_predict(const Json& learner, const Json& forest, Model& mo
   const u64 parallel = max(parameter(member(forest, "gbtree_model_param"), "num_parallel_tree", 1U), 1U);
   if (rounds >= model.round_count() / parallel) return;
   if (attributes.contains("scikit_learn")) {
-    model.trees.resize(rounds * parallel * model.trees_per_round);
+    model.trees.resize(rounds * parallel * model.output_count);
     info("it was stopped early, so only its best {} rounds are imported, as its own predict uses them", rounds);
     return;
   }
@@ -355,8 +355,8 @@ Model read_document(const Json& document, std::size_t file_bytes) {
   const Json& forest = find_forest(learner);
   Model model;
   model.imported_from = "xgboost";
-  model.trees_per_round = max(parameter(parameters, "num_class", 0U), 1U);
-  require_sound(model.trees_per_round <= list(forest, "trees").size(), "it has too few trees");
+  model.output_count = max(parameter(parameters, "num_class", 0U), 1U);
+  require_sound(model.output_count <= list(forest, "trees").size(), "it has too few trees");
   const auto feature_count = parameter<std::size_t>(parameters, "num_feature", 0);
   require_sound(feature_count <= max(file_bytes, kMostUnnamed), "num_feature");
   read_objective(learner, model);

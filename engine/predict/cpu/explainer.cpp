@@ -83,9 +83,9 @@ class Explainer::Worker {
     const Model& model = owner_.model_;
     const std::size_t tile_count = (rows.count + kTileRows - 1) / kTileRows;
     owner_.conditions_.answer(rows, sets_);
-    for (std::size_t class_number = 0; class_number < model.trees_per_round; ++class_number) {
+    for (std::size_t class_number = 0; class_number < model.output_count; ++class_number) {
       credits_.assign(tile_count * feature_count(), Tile{});
-      for (std::size_t tree = class_number; tree < model.trees.size(); tree += model.trees_per_round) {
+      for (std::size_t tree = class_number; tree < model.trees.size(); tree += model.output_count) {
         add_tree(tree, tile_count);
       }
       for (std::size_t row = 0; row < rows.count; ++row) {

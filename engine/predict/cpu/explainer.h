@@ -11,7 +11,7 @@ namespace trainer {
 
 // Values in one row's explanation: for each class, one for each feature and then the bias.
 inline std::size_t contribution_count(const Model& model) {
-  return model.trees_per_round * (model.schema.features.size() + 1);
+  return model.output_count * (model.schema.features.size() + 1);
 }
 
 // Keeps a reference to the model. Uses every thread, and gives the same digits on every machine.

@@ -200,7 +200,7 @@ void score_by_walking(const Model& model, const FeatureRows& rows, std::span<dou
       for (const u32 feature : used) gathered[feature] = value_in(rows.columns[feature], rows.first_row + row);
       const std::span<const double> values =
           rows.columns == nullptr ? rows.slice(row, row + 1).values : std::span<const double>(gathered);
-      std::ranges::copy(model.raw_scores(values), &scores[row * model.trees_per_round]);
+      std::ranges::copy(model.raw_scores(values), &scores[row * model.output_count]);
     }
   });
 }
@@ -236,7 +236,7 @@ Predictor::Predictor(const Model& model) : model_(model), tables_(std::make_uniq
 Predictor::~Predictor() = default;
 
 void Predictor::raw_scores(const FeatureRows& rows, std::span<double> scores) const {
-  const std::size_t class_count = model_.trees_per_round;
+  const std::size_t class_count = model_.output_count;
   if (model_.has_linear_leaves()) return score_by_walking(model_, rows, scores);
   const auto add_up = model_.sums_in_floats() ? sum_class<float> : sum_class<double>;
   tables_->for_each_block(rows, [&](std::size_t first, std::size_t count, Scratch& scratch) {

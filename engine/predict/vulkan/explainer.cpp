@@ -65,7 +65,7 @@ void Explainer::explain_chunk(const CodedChunk& chunk, std::span<double> contrib
   const std::size_t feature_count = model_.schema.features.size();
   const compute::Tensor<Real> lanes(device_, kShapLanes * columns.size() * row_count, "the contributions");
   u32 first_slice = 0;
-  for (std::size_t class_number = 0; class_number < model_.trees_per_round; ++class_number) {
+  for (std::size_t class_number = 0; class_number < model_.output_count; ++class_number) {
     run_slices(chunk, first_slice, slice_counts_[class_number], lanes);
     first_slice += slice_counts_[class_number];
     const std::vector<Real> credits = lanes.prefix(columns.size() * row_count).read();

@@ -93,10 +93,10 @@ ShapProgram::ShapProgram(const Model& model, const ShapPaths& paths, const Coder
   require_fit(paths.depth <= UINT8_MAX, "too deep a tree");
   std::vector<Pass> passes;
   std::size_t edge_count = 0;
-  for (std::size_t class_number = 0; class_number < model.trees_per_round; ++class_number) {
+  for (std::size_t class_number = 0; class_number < model.output_count; ++class_number) {
     const std::size_t first_pass = passes.size();
     const std::size_t first_edge = edge_count;
-    for (std::size_t tree = class_number; tree < paths.trees.size(); tree += model.trees_per_round) {
+    for (std::size_t tree = class_number; tree < paths.trees.size(); tree += model.output_count) {
       const std::span<const QuadraturePoint> rule = paths.rules[paths.trees[tree].point_count];
       for (std::size_t point = 0; point < rule.size(); point += kShapPoints) {
         passes.push_back(

@@ -29,7 +29,7 @@ double lowest_bit(double value) {
 std::optional<double> exact_unit(const Model& model) {
   if (model.sums_in_floats()) return std::nullopt;
   double unit = 1;
-  std::vector<double> largest_sums(model.trees_per_round);
+  std::vector<double> largest_sums(model.output_count);
   for (std::size_t tree = 0; tree < model.trees.size(); ++tree) {
     double largest = 0;
     for (const Leaf& leaf : model.trees[tree].leaves) {
@@ -46,7 +46,7 @@ std::vector<u32> plan_stages(const Model& model) {
   u32 visits = 0;
   for (u32 round = 0; round < model.round_count(); ++round) {
     u32 depth = 0;
-    for (const Tree& tree : std::span(model.trees).subspan(round * model.trees_per_round, model.trees_per_round)) {
+    for (const Tree& tree : std::span(model.trees).subspan(round * model.output_count, model.output_count)) {
       depth = max(depth, tree.depth());
     }
     require_fit(depth <= kDeepestTree, "too deep a tree");
@@ -107,7 +107,7 @@ Walker::Walker(const compute::Device& device, const Model& model, const Coder& c
       unit_(exact_unit(model)),
       child_bits_(32 - std::bit_width(coder.columns().size())),
       stage_ends_(plan_stages(model)) {
-  require_fit(model.trees_per_round <= UINT16_MAX, "too many classes");
+  require_fit(model.output_count <= UINT16_MAX, "too many classes");
   SlotWriter writer{coder, unit_, child_bits_};
   for (std::size_t tree = 0; tree < model.trees.size(); ++tree) {
     require_fit(2 * model.trees[tree].nodes.size() >> child_bits_ == 0, "too many features for its largest tree");
@@ -128,28 +128,28 @@ void Walker::walk(compute::Kernel kernel, const CodedChunk& chunk, const compute
                     .leaf_numbers = leaf_numbers_.address(),
                     .results = results.address(),
                     .child_bits = child_bits_,
-                    .class_count = model_.trees_per_round,
+                    .class_count = model_.output_count,
                     .tree_count = static_cast<u32>(model_.trees.size()),
                     .first_round = 0,
                     .end_round = 0,
                     .part_rounds = 0};
   // A walk is one long chain of loads, so a batch of rows alone would leave most of the device waiting.
   const bool in_any_order = unit_ || kernel != adding_kernel_;
-  const u32 wanted_parts = kFillingGroups / (chunk.group_count() * model_.trees_per_round) + 1;
+  const u32 wanted_parts = kFillingGroups / (chunk.group_count() * model_.output_count) + 1;
   for (const u32 end : stage_ends_) {
     params.first_round = std::exchange(params.end_round, end);
     const u32 rounds = end - params.first_round;
     params.part_rounds = in_any_order ? max(kLeastPartRounds, (rounds + wanted_parts - 1) / wanted_parts) : rounds;
     compute::Graph graph(device_);
     graph.dispatch("walk", kernel, params,
-                   {chunk.group_count(), model_.trees_per_round, (rounds - 1) / params.part_rounds + 1},
+                   {chunk.group_count(), model_.output_count, (rounds - 1) / params.part_rounds + 1},
                    {.reads = {chunk.codes}, .writes = {results}});
     graph.submit();
   }
 }
 
 void Walker::raw_scores(const FeatureRows& rows, std::span<double> scores) const {
-  const std::size_t class_count = model_.trees_per_round;
+  const std::size_t class_count = model_.output_count;
   coder_.for_each_chunk(rows, kMostChunkRows, class_count * sizeof(u64), [&](const CodedChunk& chunk) {
     const compute::Tensor<double> sums(device_, chunk.rows.row_count * class_count, "the scores");
     sums.fill(0);

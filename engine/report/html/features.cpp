@@ -40,7 +40,7 @@ Html importance_card(const Model& model, const char* title, const std::vector<do
 
 // One name for each score that is drawn; a lone score needs none.
 std::vector<std::string> score_names(const Model& model) {
-  if (model.trees_per_round == 1) return {""};
+  if (model.output_count == 1) return {""};
   std::vector<std::string> names = model.schema.classes;
   for (const double quantile : model.quantiles) names.push_back(fmt::format("q_{}", quantile));
   names.resize(std::min(names.size(), kMostSeries));
@@ -70,7 +70,7 @@ Html numeric_effect(const Model& model, u32 number) {
       points.insert(points.end(), {{ends[step - 1], effects[step][score]}, {ends[step], effects[step][score]}});
     }
   }
-  if (!feature.has_missing_bin || model.trees_per_round > 1) return draw(chart);
+  if (!feature.has_missing_bin || model.output_count > 1) return draw(chart);
   return draw(chart) + note("Where it is missing: " + html::number(feature_effects(model, number, {NAN})[0][0]));
 }
 
@@ -121,7 +121,7 @@ Html feature_sections(const Model& model) {
   if (!model.imported_from.empty()) return importances;  // it knows neither bins nor ranges
   std::string method =
       "How the raw score changes, on average over the training rows, when one feature is given a value.";
-  if (model.trees_per_round > kMostSeries) method += fmt::format(" The first {} classes are drawn.", kMostSeries);
+  if (model.output_count > kMostSeries) method += fmt::format(" The first {} classes are drawn.", kMostSeries);
   return importances + section("Effects", note(method) + grid(effects));
 }
 

@@ -19,16 +19,16 @@ const i64* wide_labels(const SetSetup& set, std::size_t first, std::size_t count
   return labels.data();
 }
 
-// With several classes, a tree's label is whether the row is of its class.
+// With several classes, an output's label is whether the row is of its class.
 template <auto gradient>
 void fill_pointwise(const GradientPass& pass, RowRange rows) {
-  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    const i64* labels = wide_labels(pass.train(), pass.label_at(tree, rows.begin), rows.size());
-    vectorized([rules = pass.setup.output_rules[tree], scores = &pass.scores[pass.at(tree, rows.begin)], labels,
-                out = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size(), tree,
+  for (u32 output = 0; output < pass.output_count; ++output) {
+    const i64* labels = wide_labels(pass.train(), pass.label_at(output, rows.begin), rows.size());
+    vectorized([rules = pass.setup.output_rules[output], scores = &pass.scores[pass.at(output, rows.begin)], labels,
+                out = &pass.gradients[pass.at(output, rows.begin)], count = rows.size(), output,
                 by_class = pass.setup.by_class] {
       for (std::size_t row = 0; row < count; ++row) {
-        const i64 label = by_class ? i64{labels[row] == tree} : labels[row];
+        const i64 label = by_class ? i64{labels[row] == output} : labels[row];
         const GradientPair pair = stored_pair(rules, gradient(rules, scores[row], label));
         out[row].gradient = pair.gradient;
         out[row].hessian = pair.hessian;
@@ -41,18 +41,18 @@ void fill_pointwise(const GradientPass& pass, RowRange rows) {
 bool has_binary_kernel(std::string_view name) { return name == "binary" || name == "multiclassova"; }
 
 void fill_binary(const GradientPass& pass, RowRange rows) {
-  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    const std::size_t first = pass.at(tree, rows.begin);
+  for (u32 output = 0; output < pass.output_count; ++output) {
+    const std::size_t first = pass.at(output, rows.begin);
     score_kernels().binary(pass.setup.rules, &pass.scores[first],
-                           &pass.train().byte_labels[pass.label_at(tree, rows.begin)], pass.setup.by_class ? tree : 1,
-                           pass.gradients.subspan(first, rows.size()));
+                           &pass.train().byte_labels[pass.label_at(output, rows.begin)],
+                           pass.setup.by_class ? output : 1, pass.gradients.subspan(first, rows.size()));
   }
 }
 
-// Replaces each tree's pairs with change(pair, index in the range).
+// Replaces one output's pairs with change(pair, index in the range).
 template <typename Change>
-void change_pairs(const GradientPass& pass, u32 tree, RowRange rows, Change change) {
-  vectorized([pairs = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size(), change] {
+void change_pairs(const GradientPass& pass, u32 output, RowRange rows, Change change) {
+  vectorized([pairs = &pass.gradients[pass.at(output, rows.begin)], count = rows.size(), change] {
     for (std::size_t row = 0; row < count; ++row) {
       const GradientPair pair = change(make_pair_of(pairs[row].gradient, pairs[row].hessian), row);
       pairs[row].gradient = pair.gradient;
@@ -94,14 +94,14 @@ void softmax_gradients(const GradientPass& pass, RowRange rows) {
   thread_local std::vector<u32> classes;
   const std::size_t count = rows.size();
   best.assign(count, -kScoreLimit);
-  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    vectorized([count, scores = &pass.scores[pass.at(tree, rows.begin)], most = best.data()] {
+  for (u32 output = 0; output < pass.output_count; ++output) {
+    vectorized([count, scores = &pass.scores[pass.at(output, rows.begin)], most = best.data()] {
       for (std::size_t row = 0; row < count; ++row) most[row] = max(i64{most[row]}, i64{scores[row]});
     });
   }
   classes.resize(count);
   for (std::size_t row = 0; row < count; ++row) classes[row] = static_cast<u32>(pass.train().label(rows.begin + row));
-  score_kernels().softmax(pass.setup.rules, {count, pass.tree_count, pass.at(1, 0), &pass.scores[rows.begin],
+  score_kernels().softmax(pass.setup.rules, {count, pass.output_count, pass.at(1, 0), &pass.scores[rows.begin],
                                              best.data(), classes.data(), &pass.gradients[rows.begin]});
 }
 
@@ -126,9 +126,9 @@ void sum_risks(const GradientPass& pass, RowRange rows, u64* risks) {
 
 void weigh_and_bag(const GradientPass& pass, RowRange rows) {
   const ScoringSetup& setup = pass.setup;
-  for (u32 tree = 0; tree < pass.tree_count && !setup.weights.empty(); ++tree) {
-    const u32* weights = &setup.weights[tree * setup.weight_stride + rows.begin];
-    change_pairs(pass, tree, rows, [=](GradientPair pair, std::size_t row) { return weighted(pair, weights[row]); });
+  for (u32 output = 0; output < pass.output_count && !setup.weights.empty(); ++output) {
+    const u32* weights = &setup.weights[output * setup.weight_stride + rows.begin];
+    change_pairs(pass, output, rows, [=](GradientPair pair, std::size_t row) { return weighted(pair, weights[row]); });
   }
   const Bag bag = setup.sampling.bag(pass.round);
   if (keeps_all(bag)) return;
@@ -139,8 +139,8 @@ void weigh_and_bag(const GradientPass& pass, RowRange rows) {
                  [=](GradientPair pair, std::size_t row) { return bagged(pair, bag, numbers[row], labels[row] != 0); });
     return;
   }
-  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    change_pairs(pass, tree, rows,
+  for (u32 output = 0; output < pass.output_count; ++output) {
+    change_pairs(pass, output, rows,
                  [=](GradientPair pair, std::size_t row) { return bagged(pair, bag, numbers[row], false); });
   }
 }
@@ -148,8 +148,8 @@ void weigh_and_bag(const GradientPass& pass, RowRange rows) {
 void find_importances(const GradientPass& pass, RowRange rows, std::span<u32> importances) {
   const std::span<u32> sums = importances.subspan(rows.begin, rows.size());
   std::fill(sums.begin(), sums.end(), 0);
-  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    vectorized([sums, pairs = &pass.gradients[pass.at(tree, rows.begin)]] {
+  for (u32 output = 0; output < pass.output_count; ++output) {
+    vectorized([sums, pairs = &pass.gradients[pass.at(output, rows.begin)]] {
       for (std::size_t row = 0; row < sums.size(); ++row) {
         sums[row] = goss_importance(sums[row], make_pair_of(pairs[row].gradient, pairs[row].hessian));
       }
@@ -166,7 +166,7 @@ void sample_minor_rows(const GradientPass& pass, RowRange rows, std::span<const 
     const bool major = importance[row] >= threshold;
     return make_pair_of(major ? pair.gradient : minor.gradient, major ? pair.hessian : minor.hessian);
   };
-  for (u32 tree = 0; tree < pass.tree_count; ++tree) change_pairs(pass, tree, rows, sample);
+  for (u32 output = 0; output < pass.output_count; ++output) change_pairs(pass, output, rows, sample);
 }
 
 void project_gradients(const GradientPass& pass, RowRange rows, std::span<const u32> factors,
@@ -174,24 +174,25 @@ void project_gradients(const GradientPass& pass, RowRange rows, std::span<const 
   thread_local std::vector<i64> sums;
   const std::size_t count = rows.size();
   sums.assign(2 * count, 0);
-  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    vectorized([count, factor = factors[tree], pairs = &pass.gradients[pass.at(tree, rows.begin)], out = sums.data()] {
-      for (std::size_t row = 0; row < count; ++row) out[row] += projected_term(pairs[row].gradient, factor);
-      for (std::size_t row = 0; row < count; ++row) out[count + row] += hessian_term(pairs[row].hessian);
-    });
+  for (u32 output = 0; output < pass.output_count; ++output) {
+    vectorized(
+        [count, factor = factors[output], pairs = &pass.gradients[pass.at(output, rows.begin)], out = sums.data()] {
+          for (std::size_t row = 0; row < count; ++row) out[row] += projected_term(pairs[row].gradient, factor);
+          for (std::size_t row = 0; row < count; ++row) out[count + row] += hessian_term(pairs[row].hessian);
+        });
   }
   for (std::size_t row = 0; row < count; ++row) {
     GradientPair& pair = pass.gradients[rows.begin + row];
     displaced[rows.begin + row] = pair;
-    pair = projected_pair(pair, sums[row], sums[count + row], pass.tree_count);
+    pair = projected_pair(pair, sums[row], sums[count + row], pass.output_count);
     largest = widened(largest, pair);
   }
 }
 
 void find_largest(const GradientPass& pass, RowRange rows, std::span<GradientPair> largest) {
-  for (u32 tree = 0; tree < pass.tree_count; ++tree) {
-    largest[tree] =
-        vectorized([start = largest[tree], pairs = &pass.gradients[pass.at(tree, rows.begin)], count = rows.size()] {
+  for (u32 output = 0; output < pass.output_count; ++output) {
+    largest[output] = vectorized(
+        [start = largest[output], pairs = &pass.gradients[pass.at(output, rows.begin)], count = rows.size()] {
           GradientPair so_far = start;
           for (std::size_t row = 0; row < count; ++row)
             so_far = widened(so_far, make_pair_of(pairs[row].gradient, pairs[row].hessian));

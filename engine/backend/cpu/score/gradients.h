@@ -18,13 +18,15 @@ struct RowRange {
 struct GradientPass {
   const ScoringSetup& setup;
   u32 round;
-  u32 tree_count;
-  std::span<const i64> scores;        // [tree][row]
-  std::span<GradientPair> gradients;  // [tree][row]
+  u32 output_count;
+  std::span<const i64> scores;        // [output][row]
+  std::span<GradientPair> gradients;  // [output][row]
 
   [[nodiscard]] const SetSetup& train() const { return setup.sets.front(); }
-  [[nodiscard]] std::size_t label_at(u32 tree, std::size_t row) const { return setup.by_label ? at(tree, row) : row; }
-  [[nodiscard]] std::size_t at(u32 tree, std::size_t row) const { return tree * train().data.row_count + row; }
+  [[nodiscard]] std::size_t label_at(u32 output, std::size_t row) const {
+    return setup.by_label ? at(output, row) : row;
+  }
+  [[nodiscard]] std::size_t at(u32 output, std::size_t row) const { return output * train().data.row_count + row; }
 };
 
 void add_leaves(std::span<i64> scores, const u16* leaves, const i64* leaf_values);
@@ -50,7 +52,7 @@ void sample_minor_rows(const GradientPass& pass, RowRange rows, std::span<const 
 void project_gradients(const GradientPass& pass, RowRange rows, std::span<const u32> factors,
                        std::span<GradientPair> displaced, GradientPair& largest);
 
-// Widens largest[tree] to cover the rows.
+// Widens largest[output] to cover the rows.
 void find_largest(const GradientPass& pass, RowRange rows, std::span<GradientPair> largest);
 
 }  // namespace trainer::cpu

@@ -187,25 +187,26 @@ HWY_INLINE Longs softmax_odds(Words halving_count, i32 bits) {
 
 // Until their sum is known, the odds wait where the pairs will go.
 void softmax_vector(const ObjectiveRules& rules, const SoftmaxRows rows, std::size_t row) {
-  const auto place_of = [&](u32 tree) { return rows.pairs + tree * rows.stride + row; };
+  const auto place_of = [&](u32 output) { return rows.pairs + output * rows.stride + row; };
   const Longs best = load_longs(rows.best + row);
   Longs sum{all(0), all(0)};
-  for (u32 tree = 0; tree < rows.class_count; ++tree) {
-    const Longs steps = minus(best, load_longs(rows.scores + tree * rows.stride + row));
+  for (u32 output = 0; output < rows.class_count; ++output) {
+    const Longs steps = minus(best, load_longs(rows.scores + output * rows.stride + row));
     const Longs odds = softmax_odds(halvings(rules, steps), softmax_bits(rows.class_count));
-    hn::StoreU(odds.low, kWord, &place_of(tree)->gradient);
-    hn::StoreU(odds.high, kWord, &place_of(tree)->gradient + kWidth);
+    hn::StoreU(odds.low, kWord, &place_of(output)->gradient);
+    hn::StoreU(odds.high, kWord, &place_of(output)->gradient + kWidth);
     sum = plus(sum, odds);
   }
   const Words scale = stored_reciprocal(stored_from_wide(sum));
   const Words classes = hn::LoadU(kWord, rows.classes + row);
-  for (u32 tree = 0; tree < rows.class_count; ++tree) {
-    const Longs odds{hn::LoadU(kWord, &place_of(tree)->gradient), hn::LoadU(kWord, &place_of(tree)->gradient + kWidth)};
+  for (u32 output = 0; output < rows.class_count; ++output) {
+    const Longs odds{hn::LoadU(kWord, &place_of(output)->gradient),
+                     hn::LoadU(kWord, &place_of(output)->gradient + kWidth)};
     const Words chance = stored_multiply(stored_from_wide(odds), scale);
     const Words rest = stored_multiply(stored_from_wide(minus(sum, odds)), scale);
-    const Choice is_own = classes == all(tree);
+    const Choice is_own = classes == all(output);
     store_pairs(with_sign(is_own, hn::IfThenElse(is_own, rest, chance)),
-                stored_multiply(stored_multiply(chance, rest), all(rules.hessian_factor)), place_of(tree));
+                stored_multiply(stored_multiply(chance, rest), all(rules.hessian_factor)), place_of(output));
   }
 }
 
@@ -286,15 +287,15 @@ HWY_AFTER_NAMESPACE();
 namespace trainer::cpu {
 
 void softmax_row(const ObjectiveRules& rules, const SoftmaxRows& rows, std::size_t row) {
-  const auto odds_of = [&](u32 tree) {
-    return softmax_odds(rules, rows.scores[tree * rows.stride + row], rows.best[row], softmax_bits(rows.class_count));
+  const auto odds_of = [&](u32 output) {
+    return softmax_odds(rules, rows.scores[output * rows.stride + row], rows.best[row], softmax_bits(rows.class_count));
   };
   u64 sum = 0;
-  for (u32 tree = 0; tree < rows.class_count; ++tree) sum += odds_of(tree);
+  for (u32 output = 0; output < rows.class_count; ++output) sum += odds_of(output);
   const u32 scale = softmax_scale(sum);
-  for (u32 tree = 0; tree < rows.class_count; ++tree) {
-    rows.pairs[tree * rows.stride + row] =
-        softmax_gradient(odds_of(tree), sum, scale, rules.hessian_factor, rows.classes[row] == tree);
+  for (u32 output = 0; output < rows.class_count; ++output) {
+    rows.pairs[output * rows.stride + row] =
+        softmax_gradient(odds_of(output), sum, scale, rules.hessian_factor, rows.classes[row] == output);
   }
 }
 

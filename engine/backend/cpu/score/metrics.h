@@ -15,7 +15,7 @@ class SetJudge {
  public:
   SetJudge(const ScoringPlan& plan, u32 set);
 
-  // By metric. `scores` is [tree][row].
+  // By metric. `scores` is [output][row].
   std::vector<double> evaluate(std::span<const i64> scores);
 
  private:

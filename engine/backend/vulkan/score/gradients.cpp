@@ -23,7 +23,7 @@ void add_leaves(Steps& steps, const ScoringPlan& plan, const RoundTensors& round
                          .addition = addition(steps, plan, round, block),
                          .row_count = block.row_count,
                          .padding = 0};
-  steps.dispatch("add leaves", {"score/add_leaves"}, params, {groups_for(block.row_count), plan.tree_count});
+  steps.dispatch("add leaves", {"score/add_leaves"}, params, {groups_for(block.row_count), plan.output_count});
 }
 
 BlockGradients::BlockGradients(const ScoringPlan& plan, const RoundTensors& round, const ScoredBlock& block)
@@ -81,7 +81,7 @@ GradientParams BlockGradients::params(Steps& steps, bool finds_largest) const {
           .addition = {},
           .row_count = block_.row_count,
           .first_number = block_.rows.first_number,
-          .tree_count = plan_.tree_count,
+          .output_count = plan_.output_count,
           .byte_labels = block_.byte_labels,
           .weight_stride = setup_.weight_stride == 0 ? 0 : block_.row_count,
           .stage = 0};
@@ -124,12 +124,12 @@ void BlockGradients::add_gradients(Steps& steps, bool adds, bool finds_largest) 
   GradientParams own = params(steps, finds_largest);
   if (adds && shares_pass) own.addition = addition(steps, plan_, round_, block_);
   if (setup_.shape == Shape::kSoftmax) {
-    const u32 held = plan_.tree_count <= kHeldClasses ? plan_.tree_count : 1;
+    const u32 held = plan_.output_count <= kHeldClasses ? plan_.output_count : 1;
     steps.dispatch(kStage, {"score/softmax", {bags_, held}}, own, {groups_for(block_.row_count)});
   } else {
     steps.dispatch(kStage,
                    {"score/gradients", {bags_, setup_.code, setup_.by_class ? 1U : 0U, setup_.by_label ? 1U : 0U}}, own,
-                   {groups_for(block_.row_count, kTileRows), plan_.tree_count});
+                   {groups_for(block_.row_count, kTileRows), plan_.output_count});
   }
 }
 
@@ -154,7 +154,7 @@ void BlockGradients::add_minor_sample(Steps& steps, const compute::Buffer& impor
   const GossArrays arrays{steps.reads(importances), steps.reads(threshold), setup_.sampling.goss.amplifier, 0};
   GradientParams own = params(steps, true);
   own.more = steps.reads(compute::upload(block_.device, std::array{arrays}, "sampling"));
-  steps.dispatch("sample", {"score/goss"}, own, {groups_for(block_.row_count, kTileRows), plan_.tree_count});
+  steps.dispatch("sample", {"score/goss"}, own, {groups_for(block_.row_count, kTileRows), plan_.output_count});
 }
 
 }  // namespace trainer::vulkan

@@ -12,7 +12,7 @@ namespace trainer::vulkan {
 struct RoundTensors {
   compute::Tensor<ObjectiveRules> rules;
   compute::Buffer inputs;            // RoundInputs
-  compute::Tensor<i64> leaf_values;  // [tree][ScoringSetup::max_leaves]
+  compute::Tensor<i64> leaf_values;  // [output][ScoringSetup::max_leaves]
   compute::Tensor<GradientPair> largest;
 };
 

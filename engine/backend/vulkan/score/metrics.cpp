@@ -12,11 +12,11 @@ constexpr const char* kPurpose = "metrics";
 // The sequence keeps alive the tensors that this makes.
 class MetricSteps {
  public:
-  MetricSteps(const compute::Device& device, const SetMetrics& setup, const ScoredSet& blocks, u32 tree_count)
+  MetricSteps(const compute::Device& device, const SetMetrics& setup, const ScoredSet& blocks, u32 output_count)
       : device_(device),
         setup_(setup),
         blocks_(blocks),
-        tree_count_(tree_count),
+        output_count_(output_count),
         steps_(device),
         totals_(device, setup.metrics.size(), kPurpose) {}
 
@@ -41,7 +41,7 @@ class MetricSteps {
                               .weights = steps_.reads(weights),
                               .total = steps_.writes(totals_.slice(index, 1)),
                               .row_count = block.row_count,
-                              .tree_count = tree_count_,
+                              .output_count = output_count_,
                               .byte_labels = block.byte_labels,
                               .padding = 0};
       steps_.dispatch(kPurpose, {"score/losses", {metric.code}}, params, {groups_for(block.row_count, kTileRows)});
@@ -117,7 +117,7 @@ class MetricSteps {
   const compute::Device& device_;
   const SetMetrics& setup_;
   const ScoredSet& blocks_;
-  u32 tree_count_;
+  u32 output_count_;
   Steps steps_;
   compute::Tensor<Total> totals_;
 };
@@ -129,7 +129,7 @@ SetJudge::SetJudge(const compute::Device& device, const ScoringPlan& plan, u32 s
   SetMetrics setup = plan_metrics(plan, set);
   if (setup.metrics.empty()) return;
   totals_ = {device, setup.metrics.size(), kPurpose, compute::Placement::kHostReads};
-  sequence_ = MetricSteps(device, setup, blocks, plan.tree_count).sequence(totals_);
+  sequence_ = MetricSteps(device, setup, blocks, plan.output_count).sequence(totals_);
   metrics_ = std::move(setup.metrics);
 }
 

@@ -17,16 +17,16 @@ Percentiles::Percentiles(const ScoringPlan& plan, const ScoredSet& blocks, Of ke
   }
 }
 
-void Percentiles::add_keys(Steps& steps, std::size_t block, u32 tree) const {
+void Percentiles::add_keys(Steps& steps, std::size_t block, u32 output) const {
   const ScoredBlock& scored = blocks_[block];
-  const std::size_t first = std::size_t{tree} * scored.row_count;
+  const std::size_t first = std::size_t{output} * scored.row_count;
   const KeyParams params{
       .gradients = steps.reads(scored.rows.gradients) + first * sizeof(GradientPair),
       .labels = by_leaf_ ? steps.reads(scored.labels) + (plan_.setup->by_label ? first * sizeof(i64) : 0) : 0,
       .scores = steps.reads(scored.fitted_scores()) + first * sizeof(i64),
       .keys = steps.writes(keys_[block]),
       .row_count = scored.row_count,
-      .tree_count = plan_.tree_count};
+      .output_count = plan_.output_count};
   steps.dispatch(name_, {"score/select_keys"}, params, {groups_for(scored.row_count)});
 }
 
@@ -38,7 +38,7 @@ void Percentiles::add_team_sum(Steps& steps) const {
   steps.copy(name_, on_host, counts_);
 }
 
-void Percentiles::add_digit(Steps& steps, u32 shift, u32 tree) const {
+void Percentiles::add_digit(Steps& steps, u32 shift, u32 output) const {
   const auto params_for = [&](u32 count) {
     SelectParams params{};
     params.selections = steps.writes(selections_);
@@ -46,7 +46,7 @@ void Percentiles::add_digit(Steps& steps, u32 shift, u32 tree) const {
     params.count = count;
     params.shift = shift;
     params.digit_bits = digit_bits_;
-    params.share = by_leaf_ ? plan_.setup->refit_shares[tree] : plan_.setup->sampling.goss.threshold_share;
+    params.share = by_leaf_ ? plan_.setup->refit_shares[output] : plan_.setup->sampling.goss.threshold_share;
     return params;
   };
   steps.clear(name_, counts_);
@@ -54,7 +54,7 @@ void Percentiles::add_digit(Steps& steps, u32 shift, u32 tree) const {
     SelectParams params = params_for(blocks_[block].row_count);
     params.keys = steps.reads(keys_[block]);
     params.groups =
-        by_leaf_ ? steps.reads(blocks_[block].rows.leaves) + std::size_t{tree} * params.count * sizeof(u16) : 0;
+        by_leaf_ ? steps.reads(blocks_[block].rows.leaves) + std::size_t{output} * params.count * sizeof(u16) : 0;
     params.weights = steps.reads(weights_[block]);
     steps.dispatch(name_, {"score/select_count"}, params, {groups_for(params.count, kSelectRows)});
   }
@@ -62,10 +62,10 @@ void Percentiles::add_digit(Steps& steps, u32 shift, u32 tree) const {
   steps.dispatch(name_, {"score/select_digit"}, params_for(group_count_), {groups_for(group_count_)});
 }
 
-void Percentiles::add_steps(Steps& steps, u32 tree) const {
+void Percentiles::add_steps(Steps& steps, u32 output) const {
   steps.clear(name_, selections_);
-  for (std::size_t block = 0; block < blocks_.size(); ++block) add_keys(steps, block, tree);
-  for (u32 found = digit_bits_; found <= 32; found += digit_bits_) add_digit(steps, 32 - found, tree);
+  for (std::size_t block = 0; block < blocks_.size(); ++block) add_keys(steps, block, output);
+  for (u32 found = digit_bits_; found <= 32; found += digit_bits_) add_digit(steps, 32 - found, output);
 }
 
 }  // namespace trainer::vulkan

@@ -19,15 +19,15 @@ class Percentiles {
 
   // Makes the keys from the gradients, and leaves each group's percentile in its Selection's prefix.
   // Residuals are those of one tree.
-  void add_steps(Steps& steps, u32 tree = 0) const;
+  void add_steps(Steps& steps, u32 output = 0) const;
 
   [[nodiscard]] const compute::Tensor<u32>& keys(std::size_t block) const { return keys_[block]; }
   [[nodiscard]] const compute::Tensor<Selection>& selections() const { return selections_; }
 
  private:
-  void add_keys(Steps& steps, std::size_t block, u32 tree) const;
+  void add_keys(Steps& steps, std::size_t block, u32 output) const;
   void add_team_sum(Steps& steps) const;
-  void add_digit(Steps& steps, u32 shift, u32 tree) const;
+  void add_digit(Steps& steps, u32 shift, u32 output) const;
 
   const ScoringPlan& plan_;
   const ScoredSet& blocks_;

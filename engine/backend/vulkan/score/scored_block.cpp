@@ -49,9 +49,9 @@ ScoredBlock::ScoredBlock(const compute::Device& on, const ScoringPlan& plan, con
                                 : upload_rows(set.labels, "labels")),
       byte_labels(set.labels.empty() ? 1 : 0) {
   if (scores.empty()) {
-    scores = {device, share, plan.tree_count, "scores"};
-    for (std::size_t tree = 0; tree < plan.tree_count; ++tree) {
-      fill_scores(scores.plane(tree), plan.setup->start_scores[tree]);
+    scores = {device, share, plan.output_count, "scores"};
+    for (std::size_t output = 0; output < plan.output_count; ++output) {
+      fill_scores(scores.plane(output), plan.setup->start_scores[output]);
     }
   }
   if (plan.setup->averaged) {

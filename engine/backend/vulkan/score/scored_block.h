@@ -39,7 +39,7 @@ struct ScoredBlock {
   DeviceRows rows;
   u32 row_count;
   compute::RowShare share;
-  compute::Mirrored<i64> scores;  // [tree][row]
+  compute::Mirrored<i64> scores;  // [output][row]
   compute::Tensor<i64> starts;    // likewise; random forest mode only
   compute::Buffer labels;
   u32 byte_labels;

@@ -27,10 +27,10 @@ class VulkanScorer final : public Scorer {
         plan_(std::move(plan)),
         setup_(*plan_.setup),
         inputs_(device_,
-                kInputWords + std::size_t{plan_.tree_count} * setup_.max_leaves + setup_.projection_factors.size(),
+                kInputWords + std::size_t{plan_.output_count} * setup_.max_leaves + setup_.projection_factors.size(),
                 "leaf values"),
         staged_inputs_(device_, inputs_.size(), "leaf values", compute::Placement::kHostWrites) {
-    rows.prepare(plan_.tree_count);
+    rows.prepare(plan_.output_count);
     round_ = {compute::upload(device_, setup_.output_rules, "the objective"), inputs_.prefix(kInputWords),
               inputs_.slice(kInputWords, inputs_.size() - kInputWords), rows.largest};
     sets_.resize(rows.sets.size());
@@ -54,9 +54,9 @@ class VulkanScorer final : public Scorer {
     refit_sequence_.value().submit(lane_);
     lane_.wait();
     LeafValues values(leaf_counts.size());
-    for (std::size_t tree = 0; tree < values.size(); ++tree) {
-      for (const Selection& leaf : refits_.host().subspan(tree * setup_.max_leaves, leaf_counts[tree]))
-        values[tree].push_back(residual_of_key(leaf.prefix));
+    for (std::size_t output = 0; output < values.size(); ++output) {
+      for (const Selection& leaf : refits_.host().subspan(output * setup_.max_leaves, leaf_counts[output]))
+        values[output].push_back(residual_of_key(leaf.prefix));
     }
     return values;
   }
@@ -66,9 +66,9 @@ class VulkanScorer final : public Scorer {
   void add_leaf_values(const LeafValues& values) override {
     settle();
     lane_.wait();
-    for (std::size_t tree = 0; tree < values.size(); ++tree) {
-      if (values[tree].size() > setup_.max_leaves) throw std::logic_error("a tree has more leaves than were planned");
-      std::ranges::copy(values[tree], &staged_inputs_.host()[kInputWords + tree * setup_.max_leaves]);
+    for (std::size_t output = 0; output < values.size(); ++output) {
+      if (values[output].size() > setup_.max_leaves) throw std::logic_error("a tree has more leaves than were planned");
+      std::ranges::copy(values[output], &staged_inputs_.host()[kInputWords + output * setup_.max_leaves]);
     }
     ++addition_count_;
     evaluation_begun_ = false;
@@ -96,7 +96,7 @@ class VulkanScorer final : public Scorer {
 
   std::vector<i64> read_scores(u32 set) override {
     settle();
-    std::vector<i64> scores(setup_.sets[set].data.row_count * plan_.tree_count);
+    std::vector<i64> scores(setup_.sets[set].data.row_count * plan_.output_count);
     for (const ScoredBlock& block : sets_[set]) block.scores.sync_to_host(scores);
     return scores;
   }
@@ -109,7 +109,7 @@ class VulkanScorer final : public Scorer {
   }
 
   std::vector<GradientPair> read_gradients() override {
-    std::vector<GradientPair> all(setup_.sets.front().data.row_count * plan_.tree_count);
+    std::vector<GradientPair> all(setup_.sets.front().data.row_count * plan_.output_count);
     for (const ScoredBlock& block : sets_.front())
       compute::Mirrored(block.rows.gradients, block.share).sync_to_host(all);
     for (const GradientPair& largest : round_.largest.read()) all.push_back(largest);
@@ -127,13 +127,13 @@ class VulkanScorer final : public Scorer {
     for (u32 set = 1; set < sets_.size(); ++set) judge(set);
     if (!plan_.refits_leaves) return;
     const Percentiles residuals(plan_, sets_.front(), Percentiles::Of::kResidualsByLeaf);
-    refits_ = {device_, std::size_t{plan_.tree_count} * setup_.max_leaves, "percentiles",
+    refits_ = {device_, std::size_t{plan_.output_count} * setup_.max_leaves, "percentiles",
                compute::Placement::kHostReads};
     Steps steps(device_);
-    for (u32 tree = 0; tree < plan_.tree_count; ++tree) {
-      residuals.add_steps(steps, tree);
+    for (u32 output = 0; output < plan_.output_count; ++output) {
+      residuals.add_steps(steps, output);
       steps.copy("percentiles", residuals.selections(),
-                 refits_.slice(std::size_t{tree} * setup_.max_leaves, setup_.max_leaves));
+                 refits_.slice(std::size_t{output} * setup_.max_leaves, setup_.max_leaves));
     }
     refit_sequence_ = steps.sequence();
   }
@@ -149,7 +149,7 @@ class VulkanScorer final : public Scorer {
       add_gradients(steps, adds, wanted == Gradients::kOfAll);
       if (shared_trees_)
         shared_trees_->add_projection(steps, gradients_, round_.largest,
-                                      inputs_.slice(inputs_.size() - plan_.tree_count, plan_.tree_count));
+                                      inputs_.slice(inputs_.size() - plan_.output_count, plan_.output_count));
     }
     for (std::size_t set = wanted == Gradients::kNone ? 0 : 1; adds && set < sets_.size(); ++set) {
       for (const ScoredBlock& block : sets_[set]) add_leaves(steps, plan_, round_, block);

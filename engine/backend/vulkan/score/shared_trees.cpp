@@ -12,9 +12,9 @@ constexpr const char* kSharing = "shared trees";
 
 SharedTrees::SharedTrees(const ScoringPlan& plan, const ScoredSet& blocks)
     : plan_(plan),
-      largest_(blocks.front().device, plan.tree_count, kSharing),
-      host_largest_(blocks.front().device, plan.tree_count, kSharing, compute::Placement::kHostReads),
-      host_sums_(blocks.front().device, std::size_t{2} * plan.tree_count * plan.setup->max_leaves, kSharing,
+      largest_(blocks.front().device, plan.output_count, kSharing),
+      host_largest_(blocks.front().device, plan.output_count, kSharing, compute::Placement::kHostReads),
+      host_sums_(blocks.front().device, std::size_t{2} * plan.output_count * plan.setup->max_leaves, kSharing,
                  compute::Placement::kHostReads) {
   const compute::Device& device = blocks.front().device;
   const compute::Tensor<i64> sums(device, host_sums_.size(), kSharing);
@@ -38,7 +38,7 @@ SharedTrees::SharedTrees(const ScoringPlan& plan, const ScoredSet& blocks)
                                  .row_count = block.row_count,
                                  .max_leaves = plan.setup->max_leaves};
     steps.dispatch("sum outputs", {"score/sum_outputs"}, params,
-                   {groups_for(block.row_count, kOutputSumRows), plan.tree_count});
+                   {groups_for(block.row_count, kOutputSumRows), plan.output_count});
   }
   steps.copy(kSharing, sums, host_sums_);
   summing_ = steps.sequence();
