@@ -7,6 +7,7 @@
 #include "app/shared.h"
 #include "app/verdict.h"
 #include "engine/base/error.h"
+#include "engine/base/file.h"
 #include "engine/config/value.h"
 #include "engine/config/words.h"
 #include "engine/job/commands.h"
@@ -39,8 +40,7 @@ Config job_from(Arguments arguments) {
                              arguments.text("--time"),
                              "",
                              arguments.text("--preset", "good")};
-  std::error_code absent;
-  if (path == "-" || std::filesystem::is_other(path, absent)) {
+  if (is_stream_path(path)) {
     fail(Fault::kUsage,
          "--label reads the table twice, and a pipe can be read only once; save it to a file, or name it in a config");
   }

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "engine/base/error.h"
+#include "engine/base/file.h"
 #include "engine/base/stop.h"
 
 namespace trainer {
@@ -27,11 +28,6 @@ int standard_stream(const std::string& path) {
   if (path == "-" || path == "/dev/stdout" || path == "/dev/fd/1" || path == "/proc/self/fd/1") return STDOUT_FILENO;
   if (path == "/dev/stderr" || path == "/dev/fd/2" || path == "/proc/self/fd/2") return STDERR_FILENO;
   return -1;
-}
-
-bool is_device_or_pipe(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
 // Unlike std::filesystem::canonical, this also follows a link whose target does not exist yet.
@@ -91,7 +87,7 @@ void remove_abandoned_beside(const std::filesystem::path& target) {
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
   if (const int stream = standard_stream(path_); stream >= 0) {
     descriptor_ = ::fcntl(stream, F_DUPFD_CLOEXEC, 0);
-  } else if (is_device_or_pipe(path_)) {
+  } else if (is_stream_path(path_)) {
     descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     open_temporary();
@@ -195,7 +191,7 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 void check_writable(const std::string& path) {
   // Opening and closing a named pipe would end its reader's input.
-  if (is_device_or_pipe(path)) return;
+  if (is_stream_path(path)) return;
   const AtomicFile trial(path);
   remove_abandoned_beside(follow_links(path));
 }

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 #include <new>
 #include <system_error>
 #include <utility>
@@ -54,6 +55,8 @@ std::unique_ptr<File> File::temporary(const std::string& folder) {
 
 File::~File() { close(descriptor_); }
 
+std::string File::path() const { return fmt::format("/dev/fd/{}", descriptor_); }
+
 std::size_t File::size_bytes() const {
   struct stat status {};
   return fstat(descriptor_, &status) == 0 ? static_cast<std::size_t>(status.st_size) : 0;
@@ -92,6 +95,16 @@ SharedArray<char> File::map() const {
   const std::size_t size = size_bytes();
   const auto pages = map_pages(size, PROT_READ, MAP_PRIVATE, descriptor_);
   return {{static_cast<const char*>(pages.get()), size}, pages};
+}
+
+bool is_stream_path(const std::string& path) {
+  std::error_code absent;
+  return path == "-" || std::filesystem::is_other(path, absent);
+}
+
+bool has_no_folder(const std::string& path) {
+  return is_stream_path(path) || path.starts_with("/dev/fd/") || path.starts_with("/dev/std") ||
+         path.starts_with("/proc/");
 }
 
 std::string temporary_folder() {

@@ -24,6 +24,8 @@ class File {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  // Opens it again, for a library that takes only paths. It may have no other.
+  [[nodiscard]] std::string path() const;
   // Whether it is a regular file that was opened at its start, and so can be read at any offset.
   [[nodiscard]] bool seekable() const { return seekable_; }
   [[nodiscard]] std::size_t size_bytes() const;
@@ -39,6 +41,11 @@ class File {
   std::string name_;
   bool seekable_ = false;
 };
+
+// "-", a pipe or a device: it can be read only once, and has no contents to replace.
+bool is_stream_path(const std::string& path);
+// A stream, or a name such as /dev/fd/3 or /dev/stdin. Other files cannot lie beside it.
+bool has_no_folder(const std::string& path);
 
 // $TMPDIR, or /tmp.
 std::string temporary_folder();

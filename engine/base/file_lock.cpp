@@ -1,6 +1,7 @@
 // The file is replaced by renaming, so the lock is on its folder: on the one byte that its name hashes to. A folder
 // takes only shared locks. Each job therefore takes one, looks for another job's, and steps back if it finds one.
 #include "engine/base/file_lock.h"
+#include "engine/base/file.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>
@@ -36,8 +37,8 @@ bool claim_byte(int folder, off_t place) {
 }  // namespace
 
 FileLock::FileLock(const std::string& path) {
+  if (path.empty() || is_stream_path(path)) return;
   std::error_code absent;
-  if (path.empty() || std::filesystem::is_other(path, absent)) return;
   const std::filesystem::path target = std::filesystem::weakly_canonical(path, absent);
   const auto place = static_cast<off_t>(checksum(target.filename().string()) >> 2);
   folder_ = ::open((target.parent_path() / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);

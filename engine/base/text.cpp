@@ -55,6 +55,12 @@ bool equals_ignoring_case(std::string_view text, std::string_view lower) {
   return std::ranges::equal(text, lower, {}, lower_letter);
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), lower_letter);
+  return lower;
+}
+
 // Every byte of a table passes through here.
 bool is_ascii(std::string_view text) {
   using Words = std::uint64_t __attribute__((vector_size(16)));
@@ -104,6 +110,12 @@ std::string folded_name(std::string_view name) {
   std::erase_if(result, [](char c) { return c == ' ' || is_control(c); });
   std::ranges::transform(result, result.begin(), lower_letter);
   return result;
+}
+
+std::string between_marks(std::string_view text, char mark) {
+  std::string spelt(1, mark);
+  for (const char letter : text) spelt.append(letter == mark ? 2 : 1, letter);
+  return spelt + mark;
 }
 
 std::string in_quotes(std::string_view text) {

@@ -15,6 +15,8 @@ inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 std::string_view trim(std::string_view text);
 // `lower` must be lower-case ASCII.
 bool equals_ignoring_case(std::string_view text, std::string_view lower);
+// Only ASCII letters change, in any locale.
+std::string lower_case(std::string_view text);
 
 bool is_ascii(std::string_view text);
 // How many bytes at the start are valid UTF-8.
@@ -25,6 +27,9 @@ inline bool is_utf8(std::string_view text) { return utf8_length(text) == text.si
 std::string normal_form(std::string_view text);
 // Equal for names that differ only in case, spacing or Unicode form.
 std::string folded_name(std::string_view name);
+
+// As CSV and SQL quote: a mark at each end, and two for each that the text holds.
+std::string between_marks(std::string_view text, char mark);
 
 // For messages: in quotes, on one line, and cut if long.
 std::string in_quotes(std::string_view text);

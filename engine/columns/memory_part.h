@@ -28,6 +28,10 @@ struct MemoryTable {
   std::vector<MemoryColumn> columns;  // equally long
 };
 
+// ColumnStyle::refusal for lists, maps and structs.
+inline constexpr std::string_view kNestedRefusal =
+    "is nested; list it in data.ignore, or take plain columns from it with a query";
+
 // The style of a column whose type is stated.
 ColumnStyle typed_style(const std::string& name, Storage storage);
 

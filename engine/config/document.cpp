@@ -114,7 +114,7 @@ void unset(Value& document, const std::string& dotted) {
 void set(Value& document, const std::string& assignment) {
   const std::size_t equals = assignment.find('=');
   if (equals == std::string::npos) fail(Fault::kUsage, "--set {} has no value; write section.key=value", assignment);
-  const std::string dotted(trimmed(std::string_view(assignment).substr(0, equals)));
+  const std::string dotted(trim(std::string_view(assignment).substr(0, equals)));
   Value value{.kind = Value::Kind::kArgument, .text = assignment.substr(equals + 1), .origin = "--set"};
   if (dotted == "gates") {
     entry(document, dotted, "--set") = named(dotted, parse_argument(value));

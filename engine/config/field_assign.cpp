@@ -77,7 +77,7 @@ class Setter {
     const std::string text = given_.is_number() ? to_toml(given_) : given_.text;
     double count = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-    const double unit = unit_bytes(lower_case(trimmed(end)));
+    const double unit = unit_bytes(lower_case(trim(end)));
     const double bytes = count * unit;
     if (error != std::errc{} || unit == 0 || !(bytes == 0 || contains({1, 0x1p62}, bytes))) refuse();
     *size.bytes = static_cast<std::uint64_t>(bytes);

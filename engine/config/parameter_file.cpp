@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "engine/base/bare_words.h"
 #include "engine/base/error.h"
 #include "engine/config/foreign.h"
 #include "engine/config/keys.h"
 #include "engine/config/words.h"
-#include "engine/model/formats/bare_words.h"
 
 namespace trainer {
 namespace {
@@ -81,7 +81,7 @@ Value parse_json(std::string_view text, const std::string& name) {
   return table;
 }
 
-std::string_view without_comment(std::string_view line) { return trimmed(line.substr(0, line.find('#'))); }
+std::string_view without_comment(std::string_view line) { return trim(line.substr(0, line.find('#'))); }
 
 Value parse_lines(std::string_view text, const std::string& name) {
   Value table{.kind = Value::Kind::kTable};
@@ -94,7 +94,7 @@ Value parse_lines(std::string_view text, const std::string& name) {
     if (equals == std::string_view::npos || equals == 0) {
       fail(Fault::kUsage, "{}: expected name = value; give a LightGBM config, or a JSON object of parameters", origin);
     }
-    std::string_view value = trimmed(line.substr(equals + 1));
+    std::string_view value = trim(line.substr(equals + 1));
     if (value.size() > 1 && value.front() == value.back() && (value.front() == '"' || value.front() == '\'')) {
       value = value.substr(1, value.size() - 2);
     }
@@ -102,7 +102,7 @@ Value parse_lines(std::string_view text, const std::string& name) {
     if (table.items.size() == kMostParameters) fail(Fault::kUsage, "{} has more than {} names", name, kMostParameters);
     table.items.push_back({.kind = Value::Kind::kArgument,
                            .text = std::string(value),
-                           .name = std::string(trimmed(line.substr(0, equals))),
+                           .name = std::string(trim(line.substr(0, equals))),
                            .origin = origin});
   }
   return table;
@@ -125,7 +125,7 @@ bool holds_foreign_parameters(std::string_view text) {
   bool known = false;
   for (const std::string& whole : split(text, '\n')) {
     const std::string_view line = without_comment(whole);
-    const std::string_view name = trimmed(line.substr(0, line.find('=')));
+    const std::string_view name = trim(line.substr(0, line.find('=')));
     if (line.starts_with('[') || name.find('.') != std::string_view::npos || line.find('{') != std::string_view::npos) {
       return false;
     }

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <system_error>
 
+#include "engine/base/file.h"
+
 namespace trainer {
 namespace {
 
@@ -16,9 +18,7 @@ bool stays(const std::string& path) { return path.empty() || path == "-" || path
 }  // namespace
 
 std::string config_folder(const std::string& path) {
-  std::error_code absent;
-  const bool names_descriptor = path.starts_with("/dev/fd/") || path.starts_with("/proc/") || path == "/dev/stdin";
-  return names_descriptor || !fs::is_regular_file(path, absent) ? "" : fs::path(path).parent_path().string();
+  return has_no_folder(path) ? "" : fs::path(path).parent_path().string();
 }
 
 std::string resolve_path(const std::string& folder, const std::string& path) {

@@ -95,7 +95,7 @@ std::string advice_for(std::string_view text, std::size_t line_number) {
   if (has("\\")) return "; put text with backslashes in single quotes";
   if (!has("=")) return has("[") || has("]") ? "" : "; a config holds [sections] of key = value lines";
   if (has("True") || has("False")) return "; write true or false";
-  const std::string_view value = trimmed(std::string_view(line).substr(line.find('=') + 1));
+  const std::string_view value = trim(std::string_view(line).substr(line.find('=') + 1));
   if (value.starts_with('.')) return "; write a digit before the point, and text in quotes";
   const bool word = !value.empty() && std::isalpha(static_cast<unsigned char>(value[0])) != 0;
   return word && !value.starts_with("true") && !value.starts_with("false") ? "; text needs quotes" : "";

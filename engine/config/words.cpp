@@ -1,7 +1,6 @@
 #include "engine/config/words.h"
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 
 namespace trainer {
@@ -40,26 +39,15 @@ std::vector<std::string> split(std::string_view text, char separator) {
 
 std::vector<std::string> split_list(std::string_view text) {
   std::vector<std::string> items;
-  for (text = trimmed(text); !text.empty(); text = trimmed(text)) {
+  for (text = trim(text); !text.empty(); text = trim(text)) {
     const std::size_t closing = text.starts_with('"') ? text.find('"', 1) : std::string_view::npos;
     const bool quoted = closing != std::string_view::npos;
     const std::size_t end = std::min(text.find(',', quoted ? closing : 0), text.size());
-    const std::string_view item = trimmed(text.substr(0, end));
+    const std::string_view item = trim(text.substr(0, end));
     items.emplace_back(quoted && item.size() == closing + 1 ? item.substr(1, closing - 1) : item);
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return items;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
 std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates) {

@@ -4,7 +4,6 @@
 
 #include "engine/base/parallel.h"
 #include "engine/dataset/bins/edges.h"
-#include "engine/dataset/in_memory.h"
 #include "engine/derive/lesson.h"
 #include "shaders/common/random.h"
 

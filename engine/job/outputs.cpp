@@ -8,19 +8,12 @@
 
 #include "engine/base/atomic_file.h"
 #include "engine/base/error.h"
+#include "engine/base/file.h"
 #include "engine/read/table.h"
 
 namespace trainer {
-namespace {
 
 namespace fs = std::filesystem;
-
-bool is_stream(const std::string& path) {
-  std::error_code absent;
-  return path.empty() || path == "-" || path.starts_with("/dev/std") || fs::is_other(path, absent);
-}
-
-}  // namespace
 
 std::vector<std::string> input_files(const Config& config) {
   std::vector<std::string> files = files_behind(config.data.train);
@@ -34,7 +27,7 @@ std::vector<std::string> input_files(const Config& config) {
 void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs) {
   std::set<fs::path> targets;
   for (const std::string& output : outputs) {
-    if (is_stream(output)) continue;
+    if (output.empty() || output.starts_with("/dev/std") || is_stream_path(output)) continue;
     for (const std::string& input : inputs) {
       if (same_file(output, input == "-" ? "/dev/stdin" : input)) {
         fail(Fault::kUsage, "the output {} is also the input {}; write to another file", output, input);

@@ -139,9 +139,4 @@ std::vector<TableFile> list_files(const Paths& paths) {
   return files;
 }
 
-bool is_stream_path(const std::string& path) {
-  std::error_code absent;
-  return path == "-" || fs::is_other(path, absent);
-}
-
 }  // namespace trainer

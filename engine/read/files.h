@@ -27,7 +27,4 @@ std::vector<TableFile> list_files(const Paths& paths);
 // Of a pattern, or the path itself if it exists; perhaps none.
 std::vector<std::string> paths_matching(const std::string& pattern);
 
-// Whether it can be read only once, as standard input and pipes can.
-bool is_stream_path(const std::string& path);
-
 }  // namespace trainer

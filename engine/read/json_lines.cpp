@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <unordered_map>
 #include <utility>
@@ -13,99 +12,13 @@
 #include "engine/base/text.h"
 #include "engine/columns/limits.h"
 #include "engine/columns/memory_part.h"
+#include "engine/read/json_row.h"
 
 namespace trainer {
 namespace {
 
 constexpr std::size_t kJsonChunkBytes = std::size_t{256} << 10;
 constexpr std::string_view kJsonBlanks = " \t\r\n";
-
-// As bits, so that a column can collect them.
-enum JsonKind : u8 { kJsonNull = 0, kJsonNumber = 1, kJsonTruth = 2, kJsonText = 4, kJsonNested = 8 };
-
-struct JsonMember {
-  std::string key;
-  std::string cell;  // a number keeps its digits
-  JsonKind kind = kJsonNull;
-};
-
-// The members of one line's object.
-class JsonRow {
- public:
-  // False, with a `problem`, unless the line is one object.
-  bool parse(std::string_view line) { return parse_strictly(line) || parse_strictly(with_plain_numbers(line)); }
-
-  [[nodiscard]] std::span<const JsonMember> members() const { return std::span(members_).first(count_); }
-  std::string problem;
-
-  // The parser's events.
-  bool null() { return put(kJsonNull, ""); }
-  bool boolean(bool value) { return put(kJsonTruth, value ? "true" : "false"); }
-  bool number_integer(i64 value) { return put(kJsonNumber, std::to_string(value)); }
-  bool number_unsigned(u64 value) { return put(kJsonNumber, std::to_string(value)); }
-  bool number_float(double /*value*/, const std::string& digits) { return put(kJsonNumber, digits); }
-  bool string(const std::string& text) {
-    return text.starts_with(kNumberMark) ? put(kJsonNumber, text.substr(kNumberMark.size())) : put(kJsonText, text);
-  }
-  static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
-  bool start_object(std::size_t /*size*/) { return (depth_ == 0 || put(kJsonNested, "")) && ++depth_ > 0; }
-  bool start_array(std::size_t /*size*/) { return put(kJsonNested, "") && ++depth_ > 0; }
-  bool end_object() { return depth_-- > 0; }
-  bool end_array() { return depth_-- > 0; }
-  bool key(const std::string& name) {
-    if (depth_ > 1) return true;
-    if (count_ == members_.size()) members_.emplace_back();
-    members_[count_++].key = name;
-    return true;
-  }
-  bool parse_error(std::size_t /*place*/, const std::string& /*token*/, const std::exception& error) {
-    const std::string_view text = error.what();
-    const std::size_t cause = text.find(" - ");
-    problem = text.substr(cause == text.npos ? text.find(' ') + 1 : cause + 3);
-    problem.resize(min(problem.size(), problem.find("; last read")));
-    return false;
-  }
-
- private:
-  // A character that Unicode sets aside for such use.
-  static constexpr std::string_view kNumberMark = "\xEF\xB7\x90";
-
-  bool parse_strictly(std::string_view line) {
-    count_ = depth_ = 0;
-    problem = "it is not an object";
-    return nlohmann::json::sax_parse(line, this);
-  }
-
-  // Python writes NaN and Infinity, which JSON lacks.
-  static std::string with_plain_numbers(std::string_view line) {
-    std::string plain;
-    for (bool inside = false; !line.empty();) {
-      std::size_t size = inside && line[0] == '\\' ? 2 : 1;
-      std::string piece(line.substr(0, size));
-      inside = inside != (line[0] == '"');
-      for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-        if (inside || !line.starts_with(word)) continue;
-        piece = word == "NaN" ? "null" : fmt::format("\"{}{}\"", kNumberMark, word);
-        size = word.size();
-      }
-      plain += piece;
-      line.remove_prefix(min(size, line.size()));
-    }
-    return plain;
-  }
-
-  bool put(JsonKind kind, std::string_view cell) {
-    if (depth_ == 1) {
-      members_[count_ - 1].kind = kind;
-      members_[count_ - 1].cell = cell;
-    }
-    return depth_ > 0;
-  }
-
-  std::vector<JsonMember> members_;
-  std::size_t count_ = 0;
-  std::size_t depth_ = 0;
-};
 
 // Visits the lines that are not blank, with their numbers from 0, while `visit` returns true.
 template <typename Visit>
@@ -240,9 +153,6 @@ std::string_view first_json_line(ByteStream& text, u32& number) {
   }
 }
 
-constexpr std::string_view kNestedRemedy =
-    "is nested; list it in data.ignore, or take plain columns from it with a query";
-
 ColumnStyle json_style(const std::string& key, u8 kinds, bool is_whole) {
   ColumnStyle style = typed_style(key, Storage::kText);
   if (kinds != kJsonText) style.likely_type = CellType::kNumber;
@@ -250,7 +160,7 @@ ColumnStyle json_style(const std::string& key, u8 kinds, bool is_whole) {
   style.has_booleans = (kinds & kJsonTruth) != 0;
   style.typed = is_whole && (kinds == kJsonText || kinds == kJsonNumber || kinds == kJsonTruth);
   if (style.typed && kinds == kJsonTruth) style.sql_type = "BOOLEAN";
-  if ((kinds & kJsonNested) != 0) style.refusal = kNestedRemedy;
+  if ((kinds & kJsonNested) != 0) style.refusal = kNestedRefusal;
   return style;
 }
 
@@ -387,7 +297,7 @@ void JsonPart::Batch::parse(std::span<const u32> wanted, u32 first_row, std::spa
       if (column == kNone || is_used[column] == 0) continue;
       if (member.kind == kJsonNested || buffers_[column].spans.size() == lines_.size()) {
         fail(Fault::kData, "{}: the key {} {}", place(lines_.size() - 1), in_quotes(member.key),
-             member.kind == kJsonNested ? kNestedRemedy : "comes twice");
+             member.kind == kJsonNested ? kNestedRefusal : "comes twice");
       }
       buffers_[column].add_text(member.cell);
     }

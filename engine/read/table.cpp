@@ -66,7 +66,7 @@ class FileOpener {
     as_spelt.decimal = ".";
     as_spelt.encoding.clear();
     const auto reopen = [sheet, as_spelt, name = workbook.name] {
-      Input input = open_input(fmt::format("/dev/fd/{}", sheet.text->descriptor()), as_spelt);
+      Input input = open_input(sheet.text->path(), as_spelt);
       input.name = name;
       input.compression = "xlsx, sheet " + in_quotes(sheet.name);
       return input;

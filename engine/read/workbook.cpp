@@ -80,7 +80,7 @@ class Workbook {
  public:
   Workbook(const File& file, std::string name)
       : name_(std::move(name)),
-        zip_(unzOpen64(fmt::format("/dev/fd/{}", file.descriptor()).c_str()), unzClose),
+        zip_(unzOpen64(file.path().c_str()), unzClose),
         most_bytes_(min(kMaxSheetBytes, kFreeExpansionBytes + file.size_bytes() * kMaxExpansion)) {
     if (!zip_) fail(Fault::kData, "{} is a spreadsheet workbook or a zip archive that is damaged or cut short", name_);
     if (!has("xl/workbook.xml"))
@@ -233,10 +233,8 @@ class Workbook {
       line = number;
       std::size_t commas = 0;
       for_each_filled(row, [&](std::size_t column, const std::string& cell) {
-        text.append(places[column] - commas, ',') += '"';
+        text.append(places[column] - commas, ',') += between_marks(cell, '"');
         commas = places[column];
-        for (const char letter : cell) text.append(letter == '"' ? 2 : 1, letter);
-        text += '"';
       });
       text.append(width - min(width, commas + 1), ',') += '\n';
       if (text.size() < (std::size_t{1} << 20)) continue;

@@ -1,7 +1,6 @@
 #include "engine/write/table_writer.h"
 
 #include <algorithm>
-#include <cctype>
 #include <unordered_set>
 
 #include "engine/base/log.h"
@@ -36,9 +35,15 @@ bool is_formula(std::string_view cell) {
   return cell.size() > 1 && (cell.front() == '+' || cell.front() == '-') && !is_unsigned_number(cell.substr(1));
 }
 
+std::string csv_cell(std::string_view cell, bool verbatim) {
+  std::string text = !verbatim && is_formula(cell) ? "'" : "";
+  text += cell;
+  // Semicolons and tabs are quoted too, or a spreadsheet that splits there could find a formula in a part.
+  return cell.find_first_of(",\"\r\n;\t") == std::string_view::npos ? text : between_marks(text, '"');
+}
+
 OutputStyle output_style(const std::string& path, const std::string& format) {
-  std::string name = format.empty() ? path.substr(path.rfind('/') + 1) : "." + format;
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  std::string name = lower_case(format.empty() ? path.substr(path.rfind('/') + 1) : "." + format);
   const auto take_ending = [&] {
     const std::size_t point = std::min(name.rfind('.'), name.size());
     std::string ending = name.substr(point);

@@ -63,5 +63,7 @@ std::unique_ptr<TableWriter> make_table_writer(const std::vector<OutputColumn>& 
 
 // Whether a spreadsheet would run this cell as a formula. It runs no number.
 bool is_formula(std::string_view cell);
+// In quotes if it needs them, and unless `verbatim` with a ' before a formula.
+std::string csv_cell(std::string_view cell, bool verbatim = false);
 
 }  // namespace trainer

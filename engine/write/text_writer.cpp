@@ -75,15 +75,8 @@ class CsvCells final : public TextCells {
   using TextCells::TextCells;
 
   void add_text(std::string_view cell) override {
-    // Semicolons and tabs are quoted too, or a spreadsheet that splits there could find a formula in a part.
-    const bool quoted = cell.find_first_of(",\"\r\n;\t") != std::string_view::npos;
-    if (quoted) text += '"';
-    if (!style_.verbatim && is_formula(cell)) {
-      text += '\'';
-      if (first_formula.empty()) first_formula = cell;
-    }
-    for (const char character : cell) text.append(character == '"' ? 2 : 1, character);
-    text += quoted ? "\"," : ",";
+    if (first_formula.empty() && !style_.verbatim && is_formula(cell)) first_formula = cell;
+    text.append(csv_cell(cell, style_.verbatim)) += ',';
   }
   void add_numbers(std::span<const double> numbers) override {
     // The sign of a NaN depends on the processor.

@@ -12,7 +12,7 @@
 #include "engine/base/read_file.h"
 #include "engine/dataset/binned/dataset_file.h"
 #include "engine/dataset/bins/edges.h"
-#include "engine/dataset/in_memory.h"
+#include "tests/data/from_arrays.h"
 #include "tests/data/support.h"
 
 namespace trainer {

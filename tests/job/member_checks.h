@@ -8,9 +8,9 @@
 #include "engine/base/context.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
-#include "engine/dataset/in_memory.h"
 #include "engine/model/model_file.h"
 #include "shaders/common/random.h"
+#include "tests/data/from_arrays.h"
 
 namespace trainer {
 

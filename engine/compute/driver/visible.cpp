@@ -1,9 +1,10 @@
 #include "engine/compute/driver/visible.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <sstream>
+
+#include "engine/base/text.h"
 
 namespace trainer::compute {
 namespace {
@@ -21,10 +22,8 @@ std::size_t find_named_gpu(const std::vector<ListedDevice>& by_bus, std::string 
     std::from_chars(entry.data(), entry.data() + entry.size(), place);
     return place;
   }
-  std::string digits;
-  for (const unsigned char letter : entry.substr(4)) {
-    if (letter != '-') digits += static_cast<char>(std::tolower(letter));
-  }
+  std::string digits = lower_case(entry.substr(4));
+  std::erase(digits, '-');
   const auto matches = [&](const ListedDevice& device) { return device.uuid.starts_with(digits); };
   if (std::ranges::count_if(by_bus, matches) != 1) return place;
   return std::ranges::find_if(by_bus, matches) - by_bus.begin();

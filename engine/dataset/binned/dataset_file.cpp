@@ -203,10 +203,7 @@ void write_dataset_file(const std::string& path, const LoadRequest& request, con
 
 // The output's folder has room for the bins, whereas the usual temporary folder is often in memory.
 std::string scratch_folder_for(const std::string& path) {
-  struct stat status {};
-  const bool is_stream = path == "-" || (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode));
-  const bool names_descriptor = path.starts_with("/dev/fd/") || path.starts_with("/proc/") || path == "/dev/stdout";
-  if (is_stream || names_descriptor) return temporary_folder();
+  if (has_no_folder(path)) return temporary_folder();
   const std::size_t slash = path.rfind('/');
   return slash == std::string::npos ? "." : path.substr(0, slash + 1);
 }

@@ -5,10 +5,19 @@
 #include <span>
 #include <vector>
 
+#include "engine/columns/schema.h"
 #include "engine/dataset/dataset.h"
-#include "engine/dataset/in_memory.h"
 
 namespace trainer {
+
+struct StorageOptions {
+  bool enable_bundle = true;
+  // A column's features are stored sparsely if fewer than this share of rows are outside their default bins.
+  // 0 stores everything densely, and above 1 everything sparsely.
+  double sparse_below = 0;
+  // With fewer such columns than this, they stay dense.
+  std::size_t least_sparse_columns = 0;
+};
 
 // A row in which a feature is outside its default bin.
 struct BinEntry {

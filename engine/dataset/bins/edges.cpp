@@ -137,6 +137,19 @@ void choose_edges(const ValueSample& sample, const BinOptions& options, Feature&
   summarise(levels, feature.summary);
 }
 
+Feature numeric_feature(const std::string& name, const std::vector<double>& values, const BinOptions& options) {
+  std::vector<double> nonzero = values;
+  const std::size_t missing = std::erase_if(nonzero, [](double value) { return std::isnan(value); });
+  const std::size_t zeros = std::erase(nonzero, 0.0);
+  sort_values(nonzero);
+  Feature feature;
+  feature.name = feature.column = name;
+  choose_edges({nonzero, zeros, missing}, options, feature);
+  feature.summary.missing_share =
+      static_cast<double>(missing) / static_cast<double>(max<std::size_t>(values.size(), 1));
+  return feature;
+}
+
 std::vector<std::size_t> count_bins(const ValueSample& sample, const Feature& feature) {
   std::vector<std::size_t> counts(feature.bin_count());
   auto at = sample.nonzero.begin();

@@ -24,6 +24,9 @@ struct ValueSample {
 // except that 0 and every value that would fill a bin by itself have their own.
 void choose_edges(const ValueSample& sample, const BinOptions& options, Feature& feature);
 
+// A numeric feature with the edges that a file of these values would get. NaN is missing.
+Feature numeric_feature(const std::string& name, const std::vector<double>& values, const BinOptions& options = {});
+
 // The sample's rows in each of the feature's bins.
 std::vector<std::size_t> count_bins(const ValueSample& sample, const Feature& feature);
 

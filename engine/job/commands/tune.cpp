@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/base/atomic_file.h"
+#include "engine/base/file.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
 #include "engine/base/stop.h"
@@ -10,18 +11,10 @@
 #include "engine/job/commands.h"
 #include "engine/job/outputs.h"
 #include "engine/job/search.h"
-#include "engine/read/files.h"
 #include "engine/write/table_writer.h"
 
 namespace trainer {
 namespace {
-
-// A list of names has commas and quotes.
-std::string csv_cell(std::string_view text) {
-  std::string cell = is_formula(text) ? "'" : "";
-  for (const char character : text) cell.append(character == '"' ? 2 : 1, character);
-  return text.find_first_of(",\"\r\n;\t") == std::string_view::npos ? cell : '"' + cell + '"';
-}
 
 std::string trials_csv(const Search& search, const SearchOptions& options) {
   std::string text = "trial,status," + csv_cell(search.metric) + ",iterations,best_iteration,seconds";

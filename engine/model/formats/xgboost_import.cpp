@@ -9,9 +9,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "engine/base/bare_words.h"
 #include "engine/base/log.h"
 #include "engine/columns/limits.h"
-#include "engine/model/formats/bare_words.h"
 #include "engine/model/formats/import_support.h"
 
 namespace trainer::xgboost {

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/base/words.h"
 #include "engine/objective/metrics/dcg.h"
 #include "shaders/common/losses.h"
@@ -102,18 +103,12 @@ constexpr auto kOtherNames = std::to_array<OtherNames>({
 // Keeps query_term's products within 63 bits.
 constexpr u32 kLastPlace = 100000;
 
-std::string in_lower_case(std::string_view name) {
-  std::string lower(name);
-  for (char& letter : lower) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  return lower;
-}
-
 template <typename Entry>
 const Entry* find_without_argument(std::span<const Entry> table, std::string_view name) {
-  const std::string stem = in_lower_case(name.substr(0, name.find('=')));
+  const std::string stem = lower_case(name.substr(0, name.find('=')));
   const bool has_at = stem.find('@') != std::string::npos;
   const Entry* entry = has_at ? find_by_name_or_alias(table, stem) : nullptr;
-  return entry != nullptr ? entry : find_by_name_or_alias(table, in_lower_case(name.substr(0, name.find('@'))));
+  return entry != nullptr ? entry : find_by_name_or_alias(table, lower_case(name.substr(0, name.find('@'))));
 }
 
 bool is_by_query(const MetricType& type) { return type.judges == Judges::kQueries; }
@@ -179,7 +174,7 @@ std::span<const MetricType> metric_types() { return kMetricTypes; }
 
 const MetricType* find_metric_type(std::string_view name) { return find_without_argument(metric_types(), name); }
 
-bool is_no_metric(std::string_view name) { return has_word("none na null", in_lower_case(name)); }
+bool is_no_metric(std::string_view name) { return has_word("none na null", lower_case(name)); }
 
 std::string_view metric_meant_by(std::string_view name) {
   const OtherNames* entry = find_without_argument<OtherNames>(kOtherNames, name);

@@ -15,6 +15,8 @@
 #include <span>
 #include <utility>
 
+#include "engine/base/text.h"
+
 namespace trainer {
 namespace {
 
@@ -61,12 +63,6 @@ void release_duckdb_memory() {
   malloc_trim(0);
 }
 
-std::string between_marks(std::string_view text, char mark) {
-  std::string spelt(1, mark);
-  for (const char letter : text) spelt.append(letter == mark ? 2 : 1, letter);
-  return spelt + mark;
-}
-
 }  // namespace
 
 const DuckCalls& duck() {
@@ -76,7 +72,7 @@ const DuckCalls& duck() {
 
 std::string sql_text(std::string_view text) { return between_marks(text, '\''); }
 std::string sql_name(std::string_view name) { return between_marks(name, '"'); }
-std::string sql_file(const File& file) { return sql_text(fmt::format("/dev/fd/{}", file.descriptor())); }
+std::string sql_file(const File& file) { return sql_text(file.path()); }
 
 Database::Database(bool may_spill, const char* memory_limit) {
   const DuckCalls& calls = duck();

@@ -46,7 +46,7 @@ ParquetColumn column_of(const SchemaField& field, const std::string& type, doubl
   if (type.ends_with(']') || type.starts_with("STRUCT") || type.starts_with("MAP") || type.starts_with("UNION") ||
       type == "VARIANT") {
     ParquetColumn column = as_spelt(CellType::kText);
-    column.style.refusal = "is nested; list it in data.ignore, or take plain columns from it with a query";
+    column.style.refusal = kNestedRefusal;
     return column;
   }
   if (field.is_null) {

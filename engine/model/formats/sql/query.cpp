@@ -16,17 +16,11 @@ constexpr std::size_t kPostgresMostColumns = 1664;
 // Up to here a plain CASE is as fast as any lookup, and easier to read.
 constexpr std::size_t kMostPlainCases = 32;
 
-std::string with_doubled(std::string_view text, std::string_view marks) {
-  std::string result;
-  for (const char byte : text) result.append(marks.find(byte) == std::string_view::npos ? 1 : 2, byte);
-  return result;
-}
-
 std::string sql_name(std::string_view name) {
   if (name.empty() || name.find('\0') != std::string_view::npos) {
     refuse_sql(fmt::format("{} is no name in SQL", in_quotes(name)));
   }
-  return "\"" + with_doubled(name, "\"") + "\"";
+  return between_marks(name, '"');
 }
 
 // Only plain names are parted at their points, as in main.customers. Any other text is one name.
@@ -98,11 +92,12 @@ std::string SqlQuery::number(double value) const {
 
 std::string SqlQuery::text(std::string_view value) const {
   value = value.substr(0, value.find('\0'));
+  std::string quoted = between_marks(value, '\'');
   // Whether PostgreSQL gives a backslash in a plain text a meaning depends on a setting.
-  if (is(SqlDialect::kPostgres) && value.find('\\') != std::string_view::npos) {
-    return "E'" + with_doubled(value, "'\\") + "'";
-  }
-  return "'" + with_doubled(value, "'") + "'";
+  if (!is(SqlDialect::kPostgres) || value.find('\\') == std::string_view::npos) return quoted;
+  std::string escaped = "E";
+  for (const char byte : quoted) escaped.append(byte == '\\' ? 2 : 1, byte);
+  return escaped;
 }
 
 std::string SqlQuery::character(int code) const {

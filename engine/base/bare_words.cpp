@@ -1,10 +1,10 @@
-#include "engine/model/formats/bare_words.h"
+#include "engine/base/bare_words.h"
 
 #include <algorithm>
 
 namespace trainer {
 
-std::string quote_bare_words(std::string_view text) {
+std::string quote_bare_words(std::string_view text, std::string_view mark) {
   std::string result;
   bool in_string = false;
   while (!text.empty()) {
@@ -16,7 +16,8 @@ std::string quote_bare_words(std::string_view text) {
       length = word.size();
       quote = "\"";
     }
-    result.append(quote).append(text.substr(0, length)).append(quote);
+    if (!quote.empty()) result.append(quote).append(mark);
+    result.append(text.substr(0, length)).append(quote);
     text.remove_prefix(std::min(length, text.size()));
   }
   return result;

@@ -6,7 +6,7 @@
 
 namespace trainer {
 
-// The text with those words as strings.
-std::string quote_bare_words(std::string_view text);
+// The text with those words as strings, each begun with `mark`.
+std::string quote_bare_words(std::string_view text, std::string_view mark = {});
 
 }  // namespace trainer
