@@ -33,13 +33,14 @@ Config job_from(Arguments arguments) {
     return config_from(arguments);
   }
 
-  const DraftRequest request{{.paths = {path}},
-                             arguments.text("--label"),
-                             arguments.text("--weight"),
-                             arguments.text("--group"),
-                             arguments.text("--time"),
-                             "",
-                             arguments.text("--preset", "good")};
+  const DraftRequest request{.table = {.paths = {path}},
+                             .label = arguments.text("--label"),
+                             .weight = arguments.text("--weight"),
+                             .group = arguments.text("--group"),
+                             .time = arguments.text("--time"),
+                             .dialect = "",
+                             .preset = arguments.text("--preset", "good"),
+                             .is_unseen = true};
   if (is_stream_path(path)) {
     fail(Fault::kUsage,
          "--label reads the table twice, and a pipe can be read only once; save it to a file, or name it in a config");

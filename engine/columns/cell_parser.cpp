@@ -43,6 +43,11 @@ Decimal reading_of_lone_mark(char mark, const Heading& heading, const ColumnPrio
   }
   const bool commas = heading.delimiter == ',' && !heading.mixes_decimals;
   const bool usual_point = mark == '.' && heading.delimiter != ';' && !heading.mixes_decimals;
+  // Another delimiter tells of another exporter. Then training's mark needs a second witness: the size, or custom.
+  if (heading.is_delimited && prior.notation.delimiter != 0 && prior.notation.delimiter != heading.delimiter) {
+    const Decimal custom = commas || usual_point ? Decimal::kPoint : Decimal::kUnknown;
+    if (trained != by_size && trained != custom) return custom == by_size ? custom : Decimal::kUnknown;
+  }
   if (trained == fraction) return fraction;
   if (trained == thousands) {
     if (by_size == fraction) return usual_point ? fraction : Decimal::kUnknown;

@@ -9,6 +9,7 @@ void write_notations(ByteWriter& writer, const Notations& notations) {
   for (const auto& [column, notation] : notations) {
     writer.put_text(column);
     writer.put(notation.decimal);
+    writer.put(notation.delimiter);
     writer.put_text(notation.unit);
     writer.put_texts(notation.missing_words);
     writer.put(notation.date_order);
@@ -23,6 +24,7 @@ Notations read_notations(ByteReader& reader) {
   for (std::size_t left = reader.get_count(1); left > 0; --left) {
     Notation& notation = notations[reader.get_text()];
     notation.decimal = reader.get<Decimal>();
+    notation.delimiter = reader.get<char>();
     notation.unit = reader.get_text();
     notation.missing_words = reader.get_texts();
     notation.date_order = reader.get<DateOrder>();

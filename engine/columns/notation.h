@@ -25,6 +25,7 @@ enum class TimeForm : u8 { kDay, kLocal, kZoned, kClock };
 // The defaults are those of a plain column, which has no entry in a model.
 struct Notation {
   Decimal decimal = Decimal::kUnknown;
+  char delimiter = 0;                           // of the file that had that mark, if it was delimited
   std::string unit = {};                        // "%" or a currency
   std::vector<std::string> missing_words = {};  // folded
   DateOrder date_order = DateOrder::kUnknown;

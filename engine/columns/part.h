@@ -66,6 +66,7 @@ struct Heading {
   bool indexed = false;
   bool has_sparse_columns = false;  // named ones; those of an indexed part always are
   bool has_queries = false;
+  bool is_delimited = false;
   bool has_header = false;  // as a row of text, which a careless join repeats
   char delimiter = ',';
   Decimal decimal = Decimal::kUnknown;  // the mark of all the columns that show one

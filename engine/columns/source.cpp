@@ -156,13 +156,16 @@ DateStyle ColumnSource::date_style(const SourceColumn& column) const {
   return parts_[part]->date_style(column.places[part]);
 }
 
-Decimal ColumnSource::notable_decimal(const SourceColumn& column) const {
+bool ColumnSource::note_decimal(const SourceColumn& column, Notation& notation) const {
   for (std::size_t part = 0; part < parts_.size(); ++part) {
     const ColumnStyle& own = parts_[part]->column_style(column.places[part]);
-    if (own.decimal == Decimal::kComma || (own.decimal == Decimal::kPoint && own.decimal_is_notable))
-      return own.decimal;
+    if (own.decimal != Decimal::kComma && !(own.decimal == Decimal::kPoint && own.decimal_is_notable)) continue;
+    const Heading& heading = parts_[part]->heading();
+    notation.decimal = own.decimal;
+    notation.delimiter = heading.is_delimited ? heading.delimiter : '\0';
+    return true;
   }
-  return Decimal::kUnknown;
+  return false;
 }
 
 void ColumnSource::set_prior(const SourceColumn& column, const ColumnPrior& prior) {

@@ -72,8 +72,8 @@ class ColumnSource {
   void settle_dates(const std::vector<SourceColumn>& columns);
   // That of the first part that knows the order of day and month, or else of the first.
   [[nodiscard]] DateStyle date_style(const SourceColumn& column) const;
-  // The decimal mark, if a model should remember it.
-  [[nodiscard]] Decimal notable_decimal(const SourceColumn& column) const;
+  // Sets the decimal mark and the delimiter, if a model should remember them, and returns whether it should.
+  bool note_decimal(const SourceColumn& column, Notation& notation) const;
   // In every part, unless a model has given it one. Several threads may each set another column's.
   void set_prior(const SourceColumn& column, const ColumnPrior& prior);
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/base/error.h"
+#include "engine/base/log.h"
 #include "engine/base/text.h"
 #include "engine/config/document.h"
 #include "engine/config/value.h"
@@ -169,7 +170,7 @@ std::string missing_setting(const Survey& survey, const DraftRequest& request) {
   std::set<std::string> words;
   for (const ColumnSurvey& column : survey.columns)
     words.insert(column.missing_words.begin(), column.missing_words.end());
-  if (words.empty() || request.dialect.find("missing =") != std::string::npos) return "";
+  if (words.empty() || request.is_unseen || request.dialect.find("missing =") != std::string::npos) return "";
   Value list{.kind = Value::Kind::kList};
   for (const std::string& word : words) list.items.push_back(text_value(word));
   return setting("missing", to_toml(list), "words among numbers or dates");
@@ -198,19 +199,23 @@ std::string data_settings(const Survey& survey, const DraftRequest& request) {
   Value dates{.kind = Value::Kind::kList};
   Value ignore{.kind = Value::Kind::kList};
   Value free_text{.kind = Value::Kind::kList};
+  std::vector<std::string> left_out;
   for (const ColumnSurvey& column : survey.columns) {
-    if (std::ranges::find(taken, &column) != taken.end()) continue;
+    if (std::ranges::find(taken, &column) != taken.end() || (column.is_doubtful && request.is_unseen)) continue;
     const bool constant = column.distinct_count + (column.missing_count > 0 ? 1 : 0) < 2;
     if (column.free_text && has_preset(request)) {
       free_text.items.push_back(text_value(column.name));
     } else if (constant || column.type == ColumnType::kIdentifier || column.type == ColumnType::kMixed) {
       ignore.items.push_back(text_value(column.name));
+      left_out.push_back(column.name);
     } else if (column.type == ColumnType::kCategorical || column.holds_codes) {
       categorical.items.push_back(text_value(column.name));
     } else if (column.holds_days) {
       dates.items.push_back(text_value(column.name));
     }
   }
+  if (request.is_unseen && !left_out.empty())
+    info("taken for ids or constants, and so for data.ignore: {}", quoted_list(left_out));
   if (!dates.items.empty()) text += setting("dates", to_toml(dates), "numbers that spell year, month and day");
   if (!free_text.items.empty()) text += setting("text", to_toml(free_text));
   text += "# Add columns whose numbers are codes, not amounts.\n" + setting("categorical", to_toml(categorical));

@@ -18,6 +18,8 @@ struct DraftRequest {
   std::string time;
   std::string dialect;  // TOML lines for [data], on how the file is read
   std::string preset = {};
+  // Nobody will read the draft, so it settles nothing that training would warn of as a misreading.
+  bool is_unseen = false;
 };
 
 // TOML holds only UTF-8, so a name in another encoding becomes a glob.

@@ -9,6 +9,7 @@
 #include "engine/base/words.h"
 #include "engine/columns/cells.h"
 #include "engine/dataset/ingest/sample.h"
+#include "engine/dataset/ingest/totals.h"
 #include "engine/params/data_options.h"
 
 namespace trainer {
@@ -48,6 +49,7 @@ ColumnSurvey describe(const std::string& name, const ColumnSample& sample) {
   column.name = name;
   column.type = classify(name, sample);
   column.free_text = column.type == ColumnType::kIdentifier && holds_sentences(sample);
+  column.is_doubtful = column.type == ColumnType::kMixed || !sample.doubt.cause.empty();
   std::size_t distinct = sample.texts.size();
   if (sample.type != CellType::kText) {
     distinct = sample.zeros() > 0 ? 1 : 0;
@@ -108,9 +110,9 @@ Survey survey_table(const TableParts& table) {
   std::vector<SampledColumn> columns;
   for (const std::string& name : source.column_names()) columns.push_back({source.bind(name, Role::kNamed), {}});
 
-  Survey survey{source.heading().description, source.row_count(), std::vector<ColumnSurvey>(columns.size())};
+  const RowList all = rows_besides(totals_by_name(source), source.row_count());
+  Survey survey{source.heading().description, all.count, std::vector<ColumnSurvey>(columns.size())};
   std::vector<CellType> types(columns.size());
-  const RowList all(source.row_count());
   sample_columns(source, choose_sample(all, BinOptions().bin_construct_sample_cnt, 0), columns,
                  [&](std::size_t i, const ColumnSample& sample) {
                    survey.columns[i] = describe(columns[i].column.name, sample);

@@ -21,6 +21,7 @@ struct ColumnSurvey {
   std::size_t distinct_count = 0;     // of the filled cells; counting stops at kSurveyDistinctLimit
   bool whole_numbers = false;         // numeric, with no fraction in any cell
   bool free_text = false;             // of kIdentifier: sentences, not ids
+  bool is_doubtful = false;           // nearly numbers or dates, so training warns of it or refuses it
   std::vector<std::string> examples;  // the first few distinct values
   // Whole numbers that are no amounts: repeated ids, postcodes and the like; or days such as 20131101.
   bool holds_codes = false;

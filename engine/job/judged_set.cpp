@@ -76,12 +76,14 @@ JudgedSet score_files(const Model& model, const Schema& schema, const TableReque
   const std::unique_ptr<Evaluator> evaluator = choose_evaluator(model, {.table = request.table}, device);
   RowRequest rows = static_cast<const RowRequest&>(request);
   rows.sparse_features = sparse_features_for(model, *evaluator);
+  TotalNames total_names;
+  rows.side_scorers.push_back(&total_names);
   RowReader reader(open_table(request.table, request.read, schema.missing), schema, rows);
   JudgedSet set;
   std::vector<SliceBuilder> slices(request.keep.size());
   std::vector<double> scores;
   DriftWatch watch(model);
-  std::vector<std::vector<double>> side_scores(request.side_scorers.size());
+  std::vector<std::vector<double>> side_scores(rows.side_scorers.size());
   for (RowBatch batch; reader.next(batch);) {
     scores.resize(batch.row_count * model.output_count);
     evaluator->raw_scores(feature_rows(batch), scores);
@@ -99,10 +101,12 @@ JudgedSet score_files(const Model& model, const Schema& schema, const TableReque
     for (std::size_t cell = 0; cell < batch.kept.size(); ++cell) slices[cell % slices.size()].add(batch.kept[cell]);
   }
   if (warns_of_drift) watch.warn_of(reader);
-  if (const Totals totals = schema.classes.empty() ? find_totals(set.labels) : Totals(); totals.certain) {
-    fail(Fault::kData,
-         "{}: the label of row {} is the sum of others; remove rows of totals, or list their start in data.comment",
-         table_name(request.table), totals.rows.front() + 1);
+  Totals totals = schema.classes.empty() ? totals_by_label(set.labels) : Totals();
+  totals.add(totals_by_name(side_scores.back()));
+  side_scores.pop_back();
+  if (totals.certain) {
+    fail(Fault::kData, "{}: row {} is a row of totals, as {}; remove such rows, or list their start in data.comment",
+         table_name(request.table), totals.rows.front() + 1, totals.sign);
   }
   for (std::size_t side = 0; side < side_scores.size(); ++side) {
     set.side_scores[request.side_scorers[side]->key()] = SharedArray<double>(std::move(side_scores[side]));

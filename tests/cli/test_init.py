@@ -57,6 +57,25 @@ def test_awkward_columns_are_provided_for(trainer):
     )
 
 
+def test_training_without_a_config_hides_no_doubt_about_a_column(trainer):
+    def arguments(x):
+        table = trainer.table("table.csv", {"x": x, "z": X[::-1], "y": X})
+        return "train", table, "--label", "y", "--set", "train.num_iterations=2"
+
+    assert 'line 8, column "x": "12x"' in trainer.error(*arguments([*X[:6], "12x", *X[7:]]), code=3)
+    for x, cause in (
+        (["pending"] * 30 + X[30:], '"pending", which is read as missing'),
+        ([f"about {row}" if row % 9 == 0 else row / 8 for row in ROWS], "is mostly numbers"),
+    ):
+        trainer.run(*arguments(x))
+        assert any(cause in line for line in trainer.json("metrics.json")["warnings"])
+
+
+def test_a_row_of_totals_is_no_class(trainer):
+    trainer.table("table.csv", {"shop": [*"abc" * 100, "Total"], "x": [*X, 2000], "y": [*[0, 1] * 150, 150]})
+    assert tomllib.loads(trainer.run("init", "table.csv", "--label", "y").stdout)["train"]["objective"] == "binary"
+
+
 def test_positive_class_is_spelt_out(trainer):
     assert draft_and_train(trainer, {"x": X, "y": ["Yes", "no"] * 150}, "--label", "y")["data"]["positive"] == "Yes"
 

@@ -2,6 +2,7 @@
 
 import datetime
 import random
+import statistics
 
 import pytest
 
@@ -47,6 +48,22 @@ def test_a_lone_mark_that_training_does_not_settle_is_refused(trainer):
         assert "data.decimal" in trainer.error("predict", "model.bin", trainer.write("new.csv", text), code=3)
     expected = trainer.predictions(trainer.write("new.csv", "small,count\n1,1250\n"))
     assert trainer.predictions(trainer.write("new.csv", 'small,count\n1,"1,250"\n')) == expected
+
+
+def test_the_mark_of_training_alone_settles_no_cell_of_another_exporter(trainer):
+    def price(delimiter, cell):
+        return trainer.write("new.csv", f'price{delimiter}id\n"{cell}"{delimiter}1\n')
+
+    trainer.write("train.csv", lines("price;y", *(f"{comma(row * 50.5)};{row}" for row in range(60))))
+    trainer.train(train=FIT)
+    assert trainer.predictions(price(";", "1,250")) == trainer.predictions(price(",", "1.25"))
+    for delimiter in ",\t":
+        assert "data.decimal" in trainer.error("predict", "model.bin", price(delimiter, "1,250"), code=3)
+
+    whole = (f"{row * 50:,};{row}".replace(",", ".") for row in range(60))
+    trainer.write("train.csv", lines("price;y", *whole))
+    trainer.train(data={"decimal": ","}, train=FIT)
+    assert trainer.predictions(price(",", "1,250")) == trainer.predictions(price(",", "1250"))
 
 
 def test_the_parts_of_a_table_share_their_decimal_mark_and_order_of_dates(trainer):
@@ -166,6 +183,59 @@ def test_rows_of_totals_are_named_and_left_out(trainer, place):
     assert found == model
     assert "totals" in trainer.error("eval", "model.bin", "train.csv", code=3)
     assert any(f"line {17 if place == 'subtotals' else place + 2}:" in line and "totals" in line for line in warnings)
+
+
+def summary(name, measure, rows, digits=2):
+    return [name, *(round(measure([row[place] for row in rows]), digits) for place in (1, 2))]
+
+
+FOOTERS = {
+    "rounded mean": lambda rows: [summary("Average", statistics.mean, rows)],
+    "mean named total": lambda rows: [summary("Total:", statistics.mean, rows)],
+    "weighted mean": lambda rows: [["Grand Total", 474, 0.37]],
+    "several": lambda rows: [
+        summary(*pair, rows) for pair in [("min", min), ("sum", sum), ("mean", statistics.mean), ("count", len)]
+    ],
+    "nameless mean": lambda rows: [summary("", statistics.mean, rows, 17)],
+    "nameless pair": lambda rows: [summary("", sum, rows), summary("", statistics.mean, rows, 17)],
+}
+
+
+def write_pages(trainer, rows):
+    trainer.write("train.csv", lines("page,a,y", *(",".join(map(str, row)) for row in rows)))
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("footer", FOOTERS)
+def test_a_footer_of_means_gives_the_model_without_it(trainer, footer, binary):
+    labels = [int(row % 17 > 7) if binary else row % 17 + row / 4 + 1 for row in range(60)]
+    rows = [["home" if row % 3 else "shop", row % 17, label] for row, label in enumerate(labels)]
+    write_pages(trainer, rows)
+    trainer.train(train={"num_iterations": 3})
+    model = trainer.bytes()
+    write_pages(trainer, rows + FOOTERS[footer](rows))
+    warnings = trainer.train(train={"num_iterations": 3})["warnings"]
+    assert trainer.bytes() == model
+    assert any("line 62: this row of totals is left out" in line for line in warnings)
+    assert ("train.csv: line 6" if binary else "row 61 is a row of totals") in trainer.error(
+        "eval", "model.bin", "train.csv", code=3
+    )
+
+
+def test_subtotals_of_means_are_left_out_with_their_grand_mean(trainer):
+    rows = []
+    for shop in "abcd":
+        block = [[shop, row, row * row / 8] for row in range(15)]
+        rows += [*block, summary(f"{shop} Average", statistics.mean, block)]
+    write_pages(trainer, [*rows, ["Grand Average", 7, 8.46]])
+    assert row_count(trainer) == 60
+
+
+@pytest.mark.parametrize("names", [["Good", "Poor", "Average"], [*"abcdefghijk" * 5, "Ann", "Bo", "Cy", "Min", "Max"]])
+def test_rows_that_only_resemble_totals_stay(trainer, names):
+    write_pages(trainer, [[names[row % len(names)], row % 7, [1, 5, 3][row % 3]] for row in range(60)])
+    assert row_count(trainer) == 60
+    assert not any("totals" in line for line in trainer.json("metrics.json")["warnings"])
 
 
 def test_a_model_whose_columns_go_by_number_takes_no_row_for_a_header(trainer):

@@ -15,7 +15,6 @@
 #include "engine/columns/dictionary.h"
 #include "engine/columns/outcomes.h"
 #include "engine/dataset/gather.h"
-#include "engine/dataset/ingest/totals.h"
 
 namespace trainer {
 namespace {
@@ -31,15 +30,18 @@ bool has_missing(std::span<const double> values) {
 }
 
 // Returns the rows to leave out.
-std::vector<u32> warn_of_totals(const ColumnSource& source, std::span<const double> labels, const std::string& column) {
-  Totals totals = find_totals(labels);
+std::vector<u32> warn_of_totals(const ColumnSource& source, Totals totals) {
   if (totals.rows.empty()) return {};
+  const std::string place = source.place(totals.rows.front());
+  if (!totals.certain) {
+    warn(Fault::kData, "{}: this may be a row of totals, as {}; if so, remove it", place, totals.sign);
+    return {};
+  }
   const std::size_t more = totals.rows.size() - 1;
-  warn(Fault::kData, "{}: the label {} is the sum of {}; {}", source.place(totals.rows.front()), in_quotes(column),
-       more == 0 ? "all others" : fmt::format("those above it, as in {} later rows", more),
-       totals.certain ? "rows of totals are left out, so remove them or list their start in data.comment"
-                      : "if this is a row of totals, remove it");
-  return totals.certain ? std::move(totals.rows) : std::vector<u32>();
+  warn(Fault::kData,
+       "{}: this row of totals is left out{}, as {}; remove such rows, or list their start in data.comment", place,
+       more == 0 ? "" : fmt::format(" with {} more", more), totals.sign);
+  return std::move(totals.rows);
 }
 
 // Each member's bytes on the leader, less its own; nothing on the others.
@@ -133,10 +135,9 @@ void bind_roles(ColumnSource& source, const DataOptions& data, Schema& schema) {
   for (const std::string& name : numbers) {
     if (name.empty() || source.heading().indexed) continue;
     const SourceColumn column = source.bind(name, Role::kNamed);
-    const Decimal decimal = source.notable_decimal(column);
-    if (decimal != Decimal::kUnknown && source.style(column).likely_type == CellType::kNumber) {
-      schema.notations[name].decimal = decimal;
-    }
+    if (source.style(column).likely_type != CellType::kNumber) continue;
+    Notation notation = schema.notations.contains(name) ? schema.notations[name] : Notation();
+    if (source.note_decimal(column, notation)) schema.notations[name] = notation;
   }
   // A continued model keeps its own, as its new rows are read with both.
   for (const std::string& spelling : data.read.missing) {
@@ -194,7 +195,8 @@ RoleReader::RoleReader(ColumnSource& source, const LoadRequest& request, Schema&
       init_score_(open_numbers(schema.init_score, offset_role(schema))),
       // Only the training rows are split by time.
       time_(open_numbers(is_training ? schema.time : "", Role::kTime)),
-      slice_names_(slice_columns) {
+      slice_names_(slice_columns),
+      named_totals_(source.team().leads() ? totals_by_name(source) : Totals()) {
   const auto open_texts = [&](const std::string& name, Role role) {
     return Texts{source.bind(name, role), {source, LargeArray<u32>(source.row_count(), request.scratch_folder)}};
   };
@@ -283,8 +285,9 @@ void RoleReader::collect() {
 // The labels of dropped rows become NaN, so that they add no class.
 RowList RoleReader::choose_rows() {
   const std::span<double> labels = label_.values;
-  const std::vector<u32> totals =
-      class_names_ || known_classes_ ? std::vector<u32>() : warn_of_totals(source_, labels, label_.column.name);
+  Totals found = class_names_ || known_classes_ ? Totals() : totals_by_label(labels);
+  found.add(named_totals_);
+  const std::vector<u32> totals = warn_of_totals(source_, std::move(found));
   if (!weight_ && totals.empty() && !has_missing(labels)) return RowList(labels.size());
   const LargeArray<u32> rows(labels.size(), request_.scratch_folder);
   std::size_t kept = 0;

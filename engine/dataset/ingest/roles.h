@@ -11,6 +11,7 @@
 #include "engine/base/large_array.h"
 #include "engine/columns/source.h"
 #include "engine/dataset/ingest/classes.h"
+#include "engine/dataset/ingest/totals.h"
 #include "engine/dataset/load.h"
 
 namespace trainer {
@@ -49,7 +50,7 @@ class RoleReader {
              const std::vector<std::string>& slice_columns);
 
   // Whether finish() is likely to keep fewer rows than the source has.
-  [[nodiscard]] bool may_drop_rows() const { return weight_ || request_.data.drop_unlabelled; }
+  [[nodiscard]] bool may_drop_rows() const { return weight_ || request_.data.drop_unlabelled || named_totals_.certain; }
 
   // To be called with every piece of a scan of all rows.
   void read(const Piece& piece);
@@ -97,6 +98,7 @@ class RoleReader {
   std::optional<Texts> group_;
   std::vector<Texts> slices_;
   std::vector<std::string> slice_names_;
+  Totals named_totals_;
 };
 
 }  // namespace trainer

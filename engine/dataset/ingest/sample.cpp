@@ -171,7 +171,7 @@ class Sampler {
   void note_notation(const SourceColumn& column, ColumnSample& sample) const {
     if (sample.type == CellType::kDate) note_times(source_.date_style(column), sample);
     if (sample.type != CellType::kNumber || source_.heading().indexed) return;
-    sample.notation.decimal = source_.notable_decimal(column);
+    source_.note_decimal(column, sample.notation);
     if (!sample.notation.unit.empty()) return;
     sample.notation.unit = sample.forms.percents * 2 > sample.values.size() ? "%" : sample.forms.currency.data();
     if (sample.notation.unit.empty() && sample.forms.percents == 0) return;

@@ -194,6 +194,7 @@ void detect_table(const HeadText& text, const ReadOptions& options, std::optiona
   const Head head = read_head(text, delimiter, options, names);
   if (!head.header && head.rows.empty()) return;
   dialect.syntax = head.syntax;
+  dialect.is_delimited = true;
   dialect.delimiter = head.syntax.delimiter;
   dialect.has_header = head.header.has_value();
   name_columns(head, text, dialect);
