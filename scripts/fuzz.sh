@@ -6,12 +6,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-600}
 targets=("${@:2}")
-((${#targets[@]} > 0)) || targets=(delimited libsvm model import parameters dataset checkpoint)
 
 scripts/setup.sh all
 cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_C_COMPILER=clang-22 \
   -DTRAINER_SANITIZE=ON -DTRAINER_FUZZ=ON >&2
 cmake --build build-fuzz --target fuzz --parallel "$(nproc)" >&2
+((${#targets[@]} > 0)) || mapfile -t targets < <(env -u FUZZ_TARGET build-fuzz/tests/fuzz/fuzz)
 
 # shellcheck disable=SC2317  # called through xargs
 fuzz() {

@@ -39,7 +39,7 @@ class ScratchFile {
     file_->append(text);
   }
 
-  [[nodiscard]] std::string path() const { return fmt::format("/proc/self/fd/{}", file_->descriptor()); }
+  [[nodiscard]] std::string path() const { return file_->path(); }
 
  private:
   std::unique_ptr<File> file_ = File::temporary(temporary_folder());

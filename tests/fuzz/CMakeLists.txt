@@ -4,7 +4,7 @@ trainer_tests(fuzz trainer_job PkgConfig::minizip)
 target_sources(test_fuzz PRIVATE ../model/random_model.cpp)
 
 if(TRAINER_FUZZ)
-  add_executable(fuzz entry.cpp format_targets.cpp targets.cpp ../model/random_model.cpp)
+  add_executable(fuzz entry.cpp format_targets.cpp setting_targets.cpp targets.cpp ../model/random_model.cpp)
   target_link_libraries(fuzz PRIVATE trainer_job PkgConfig::minizip)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 endif()

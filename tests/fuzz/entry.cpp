@@ -1,4 +1,5 @@
 // libFuzzer's entry points. FUZZ_TARGET names the target, whose seeds are written to the folder FUZZ_CORPUS.
+// Without it, the targets are listed.
 #include <fmt/core.h>
 
 #include <cstdint>
@@ -18,10 +19,12 @@ const trainer::FuzzTarget* chosen = nullptr;
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   const char* const name = std::getenv("FUZZ_TARGET");
   for (const trainer::FuzzTarget& target : trainer::fuzz_targets()) {
+    if (name == nullptr) fmt::print("{}\n", target.name);
     if (name != nullptr && target.name == name) chosen = &target;
   }
+  if (name == nullptr) std::exit(0);
   if (chosen == nullptr) {
-    fmt::print(stderr, "error: set FUZZ_TARGET to a target of tests/fuzz/targets.cpp\n");
+    fmt::print(stderr, "error: there is no target {}\n", name);
     std::exit(2);
   }
   trainer::set_thread_count(1);

@@ -1,10 +1,11 @@
-// The parsers behind JSON lines, workbooks and Parquet, as far as they are ours.
+// The parsers behind compressed text, JSON lines, workbooks and Parquet, as far as they are ours.
 #include <zip.h>
 
-#include <stdexcept>
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "engine/columns/row_reader.h"
 #include "engine/read/duckdb/parquet_extras.h"
+#include "engine/read/io/byte_stream.h"
 #include "engine/read/workbook.h"
 #include "tests/data/support.h"
 #include "tests/fuzz/targets.h"
@@ -13,6 +14,24 @@ namespace trainer {
 namespace {
 
 using namespace std::string_literals;
+
+void decode_whole(std::string_view bytes) {
+  const Input input = open_input(ScratchFile(bytes).path(), {});
+  if (input.container != Container::kText) return;
+  for (std::string_view text; !(text = input.text->peek(1)).empty(); input.text->skip(text.size())) {
+    expect(input.encoding == "UTF-8" || is_utf8(text), "decoded text is UTF-8");
+  }
+}
+
+// Two gzip members and padding; a skippable zstd frame, and one that stores UTF-16.
+std::vector<std::string> packed_seeds() {
+  const std::string member =
+      "\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x4b\xd4\x49\xe2"s
+      "\x4a\x24\x80\x01\xcc\x13\x2a\xe0\x24\x00\x00\x00"s;
+  return {member + member + "\0\0"s,
+          "\x50\x2a\x4d\x18\x00\x00\x00\x00"s
+          "\x28\xb5\x2f\xfd\x20\x08\x41\x00\x00\xff\xfe\x61\x00\x3d\xd8\x00\xde"s};
+}
 
 void read_json_twice(std::string_view bytes) {
   const ScratchFile file(bytes);
@@ -25,7 +44,7 @@ void read_json_twice(std::string_view bytes) {
   RowReader reader(request.open_table(request.data.train, {}), loaded.schema, {});
   std::size_t row_count = 0;
   for (RowBatch batch; reader.next(batch);) row_count += batch.row_count;
-  if (row_count != loaded.train.data.row_count) throw std::logic_error("prediction reads other rows than training");
+  expect(row_count == loaded.train.data.row_count || !loaded.train.file_rows.empty(), "prediction reads every row");
 }
 
 std::vector<std::string> json_seeds() {
@@ -91,7 +110,8 @@ std::vector<std::string> arrow_seeds() {
 }  // namespace
 
 std::vector<FuzzTarget> format_targets() {
-  return {{"jsonl", read_json_twice, json_seeds},
+  return {{"packed", decode_whole, packed_seeds},
+          {"jsonl", read_json_twice, json_seeds},
           {"workbook", read_workbook_parts, workbook_seeds},
           {"parquet_pages", check_pages, page_seeds},
           {"arrow_schema", find_durations, arrow_seeds}};

@@ -33,10 +33,6 @@ namespace {
 
 using Seeds = std::vector<std::string>;
 
-void expect(bool holds, const std::string& promise) {
-  if (!holds) throw std::logic_error("broken promise: " + promise);
-}
-
 std::string with_sum(std::string_view body, u64 sum) { return std::string(body).append(bytes_of(std::array{sum})); }
 std::string without_sum(const std::string& file) { return file.substr(0, file.size() - sizeof(u64)); }
 
@@ -143,6 +139,24 @@ void read_narrow_libsvm(std::string_view bytes) {
 
 Seeds libsvm_seeds() {
   return {"1 1:0.5 3:2\n0 2:1e3\n2 1:-1 40:nan # remark\n", "2 qid:7 0:1 2:3\r\n0 qid:7 1:4\r\n1 qid:8 0:2\r\n"};
+}
+
+// As `predict --on-error row` does. Where the plain reader gets through, no row may be blamed.
+void read_past_bad_rows(std::string_view bytes) {
+  static const Schema schema = load_data(text_request(ScratchFile(kPlainTable), "csv")).schema;
+  const ScratchFile file(bytes);
+  const auto read = [&](bool faults_by_row) {
+    RowReader reader(open_table({.paths = {file.path()}}, {}), schema, {.faults_by_row = faults_by_row});
+    std::string values;
+    for (RowBatch batch; reader.next(batch);) values += bytes_of(batch.features);
+    return values;
+  };
+  const std::string past_faults = read(true);
+  expect(read(false) == past_faults, "a sound table reads alike with and without --on-error");
+}
+
+Seeds bad_row_seeds() {
+  return {std::string(kPlainTable), "{\"size\": 1.5, \"colour\": \"red\"}\n{\"size\": NaN}\n{\"colour\": \"blue\"}\n"};
 }
 
 // Models
@@ -296,6 +310,10 @@ Seeds checkpoint_seeds() {
 
 }  // namespace
 
+void expect(bool holds, const std::string& promise) {
+  if (!holds) throw std::logic_error("broken promise: " + promise);
+}
+
 bool FuzzTarget::accepts(std::string_view bytes) const {
   set_silent(true);
   clear_warnings();
@@ -314,12 +332,14 @@ const std::vector<FuzzTarget>& fuzz_targets() {
     std::vector<FuzzTarget> all = {
         {"delimited", [](std::string_view bytes) { read_twice(bytes, "csv"); }, delimited_seeds},
         {"libsvm", read_narrow_libsvm, libsvm_seeds},
+        {"bad_rows", read_past_bad_rows, bad_row_seeds},
         {"model", [](std::string_view body) { use_model(decode_model(seal_model_body(body), "input")); }, model_seeds},
         {"import", [](std::string_view bytes) { use_model(import_model(bytes, "input")); }, import_seeds},
         {"parameters", convert_and_read, parameter_seeds},
         {"dataset", train_on_dataset, dataset_seeds},
         {"checkpoint", resume_from, checkpoint_seeds}};
     std::ranges::copy(format_targets(), std::back_inserter(all));
+    std::ranges::copy(setting_targets(), std::back_inserter(all));
     return all;
   }();
   return targets;

@@ -20,7 +20,11 @@ struct FuzzTarget {
 };
 
 const std::vector<FuzzTarget>& fuzz_targets();
-// Those of them that format_targets.cpp holds.
+// Those of them that have files of their own.
 std::vector<FuzzTarget> format_targets();
+std::vector<FuzzTarget> setting_targets();
+
+// Throws std::logic_error unless it holds.
+void expect(bool holds, const std::string& promise);
 
 }  // namespace trainer
