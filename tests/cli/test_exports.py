@@ -39,7 +39,7 @@ def run_onnx(trainer, features, *flags):
 
 
 def walk_json(model, row):
-    """The algorithm that docs/models.md gives."""
+    """The algorithm that docs/exports.md gives."""
     sums = [0.0] * model["trees_per_round"]
     for number, tree in enumerate(model["trees"]):
         place = 0 if tree["nodes"] else -1
