@@ -40,6 +40,15 @@ void check_outputs(const std::vector<std::string>& outputs, const std::vector<st
   }
 }
 
+void check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs, const TableSpec& table) {
+  // Listing a folder, or parsing a query, is spared where nothing could be written over.
+  std::error_code absent;
+  if (std::ranges::any_of(outputs, [&](const std::string& output) { return fs::is_regular_file(output, absent); })) {
+    std::ranges::move(files_behind(table), std::back_inserter(inputs));
+  }
+  check_outputs(outputs, inputs);
+}
+
 void prepare_outputs(const Config& config, const std::vector<std::string>& outputs) {
   const std::vector<std::string> inputs = input_files(config);
   const std::string& dir = config.output.dir;

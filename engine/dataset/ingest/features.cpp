@@ -1,7 +1,6 @@
 #include "engine/dataset/ingest/features.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <unordered_set>
 #include <utility>
@@ -10,152 +9,11 @@
 #include "engine/base/text.h"
 #include "engine/columns/feature_reader.h"
 #include "engine/dataset/bins/edges.h"
+#include "engine/dataset/ingest/column_choice.h"
 #include "engine/dataset/ingest/sample.h"
 
 namespace trainer {
 namespace {
-
-constexpr std::array kDateParts = {DatePart::kInstant, DatePart::kMonth, DatePart::kDay, DatePart::kWeekday,
-                                   DatePart::kHour};
-
-using Names = std::unordered_set<std::string>;
-
-struct NamedPart {
-  std::string column;  // as the file spells it
-  DatePart part;
-
-  bool operator==(const NamedPart&) const = default;
-};
-
-bool has_column(const ColumnSource& source, const std::string& name) {
-  const std::string folded = folded_name(name);
-  return std::ranges::any_of(source.column_names({name}),
-                             [&](const std::string& own) { return folded_name(own) == folded; });
-}
-
-// What a name such as "sched.hour" stands for, unless a column has that name.
-std::optional<NamedPart> part_named(const ColumnSource& source, const std::string& name) {
-  const std::size_t dot = name.rfind('.');
-  for (const DatePart part : kDateParts) {
-    if (dot == std::string::npos || name.substr(dot + 1) != date_part_name(part) || has_column(source, name)) continue;
-    return NamedPart{source.spelling_of(name.substr(0, dot)), part};
-  }
-  return std::nullopt;
-}
-
-// The columns among `names`, as the file spells them. Parts of dates and derived features are passed over.
-Names bound_names(const ColumnSource& source, const std::vector<std::string>& names) {
-  Names bound;
-  for (const std::string& name : names) {
-    if (part_named(source, name) || (names_derived_feature(name) && !has_column(source, name))) continue;
-    bound.insert(source.spelling_of(name));
-  }
-  return bound;
-}
-
-std::vector<NamedPart> bound_parts(const ColumnSource& source, const std::vector<std::string>& names) {
-  std::vector<NamedPart> parts;
-  for (const std::string& name : names) {
-    if (const auto part = part_named(source, name)) parts.push_back(*part);
-  }
-  return parts;
-}
-
-// Which features data.features, data.ignore and data.text let a column give.
-class FeatureChoice {
- public:
-  FeatureChoice(const ColumnSource& source, const DataOptions& data)
-      : whole_(bound_names(source, data.features)),
-        wanted_(bound_parts(source, data.features)),
-        unwanted_(bound_parts(source, data.ignore)),
-        texts_(bound_names(source, data.text)),
-        finds_text_(data.finds_text) {}
-
-  // Empty if all are wanted.
-  [[nodiscard]] Names wanted_columns() const {
-    Names columns = whole_;
-    for (const NamedPart& named : wanted_) columns.insert(named.column);
-    return columns;
-  }
-  [[nodiscard]] const Names& texts() const { return texts_; }
-  [[nodiscard]] bool finds_text() const { return finds_text_; }
-
-  [[nodiscard]] bool takes(const NamedPart& named) const {
-    if (wanted_.empty() || whole_.contains(named.column)) return std::ranges::count(unwanted_, named) == 0;
-    return std::ranges::count(wanted_, named) > 0;
-  }
-
-  void require_no_part_of(const std::string& column) const {
-    for (const auto* parts : {&wanted_, &unwanted_}) {
-      const auto named = std::ranges::find(*parts, column, &NamedPart::column);
-      if (named == parts->end()) continue;
-      fail(Fault::kUsage, "{} has no part \"{}\", as it does not hold dates; name the column itself", in_quotes(column),
-           date_part_name(named->part));
-    }
-  }
-
- private:
-  Names whole_;
-  std::vector<NamedPart> wanted_;
-  std::vector<NamedPart> unwanted_;
-  Names texts_;
-  bool finds_text_;
-};
-
-// An index that the sample lacks would get no split. Where they are few, they stay, so that places are indices.
-std::vector<std::string> candidate_names(const ColumnSource& source, const RowList& sample, const LoadRequest& request,
-                                         const std::vector<std::string>& asked, Schema& schema) {
-  constexpr std::size_t kMostUnusedIndices = 4096;
-  const auto [first, last] = source.index_range();
-  if (!source.heading().indexed || request.keeps_every_index || !request.data.features.empty() ||
-      last <= kMostUnusedIndices) {
-    return source.column_names(asked);
-  }
-  const std::vector<u32> used = source.indices_in(sample);
-  if (last - first + 1 <= used.size() + kMostUnusedIndices) return source.column_names(asked);
-  info("{}: {} of the indices up to {} occur, and only those are features", source.name(), used.size(), last);
-  schema.index_range = {first, last};
-  std::vector<std::string> names;
-  for (const u32 index : used) names.push_back(fmt::format("f{}", index));
-  return names;
-}
-
-// In file order, so that the order of data.features changes nothing.
-std::vector<SampledColumn> choose_columns(ColumnSource& source, const RowList& sample, const LoadRequest& request,
-                                          Schema& schema) {
-  const DataOptions& data = request.data;
-  const FeatureChoice choice(source, data);
-  const Names wanted = choice.wanted_columns();
-  for (const std::string& name : data.features) {
-    if (!names_derived_feature(name) || has_column(source, name)) continue;
-    fail(Fault::kUsage,
-         "data.features lists {}; list its column, and ask for it in data.target_statistics or data.text",
-         in_quotes(name));
-  }
-  const Names categorical = bound_names(source, data.categorical);
-  const Names numeric = bound_names(source, data.numeric);
-  const Names dates = bound_names(source, data.dates);
-  Names unwanted = bound_names(source, data.ignore);
-  if (wanted.contains(schema.label)) {
-    fail(Fault::kUsage, "data.features lists the label {}; remove it", in_quotes(schema.label));
-  }
-  unwanted.insert(schema.more_labels.begin(), schema.more_labels.end());
-  unwanted.insert({schema.label, schema.weight, schema.group, schema.init_score, schema.event});
-  if (!data.time_features) unwanted.insert(schema.time);
-
-  std::vector<SampledColumn> columns;
-  std::vector<std::string> asked;
-  for (const Names* names : {&wanted, &categorical, &numeric, &dates, &choice.texts()})
-    asked.insert(asked.end(), names->begin(), names->end());
-  for (const std::string& name : candidate_names(source, sample, request, asked, schema)) {
-    if (wanted.empty() ? unwanted.contains(name) : !wanted.contains(name)) continue;
-    SampledColumn& column = columns.emplace_back(SampledColumn{source.bind(name, Role::kFeature), {}});
-    if (numeric.contains(name) || source.heading().indexed) column.declared = CellType::kNumber;
-    if (dates.contains(name)) column.declared = CellType::kDate;
-    if (categorical.contains(name) || choice.texts().contains(name)) column.declared = CellType::kText;
-  }
-  return columns;
-}
 
 // The values that `feature` takes from a sampled column. `storage` holds them if they are not the column's own.
 ValueSample values_of(const ColumnSample& sample, const Feature& feature, std::vector<double>& storage) {
@@ -311,7 +169,7 @@ void check_feature_names(const ColumnSource& source, const std::vector<Feature>&
 bool add_new_categories(const ColumnSample& sample, const BinOptions& options, Feature& feature) {
   const std::vector<std::string> earlier = feature.categories;
   const CategoryFinder finder(earlier);
-  Names known(earlier.begin(), earlier.end());
+  std::unordered_set<std::string> known(earlier.begin(), earlier.end());
   for (const std::string& text : choose_categories(sample, options)) {
     const std::string spelling = category_spelling(feature, text);
     if (spelling.empty() || finder.find(text) != kNone || !known.insert(spelling).second) continue;
@@ -327,7 +185,7 @@ bool was_empty(const Feature& feature) { return feature.categorical() && feature
 // A sparse table's new indices follow the model's own.
 void add_new_indices(const ColumnSource& source, const RowList& sample, const LoadRequest& request, Schema& schema) {
   if (!source.heading().indexed || !request.data.features.empty()) return;
-  Names known = bound_names(source, request.data.ignore);
+  ColumnNames known = bound_names(source, request.data.ignore);
   known.insert({schema.weight, schema.group, schema.init_score, schema.time});
   for (const Feature& feature : schema.features) known.insert(feature.column);
   for (const u32 index : source.indices_in(sample)) {
@@ -343,9 +201,9 @@ void add_new_indices(const ColumnSource& source, const RowList& sample, const Lo
 }
 
 void explain_fixed_columns(const ColumnSource& source, const DataOptions& data, const Schema& schema) {
-  const Names wanted = FeatureChoice(source, data).wanted_columns();
-  const Names ignored = bound_names(source, data.ignore);
-  Names known = {schema.label, schema.weight, schema.group, schema.init_score, schema.time, schema.event};
+  const ColumnNames wanted = FeatureChoice(source, data).wanted_columns();
+  const ColumnNames ignored = bound_names(source, data.ignore);
+  ColumnNames known = {schema.label, schema.weight, schema.group, schema.init_score, schema.time, schema.event};
   known.insert(schema.more_labels.begin(), schema.more_labels.end());
   std::vector<std::string> kept;
   for (const Feature& feature : schema.features) {

@@ -1,4 +1,4 @@
-// Decides which columns become features, and learns their bins from a sample of the training rows.
+// Learns the types and bins of features from a sample of the training rows.
 #pragma once
 
 #include <vector>

@@ -1,18 +1,14 @@
 #include "engine/dataset/ingest/roles.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <numeric>
 
-#include "engine/base/bytes.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
 #include "engine/base/text.h"
-#include "engine/columns/dictionary.h"
 #include "engine/columns/outcomes.h"
 #include "engine/dataset/gather.h"
 
@@ -42,26 +38,6 @@ std::vector<u32> warn_of_totals(const ColumnSource& source, Totals totals) {
        "{}: this row of totals is left out{}, as {}; remove such rows, or list their start in data.comment", place,
        more == 0 ? "" : fmt::format(" with {} more", more), totals.sign);
   return std::move(totals.rows);
-}
-
-// Each member's bytes on the leader, less its own; nothing on the others.
-std::vector<std::string_view> send_to_leader(Team& team, std::string_view bytes) {
-  std::vector<std::string_view> parts(team.size());
-  if (!team.leads()) parts.front() = bytes;
-  return team.exchange(parts);
-}
-
-template <typename T>
-void collect_rows(const ColumnSource& source, std::span<T> values, std::size_t width = 1) {
-  const auto [first_row, end_row] = source.own_rows();
-  const std::size_t first = first_row * width;
-  const std::size_t end = end_row * width;
-  std::span<std::byte> rest = std::as_writable_bytes(values.subspan(end));
-  for (const std::string_view bytes :
-       send_to_leader(source.team(), Team::bytes_of<T>(values.subspan(first, end - first)))) {
-    if (!bytes.empty()) std::memcpy(rest.data(), bytes.data(), bytes.size());
-    rest = rest.subspan(bytes.size());
-  }
 }
 
 Slice make_slice(const std::string& name, TextColumn<u32>& column) {
@@ -143,45 +119,6 @@ void bind_roles(ColumnSource& source, const DataOptions& data, Schema& schema) {
   for (const std::string& spelling : data.read.missing) {
     if (std::ranges::count(schema.missing, spelling) == 0) schema.missing.push_back(spelling);
   }
-}
-
-template <typename Code>
-void TextColumn<Code>::put(const Piece& piece, CodedTexts texts) {
-  parts_[piece.number] = {codes.subspan(piece.first, texts.codes.size()), std::move(texts.values)};
-  std::ranges::copy(texts.codes, parts_[piece.number].codes.begin());
-}
-
-template <typename Code>
-void TextColumn<Code>::collect(const ColumnSource& source) {
-  collect_rows<Code>(source, codes);
-  ByteWriter writer;
-  for (std::size_t piece = 0; piece < parts_.size(); ++piece) {
-    const Part& part = parts_[piece];
-    if (part.codes.empty()) continue;
-    writer.put(std::array<std::size_t, 3>{piece, static_cast<std::size_t>(part.codes.data() - codes.data()),
-                                          part.codes.size()});
-    writer.put_texts(part.texts);
-  }
-  for (const std::string_view bytes : send_to_leader(source.team(), writer.bytes())) {
-    for (ByteReader reader(bytes, "a rank's texts"); reader.bytes_left() > 0;) {
-      const auto [piece, first, count] = reader.get<std::array<std::size_t, 3>>();
-      parts_[piece] = {codes.subspan(first, count), reader.get_texts()};
-    }
-  }
-}
-
-template <typename Code>
-std::vector<std::string> TextColumn<Code>::merge(Code missing) {
-  Dictionary dictionary;
-  std::vector<std::vector<u32>> numbers;
-  for (Part& part : parts_) numbers.push_back(dictionary.add(std::exchange(part.texts, {})));
-  parallel_for(parts_.size(), [&](std::size_t i) {
-    for (Code& code : parts_[i].codes) {
-      const u32 number = numbers[i][static_cast<u32>(code)];
-      code = number == kNone ? missing : number;
-    }
-  });
-  return dictionary.texts();
 }
 
 RoleReader::RoleReader(ColumnSource& source, const LoadRequest& request, Schema& schema, bool is_training,

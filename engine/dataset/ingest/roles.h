@@ -5,12 +5,12 @@
 #include <cstddef>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "engine/base/large_array.h"
 #include "engine/columns/source.h"
 #include "engine/dataset/ingest/classes.h"
+#include "engine/dataset/ingest/collected.h"
 #include "engine/dataset/ingest/totals.h"
 #include "engine/dataset/load.h"
 
@@ -18,29 +18,6 @@ namespace trainer {
 
 // Names the schema's columns of these roles, as `source` spells them.
 void bind_roles(ColumnSource& source, const DataOptions& data, Schema& schema);
-
-// The texts of one column, given a piece at a time from several threads.
-template <typename Code>
-class TextColumn {
- public:
-  TextColumn(const ColumnSource& source, LargeArray<Code> storage)
-      : codes(std::move(storage)), parts_(source.piece_count()) {}
-
-  void put(const Piece& piece, CodedTexts texts);
-  // Gives the leader what every member has put.
-  void collect(const ColumnSource& source);
-  // Returns the distinct texts, after which `codes` holds places among them, or `missing`.
-  std::vector<std::string> merge(Code missing);
-
-  LargeArray<Code> codes;  // [row]
-
- private:
-  struct Part {
-    std::span<Code> codes;
-    std::vector<std::string> texts;
-  };
-  std::vector<Part> parts_;
-};
 
 class RoleReader {
  public:

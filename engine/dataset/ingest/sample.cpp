@@ -11,7 +11,7 @@
 #include "engine/base/text.h"
 #include "engine/columns/cells.h"
 #include "engine/dataset/bins/edges.h"
-#include "engine/dataset/ingest/text_column.h"
+#include "engine/dataset/ingest/text_verdict.h"
 #include "shaders/common/random.h"
 
 namespace trainer {

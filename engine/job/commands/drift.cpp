@@ -71,9 +71,7 @@ DriftReport measure_drift(const Config& config, const DriftRequest& request) {
   const std::string model_bytes = read_model_bytes(request.model);
   const Model model = decode_model(model_bytes, request.model);
   check_measurable(model, request);
-  std::vector<std::string> inputs = files_behind(request.data);
-  inputs.insert(inputs.end(), {request.model, config.path});
-  check_outputs({request.summary, request.junit, request.report}, inputs);
+  check_outputs({request.summary, request.junit, request.report}, {request.model, config.path}, request.data);
 
   DriftReport report = count_rows(model, config, request.data, request.init_scores);
   if (!request.init_scores && !model.schema.init_score.empty()) report.prediction.reset();

@@ -61,10 +61,9 @@ Report evaluate_model(Config config, const EvalRequest& request) {
   adopt_metric_parameters(model, config);
   const Schema schema = columns_to_read(model, config, request);
 
-  std::vector<std::string> inputs = files_behind(request.data);
-  inputs.insert(inputs.end(), {model_path, config.path});
+  std::vector<std::string> inputs = {model_path, config.path};
   for (const Gate& gate : config.gates) inputs.push_back(gate.baseline);
-  check_outputs({request.summary, request.junit, request.report}, inputs);
+  check_outputs({request.summary, request.junit, request.report}, inputs, request.data);
 
   const Judge judge(config.gates);
   const std::string name = "eval";

@@ -6,7 +6,6 @@
 #include "engine/job/outcome.h"
 #include "engine/job/outputs.h"
 #include "engine/model/model_file.h"
-#include "engine/read/table.h"
 
 namespace trainer {
 
@@ -14,9 +13,7 @@ PredictTimes predict_with_model(const std::string& model, const PredictRequest& 
   set_thread_count(device.threads);
   Model loaded = load_model(model);
   if (request.threshold) set_threshold(loaded, *request.threshold);
-  std::vector<std::string> inputs = files_behind(request.table);
-  inputs.push_back(model);
-  check_outputs({request.output}, inputs);
+  check_outputs({request.output}, {model}, request.table);
   const Stopwatch preparing;
   const std::unique_ptr<Evaluator> evaluator = choose_evaluator(loaded, request, device);
   const double prepare_seconds = preparing.seconds();

@@ -43,9 +43,7 @@ void add_feature_cell(const Feature& feature, double value, bool codes, RowCells
 
 void transform_with_model(const std::string& model, const PredictRequest& request, bool codes) {
   const Schema schema = load_model(model).schema;
-  std::vector<std::string> inputs = files_behind(request.table);
-  inputs.push_back(model);
-  check_outputs({request.output}, inputs);
+  check_outputs({request.output}, {model}, request.table);
   OutputStyle style = output_style(request.output, request.output_format);
   style.verbatim = request.verbatim;
   RowReader reader(open_table(request.table, request.read, schema.missing), schema, {.keep = request.columns.keep});

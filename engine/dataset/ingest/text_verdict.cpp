@@ -1,4 +1,4 @@
-#include "engine/dataset/ingest/text_column.h"
+#include "engine/dataset/ingest/text_verdict.h"
 
 #include <fmt/core.h>
 
