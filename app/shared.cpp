@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 
 #include "engine/base/atomic_file.h"
 #include "engine/base/log.h"
 #include "engine/base/parallel.h"
 #include "engine/config/draft.h"
 #include "engine/config/field.h"
+#include "engine/config/words.h"
 
 namespace trainer {
 namespace {
@@ -33,6 +35,11 @@ void apply_device_flags(const Arguments& arguments, DeviceOptions& device) {
 
 Config config_from(const Arguments& arguments) {
   const std::string path = arguments.text("CONFIG", arguments.text("--config"));
+  if (has_word(".csv .tsv .parquet .jsonl .xlsx .gz .zst",
+               lower_case(std::filesystem::path(path).extension().string()))) {
+    fail(Fault::kUsage,
+         "{0} is a table, not a config; trainer train {0} --label COL needs none, and trainer init drafts one", path);
+  }
   Config config = read_config(path, {arguments.list("--set"), arguments.list("--unset")});
   if (arguments.has("CONFIG") && config.data.train.empty()) {
     fail(Fault::kUsage, "{}: data.train is missing; add train = \"FILE\" under [data]", path);

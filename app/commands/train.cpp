@@ -1,6 +1,5 @@
 // trainer train: trains, judges the model, and writes it with its reports.
 #include <algorithm>
-#include <filesystem>
 
 #include "app/progress.h"
 #include "app/ranks.h"
@@ -26,12 +25,7 @@ Config job_from(Arguments arguments) {
       arguments.values["--set"].push_back(fmt::format("{}={}", key, to_toml(text_value(arguments.text(flag)))));
   }
   const std::string path = arguments.text("CONFIG");
-  if (!arguments.has("--label")) {
-    if (has_word(".csv .tsv .parquet .jsonl .xlsx .gz .zst", std::filesystem::path(path).extension().string())) {
-      fail(Fault::kUsage, "{} is a table, not a config; name the column to predict with --label COL", path);
-    }
-    return config_from(arguments);
-  }
+  if (!arguments.has("--label")) return config_from(arguments);
 
   const DraftRequest request{.table = {.paths = {path}},
                              .label = arguments.text("--label"),

@@ -53,7 +53,7 @@ bool has_no_value(const ColumnBatch& batch, std::size_t row) {
 
 std::string remedy(const ColumnBatch& batch, std::size_t row, Role role, std::string_view text) {
   std::string advice = "correct it";
-  if (role == Role::kLabel) advice += ", or use a classification objective";
+  if (role == Role::kLabel) advice += ", list it in data.missing, or use a classification objective";
   if (role == Role::kFeature) advice += ", list it in data.missing, or train with the column in data.categorical";
   if (row == 0 || has_no_value(batch, row) || folded_name(text).ends_with("total")) {
     advice += "; if the line is no row, list its start in data.comment";

@@ -36,13 +36,13 @@ const ColumnSurvey& find_column(const Survey& survey, const std::string& name, c
     return survey.columns[exact - names.begin()];
   for (std::size_t place = 0; place < names.size(); ++place) {
     const std::string number = std::to_string(place + 1);
-    if (lower_case(names[place]) == lower_case(name) || name == "#" + number) return survey.columns[place];
+    if (folded_name(names[place]) == folded_name(name) || name == "#" + number || name == number)
+      return survey.columns[place];
   }
   const std::string nearest = nearest_word(name, names);
-  names.resize(std::min<std::size_t>(names.size(), 10));
-  fail(Fault::kData, "{} has no column {}; {}", request.table.paths.empty() ? "the query" : request.table.paths.front(),
-       quote(name),
-       nearest.empty() ? "its first columns are " + join_words(names, "and") : "did you mean " + quote(nearest) + "?");
+  fail(Fault::kData, "{} has no column {}; {}{}",
+       request.table.paths.empty() ? "the query" : request.table.paths.front(), quote(name),
+       nearest.empty() ? "its columns are " + quoted_list(names) : "did you mean " + quote(nearest) + "?", survey.hint);
 }
 
 struct Plan {
@@ -100,7 +100,10 @@ Plan choose_plan(const ColumnSurvey& label, const DraftRequest& request) {
   if (count < 2)
     fail(Fault::kData, "the label {} has {}; there is nothing to learn", quote(label.name),
          count == 0 ? "no value" : "one value");
+  Plan regression{"regression", R"("rmse", "l1")", R"(for counts consider "poisson", for heavy tails "huber")"};
   if (!numeric && label.type != ColumnType::kCategorical) {
+    // Training names the cell.
+    if (label.is_doubtful && request.is_unseen) return regression;
     fail(Fault::kData, "the label {} holds {}; name a column of numbers or of classes", quote(label.name),
          label.type == ColumnType::kMixed ? "numbers and a little text" : "dates, ids or free text");
   }
@@ -118,7 +121,7 @@ Plan choose_plan(const ColumnSurvey& label, const DraftRequest& request) {
             fmt::format(R"({} whole numbers; if they are amounts, use "regression" or "poisson" and their metrics)",
                         count)};
   }
-  return {"regression", R"("rmse", "l1")", R"(for counts consider "poisson", for heavy tails "huber")"};
+  return regression;
 }
 
 std::string type_name(const ColumnSurvey& column) {
@@ -178,7 +181,7 @@ std::string missing_setting(const Survey& survey, const DraftRequest& request) {
 
 bool has_preset(const DraftRequest& request) { return !request.preset.empty() && request.preset != "none"; }
 
-std::string data_settings(const Survey& survey, const DraftRequest& request) {
+std::string data_settings(const Survey& survey, const ColumnSurvey& label, const DraftRequest& request) {
   std::string text =
       "[data]\n" + setting("train", table_toml(request.table), "relative to this file") + request.dialect;
   if (survey.row_count >= kFewestRowsToSplit && !has_preset(request))
@@ -191,9 +194,9 @@ std::string data_settings(const Survey& survey, const DraftRequest& request) {
     if (!name.empty()) text += setting(key, quote(taken.emplace_back(&find_column(survey, name, request))->name));
   }
   if (!request.time.empty()) text += setting("time_features", "true", "it and its calendar parts are features too");
-  text += positive_setting(*taken[0]) + missing_setting(survey, request);
-  if (taken[0]->missing_count > 0)
-    text += setting("drop_unlabelled", "true", fmt::format("{} rows have no label", taken[0]->missing_count));
+  text += positive_setting(label) + missing_setting(survey, request);
+  if (label.missing_count > 0)
+    text += setting("drop_unlabelled", "true", fmt::format("{} rows have no label", label.missing_count));
 
   Value categorical{.kind = Value::Kind::kList};
   Value dates{.kind = Value::Kind::kList};
@@ -242,10 +245,12 @@ std::string table_toml(const TableSpec& table) {
   return table.paths.size() == 1 ? list : "[" + list + "]";
 }
 
-std::string draft_config(const Survey& survey, const DraftRequest& request) {
-  const Plan plan = choose_plan(find_column(survey, request.label, request), request);
+std::string draft_config(const Survey& survey, DraftRequest request) {
+  if (request.group.empty() && survey.has_queries) request.group = "qid";
+  const ColumnSurvey label = as_label(find_column(survey, request.label, request));
+  const Plan plan = choose_plan(label, request);
   std::string text = fmt::format("# {} rows and {} columns; {}\n{}\n{}\n", survey.row_count, survey.columns.size(),
-                                 survey.format, column_list(survey), data_settings(survey, request));
+                                 survey.format, column_list(survey), data_settings(survey, label, request));
   text += "[train]\n" + setting("objective", quote(plan.objective), plan.reason) +
           setting("metric", "[" + plan.metrics + "]");
   if (has_preset(request)) {

@@ -27,7 +27,7 @@ std::string path_as_text(const std::string& path);
 // As the value of data.train.
 std::string table_toml(const TableSpec& table);
 
-std::string draft_config(const Survey& survey, const DraftRequest& request);
+std::string draft_config(const Survey& survey, DraftRequest request);
 
 // The job of a draft. What the overrides say of a column or of the objective wins over what the draft guessed.
 Config config_of_draft(const std::string& draft, Overrides overrides);

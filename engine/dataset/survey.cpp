@@ -8,6 +8,7 @@
 #include "engine/base/text.h"
 #include "engine/base/words.h"
 #include "engine/columns/cells.h"
+#include "engine/dataset/ingest/classes.h"
 #include "engine/dataset/ingest/sample.h"
 #include "engine/dataset/ingest/totals.h"
 #include "engine/params/data_options.h"
@@ -104,6 +105,24 @@ std::size_t count_missing(const ColumnBatch& batch, u32 place, CellType type) {
 
 }  // namespace
 
+ColumnSurvey as_label(ColumnSurvey column) {
+  if (column.type != ColumnType::kCategorical || column.frequencies.empty()) return column;
+  std::vector<std::string> names;
+  std::vector<std::size_t> counts;
+  for (const auto& [name, count] : column.frequencies) {
+    names.push_back(name);
+    counts.push_back(count);
+  }
+  const std::vector<u32> meant = classes_meant(names, counts);
+  std::map<std::string, std::size_t> classes;
+  for (std::size_t code = 0; code < names.size(); ++code) {
+    (meant[code] == kNone ? column.missing_count : classes[names[meant[code]]]) += counts[code];
+  }
+  column.frequencies.assign(classes.begin(), classes.end());
+  column.distinct_count = classes.size();
+  return column;
+}
+
 // Types come from the sample that training takes by default; missing cells are counted in every row.
 Survey survey_table(const TableParts& table) {
   ColumnSource source(table, {});
@@ -112,6 +131,8 @@ Survey survey_table(const TableParts& table) {
 
   const RowList all = rows_besides(totals_by_name(source), source.row_count());
   Survey survey{source.heading().description, all.count, std::vector<ColumnSurvey>(columns.size())};
+  survey.hint = source.heading().hint;
+  survey.has_queries = source.heading().has_queries;
   std::vector<CellType> types(columns.size());
   sample_columns(source, choose_sample(all, BinOptions().bin_construct_sample_cnt, 0), columns,
                  [&](std::size_t i, const ColumnSample& sample) {

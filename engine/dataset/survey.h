@@ -38,7 +38,12 @@ struct Survey {
   std::string format;  // one line: encoding, delimiter, header and so on
   std::size_t row_count = 0;
   std::vector<ColumnSurvey> columns;
+  std::string hint = {};     // as in a Heading
+  bool has_queries = false;  // LibSVM's qid
 };
+
+// The column as training takes a label: without the classes that are only slips of spelling, or mean no label.
+ColumnSurvey as_label(ColumnSurvey column);
 
 Survey survey_table(const TableParts& table);
 

@@ -38,8 +38,8 @@ class ParquetWriter final : public TableWriter {
     std::string list;
     std::unordered_set<std::string> seen;
     for (const OutputColumn& column : columns) {
-      if (!seen.insert(is_ascii(column.name) ? folded_name(column.name) : column.name).second) {
-        fail(Fault::kUsage, "two columns of the output differ only in case or spacing from {}; write CSV or JSON lines",
+      if (!seen.insert(lower_case(column.name)).second) {
+        fail(Fault::kUsage, "two columns of the output differ only in case from {}; write CSV or JSON lines",
              in_quotes(column.name));
       }
       list += fmt::format(", {} {}", sql_name(column.name), column.sql_type.empty() ? "VARCHAR" : column.sql_type);

@@ -71,6 +71,34 @@ def test_training_without_a_config_hides_no_doubt_about_a_column(trainer):
         assert any(cause in line for line in trainer.json("metrics.json")["warnings"])
 
 
+@pytest.mark.parametrize("slip", ["no", "NULL", "NA"])
+def test_a_slip_in_the_label_is_no_third_class(trainer, slip):
+    trainer.table("table.csv", {"x": X, "y": [slip, *["Yes", "No"] * 150][:300]})
+    trainer.run("train", "table.csv", "--label", "y", "--set", "train.num_iterations=2")
+    model = trainer.inspect()
+    assert (model["objective"], model["classes"]) == ("binary", ["No", "Yes"])
+
+
+def test_stray_text_in_the_label_is_named_with_its_line(trainer):
+    trainer.table("table.csv", {"x": X, "y": [*X[:6], "tbd", *X[7:]]})
+    assert 'line 8, column "y": "tbd"' in trainer.error("train", "table.csv", "--label", "y", code=3)
+
+
+def test_a_column_is_named_as_in_a_config(trainer):
+    trainer.table("table.csv", {"x": X, "Net  Größe": X[::-1]})
+    for name in ("2", "#2", "net GRÖSSE"):
+        assert tomllib.loads(trainer.run("init", "table.csv", "--label", name).stdout)["data"]["label"] == "Net  Größe"
+    trainer.write("spaces.txt", "x y\n1 2\n3 4\n")
+    assert "data.delimiter" in trainer.error("init", "spaces.txt", "--label", "y", code=3)
+    assert "is a table" in trainer.error("cv", "table.csv", code=2)
+
+
+def test_the_queries_of_a_libsvm_table_are_ranked(trainer):
+    trainer.write("table.svm", "".join(f"{row % 3} qid:{row // 10} 1:{X[row]}\n" for row in ROWS))
+    config = tomllib.loads(trainer.run("init", "table.svm", "--label", "label").stdout)
+    assert (config["train"]["objective"], config["data"]["group"]) == ("lambdarank", "qid")
+
+
 def test_a_row_of_totals_is_no_class(trainer):
     trainer.table("table.csv", {"shop": [*"abc" * 100, "Total"], "x": [*X, 2000], "y": [*[0, 1] * 150, 150]})
     assert tomllib.loads(trainer.run("init", "table.csv", "--label", "y").stdout)["train"]["objective"] == "binary"

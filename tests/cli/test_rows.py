@@ -216,7 +216,7 @@ def test_a_footer_of_means_gives_the_model_without_it(trainer, footer, binary):
     write_pages(trainer, rows + FOOTERS[footer](rows))
     warnings = trainer.train(train={"num_iterations": 3})["warnings"]
     assert trainer.bytes() == model
-    assert any("line 62: this row of totals is left out" in line for line in warnings)
+    assert any("line 62: this is a row of totals" in line for line in warnings)
     assert ("train.csv: line 6" if binary else "row 61 is a row of totals") in trainer.error(
         "eval", "model.bin", "train.csv", code=3
     )

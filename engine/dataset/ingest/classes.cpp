@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <mutex>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -176,39 +177,45 @@ CodedTexts read_class_names(const ColumnBatch& batch, u32 column) {
   return texts;
 }
 
-void mend_class_slips(std::span<double> labels, const std::vector<std::string>& names, const LabelRequest& request) {
-  if (request.declared || names.size() > kMaxClasses) return;
+std::vector<u32> classes_meant(const std::vector<std::string>& names, std::span<const std::size_t> counts) {
   const bool binary = are_no_and_yes(names);
   // Single letters may be classes in either case.
   const auto key_of = [&](const std::string& name) { return name.size() == 1 && !binary ? name : folded_name(name); };
-  const auto is_no_label = [&](const std::string& name) { return means_no_label(name, binary); };
-  std::unordered_map<std::string, std::size_t> commonest;
-  for (std::size_t code = 0; code < names.size(); ++code) commonest.emplace(key_of(names[code]), code);
-  if (commonest.size() == names.size() && std::ranges::none_of(names, is_no_label)) return;
+  std::unordered_map<std::string, u32> commonest;
+  for (u32 code = 0; code < names.size(); ++code) {
+    u32& chosen = commonest.emplace(key_of(names[code]), code).first->second;
+    if (counts[code] > counts[chosen]) chosen = code;
+  }
+  std::vector<u32> meant;
+  for (const std::string& name : names) meant.push_back(means_no_label(name, binary) ? kNone : commonest[key_of(name)]);
+  return meant;
+}
 
+void mend_class_slips(std::span<double> labels, const std::vector<std::string>& names, const LabelRequest& request) {
+  if (request.declared || names.size() > kMaxClasses) return;
   std::vector<std::size_t> counts(names.size());
+  // Most labels have no slip, and need no counting.
+  if (std::ranges::equal(classes_meant(names, counts), std::views::iota(u32{0}, static_cast<u32>(names.size()))))
+    return;
   for (const double code : labels) {
     if (!std::isnan(code)) ++counts[static_cast<std::size_t>(code)];
   }
-  const auto chosen = [&](std::size_t code) -> std::size_t& { return commonest[key_of(names[code])]; };
-  for (std::size_t code = 0; code < names.size(); ++code) {
-    if (counts[code] > counts[chosen(code)]) chosen(code) = code;
-  }
-  std::vector<double> new_code;
-  for (std::size_t code = 0; code < names.size(); ++code) {
-    new_code.push_back(is_no_label(names[code]) ? std::numeric_limits<double>::quiet_NaN()
-                                                : static_cast<double>(chosen(code)));
-    if (is_no_label(names[code])) {
+  const std::vector<u32> meant = classes_meant(names, counts);
+  for (u32 code = 0; code < names.size(); ++code) {
+    if (meant[code] == kNone) {
       info("label {}: {} is no label, unless data.categorical lists the column", in_quotes(request.column),
            in_quotes(names[code]));
-    } else if (chosen(code) != code) {
+    } else if (meant[code] != code) {
       warn(Fault::kData,
            "the label {} has {} and {}, which are taken as one class; spell them alike, or list the label in "
            "data.categorical to keep them apart",
-           in_quotes(request.column), in_quotes(names[code]), in_quotes(names[chosen(code)]));
+           in_quotes(request.column), in_quotes(names[code]), in_quotes(names[meant[code]]));
     }
   }
-  map_labels(labels, [&](double code) { return new_code[static_cast<std::size_t>(code)]; });
+  map_labels(labels, [&](double code) {
+    const u32 chosen = meant[static_cast<std::size_t>(code)];
+    return chosen == kNone ? std::numeric_limits<double>::quiet_NaN() : chosen;
+  });
 }
 
 bool are_few_long_wholes(std::span<const double> labels) {

@@ -21,8 +21,10 @@ struct LabelRequest {
   bool declared = false;  // in data.categorical, which vouches for every class
 };
 
-// `labels` are places in `names`. Unless the label is declared, NULL and the like become NaN, and spellings that differ
-// only in case or spacing become the commonest of them. Either slip would add a class.
+// For each name, the place of the class that it means: kNone for NULL and the like, and the commonest of the spellings
+// that differ only in case or spacing. Either slip would add a class.
+std::vector<u32> classes_meant(const std::vector<std::string>& names, std::span<const std::size_t> counts);
+// Applies that to `labels`, which are places in `names`, unless the label is declared. kNone becomes NaN.
 void mend_class_slips(std::span<double> labels, const std::vector<std::string>& names, const LabelRequest& request);
 
 // Whether these numbers may be classes that have lost digits.

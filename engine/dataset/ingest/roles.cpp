@@ -35,8 +35,8 @@ std::vector<u32> warn_of_totals(const ColumnSource& source, Totals totals) {
   }
   const std::size_t more = totals.rows.size() - 1;
   warn(Fault::kData,
-       "{}: this row of totals is left out{}, as {}; remove such rows, or list their start in data.comment", place,
-       more == 0 ? "" : fmt::format(" with {} more", more), totals.sign);
+       "{}: this is a row of totals, as {}, and is left out{}; remove such rows, or list their start in data.comment",
+       place, totals.sign, more == 0 ? "" : fmt::format(" with {} more", more));
   return std::move(totals.rows);
 }
 

@@ -187,7 +187,7 @@ Totals totals_by_name(std::span<const double> codes) {
     }
   }
   if (rows.empty() || 2 * rows.size() > codes.size() + 1) return {};
-  return {{rows.begin(), rows.end()}, true, "it is named so"};
+  return {{rows.begin(), rows.end()}, true, "its name says"};
 }
 
 Totals totals_by_name(ColumnSource& source) {
