@@ -33,6 +33,18 @@ LABELS = {
     "binary": "flag",
     "cross_entropy": "share",
 }
+SHARED = {"multi_strategy": "multi_output_tree"}
+# The objective of the random case that each starts from, and its own keys in [data] and [train].
+LEARNERS: dict[str, tuple[str, Section, Section]] = {
+    "linear": ("regression", {}, {"linear_tree": True, "linear_lambda": 0.1}),
+    "cox": ("gamma", {"event": "hot0"}, {"objective": "cox"}),
+    "shared labels": ("regression", {"label": ["amount", "size", "share"]}, SHARED),
+    "aft": ("gamma", {"event": "flag"}, {"objective": "aft"}),
+    "linear classes": ("multiclass", {}, {"linear_tree": True}),
+    "labels": ("poisson", {"label": ["count", "size"]}, {}),
+    "shared classes": ("multiclass", {}, SHARED),
+    "linear ranking": ("lambdarank", {}, {"linear_tree": True}),
+}
 # Each of these is set in about a third of the combinations.
 CHOICES: dict[str, list[Any]] = {
     "learning_rate": [0.03, 0.3, 0.7],
@@ -136,6 +148,29 @@ def random_case(number: int, folder: Path) -> Case:
     return Case(f"{number}:{objective}", data, train)
 
 
+def learner_case(number: int, folder: Path) -> Case:
+    """A random case, turned to one of LEARNERS and rid of what that refuses."""
+    name = list(LEARNERS)[number % len(LEARNERS)]
+    like, data, train = LEARNERS[name]
+    case = random_case(number * len(LABELS) + list(LABELS).index(like), folder)
+    refused = []
+    if "linear_tree" in train or "multi_strategy" in train:
+        refused += ["monotone_constraints"]
+    if "linear_tree" in train and case.train.get("boosting") == "rf":
+        refused += ["boosting"]
+    if "multi_strategy" in train:
+        refused += ["data_sample_strategy", "top_rate", "other_rate"]
+    if isinstance(data.get("label"), list):
+        refused += ["init_score", "pos_bagging_fraction", "neg_bagging_fraction"]
+    if name == "aft":
+        train = train | {"aft_loss_distribution": random.Random(number).choice(["normal", "logistic", "extreme"])}
+    data, train = (
+        {key: value for key, value in keys.items() if key not in refused}
+        for keys in (case.data | data, case.train | train)
+    )
+    return Case(f"{number}:{name}", data, train)
+
+
 def real_case(folder: Path, round_count: int) -> Case:
     about = json.loads((folder / "about.json").read_text(encoding="utf-8"))
     data = {"train": str(folder / "train.csv.gz"), "valid": str(folder / "valid.csv.gz")}
@@ -208,6 +243,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--sets", nargs="+", help="only these folders of --data")
     parser.add_argument("--rounds", type=int, default=200, help="for --data; limits are checked at 200")
     parser.add_argument("--combinations", type=int, default=0, help="how many random cases to run")
+    parser.add_argument("--learners", type=int, default=0, help="how many with linear leaves, labels or survival")
     parser.add_argument("--first", type=int, default=0, help="the number of the first random case")
     parser.add_argument("--jobs", type=int, default=min(8, os.cpu_count() or 1), help="runs at once")
     return parser.parse_args()
@@ -222,8 +258,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as tables, ThreadPoolExecutor(options.jobs) as pool:
         write_random_tables(Path(tables))
         cases += [random_case(options.first + place, Path(tables)) for place in range(options.combinations)]
+        cases += [learner_case(options.first + place, Path(tables)) for place in range(options.learners)]
         if not cases:
-            sys.exit("there is nothing to compare; give --data or --combinations")
+            sys.exit("there is nothing to compare; give --data, --combinations or --learners")
         program = options.program.resolve()
         runs = [{target: pool.submit(run_case, program, case, target) for target in options.on} for case in cases]
         passed = sum(

@@ -15,14 +15,16 @@ namespace {
 
 constexpr double kLargestLogarithm = 709;  // of a double
 
-ScoringRequest scoring_request(const BoostingInput& problem) {
-  return {.sets = problem.sets,
-          .set_names = problem.set_names,
-          .label_name = problem.schema->label,
-          .more_labels = problem.schema->more_labels,
-          .classes = problem.schema->classes,
-          .earlier_scores = problem.earlier_scores,
-          .team = problem.team};
+ScoringPlan plan_run_scoring(const TrainParams& params, const BoostingInput& problem) {
+  ScoringPlan plan = plan_scoring(params, {.sets = problem.sets,
+                                           .set_names = problem.set_names,
+                                           .label_name = problem.schema->label,
+                                           .more_labels = problem.schema->more_labels,
+                                           .classes = problem.schema->classes,
+                                           .earlier_scores = problem.earlier_scores,
+                                           .team = problem.team});
+  if (params.linear_tree) plan.linear = plan_linear_leaves(params, plan, *problem.schema, problem.sets);
+  return plan;
 }
 
 // The shared tree once for each output, with that output's sums and an equal part of the gains.
@@ -47,10 +49,9 @@ Booster::Booster(Backend& backend, TrainParams params, const BoostingInput& prob
     : backend_(backend),
       params_(std::move(params)),
       problem_(problem),
-      scoring_(plan_scoring(params_, scoring_request(problem))),
+      scoring_(plan_run_scoring(params_, problem)),
       growth_(plan_growth(params_, scoring_, *problem.schema, scoring_.row_count)),
       fitter_(params_, scoring_, growth_, *problem.sets.front().layout) {
-  if (params_.linear_tree) check_linear_leaves(params_, scoring_, *problem.schema, problem.sets);
   for (const u32 feature : problem.unused_features) growth_.features.at(feature).groups = 0;
   for (u32 set = 1; set < problem.sets.size() && !scoring_.metrics.empty(); ++set) {
     evaluated_sets_.push_back(set);
@@ -73,7 +74,7 @@ void Booster::start_from_average(bool wanted) {
   grower_.reset();
   scorer_.reset();
   params_.boost_from_average = wanted;
-  scoring_ = plan_scoring(params_, scoring_request(problem_));
+  scoring_ = plan_run_scoring(params_, problem_);
   growth_.rules = plan_growth(params_, scoring_, *problem_.schema, scoring_.row_count).rules;
   fitter_ = LeafFitter(params_, scoring_, growth_, *problem_.sets.front().layout);
   start_backend();
@@ -87,6 +88,9 @@ const Curve* Booster::watched_curve() const {
 bool Booster::finished() const { return std::ssize(state_.rounds) >= params_.num_iterations || stopping_.stopped(); }
 
 void Booster::restore(BoostState state) {
+  const auto fits = [&](const FittedTree& tree) { return has_linear_leaves_for(tree, scoring_); };
+  if (!std::ranges::all_of(state.rounds, [&](const Round& round) { return std::ranges::all_of(round, fits); }))
+    fail(Fault::kData, "the checkpoint is damaged (its linear leaves do not fit the data)");
   state_ = std::move(state);
   const u32 kept = min<u32>(round_count(), params_.num_iterations);
   state_.rounds.resize(kept);
@@ -141,37 +145,18 @@ Round Booster::grow_round(u32 number) {
   for (std::size_t tree = 0; tree < grown.size(); ++tree) {
     round[tree] = fitter_.fit(std::move(grown[tree]), percentiles[tree], tree);
   }
-  if (!params_.linear_tree) return round;
-  const Dataset& train = problem_.sets.front();
-  const std::vector<GradientPair> gradients = scorer_->read_gradients();
-  for (std::size_t tree = 0; tree < round.size(); ++tree) {
-    round[tree].linear =
-        fit_linear_leaves(tree_of(round, tree, 1), std::span(gradients).subspan(tree * train.row_count), train,
-                          *problem_.schema, params_, scoring_);
-  }
+  if (params_.linear_tree) fit_linear_leaves(round, *scorer_, scoring_, *problem_.schema, params_.linear_lambda);
   return round;
-}
-
-Tree Booster::tree_of(const Round& round, std::size_t output, double weight) const {
-  return model_tree(round[output], weight, scoring_.steps_of(output).exponent, *problem_.schema);
-}
-
-void Booster::add_linear_values(const Round& round, double old_weight, double new_weight) {
-  for (u32 set = 0; set < problem_.sets.size(); ++set) {
-    const Dataset& data = problem_.sets[set];
-    std::vector<i64> scores = scorer_->read_scores(set);
-    for (std::size_t tree = 0; tree < round.size(); ++tree) {
-      const Tree before = tree_of(round, tree, old_weight);
-      exchange_values(old_weight == 0 ? nullptr : &before, tree_of(round, tree, new_weight), data,
-                      scoring_.steps_of(tree).exponent, std::span(scores).subspan(tree * data.row_count));
-    }
-    scorer_->write_scores(set, scores);
-  }
 }
 
 // The Grower must have noted the rows' leaves in `round`. Whole steps are subtracted, so no rounding error builds up.
 void Booster::add_to_scores(const Round& round, double old_weight, double new_weight) {
-  if (params_.linear_tree) return add_linear_values(round, old_weight, new_weight);
+  if (params_.linear_tree) {
+    for (const double weight : {-old_weight, new_weight}) {
+      if (weight != 0) scorer_->add_linear_values(linear_values(round, weight, scoring_));
+    }
+    return;
+  }
   LeafValues values(round.size());
   for (std::size_t tree = 0; tree < round.size(); ++tree) {
     values[tree] = leaf_steps(round[tree], new_weight);
@@ -238,8 +223,8 @@ Model Booster::model(u32 round_count) const {
   model.trees.resize(first + std::size_t{round_count} * scoring_.output_count);
   parallel_for(round_count, [&](std::size_t round) {
     for (u32 output = 0; output < scoring_.output_count; ++output) {
-      model.trees[first + round * scoring_.output_count + output] =
-          tree_of(state_.rounds[round], output, weights[round]);
+      model.trees[first + round * scoring_.output_count + output] = model_tree(
+          state_.rounds[round][output], weights[round], scoring_.steps_of(output).exponent, *problem_.schema);
     }
   });
   return model;

@@ -72,8 +72,6 @@ class Booster {
   void start_backend();
   Round grow_round(u32 number);
   void add_to_scores(const Round& round, double old_weight, double new_weight);
-  void add_linear_values(const Round& round, double old_weight, double new_weight);
-  [[nodiscard]] Tree tree_of(const Round& round, std::size_t output, double weight) const;
   void reweight(u32 round, double weight);
   void replay(u32 round_count);
   void record(Round round, const std::vector<std::vector<double>>& metrics);

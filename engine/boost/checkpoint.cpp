@@ -177,8 +177,6 @@ void check_state_fits(const BoostState& state, const BoostState& fresh, const Gr
   const auto same_curve = [](const Curve& a, const Curve& b) { return a.set == b.set && a.metric == b.metric; };
   const auto tree_fits = [&](const FittedTree& tree) {
     return tree.leaves.size() <= growth.rules.max_leaves &&
-           std::ranges::all_of(tree.linear,
-                               [&](const LinearLeaf& leaf) { return leaf.is_sound(layout.features.size()); }) &&
            std::ranges::all_of(tree.branches, [&](const Branch& branch) { return branch_fits(branch, layout); });
   };
   const auto round_fits = [&](const Round& round) {

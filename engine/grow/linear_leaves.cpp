@@ -3,250 +3,145 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
 #include "engine/base/error.h"
+#include "engine/objective/linear_setup.h"
 #include "engine/objective/numbers.h"
-#include "engine/objective/over_rows.h"
-#include "shaders/common/stored.h"
+#include "engine/objective/scoring_setup.h"
 
 namespace trainer {
 namespace {
 
-// A leaf takes the features nearest to it on its path.
-constexpr std::size_t kMostTerms = 12;
 // Slopes shrink as if the leaf had this many more rows, which showed no trend. That also settles collinear features.
 constexpr double kFlatRows = 2;
 // Under a link, the most that a leaf's slopes may add to a raw score among its own rows.
 constexpr double kMostLinkedSwing = 2;
+// Of a term in [-1, 1]. Rounding could account for less.
+constexpr double kLeastVariance = 0x1p-24;
 
-using Features = std::vector<u32>;
+using Path = std::array<u32, kMostTerms>;
+using Line = std::array<double, kMostTerms>;
 
-std::vector<Features> path_features(const Tree& tree) {
-  std::vector<Features> of_nodes(tree.nodes.size());
-  std::vector<Features> of_leaves(tree.leaves.size());
-  for (std::size_t number = 0; number < tree.nodes.size(); ++number) {
-    const Node& node = tree.nodes[number];
-    Features path = std::move(of_nodes[number]);
-    if (!node.categorical()) {
-      std::erase(path, node.feature);
-      path.insert(path.begin(), node.feature);
-      path.resize(min(path.size(), kMostTerms));
+// Writes [leaf][width]: the numeric features on each leaf's path, from the nearest.
+void list_terms(const BinnedTree& branches, const Schema& schema, u32 width, std::span<u32> terms) {
+  std::vector<Path> paths(branches.size());
+  if (!paths.empty()) paths.front().fill(kNoTerm);
+  for (std::size_t number = 0; number < branches.size(); ++number) {
+    const Branch& branch = branches[number];
+    Path path = paths[number];
+    if (!schema.features[branch.feature].categorical()) {
+      std::shift_right(path.begin(), std::find(path.begin(), path.end() - 1, branch.feature) + 1, 1);
+      path.front() = branch.feature;
     }
-    for (const i32 child : {node.left, node.right}) (child < 0 ? of_leaves[~child] : of_nodes[child]) = path;
+    for (const i32 child : {branch.left, branch.right}) {
+      if (child >= 0) {
+        paths[child] = path;
+      } else {
+        std::copy_n(path.begin(), width, &terms[static_cast<std::size_t>(~child) * width]);
+      }
+    }
   }
-  return of_leaves;
 }
 
-// The least and greatest of each of a leaf's features, and its largest gradient and hessian, over its rows that have
-// them all.
-struct Box {
-  std::array<double, kMostTerms> low = filled(std::numeric_limits<double>::max());
-  std::array<double, kMostTerms> high = filled(std::numeric_limits<double>::lowest());
-  GradientPair largest{};
-  u64 row_count = 0;
-
-  static std::array<double, kMostTerms> filled(double value) {
-    std::array<double, kMostTerms> values{};
-    values.fill(value);
-    return values;
-  }
-  // Sums are over (value - middle) / half, which lies in [-1, 1].
-  [[nodiscard]] double middle(std::size_t term) const { return low[term] / 2 + high[term] / 2; }
-  [[nodiscard]] double half(std::size_t term) const { return high[term] / 2 - low[term] / 2; }
-  [[nodiscard]] bool varies(std::size_t term) const { return half(term) > 0x1p-40 * std::abs(middle(term)) + 0x1p-500; }
-};
-
-Box joined_box(Box a, const Box& b) {
-  for (std::size_t term = 0; term < kMostTerms; ++term) {
-    a.low[term] = min(a.low[term], b.low[term]);
-    a.high[term] = max(a.high[term], b.high[term]);
-  }
-  a.largest = widened(a.largest, b.largest);
-  a.row_count += b.row_count;
-  return a;
-}
-
-// With z[0] = 1 and z[1..] a row's scaled values, a leaf's sums are, for each i: gradient * z[i], and then
-// hessian * z[i] * z[j] for j up to i.
-constexpr std::size_t first_sum(std::size_t i) { return i * (i + 3) / 2; }
-
-// Solves matrix * x = right in place, by Cholesky's method. Only the lower triangle is read.
-void solve(std::vector<std::vector<double>>& matrix, std::vector<double>& right) {
-  const std::size_t count = right.size();
-  for (std::size_t i = 0; i < count; ++i) {
+// Solves (matrix + ridge) * x = right in place, by Cholesky's method. Only the lower triangle is read. In exact
+// arithmetic no pivot is below its ridge, so none may be here.
+void solve(std::span<Line> matrix, const Line& ridge, Line& right) {
+  for (std::size_t i = 0; i < matrix.size(); ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
       for (std::size_t k = 0; k < j; ++k) matrix[i][j] -= matrix[i][k] * matrix[j][k];
-      matrix[i][j] = j == i ? std::sqrt(max(matrix[i][i], 0x1p-200)) : matrix[i][j] / matrix[j][j];
+      matrix[i][j] = j == i ? std::sqrt(max(matrix[i][i], 0.0) + ridge[i]) : matrix[i][j] / matrix[j][j];
     }
     for (std::size_t k = 0; k < i; ++k) right[i] -= matrix[i][k] * right[k];
     right[i] /= matrix[i][i];
   }
-  for (std::size_t i = count; i-- > 0;) {
-    for (std::size_t k = i + 1; k < count; ++k) right[i] -= matrix[k][i] * right[k];
+  for (std::size_t i = matrix.size(); i-- > 0;) {
+    for (std::size_t k = i + 1; k < matrix.size(); ++k) right[i] -= matrix[k][i] * right[k];
     right[i] /= matrix[i][i];
   }
 }
 
-class LinearFit {
- public:
-  LinearFit(const Tree& tree, std::span<const GradientPair> gradients, const Dataset& train, const ScoringPlan& scoring)
-      : tree_(tree),
-        gradients_(gradients),
-        train_(train),
-        scoring_(scoring),
-        features_(path_features(tree)),
-        leaves_(train.row_count) {
-    for (const Features& features : features_) starts_.push_back(starts_.back() + first_sum(features.size() + 1));
-    find_boxes();
-    sum_products();
-  }
+// One leaf's parts of the terms and of a LinearSums.
+struct LeafEquations {
+  std::span<const u32> features;
+  std::span<const u32> box;
+  std::span<const i64> products;
 
-  [[nodiscard]] LinearLeaf leaf(std::size_t number, const Schema& schema, const TrainParams& params) const;
-
- private:
-  [[nodiscard]] std::span<const double> row_of(std::size_t row) const {
-    return train_.values.subspan(row * train_.values_per_row(), train_.values_per_row());
+  // Over the sum of hessians, and with each z in [-1, 1]. Line features.size() + 1 is the gradient's.
+  [[nodiscard]] double mean(std::size_t line, std::size_t column) const {
+    return static_cast<double>(products[line * (features.size() + 1) + column]) / static_cast<double>(products[0]);
   }
-  [[nodiscard]] std::size_t grain() const { return max(kRowsPerPiece, train_.row_count / thread_count() + 1); }
-  [[nodiscard]] Shifts shifts(std::size_t leaf) const {
-    return wide_shifts(boxes_[leaf].largest, boxes_[leaf].row_count);
-  }
-
-  void find_boxes() {
-    const auto of_range = [&](std::size_t begin, std::size_t end) {
-      std::vector<Box> boxes(features_.size());
-      for (std::size_t row = begin; row < end; ++row) {
-        const std::span<const double> values = row_of(row);
-        const u32 leaf = tree_.find_leaf(values);
-        const Features& features = features_[leaf];
-        const bool counts = gradients_[row].hessian != kOutOfBag &&
-                            std::ranges::all_of(features, [&](u32 feature) { return std::isfinite(values[feature]); });
-        leaves_[row] = counts ? leaf : kNone;
-        if (!counts) continue;
-        Box& box = boxes[leaf];
-        for (std::size_t term = 0; term < features.size(); ++term) {
-          // Adding 0 turns -0 into 0, so that the order of rows cannot choose between them.
-          box.low[term] = min(box.low[term], values[features[term]] + 0.0);
-          box.high[term] = max(box.high[term], values[features[term]] + 0.0);
-        }
-        box.largest = widened(box.largest, gradients_[row]);
-        ++box.row_count;
-      }
-      return boxes;
-    };
-    const auto join = [](std::vector<Box> a, const std::vector<Box>& b) {
-      std::ranges::transform(a, b, a.begin(), joined_box);
-      return a;
-    };
-    boxes_ =
-        scoring_.team->combine(reduce_ranges<std::vector<Box>>(train_.row_count, join, of_range, grain()), joined_box);
-  }
-
-  void sum_products() {
-    struct Scale {
-      std::array<double, kMostTerms> middles{};
-      std::array<double, kMostTerms> factors{};
-      Shifts shifts{};
-    };
-    const std::vector<Scale> scales = map_rows(boxes_.size(), [&](std::size_t leaf) {
-      Scale scale{.shifts = shifts(leaf)};
-      for (std::size_t term = 0; term < features_[leaf].size(); ++term) {
-        scale.middles[term] = boxes_[leaf].middle(term);
-        scale.factors[term] = boxes_[leaf].varies(term) ? 1 / boxes_[leaf].half(term) : 0;
-      }
-      return scale;
-    });
-    const auto of_range = [&](std::size_t begin, std::size_t end) {
-      std::vector<i64> sums(starts_.back());
-      std::array<double, kMostTerms + 1> z{1};
-      for (std::size_t row = begin; row < end; ++row) {
-        if (leaves_[row] == kNone) continue;
-        const Features& features = features_[leaves_[row]];
-        const Scale& scale = scales[leaves_[row]];
-        const std::span<const double> values = row_of(row);
-        for (std::size_t term = 0; term < features.size(); ++term)
-          z[term + 1] = (values[features[term]] - scale.middles[term]) * scale.factors[term];
-        const auto gradient = static_cast<double>(wide_value(gradients_[row].gradient, scale.shifts.gradient));
-        const auto hessian = static_cast<double>(wide_value(gradients_[row].hessian, scale.shifts.hessian));
-        i64* sum = &sums[starts_[leaves_[row]]];
-        for (std::size_t i = 0; i <= features.size(); ++i) {
-          *sum++ += static_cast<i64>(gradient * z[i]);
-          const double weighted_value = hessian * z[i];
-          for (std::size_t j = 0; j <= i; ++j) *sum++ += static_cast<i64>(weighted_value * z[j]);
-        }
-      }
-      return sums;
-    };
-    sums_ = scoring_.team->combine(reduce_ranges<std::vector<i64>>(train_.row_count, AddEach(), of_range, grain()),
-                                   std::plus<>());
-  }
-
-  const Tree& tree_;
-  std::span<const GradientPair> gradients_;
-  const Dataset& train_;
-  const ScoringPlan& scoring_;
-  std::vector<Features> features_;  // by leaf
-  std::vector<u32> leaves_;         // by row; kNone if it takes no part
-  std::vector<Box> boxes_;
-  std::vector<std::size_t> starts_ = {0};  // of each leaf's sums
-  std::vector<i64> sums_;
 };
 
-// At its rows' mean a leaf keeps its constant output, with all its penalties, and the slopes turn about that point.
-LinearLeaf LinearFit::leaf(std::size_t number, const Schema& schema, const TrainParams& params) const {
-  const Box& box = boxes_[number];
-  const i64* sums = &sums_[starts_[number]];
-  const auto gradient = [&](std::size_t i) { return static_cast<double>(sums[first_sum(i)]); };
-  const auto product = [&](std::size_t i, std::size_t j) { return static_cast<double>(sums[first_sum(i) + 1 + j]); };
-  const double hessian = product(0, 0);
-  const auto mean = [&](std::size_t i) { return product(i, 0) / hessian; };
-  std::vector<std::size_t> used;  // places in z
-  for (std::size_t i = 1; i <= features_[number].size() && hessian > 0; ++i) {
-    if (box.varies(i - 1) && product(i, i) / hessian - mean(i) * mean(i) > 0x1p-30) used.push_back(i);
-  }
-  LinearLeaf result{.constant = tree_.leaves[number].value};
-  if (used.empty() || box.row_count <= used.size() + 1) return result;
+// A term that varies in its leaf. Its feature's value is middle + half * z.
+struct VaryingTerm {
+  u32 feature = 0;
+  std::size_t place = 0;  // in z
+  double mean = 0;        // of z
+  double middle = 0;
+  double half = 0;
+};
 
-  const i32 hessian_exponent = scoring_.hessian_exponent - shifts(number).hessian;
-  const double unit = power_of_two(scoring_.gradient_exponent - shifts(number).gradient - hessian_exponent);
-  const auto count = static_cast<double>(box.row_count);
-  std::vector<std::vector<double>> matrix;
-  std::vector<double> slopes;
-  for (const std::size_t i : used) {
-    std::vector<double>& line = matrix.emplace_back();
-    for (std::size_t j = 0; j < matrix.size(); ++j)
-      line.push_back(product(i, used[j]) / hessian - mean(i) * mean(used[j]));
-    const double penalty =
-        std::ldexp(params.linear_lambda / hessian, -hessian_exponent) / box.half(i - 1) / box.half(i - 1);
-    line.back() += line.back() * max(kFlatRows / count, 1e-6) + min(penalty, 0x1p200);
-    slopes.push_back((mean(i) * gradient(0) - gradient(i)) / hessian * unit);
+std::vector<VaryingTerm> varying_terms(const LeafEquations& leaf, const LinearSetup& setup) {
+  std::vector<VaryingTerm> terms;
+  terms.reserve(setup.width);
+  for (std::size_t term = 0; term < setup.width && leaf.features[term] != kNoTerm && leaf.products[0] > 0; ++term) {
+    const double mean = leaf.mean(term + 1, 0);
+    if (leaf.mean(term + 1, term + 1) - mean * mean < kLeastVariance) continue;
+    const TermScale scale = term_scale(leaf.box[kBoxHeadWords + 2 * term], leaf.box[kBoxHeadWords + 2 * term + 1]);
+    const FeatureCoding& coding = setup.codings[leaf.features[term]];
+    const double step =
+        power_of_two(stored_exponent(scale.largest) + 1 - i32{kCodeBits}) * power_of_two(coding.exponent);
+    terms.push_back({.feature = leaf.features[term],
+                     .place = term + 1,
+                     .mean = mean,
+                     .middle = coding.centre + scale.middle * step,
+                     .half = step * power_of_two(scale.dropped + kTermBits)});
   }
-  solve(matrix, slopes);
+  return terms;
+}
+
+// At its rows' mean a leaf keeps its `constant` output, with all its penalties, and the slopes turn about that point.
+LinearLeaf solve_leaf(const LeafEquations& leaf, double constant, const ScoringPlan& scoring, double lambda) {
+  const LinearSetup& setup = *scoring.linear;
+  const std::vector<VaryingTerm> terms = varying_terms(leaf, setup);
+  const u32 row_count = leaf.box[0];
+  LinearLeaf result{.constant = constant};
+  if (terms.empty() || row_count <= terms.size() + 1) return result;
+
+  const i32 hessian_top = scoring.hessian_exponent + stored_exponent(leaf.box[2]);
+  const double unit = power_of_two(scoring.gradient_exponent + stored_exponent(leaf.box[1]) - hessian_top);
+  const double penalty = std::ldexp(lambda / static_cast<double>(leaf.products[0]),
+                                    kTermBits + static_cast<i32>(pair_bits(row_count)) - 1 - hessian_top);
+  std::array<Line, kMostTerms> matrix{};
+  Line ridge{};
+  Line slopes{};
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const VaryingTerm& term = terms[i];
+    for (std::size_t j = 0; j <= i; ++j)
+      matrix[i][j] = leaf.mean(term.place, terms[j].place) - term.mean * terms[j].mean;
+    ridge[i] = matrix[i][i] * max(kFlatRows / row_count, 1e-6) + min(penalty / term.half / term.half, 0x1p200);
+    slopes[i] = (term.mean * leaf.mean(setup.width + 1, 0) - leaf.mean(setup.width + 1, term.place)) * unit;
+  }
+  solve(std::span(matrix).first(terms.size()), ridge, slopes);
 
   double swing = 0;
-  for (std::size_t term = 0; term < used.size(); ++term)
-    swing += std::abs(slopes[term]) * (1 + std::abs(mean(used[term])));
-  const bool linked =
-      scoring_.objective->transform != Transform::kIdentity || scoring_.objective->task == Task::kRanking;
+  for (std::size_t i = 0; i < terms.size(); ++i) swing += std::abs(slopes[i]) * (1 + std::abs(terms[i].mean));
+  const bool linked = scoring.objective->transform != Transform::kIdentity || scoring.objective->task == Task::kRanking;
   const double kept = linked && swing > kMostLinkedSwing ? kMostLinkedSwing / swing : 1;
-  for (std::size_t term = 0; term < used.size(); ++term) {
-    const std::size_t place = used[term] - 1;
-    const u32 feature = features_[number][place];
-    const double slope = kept * slopes[term] / box.half(place);
-    const FeatureSummary& all = schema.features[feature].summary;
-    const double range = all.max - all.min;
-    result.terms.push_back(
-        {feature, slope, min(box.low[place], all.min) - range, max(box.high[place], all.max) + range});
-    result.constant -= slope * (box.middle(place) + mean(used[term]) * box.half(place));
+  result.terms.reserve(terms.size());
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const VaryingTerm& term = terms[i];
+    const double slope = kept * slopes[i] / term.half;
+    result.terms.push_back({term.feature, slope, setup.codings[term.feature].low, setup.codings[term.feature].high});
+    result.constant -= slope * (term.middle + term.mean * term.half);
   }
-  return result.is_sound(schema.features.size()) ? result : LinearLeaf{.constant = tree_.leaves[number].value};
+  return result.is_sound(setup.codings.size()) ? result : LinearLeaf{.constant = constant};
 }
 
 }  // namespace
 
-void check_linear_leaves(const TrainParams& params, const ScoringPlan& scoring, const Schema& schema,
-                         std::span<const Dataset> sets) {
+std::shared_ptr<const LinearSetup> plan_linear_leaves(const TrainParams& params, const ScoringPlan& scoring,
+                                                      const Schema& schema, std::span<const Dataset> sets) {
   const auto refuse_if = [](bool fault, std::string_view what) {
     if (fault) fail(Fault::kUsage, "linear_tree cannot be combined with {}", what);
   };
@@ -258,27 +153,67 @@ void check_linear_leaves(const TrainParams& params, const ScoringPlan& scoring, 
   refuse_if(std::ranges::any_of(
                 sets, [&](const Dataset& set) { return set.values.size() != set.row_count * schema.features.size(); }),
             "a binned dataset, derived features, or a search over linear_tree itself");
+  const u32 longest_path = params.max_depth > 0 ? static_cast<u32>(params.max_depth) : scoring.setup->max_leaves - 1;
+  return std::make_shared<LinearSetup>(plan_linear_setup(schema, sets, longest_path, *scoring.team));
 }
 
-std::vector<LinearLeaf> fit_linear_leaves(const Tree& tree, std::span<const GradientPair> gradients,
-                                          const Dataset& train, const Schema& schema, const TrainParams& params,
-                                          const ScoringPlan& scoring) {
-  const LinearFit fit(tree, gradients, train, scoring);
-  return map_rows(tree.leaves.size(), [&](std::size_t leaf) { return fit.leaf(leaf, schema, params); });
-}
-
-void exchange_values(const Tree* before, const Tree& after, const Dataset& data, i32 score_exponent,
-                     std::span<i64> scores) {
-  const double steps_per_unit = power_of_two(-score_exponent);
-  const std::size_t width = data.values_per_row();
-  parallel_ranges(data.row_count, kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t row = begin; row < end; ++row) {
-      const auto steps = [&](const Tree& tree) {
-        return rounded(tree.value(data.values.subspan(row * width, width)) * steps_per_unit, kScoreLimit);
+void fit_linear_leaves(Round& round, Scorer& scorer, const ScoringPlan& scoring, const Schema& schema, double lambda) {
+  const LinearSetup& setup = *scoring.linear;
+  const std::size_t max_leaves = scoring.setup->max_leaves;
+  std::vector<u32> terms(round.size() * max_leaves * setup.width, kNoTerm);
+  for (std::size_t output = 0; output < round.size(); ++output)
+    list_terms(round[output].branches, schema, setup.width,
+               std::span(terms).subspan(output * max_leaves * setup.width));
+  const LinearSums sums = scorer.sum_linear_terms(terms);
+  for (std::size_t output = 0; output < round.size(); ++output) {
+    FittedTree& tree = round[output];
+    const std::vector<i64> constants = leaf_steps(tree, 1);
+    for (std::size_t leaf = 0; leaf < constants.size(); ++leaf) {
+      const auto part = [&](const auto& all, std::size_t size) {
+        return std::span(all).subspan((output * max_leaves + leaf) * size, size);
       };
-      scores[row] = saturated(scores[row] + steps(after) - (before == nullptr ? 0 : steps(*before)));
+      const LeafEquations equations{.features = part(terms, setup.width),
+                                    .box = part(sums.boxes, box_words(setup.width)),
+                                    .products = part(sums.products, setup.sums_per_leaf())};
+      const double constant = static_cast<double>(constants[leaf]) * power_of_two(scoring.steps_of(output).exponent);
+      tree.linear.push_back(solve_leaf(equations, constant, scoring, lambda));
     }
-  });
+  }
+}
+
+std::vector<i64> linear_values(const Round& round, double weight, const ScoringPlan& scoring) {
+  const LinearSetup& setup = *scoring.linear;
+  const std::size_t words = value_words(setup.width);
+  std::vector<i64> values(round.size() * scoring.setup->max_leaves * words, kNoTerm);
+  for (std::size_t output = 0; output < round.size(); ++output) {
+    const i32 exponent = scoring.steps_of(output).exponent;
+    const std::vector<i64> fallbacks = leaf_steps(round[output], weight);
+    for (std::size_t number = 0; number < fallbacks.size(); ++number) {
+      const LinearLeaf& leaf = round[output].linear[number];
+      const std::span own = std::span(values).subspan((output * scoring.setup->max_leaves + number) * words, words);
+      double at_centre = leaf.constant;
+      std::size_t word = kValueHeadWords;
+      for (const LinearTerm& term : leaf.terms) {
+        const FeatureCoding& coding = setup.codings[term.feature];
+        at_centre += term.slope * coding.centre;
+        own[word++] = static_cast<i64>(term.feature);
+        own[word++] = real_scale(real_multiply(real_of(term.slope), real_of(weight)), coding.exponent - exponent);
+      }
+      const double constant = at_centre * weight * power_of_two(-exponent);
+      own[0] = std::isnan(constant) ? 0 : rounded(constant, kConstantLimit);
+      own[1] = fallbacks[number];
+    }
+  }
+  return values;
+}
+
+bool has_linear_leaves_for(const FittedTree& tree, const ScoringPlan& scoring) {
+  if (scoring.linear == nullptr) return tree.linear.empty();
+  const std::vector<std::vector<i32>>& codes = scoring.linear->codes.front();
+  return tree.linear.size() == tree.leaves.size() && std::ranges::all_of(tree.linear, [&](const LinearLeaf& leaf) {
+           return leaf.is_sound(codes.size()) && leaf.terms.size() <= scoring.linear->width &&
+                  std::ranges::none_of(leaf.terms, [&](const LinearTerm& term) { return codes[term.feature].empty(); });
+         });
 }
 
 }  // namespace trainer

@@ -1,7 +1,8 @@
-// Linear leaves, fitted on the host for every backend. Their normal equations are summed as integers, so neither
-// threads nor ranks change them, and solved in a fixed order.
+// The host's part in linear leaves: it chooses each leaf's terms, solves the normal equations that a Scorer has summed,
+// in a fixed order, and tells the Scorer what the leaves add.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -10,17 +11,17 @@
 
 namespace trainer {
 
-// A kUsage fault if the run cannot have them.
-void check_linear_leaves(const TrainParams& params, const ScoringPlan& scoring, const Schema& schema,
-                         std::span<const Dataset> sets);
+// For ScoringPlan::linear. A kUsage fault if the run cannot have linear leaves.
+std::shared_ptr<const LinearSetup> plan_linear_leaves(const TrainParams& params, const ScoringPlan& scoring,
+                                                      const Schema& schema, std::span<const Dataset> sets);
 
-// For `tree`, which has its constant outputs with no learning rate. `gradients` are those that it grew on, by row.
-std::vector<LinearLeaf> fit_linear_leaves(const Tree& tree, std::span<const GradientPair> gradients,
-                                          const Dataset& train, const Schema& schema, const TrainParams& params,
-                                          const ScoringPlan& scoring);
+// Fills FittedTree::linear. The scorer must still hold the gradients that the round grew on, and its rows' leaves.
+void fit_linear_leaves(Round& round, Scorer& scorer, const ScoringPlan& scoring, const Schema& schema, double lambda);
 
-// Takes what `before` gave each row out of its score, unless that is null, and puts in what `after` gives.
-void exchange_values(const Tree* before, const Tree& after, const Dataset& data, i32 score_exponent,
-                     std::span<i64> scores);
+// For Scorer::add_linear_values. The opposite weight takes back exactly what they added.
+std::vector<i64> linear_values(const Round& round, double weight, const ScoringPlan& scoring);
+
+// Whether a tree that was read from a file has the linear leaves that this run could have given it.
+bool has_linear_leaves_for(const FittedTree& tree, const ScoringPlan& scoring);
 
 }  // namespace trainer

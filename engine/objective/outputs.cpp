@@ -55,6 +55,15 @@ void join_label(const ScoringPlan& own, i32 weight_exponent, ScoringPlan& plan, 
   for (const u32 weight : part.weights) setup.weights.push_back(stored_multiply(weight, factor));
 }
 
+ScoringPlan without_training_rows(ScoringPlan plan) {
+  auto setup = std::make_shared<ScoringSetup>(*plan.setup);
+  setup->sets.front() = {};
+  setup->weights = std::vector<u32>();
+  setup->refit_weights = std::vector<u32>();
+  plan.setup = std::move(setup);
+  return plan;
+}
+
 ScoringPlan plan_several_labels(const TrainParams& params, const ScoringRequest& request) {
   // A stored gradient keeps its digits over this many powers of two.
   constexpr i32 kMostUnitGap = 64;
@@ -78,7 +87,6 @@ ScoringPlan plan_several_labels(const TrainParams& params, const ScoringRequest&
       weight_exponent + greatest([](const ScoringPlan& part) { return part.setup->rules.hessian_exponent; });
   plan.output_count = static_cast<u32>(parts.size());
   plan.base_scores.clear();
-  for (Metric& metric : plan.metrics) metric.of_several_labels = true;
 
   auto setup = std::make_shared<ScoringSetup>(*plan.setup);
   setup->by_label = true;
@@ -95,7 +103,7 @@ ScoringPlan plan_several_labels(const TrainParams& params, const ScoringRequest&
       fail(Fault::kData, "the sizes of the labels differ by more than 10^19; give them in nearer units");
     }
     join_label(part, weight_exponent, plan, *setup);
-    part.setup.reset();
+    setup->label_plans.push_back(without_training_rows(std::move(part)));
   }
   plan.setup = std::move(setup);
   return plan;

@@ -18,6 +18,8 @@
 namespace trainer {
 
 struct ScoringSetup;  // engine/objective/scoring_setup.h
+struct LinearSetup;   // these two in engine/objective/linear_setup.h
+struct LinearSums;
 
 struct ScoringRequest {
   std::span<const Dataset> sets;                  // those the backend loaded; the first trains
@@ -77,6 +79,7 @@ struct ScoringPlan {
   i64 sane_score_limit = kScoreLimit;  // a training score this far from 0 steps means that the run has diverged
 
   std::shared_ptr<const ScoringSetup> setup;  // for the Scorers
+  std::shared_ptr<const LinearSetup> linear;  // likewise, if leaves are linear
 
   [[nodiscard]] u32 trees_per_round() const { return shares_trees ? 1 : output_count; }
   [[nodiscard]] ScoreSteps steps_of(std::size_t output) const {
@@ -120,6 +123,11 @@ class Scorer {
   // scores follow the mean of all calls so far instead of their sum.
   virtual void add_leaf_values(const LeafValues& values) = 0;
 
+  // For linear leaves, after Grower::grow: the normal equations in the features `terms` [output][leaf][width].
+  virtual LinearSums sum_linear_terms(std::span<const u32> terms) = 0;
+  // In place of add_leaf_values; `values` is [output][leaf][value_words]. Both have ScoringSetup::max_leaves leaves.
+  virtual void add_linear_values(std::span<const i64> values) = 0;
+
   // An addition may be put off so as to share a pass with the next gradients. This completes it, and must
   // come between add_leaf_values and Grower::place_rows. Every other call here settles by itself.
   virtual void settle() = 0;
@@ -131,8 +139,7 @@ class Scorer {
 
   // [output][row]. raw_scores turns these into a model's terms.
   virtual std::vector<i64> read_scores(u32 set) = 0;
-  virtual void write_scores(u32 set, std::span<const i64> scores) = 0;
-  // [output][row], then the largest magnitudes [output].
+  // [output][row], then the largest magnitudes [tree].
   virtual std::vector<GradientPair> read_gradients() = 0;
 };
 

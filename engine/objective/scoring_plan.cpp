@@ -200,7 +200,9 @@ class Planner {
                          .score_exponent = plan_.score_exponent,
                          .link = static_cast<u32>(objective_.transform),
                          .label_form = label_form(),
-                         .shift = 0};
+                         .shift = 0,
+                         .distribution = static_cast<u32>(params_.aft_loss_distribution),
+                         .padding = 0};
   }
 
   [[nodiscard]] double on_a_step(double raw) const {
@@ -221,6 +223,7 @@ class Planner {
 
   [[nodiscard]] i64 encode_label(double label) const {
     if (label_form() == kLabelSteps) return steps(label, kLabelLimit);
+    if (objective_.task == Task::kSurvival && setup_.shape == Shape::kPointwise) return aft_label(label);
     return label_form() == kLabelReal ? real_of(label) : static_cast<i64>(label);
   }
 

@@ -66,7 +66,8 @@ struct ScoringSetup {
   bool by_label = false;  // or a label of its own, and the training labels are [output][row]
   bool averaged = false;  // random forest mode
   std::vector<SetSetup> sets;
-  std::vector<i64> start_scores;  // [output]
+  std::vector<i64> start_scores;         // [output]
+  std::vector<ScoringPlan> label_plans;  // by_label: each label's own, less its training rows
 
   // The rest is of the training set.
   i64 typical_score = 0;  // the best constant score of the first output

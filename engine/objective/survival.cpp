@@ -36,23 +36,23 @@ double best_aft_constant(const ScoringPlan& plan, const ObjectiveConstants& cons
   constexpr u64 kSampleRows = 1U << 15;
   constexpr int kMostNewtonTurns = 50;
   struct Row {
-    double label;
+    i64 label;
     double offset;
     double weight;
   };
   std::vector<Row> rows;
   for (std::size_t row = 0; row < train.row_count; ++row) {
     if (draw(0, train.row_number(row)) >= (kSampleRows << 32) / plan.row_count) continue;
-    rows.push_back({train.labels[row], train.init_scores.empty() ? 0 : train.init_scores[row], weights[row]});
+    rows.push_back(
+        {aft_label(train.labels[row]), train.init_scores.empty() ? 0 : train.init_scores[row], weights[row]});
   }
   rows = plan.team->concatenate(rows);
   ObjectiveRules rules{};
   rules.first = real_of(constants.first);
   rules.second = real_of(constants.second);
-  rules.score_exponent = -32;
   for (int turn = 0; turn < kMostNewtonTurns; ++turn) {
     const std::vector<RealPair> pairs = map_rows(rows.size(), [&](std::size_t at) {
-      return aft_gradient(rules, rounded((start + rows[at].offset) * 0x1p32, kScoreLimit), real_of(rows[at].label));
+      return aft_gradient(rules, rounded((start + rows[at].offset) * 0x1p32, kScoreLimit), rows[at].label);
     });
     const auto total = [&](Real RealPair::*part) {
       return sum_over_team(Team::alone(), rows.size(),
@@ -66,6 +66,10 @@ double best_aft_constant(const ScoringPlan& plan, const ObjectiveConstants& cons
 }
 
 }  // namespace
+
+i64 aft_label(double time) {
+  return 2 * rounded(portable_log(std::abs(time)) * 0x1p32, kScoreLimit) + (time > 0 ? 1 : 0);
+}
 
 void plan_periods(const Weights& weights, Team& team, ScoringSetup& setup) {
   SetSetup& set = setup.sets.front();

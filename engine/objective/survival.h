@@ -8,6 +8,9 @@
 
 namespace trainer {
 
+// As shaders/common/objectives/aft.h takes it. The time is not 0.
+i64 aft_label(double time);
+
 // Gives the training rows the labels of shaders/common/objectives/cox.h, and fills setup.period_events.
 void plan_periods(const Weights& weights, Team& team, ScoringSetup& setup);
 

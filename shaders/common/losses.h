@@ -32,6 +32,9 @@ SHARED_CONST u32 kMetricAuc = 17u;
 SHARED_CONST u32 kMetricAveragePrecision = 18u;
 SHARED_CONST u32 kMetricNdcg = 19u;
 SHARED_CONST u32 kMetricMap = 20u;
+// From here on, those of survival_losses.h.
+SHARED_CONST u32 kMetricCox = 21u;
+SHARED_CONST u32 kMetricAft = 22u;
 
 // The numbers of Transform.
 SHARED_CONST u32 kLinkIdentity = 0u;
@@ -53,9 +56,11 @@ struct LossRules {
   i32 score_exponent;
   u32 link;
   u32 label_form;
-  i32 shift;  // for limb_of
+  i32 shift;         // for limb_of
+  u32 distribution;  // aft
+  u32 padding;
 };
-SHARED_SIZE(LossRules, 40)
+SHARED_SIZE(LossRules, 48)
 
 // -log(2^-52): scikit-learn clips probabilities there.
 SHARED_CONST u32 kLargestLoglossQ26 = 0x902cb379U;

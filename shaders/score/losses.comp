@@ -4,6 +4,7 @@
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"
 
+#include "shaders/common/survival_losses.h"
 #include "shaders/score/total.glsl"
 
 PARAMS(LossParams);
@@ -25,12 +26,16 @@ Real class_loss(u32 row, u32 own_class) {
   return multi_logloss(params.rules, score_at(own_class, row), best, odds);
 }
 
+Real loss_of(u32 row, i64 label) {
+  if (kMetric == kMetricAft) return aft_loss(params.rules, score_at(0u, row), label);
+  if (kMetric >= kMetricMultiLogloss) return class_loss(row, u32(label));
+  return row_loss(kMetric, params.rules, score_at(0u, row), label);
+}
+
 void main() {
   [[dont_unroll]] for (u32 turn = 0u; turn < kRowsPerThread && tile_row(turn) < params.row_count; ++turn) {
     u32 row = tile_row(turn);
-    i64 label = label_at(params.labels, params.byte_labels, row);
-    Real loss = kMetric >= kMetricMultiLogloss ? class_loss(row, u32(label))
-                                               : row_loss(kMetric, params.rules, score_at(0u, row), label);
+    Real loss = loss_of(row, label_at(params.labels, params.byte_labels, row));
     if (params.weights != 0UL) loss = real_multiply(loss, real_from_stored(ConstU32s(params.weights).at[row]));
     add_term(loss, params.rules.shift);
   }

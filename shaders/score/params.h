@@ -50,8 +50,7 @@ struct GradientParams {
   u64 gradients;  // GradientPair [output][row]
   u64 largest;    // GradientPair [output]; 0 when GOSS follows
   u64 row_numbers;
-  u64 more;  // the shader's own arrays: a QueryArrays, ProjectionArrays or GossArrays, or for risks.comp its array by
-             // period
+  u64 more;  // the shader's own arrays: a QueryArrays, ProjectionArrays or GossArrays, or cox's array by period
   Addition addition;
   u32 row_count;
   u32 first_number;
@@ -61,6 +60,8 @@ struct GradientParams {
   u32 stage;  // for shaders that run several times
 };
 SHARED_SIZE(GradientParams, 120)
+
+SHARED_CONST u32 kRiskRows = 8u * kScoreThreads;
 
 struct ProjectionArrays {
   u64 factors;    // i64 [output]: signed stored values
@@ -79,6 +80,26 @@ struct OutputSumParams {
   u32 row_count;
   u32 max_leaves;
 };
+
+// Tables by leaf are laid out as shaders/common/linear.h says.
+struct LinearParams {
+  u64 codes;   // u64 [feature]: the address of its i32 [row]
+  u64 leaves;  // u16 [row]
+  u64 terms;   // u32 [leaf][width]
+  u64 gradients;
+  u64 boxes;
+  u64 left;   // i32 [row - first_row][width + 2]
+  u64 right;  // i32 [row - first_row][width + 1]
+  u64 values;
+  u64 scores;
+  u32 first_row;
+  u32 row_count;
+  u32 workgroup_rows;
+  u32 width;
+  u32 max_leaves;
+  u32 padding;
+};
+SHARED_SIZE(LinearParams, 96)
 
 struct GossArrays {
   u64 importances;  // u32 [row]
@@ -203,7 +224,21 @@ struct LossParams {
   u32 byte_labels;
   u32 padding;
 };
-SHARED_SIZE(LossParams, 88)
+SHARED_SIZE(LossParams, 96)
+
+struct CoxLossParams {
+  MarkedOrder low;  // the running sums of limbs 0 and 1
+  MarkedOrder high;
+  u64 low_marks;  // Mark [row]
+  u64 high_marks;
+  u64 scores;
+  u64 weights;
+  u64 events;  // RiskOrder::event_weights in stage 0, and RiskOrder::tied_events in stage 1
+  u64 total;
+  u32 count;  // of rows or places
+  u32 stage;
+};
+SHARED_SIZE(CoxLossParams, 120)
 
 SHARED_END
 

@@ -25,6 +25,14 @@ def test_random_combinations_agree_for_any_thread_count(compare):
     compare("--combinations", 45, "--on", "cpu:1", "cpu:5")
 
 
+def test_random_learners_agree_for_any_thread_count(compare):
+    compare("--learners", 32, "--on", "cpu:1", "cpu:5")
+
+
+def test_random_learners_agree_on_vulkan_with_validation_silent(compare, vulkan):
+    compare("--learners", 5, "--on", "cpu:1", "vulkan", env=VALIDATED)
+
+
 # lavapipe compiles for seconds in every run, so these nine cases stand for the rest. Together they have DART, random
 # forests, GOSS, both kinds of constraint, every way of growing, early stopping, classes, ranking and percentile leaves.
 @pytest.mark.parametrize(("subgroup_size", "first"), [(4, 24), (8, 58), (16, 77)])

@@ -63,7 +63,8 @@ TEST_CASE("the_scan_finds_floats_and_capabilities") {
 
 TEST_CASE("shaders_that_shape_the_model_use_floats_only_to_screen_splits") {
   for (const Shader& shader : trainer_shaders()) {
-    if (!shader.name.starts_with("grow/") && !shader.name.starts_with("score/")) continue;
+    if (!shader.name.starts_with("grow/") && !shader.name.starts_with("score/") && shader.name != "compute/product")
+      continue;
     CAPTURE(shader.name, shader.variant);
     const Scan found = scan(shader);
     CHECK_FALSE(found.inexact_functions);

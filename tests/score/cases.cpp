@@ -1,11 +1,15 @@
 #include "tests/score/cases.h"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "engine/backend/cpu/scorer.h"
 #include "engine/base/error.h"
+#include "engine/objective/linear_setup.h"
+#include "engine/objective/numbers.h"
+#include "engine/objective/scoring_setup.h"
 #include "shaders/common/random.h"
 
 namespace trainer::test {
@@ -24,7 +28,7 @@ class Draws {
 };
 
 std::vector<std::string> metrics_for(const Objective& objective) {
-  if (objective.task == Task::kSurvival) return {"none"};
+  if (objective.task == Task::kSurvival) return {std::string(objective.metric)};
   if (objective.task == Task::kRanking) return {"ndcg@1", "ndcg@10", "map@3", "map@5000", "l2"};
   if (objective.task == Task::kMulticlass) return {"multi_logloss", "multi_error"};
   if (objective.classifies()) return {"binary_logloss", "binary_error", "auc", "average_precision", "l2"};
@@ -64,6 +68,39 @@ void add_queries(u32 longest, Draws& draws, Dataset& data) {
   data.row_numbers = SharedArray(std::move(numbers));
 }
 
+constexpr u32 kValueCount = 14;
+
+// [row][feature], of many sizes and offsets. Feature 0 is constant, and some cells are missing, infinite or wild.
+std::vector<double> random_values(std::size_t row_count, Draws& draws) {
+  std::vector<double> values(row_count * kValueCount);
+  for (std::size_t cell = 0; cell < values.size(); ++cell) {
+    const auto feature = static_cast<double>(cell % kValueCount);
+    const std::array odd = {std::nan(""), std::nan(""), -HUGE_VAL, 1e30};
+    const u32 kind = draws.below(400);
+    values[cell] = kind < odd.size() ? odd.at(kind) : feature * (1e4 + std::pow(draws.between(-9, 9), feature));
+  }
+  return values;
+}
+
+// Leaves of random terms and slopes, of which a few saturate.
+void play_linear_leaves(const ScoringPlan& plan, Scorer& scorer, Draws& draws, ScoredRound& round) {
+  const u32 width = plan.linear->width;
+  std::vector<u32> terms;
+  std::vector<i64> values;
+  for (u32 leaf = 0; leaf < plan.output_count * plan.setup->max_leaves; ++leaf) {
+    values.insert(values.end(), {i64{draws.below(1 << 30)}, -i64{draws.below(1 << 30)}});
+    const u32 count = draws.below(width + 1);
+    for (u32 term = 0; term < width; ++term) {
+      terms.push_back(term < count ? (leaf + term) % kValueCount : kNoTerm);
+      values.insert(values.end(), {terms.back(), real_of(std::ldexp(draws.between(-1, 1), -45 - 9 * (leaf % 5)))});
+    }
+  }
+  const LinearSums sums = scorer.sum_linear_terms(terms);
+  round.sums = sums.products;
+  round.sums.insert(round.sums.end(), sums.boxes.begin(), sums.boxes.end());
+  scorer.add_linear_values(values);
+}
+
 Dataset random_set(const ScoreCase& input, std::size_t row_count, u32 class_count, Draws& draws) {
   const Objective& objective = objective_named(input.params.objective);
   const auto column = [&](const auto& next) {
@@ -78,6 +115,14 @@ Dataset random_set(const ScoreCase& input, std::size_t row_count, u32 class_coun
   data.bins = SharedArray(std::vector<u8>(row_count * layout.row_bytes()));
   data.layout = std::make_shared<Layout>(std::move(layout));
   data.labels = column([&] { return random_label(objective.labels, class_count, draws); });
+  if (objective.task == Task::kSurvival) {
+    // Many times are tied.
+    data.labels = column([&] { return (draws.below(3) == 0 ? -0.1 : 0.1) * (1 + draws.below(1 + draws.below(900))); });
+  }
+  std::vector<double> more_labels(row_count * (input.label_count - 1));
+  std::ranges::generate(more_labels, [&] { return random_label(objective.labels, class_count, draws); });
+  data.more_labels = SharedArray(std::move(more_labels));
+  if (input.params.linear_tree) data.values = SharedArray(random_values(row_count, draws));
   if (input.weighted) data.weights = column([&] { return std::exp(draws.between(-3, 5)); });
   if (input.init_scores) data.init_scores = column([&] { return draws.between(-1, 1); });
   if (objective.task == Task::kRanking) add_queries(input.longest_query, draws, data);
@@ -120,7 +165,13 @@ ScoreProblem::ScoreProblem(const ScoreCase& from) : input(from) {
   ScoringRequest request;
   request.sets = sets;
   request.classes = classes;
+  const std::vector<std::string> more_labels(input.label_count - 1, "more");
+  request.more_labels = more_labels;
   plan = plan_scoring(input.params, request);
+  if (!input.params.linear_tree) return;
+  Schema schema;
+  schema.features.resize(kValueCount);
+  plan.linear = std::make_shared<LinearSetup>(plan_linear_setup(schema, sets, kMostTerms, Team::alone()));
 }
 
 std::vector<ScoredRound> play(const ScoreProblem& problem, Scorer& scorer, const NoteLeaves& note_leaves) {
@@ -145,11 +196,12 @@ std::vector<ScoredRound> play(const ScoreProblem& problem, Scorer& scorer, const
     for (std::vector<i64>& tree : round.values) {
       std::ranges::generate(tree, [&] { return static_cast<i64>(draws.between(-largest_value, largest_value)); });
     }
-    scorer.add_leaf_values(round.values);
+    if (plan.shares_trees) round.sums = scorer.sum_outputs().sums;
+    plan.linear != nullptr ? play_linear_leaves(plan, scorer, draws, round) : scorer.add_leaf_values(round.values);
     // The addition has a pass of its own in odd rounds, and shares the gradients' in even ones.
     if (number % 2 == 1) scorer.settle();
     scorer.compute_gradients(number + 1);
-    round.metrics = scorer.evaluate(sets);
+    round.metrics = scorer.evaluate(std::span(sets).subspan(problem.input.label_count > 1 ? 1 : 0));
     for (const u32 set : sets) round.scores.push_back(scorer.read_scores(set));
   }
   return rounds;
@@ -171,6 +223,7 @@ std::string first_difference(const std::vector<ScoredRound>& expected, const std
     const ScoredRound& b = found.at(round);
     for (const auto& [name, where] : {std::pair{"gradients", difference(a.gradients, b.gradients)},
                                       {"percentiles", difference(a.percentiles, b.percentiles)},
+                                      {"sums", difference(a.sums, b.sums)},
                                       {"scores", difference(a.scores, b.scores)},
                                       {"metrics", difference(a.metrics, b.metrics)}}) {
       if (!where.empty()) return fmt::format("round {}: {}{}", round, name, where);

@@ -18,6 +18,7 @@ struct ScoreCase {
   std::vector<std::size_t> row_counts = {2500, 1100};  // by set
   u32 class_count = 3;                                 // if the objective is multiclass
   u32 longest_query = 60;                              // if it ranks
+  u32 label_count = 1;                                 // with more, the training set is not judged
   bool weighted = false;
   bool init_scores = false;
   double leaf_size = 0.5;  // leaf values lie within this, in raw scores
@@ -37,6 +38,7 @@ struct ScoredRound {
   std::vector<GradientPair> gradients;   // as from Scorer::read_gradients, before the round's trees
   std::vector<std::vector<u16>> leaves;  // [set][tree][row]
   LeafValues percentiles;
+  std::vector<i64> sums;  // of shared trees' outputs, or linear leaves' boxes and products
   LeafValues values;
   std::vector<std::vector<i64>> scores;      // [set], after the trees
   std::vector<std::vector<double>> metrics;  // likewise

@@ -14,31 +14,59 @@ namespace {
 bool in_bag(GradientPair pair) { return pair.hessian != kOutOfBag; }
 double size_of(u32 stored) { return std::abs(std::bit_cast<float>(stored)); }
 
+void check_metrics(const ScoreCase& input) {
+  const ScoreProblem problem(input);
+  const ScoredRound last = play_on_cpu(problem).back();
+  const Dataset& data = problem.sets.back();
+  const std::vector<double> scores = raw_scores(problem.plan, last.scores.back());
+  const ScoredRows rows{.transform = problem.plan.objective->transform,
+                        .sigmoid_slope = problem.plan.sigmoid_slope,
+                        .scores_per_row = problem.plan.output_count,
+                        .scores = scores,
+                        .labels = data.labels,
+                        .weights = data.weights,
+                        .group_starts = data.group_starts,
+                        .groups = {},
+                        .several_labels = input.label_count > 1,
+                        .more_labels = data.more_labels};
+  for (std::size_t index = 0; index < problem.plan.metrics.size(); ++index) {
+    const Metric& metric = problem.plan.metrics[index];
+    CAPTURE(input.params.objective, metric.name, input.weighted);
+    // Terms have 31 bits, and weights 24.
+    CHECK(last.metrics.back()[index] == Approx(compute_metric(metric, rows)).epsilon(1e-7).margin(1e-7));
+  }
+}
+
 TEST_CASE("integer_metrics_agree_with_those_in_double_precision") {
   const bool weighted = GENERATE(false, true);
   for (const Objective& objective : objectives()) {
     ScoreCase input{std::string(objective.name)};
     input.weighted = weighted;
     input.params.sigmoid = weighted ? 0.6 : 1;
-    const ScoreProblem problem(input);
-    const ScoredRound last = play_on_cpu(problem).back();
-    const Dataset& data = problem.sets.back();
-    const std::vector<double> scores = raw_scores(problem.plan, last.scores.back());
-    const ScoredRows rows{objective.transform,
-                          problem.plan.sigmoid_slope,
-                          problem.plan.output_count,
-                          scores,
-                          data.labels,
-                          data.weights,
-                          data.group_starts,
-                          {}};
-    for (std::size_t index = 0; index < problem.plan.metrics.size(); ++index) {
-      const Metric& metric = problem.plan.metrics[index];
-      CAPTURE(objective.name, metric.name, weighted);
-      // Terms have 31 bits, and weights 24.
-      CHECK(last.metrics.back()[index] == Approx(compute_metric(metric, rows)).epsilon(1e-7).margin(1e-7));
-    }
+    check_metrics(input);
   }
+}
+
+TEST_CASE("integer_metrics_of_several_labels_agree_too") {
+  ScoreCase input(GENERATE("regression", "poisson", "binary"));
+  input.label_count = 3;
+  input.weighted = true;
+  check_metrics(input);
+}
+
+TEST_CASE("survivals_integer_metrics_agree_under_every_noise_and_for_scores_far_apart") {
+  for (const AftDistribution noise :
+       {AftDistribution::kNormal, AftDistribution::kLogistic, AftDistribution::kExtreme}) {
+    ScoreCase input("aft");
+    input.params.aft_loss_distribution = noise;
+    input.params.aft_loss_distribution_scale = 0.7;
+    input.leaf_size = 2;
+    check_metrics(input);
+  }
+  ScoreCase input("cox");
+  input.row_counts = {300, 5000};
+  input.leaf_size = 9;
+  check_metrics(input);
 }
 
 TEST_CASE("scores_are_the_sum_of_leaf_values_or_in_a_random_forest_their_mean") {

@@ -111,6 +111,38 @@ TEST_CASE("random_forest_mode_matches_the_cpu") {
   }
 }
 
+TEST_CASE("linear_leaves_match_the_cpu") {
+  for (const auto& [objective, leaves] : {std::pair{"regression", 3}, {"multiclass", 20}, {"binary", 400}}) {
+    ScoreCase input = in_blocks(objective);
+    input.params.metric = {"none"};
+    input.params.linear_tree = true;
+    input.params.num_leaves = leaves;
+    input.params.bagging_freq = 1;
+    input.params.bagging_fraction = 0.8;
+    check_twins(input, 3);
+  }
+}
+
+TEST_CASE("several_labels_and_shared_trees_match_the_cpu") {
+  const double fraction = GENERATE(0.8, 1.0);
+  for (const char* objective : {"regression", "binary", "multiclass"}) {
+    ScoreCase input = in_blocks(objective);
+    input.label_count = input.params.objective == "multiclass" ? 1 : 3;
+    input.class_count = 21;
+    input.params.bagging_freq = 1;
+    input.params.bagging_fraction = fraction;
+    input.params.multi_strategy = MultiStrategy::kSharedTree;
+    input.round_count = 2;
+    check_twins(input, 3);
+  }
+}
+
+TEST_CASE("aft_matches_the_cpu_under_every_noise") {
+  ScoreCase input("aft");
+  input.params.aft_loss_distribution = GENERATE(AftDistribution::kLogistic, AftDistribution::kExtreme);
+  check_twins(input);
+}
+
 TEST_CASE("percentiles_of_many_leaves_match_the_cpu") {
   ScoreCase input = in_blocks("quantile");
   input.params.num_leaves = 3000;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "engine/objective/linear_setup.h"
+
 namespace trainer::cluster {
 namespace {
 
@@ -45,6 +47,14 @@ class JoinedScorer final : public Scorer {
     for (const auto& scorer : scorers_) scorer->add_leaf_values(values);
   }
 
+  LinearSums sum_linear_terms(std::span<const u32> terms) override {
+    return on_all(threads_, scorers_, [&](Scorer& scorer) { return scorer.sum_linear_terms(terms); }).front();
+  }
+
+  void add_linear_values(std::span<const i64> values) override {
+    for (const auto& scorer : scorers_) scorer->add_linear_values(values);
+  }
+
   void settle() override {
     for (const auto& scorer : scorers_) scorer->settle();
   }
@@ -61,11 +71,6 @@ class JoinedScorer final : public Scorer {
     if (set != 0) return scorers_.front()->read_scores(set);
     // Each leaves the others' rows 0.
     return folded(on_all(threads_, scorers_, [](Scorer& scorer) { return scorer.read_scores(0); }), std::plus());
-  }
-
-  void write_scores(u32 set, std::span<const i64> scores) override {
-    for (const auto& scorer : std::span(scorers_).first(set == 0 ? scorers_.size() : 1))
-      scorer->write_scores(set, scores);
   }
 
   // Each leaves the others' rows 0 here too. Of the largest magnitudes that follow the rows, the greatest stay.

@@ -2,9 +2,11 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "engine/backend/cpu/grow/kernels.h"
 #include "engine/backend/cpu/score/gradients.h"
+#include "engine/backend/cpu/score/linear.h"
 #include "engine/backend/cpu/score/metrics.h"
 #include "engine/backend/cpu/score/percentiles.h"
 #include "engine/objective/over_rows.h"
@@ -28,6 +30,7 @@ class CpuScorer final : public Scorer {
     rows_.prepare(plan_.output_count);
     for (const SetSetup& set : setup_.sets) scores_.push_back(starting_scores(set));
     if (setup_.averaged) starts_ = scores_;
+    if (plan_.linear != nullptr) linear_.emplace(plan_, rows_);
     divide_rows();
   }
 
@@ -119,6 +122,19 @@ class CpuScorer final : public Scorer {
     if (!setup_.averaged) pending_ = values;
   }
 
+  LinearSums sum_linear_terms(std::span<const u32> terms) override {
+    clock_.start();
+    LinearSums sums = linear_.value().sum_terms(terms);
+    clock_.lap("linear sums");
+    return sums;
+  }
+
+  void add_linear_values(std::span<const i64> values) override {
+    clock_.start();
+    for (u32 set = 0; set < scores_.size(); ++set) linear_.value().add_values(values, set, scores_[set]);
+    clock_.lap("add leaves");
+  }
+
   void settle() override {
     if (!pending_.empty()) add_values(0, pending_);
     pending_.clear();
@@ -129,7 +145,7 @@ class CpuScorer final : public Scorer {
     for (const u32 set : sets) {
       if (set == 0) settle();
       clock_.start();
-      values.push_back(judges_.try_emplace(set, plan_, set).first->second.evaluate(scores_[set]));
+      values.push_back(judge(set));
       clock_.lap("metrics");
     }
     return values;
@@ -138,11 +154,6 @@ class CpuScorer final : public Scorer {
   std::vector<i64> read_scores(u32 set) override {
     settle();
     return scores_[set];
-  }
-
-  void write_scores(u32 set, std::span<const i64> scores) override {
-    settle();
-    scores_[set].assign(scores.begin(), scores.end());
   }
 
   std::vector<GradientPair> read_gradients() override {
@@ -161,6 +172,17 @@ class CpuScorer final : public Scorer {
     scores.reserve(set.data.row_count * plan_.output_count);
     for (const i64 start : setup_.start_scores) scores.insert(scores.end(), set.data.row_count, start);
     return scores;
+  }
+
+  std::vector<double> judge(u32 set) {
+    const std::span<const ScoringPlan> plans = plans_by_label(plan_);
+    const std::size_t size = scores_[set].size() / plans.size();
+    std::vector<std::vector<double>> values;
+    for (std::size_t label = 0; label < plans.size(); ++label) {
+      SetJudge& own = judges_.try_emplace({set, label}, plans[label], set).first->second;
+      values.push_back(own.evaluate(std::span(scores_[set]).subspan(label * size, size)));
+    }
+    return mean_by_metric(values);
   }
 
   // For ranking, a step ends where a query does.
@@ -250,7 +272,8 @@ class CpuScorer final : public Scorer {
   std::vector<GradientPair> output_largest_;  // likewise, every output's largest
   std::vector<Real> hazards_;                 // [period]
   std::vector<u32> keys_;                     // [row]
-  std::map<u32, SetJudge> judges_;
+  std::optional<LinearLeaves> linear_;
+  std::map<std::pair<u32, std::size_t>, SetJudge> judges_;  // by set and label
 };
 
 }  // namespace

@@ -277,7 +277,8 @@ double compute_metric(const Metric& metric, const ScoredRows& rows) {
   check_metric_labels(metric, rows.weights.empty() ? rows.labels : std::span<const double>(counted.labels()),
                       "the label");
   const u32 code = metric.code();
-  if (code >= kFirstHostMetric) return compute_host_metric(metric, rows, counted);
+  if (code >= kFirstHostMetric || metric.type->judges == Judges::kSurvival)
+    return compute_host_metric(metric, rows, counted);
   // Calibration keeps the order of the scores.
   if (code >= kMetricNdcg) return mean_over_queries(metric, rows, counted);
   if (code >= kMetricAuc) return area_under_curve(code, rows, counted);

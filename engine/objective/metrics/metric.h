@@ -41,8 +41,6 @@ enum HostMetric : u32 {
   kMetricCoverage,
   kMetricIntervalWidth,
   // Of survival.
-  kMetricCox,
-  kMetricAft,
   kMetricConcordance,
 };
 
@@ -75,19 +73,16 @@ std::string_view metric_meant_by(std::string_view name);
 struct Metric {
   std::string name;  // its key in reports: the config's spelling, with "@k" added where eval_at gave k
   const MetricType* type = nullptr;
-  u32 at = 0;                      // ndcg and map: how many places count
-  double parameter = 0;            // alpha, fair_c, tweedie_variance_power, or the share in the name
-  std::vector<double> label_gain;  // ndcg
-  bool of_several_labels = false;
-  bool of_several_quantiles = false;                        // which must be sorted first, as no Scorer does
+  u32 at = 0;                         // ndcg and map: how many places count
+  double parameter = 0;               // alpha, fair_c, tweedie_variance_power, or the share in the name
+  std::vector<double> label_gain;     // ndcg
+  bool of_several_quantiles = false;  // which must be sorted first, as no Scorer does
   AftDistribution distribution = AftDistribution::kNormal;  // aft, whose scale is the parameter
   bool scores_risk = false;                                 // concordance: a higher score means an earlier event
 
   // type->code, except where a parameter makes it another metric.
   [[nodiscard]] u32 code() const;
-  [[nodiscard]] bool on_host() const {
-    return of_several_labels || of_several_quantiles || type->code >= kFirstHostMetric;
-  }
+  [[nodiscard]] bool on_host() const { return of_several_quantiles || type->code >= kFirstHostMetric; }
   // Whether each round's value needs a decision fitted to that round's scores.
   [[nodiscard]] bool reads_decision() const {
     return type->judges == Judges::kClasses || type->judges == Judges::kIntervals;

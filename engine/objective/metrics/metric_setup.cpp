@@ -1,7 +1,9 @@
 #include "engine/objective/metrics/metric_setup.h"
 
 #include <limits>
+#include <stdexcept>
 
+#include "engine/objective/metrics/counted.h"
 #include "engine/objective/metrics/dcg.h"
 #include "engine/objective/numbers.h"
 #include "engine/objective/over_rows.h"
@@ -32,6 +34,8 @@ class MetricPlanner {
       result.rules.parameter = real_of(metric.parameter);
       if (!result.is_ordered()) {
         plan_loss(result);
+        if (result.code == kMetricAft) plan_aft(metric, result);
+        if (result.code == kMetricCox) plan_cox(result);
       } else {
         result.marks = marks_for(metric);
         result.is_by_query() ? plan_queries(metric, result) : plan_curve(result);
@@ -58,6 +62,40 @@ class MetricPlanner {
       metric.offset = 1;
       metric.divisor *= -label_variance(rows);
     }
+  }
+
+  [[nodiscard]] double event_weight(std::size_t row) const {
+    if (std::signbit(data_.labels[row])) return 0;
+    return result_.weights.empty() ? 1 : std::bit_cast<float>(result_.weights[row]);
+  }
+
+  void plan_aft(const Metric& metric, MetricSetup& result) const {
+    result.rules.parameter = real_of(1 / metric.parameter);
+    const double log_scale = portable_log(metric.parameter);
+    const auto of_label = [&](std::size_t row) {
+      return event_weight(row) * (log_scale + portable_log(std::abs(data_.labels[row])));
+    };
+    result.offset = sum_over_rows(data_.row_count, of_label) / result.divisor;
+  }
+
+  // Risks are weighed as if the mean weight were 1.
+  void plan_cox(MetricSetup& result) {
+    if (data_.row_count == 0) return;
+    result.offset = -portable_log(result.divisor / static_cast<double>(data_.row_count));
+    result.divisor = sum_over_rows(data_.row_count, [&](std::size_t row) { return event_weight(row); });
+    const ScoredRows rows{.scores = {}, .labels = data_.labels, .weights = {}, .group_starts = {}, .groups = {}};
+    const std::vector<KeyedRow> order =
+        Counted(rows).in_order(map_rows(data_.row_count, [&](std::size_t row) { return std::abs(data_.labels[row]); }));
+    RiskOrder& risks = result_.risks;
+    risks.event_weights = map_rows(
+        order.size(), [&](std::size_t row) { return std::bit_cast<u32>(static_cast<float>(event_weight(row))); });
+    risks.rows = map_rows(order.size(), [&](std::size_t place) { return order[place].row; });
+    risks.tied_events.assign(order.size(), 0);
+    for_each_run(order, [&](std::size_t begin, std::size_t end) {
+      double events = 0;
+      for (std::size_t place = begin; place < end; ++place) events += event_weight(order[place].row);
+      risks.tied_events[end - 1] = real_of(events);
+    });
   }
 
   [[nodiscard]] Real typical_loss(const MetricSetup& metric) const {
@@ -188,6 +226,21 @@ double MetricSetup::value(const Total& total) const {
   return code == kMetricRmse ? std::sqrt(mean) : mean;
 }
 
-SetMetrics plan_metrics(const ScoringPlan& plan, u32 set) { return MetricPlanner(plan, set).plan(); }
+SetMetrics plan_metrics(const ScoringPlan& plan, u32 set) {
+  if (set == 0 && plan.setup->sets.front().data.labels.empty())
+    throw std::logic_error("the set has no labels to judge");
+  return MetricPlanner(plan, set).plan();
+}
+
+std::span<const ScoringPlan> plans_by_label(const ScoringPlan& plan) {
+  return plan.setup->by_label ? plan.setup->label_plans : std::span(&plan, 1);
+}
+
+std::vector<double> mean_by_metric(const std::vector<std::vector<double>>& values) {
+  std::vector<double> means = values.front();
+  for (const std::vector<double>& more : std::span(values).subspan(1)) means = AddEach()(std::move(means), more);
+  for (double& mean : means) mean /= static_cast<double>(values.size());
+  return means;
+}
 
 }  // namespace trainer

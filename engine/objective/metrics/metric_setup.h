@@ -40,17 +40,31 @@ struct MetricSetup {
   double offset = 0;
   double divisor = 0;
 
-  [[nodiscard]] bool is_ordered() const { return code >= kMetricAuc; }
-  [[nodiscard]] bool is_by_query() const { return code >= kMetricNdcg; }
+  [[nodiscard]] bool is_ordered() const { return code >= kMetricAuc && code <= kMetricMap; }
+  [[nodiscard]] bool is_by_query() const { return code == kMetricNdcg || code == kMetricMap; }
   [[nodiscard]] double value(const Total& total) const;
+};
+
+// For cox's loss. A *place* counts rows from the latest time.
+struct RiskOrder {
+  std::vector<u32> event_weights;  // stored values [row]; 0 where censored
+  std::vector<u32> rows;           // [place]
+  std::vector<Real> tied_events;   // [place]: at the last of each time, the weight of its events; else 0
 };
 
 struct SetMetrics {
   std::vector<u32> weights;              // optional; stored values [row], for the losses
   std::vector<std::vector<Mark>> marks;  // [kind][row]
   std::vector<MetricSetup> metrics;      // as in the plan, less those on the host
+  RiskOrder risks;
 };
 
+// For a plan of one label.
 SetMetrics plan_metrics(const ScoringPlan& plan, u32 set);
+
+// The plan itself, or each of its several labels' own. Each judges its output's scores, on held-out sets only.
+std::span<const ScoringPlan> plans_by_label(const ScoringPlan& plan);
+// From [label][metric] to [metric].
+std::vector<double> mean_by_metric(const std::vector<std::vector<double>>& values);
 
 }  // namespace trainer

@@ -4,6 +4,7 @@
 
 #include "engine/objective/metrics/host_metrics.h"
 #include "engine/objective/numbers.h"
+#include "shaders/common/losses.h"
 #include "shaders/common/objectives/aft.h"
 
 namespace trainer {
@@ -42,19 +43,19 @@ double cox_loss(const ScoredRows& rows, const Counted& counted) {
 
 // -log of the noise's density at z if `seen`, and otherwise of its chance to exceed z.
 double noise_loss(AftDistribution distribution, double z, bool seen) {
-  constexpr double kLogRootTwoPi = 0.9189385332046728;
+  constexpr double kLogOfRootTwoPi = 0.9189385332046728;
   if (distribution == AftDistribution::kExtreme) return portable_exp(z) - (seen ? z : 0);
   if (distribution == AftDistribution::kLogistic) {
     const double tail = std::max(z, 0.0) + log_one_plus(portable_exp(-std::abs(z)));
     return seen ? 2 * tail - z : tail;
   }
-  const double of_density = z * z / 2 + kLogRootTwoPi;
+  const double of_density = z * z / 2 + kLogOfRootTwoPi;
   if (seen) return of_density;
   const double of_tail = of_density + portable_log(std::abs(z) + double_of(normal_excess(real_of(std::abs(z)))));
   return z >= 0 ? of_tail : -portable_log(1 - portable_exp(-of_tail));
 }
 
-double aft_loss(const Metric& metric, const ScoredRows& rows, const Counted& counted) {
+double mean_aft_loss(const Metric& metric, const ScoredRows& rows, const Counted& counted) {
   const double log_scale = portable_log(metric.parameter);
   return counted.mean([&](std::size_t row) {
     const double label = rows.labels[row];
@@ -123,7 +124,7 @@ double concordance(const Metric& metric, const ScoredRows& rows, const Counted& 
 
 double survival_metric(const Metric& metric, const ScoredRows& rows, const Counted& counted) {
   if (metric.code() == kMetricCox) return cox_loss(rows, counted);
-  return metric.code() == kMetricAft ? aft_loss(metric, rows, counted) : concordance(metric, rows, counted);
+  return metric.code() == kMetricAft ? mean_aft_loss(metric, rows, counted) : concordance(metric, rows, counted);
 }
 
 }  // namespace trainer

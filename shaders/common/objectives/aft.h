@@ -1,11 +1,15 @@
-// Accelerated failure time: log(time) is the score plus noise of a fixed scale. The label is a Real, the time, negated
-// where the event was not seen. `first` is 1 / scale, and `second` the number of the AftDistribution.
+// Accelerated failure time: log(time) is the score plus noise of a fixed scale. The label is 2 * log(time) in steps,
+// plus 1 where the event was seen. `first` is 1 / scale, and `second` the number of the AftDistribution.
 #ifndef SHADERS_COMMON_OBJECTIVES_AFT_H
 #define SHADERS_COMMON_OBJECTIVES_AFT_H
 
 #include "shaders/common/objectives/rules.h"
 
 SHARED_BEGIN
+
+// The numbers of AftDistribution, after the normal one.
+SHARED_CONST u32 kLogisticNoise = 1u;
+SHARED_CONST u32 kExtremeNoise = 2u;
 
 // 1 / sqrt(2 pi).
 SHARED_CONST Real kNormalPeak = (i64(kRealBias - 33) << 32) | i64(0xcc42299fU);
@@ -26,7 +30,12 @@ SHARED_FN Real normal_excess(Real z) {
   return real_multiply(near, real_from(sum, -30));
 }
 
-// From here on, derivatives of the loss by z, the noise over its scale.
+// z, the noise over its scale.
+SHARED_FN Real aft_noise(Real inverse_scale, i64 score, i64 label) {
+  return real_multiply(real_from((label >> 1) - score, -32), inverse_scale);
+}
+
+// From here on, derivatives of the loss by z.
 SHARED_FN RealPair censored_normal_slopes(Real z) {
   Real size = real_abs(z);
   Real excess = normal_excess(size);
@@ -52,9 +61,9 @@ SHARED_FN RealPair aft_slopes(Real distribution, Real z, bool seen) {
 }
 
 // Where the loss is almost straight, the hessian is raised so that no step passes the label by more than one scale.
-SHARED_FN RealPair aft_gradient(ObjectiveRules rules, i64 score, Real label) {
-  Real z = real_multiply(real_add(real_log(real_abs(label)), -real_of_steps(rules, score)), rules.first);
-  RealPair slopes = aft_slopes(rules.second, z, label > 0);
+SHARED_FN RealPair aft_gradient(ObjectiveRules rules, i64 score, i64 label) {
+  Real z = aft_noise(rules.first, score, label);
+  RealPair slopes = aft_slopes(rules.second, z, was_seen(label));
   Real hessian = max(slopes.hessian, real_divide(real_abs(slopes.gradient), real_add(kRealOne, real_abs(z))));
   return real_pair(-real_multiply(slopes.gradient, rules.first),
                    real_multiply(hessian, real_multiply(rules.first, rules.first)));

@@ -14,14 +14,16 @@ SHARED_CONST i32 kRiskShift = 70;
 
 SHARED_FN u32 period_of(i64 label) { return u32(label) >> 1; }
 
-SHARED_FN Real relative_risk(ObjectiveRules rules, i64 score) {
+SHARED_FN Real log_risk(i64 score) {
   const i64 limit = i64(30) << 32;
-  return real_exp(real_of_steps(rules, min(max(score, -limit), limit)));
+  return real_from(min(max(score, -limit), limit), -32);
 }
 
-SHARED_FN RealPair cox_gradient(ObjectiveRules rules, i64 score, i64 label, Real hazard) {
-  Real expected = real_multiply(relative_risk(rules, score), hazard);
-  return real_pair((u32(label) & 1u) != 0u ? real_add(expected, -kRealOne) : expected, expected);
+SHARED_FN Real relative_risk(i64 score) { return real_exp(log_risk(score)); }
+
+SHARED_FN RealPair cox_gradient(i64 score, i64 label, Real hazard) {
+  Real expected = real_multiply(relative_risk(score), hazard);
+  return real_pair(real_add(expected, was_seen(label) ? -kRealOne : i64(0)), expected);
 }
 
 SHARED_END

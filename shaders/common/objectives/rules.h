@@ -43,6 +43,9 @@ SHARED_FN GradientPair stored_pair(ObjectiveRules /*rules*/, GradientPair pair) 
 
 SHARED_FN Real real_of_steps(ObjectiveRules rules, i64 steps) { return real_from(steps, rules.score_exponent); }
 
+// Survival's labels end in this bit.
+SHARED_FN bool was_seen(i64 label) { return (u32(u64(label)) & 1u) != 0u; }
+
 // How often odds halve over a distance in scores, in Q22. Logits beyond 256 count as 256.
 SHARED_FN u32 halvings(ObjectiveRules rules, u64 steps) {
   return high_product(u32(steps >> 40) != 0u ? 0xffffffffU : u32(steps >> 8), rules.halving_rate);

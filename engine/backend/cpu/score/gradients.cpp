@@ -109,7 +109,7 @@ void cox_gradients(const GradientPass& pass, RowRange rows, const Real* hazards)
   vectorized([=, rules = pass.setup.rules, scores = pass.scores.data(), labels = pass.train().labels.data(),
               out = pass.gradients.data()] {
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
-      out[row] = stored_pair(rules, cox_gradient(rules, scores[row], labels[row], hazards[period_of(labels[row])]));
+      out[row] = stored_pair(rules, cox_gradient(scores[row], labels[row], hazards[period_of(labels[row])]));
     }
   });
 }
@@ -117,7 +117,7 @@ void cox_gradients(const GradientPass& pass, RowRange rows, const Real* hazards)
 void sum_risks(const GradientPass& pass, RowRange rows, u64* risks) {
   const std::vector<u32>& weights = pass.setup.weights;
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
-    Real risk = relative_risk(pass.setup.rules, pass.scores[row]);
+    Real risk = relative_risk(pass.scores[row]);
     if (!weights.empty()) risk = real_multiply(risk, real_from_stored(weights[row]));
     u64* own = risks + std::size_t{period_of(pass.train().labels[row])} * kLimbCount;
     for (u32 limb = 0; limb < kLimbCount; ++limb) own[limb] += limb_of(risk, kRiskShift, limb);

@@ -1,5 +1,5 @@
 // The steps from scores to gradients, each over a range of training rows small enough to stay in the cache.
-// Twins: shaders/score/{gradients,softmax,pairs,lists,risks,goss}.comp
+// Twins: shaders/score/{gradients,softmax,pairs,lists,risks,cox_gradients,goss}.comp
 #pragma once
 
 #include <span>

@@ -1,11 +1,13 @@
 #include "engine/backend/cpu/score/metrics.h"
 
 #include <array>
+#include <numeric>
 #include <utility>
 
 #include "engine/backend/cpu/score/order.h"
 #include "engine/backend/cpu/score/vectorized.h"
 #include "engine/objective/over_rows.h"
+#include "shaders/common/survival_losses.h"
 
 namespace trainer::cpu {
 namespace {
@@ -79,6 +81,8 @@ void SetJudge::find_losses(const MetricSetup& metric, std::span<const i64> score
     fill([rules, scores, labels = set_.labels.data()](std::size_t row) {
       return squared_error(rules, scores[row], labels[row]);
     });
+  } else if (metric.code == kMetricAft) {
+    fill([&](std::size_t row) { return aft_loss(rules, scores[row], set_.labels[row]); });
   } else if (metric.code >= kMetricMultiLogloss) {
     fill([&](std::size_t row) { return class_loss(metric, scores, row); });
   } else {
@@ -101,6 +105,46 @@ Total SetJudge::sum_losses(const MetricSetup& metric, std::span<const i64> score
     });
   };
   return reduce_ranges<Total>(set_.data.row_count, std::plus<>(), sum_piece, kLossesPerPiece);
+}
+
+Total SetJudge::sum_cox(std::span<const i64> scores) const {
+  const RiskOrder& order = setup_.risks;
+  const auto add_limbs = [](Real risk, Total& sum) {
+    for (u32 limb = 0; limb < kLimbCount; ++limb) sum.limbs[limb] += limb_of(risk, kRiskShift, limb);
+  };
+  std::vector<Real> risks(order.rows.size());
+  std::vector<Total> later(risks.size() / kLossesPerPiece + 2);  // [piece]: the risks of those before it
+  const auto of_rows = [&](std::size_t begin, std::size_t end) {
+    return vectorized([&] {
+      Total total;
+      Total at_risk;
+      for (std::size_t place = begin; place < end; ++place) {
+        const u32 row = order.rows[place];
+        risks[place] = relative_risk(scores[row]);
+        if (!setup_.weights.empty()) risks[place] = real_multiply(risks[place], real_from_stored(setup_.weights[row]));
+        add_limbs(risks[place], at_risk);
+        total.add(own_event_term(scores[row], order.event_weights[row]), kTypicalTermBit);
+      }
+      later[begin / kLossesPerPiece + 1] = at_risk;
+      return total;
+    });
+  };
+  const auto of_places = [&](std::size_t begin, std::size_t end) {
+    return vectorized([&] {
+      Total total;
+      Total at_risk = later[begin / kLossesPerPiece];
+      const auto& [limb0, limb1, limb2, limb3] = at_risk.limbs;
+      for (std::size_t place = begin; place < end; ++place) {
+        add_limbs(risks[place], at_risk);
+        if (order.tied_events[place] != 0)
+          total.add(at_risk_term(order.tied_events[place], limb0, limb1, limb2, limb3), kTypicalTermBit);
+      }
+      return total;
+    });
+  };
+  const auto own = reduce_ranges<Total>(risks.size(), std::plus<>(), of_rows, kLossesPerPiece);
+  std::partial_sum(later.begin(), later.end(), later.begin());
+  return own + reduce_ranges<Total>(risks.size(), std::plus<>(), of_places, kLossesPerPiece);
 }
 
 Total SetJudge::sum_curve(const MetricSetup& metric) const {
@@ -139,7 +183,9 @@ std::vector<double> SetJudge::evaluate(std::span<const i64> scores) {
   bool ordered = false;
   for (const MetricSetup& metric : setup_.metrics) {
     Total total;
-    if (!metric.is_ordered()) {
+    if (metric.code == kMetricCox) {
+      total = sum_cox(scores);
+    } else if (!metric.is_ordered()) {
       total = sum_losses(metric, scores);
     } else if (!metric.is_by_query()) {
       if (!std::exchange(ordered, true)) {

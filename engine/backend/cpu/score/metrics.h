@@ -1,5 +1,5 @@
 // One set's metrics, as integer sums.
-// Twins: shaders/score/{losses,ties}.comp
+// Twins: shaders/score/{losses,ties,cox_loss}.comp
 #pragma once
 
 #include <span>
@@ -10,7 +10,7 @@
 
 namespace trainer::cpu {
 
-// Keeps a reference to the plan.
+// Keeps a reference to the plan, which has one label.
 class SetJudge {
  public:
   SetJudge(const ScoringPlan& plan, u32 set);
@@ -23,6 +23,7 @@ class SetJudge {
                    std::span<Real> losses) const;
   [[nodiscard]] Total sum_losses(const MetricSetup& metric, std::span<const i64> scores) const;
   [[nodiscard]] Real class_loss(const MetricSetup& metric, std::span<const i64> scores, std::size_t row) const;
+  [[nodiscard]] Total sum_cox(std::span<const i64> scores) const;
   [[nodiscard]] Total sum_curve(const MetricSetup& metric) const;
   // By metric; zero for those not taken within queries.
   [[nodiscard]] std::vector<Total> sum_queries(std::span<const i64> scores) const;

@@ -133,12 +133,17 @@ void BlockGradients::add_gradients(Steps& steps, bool adds, bool finds_largest) 
   }
 }
 
-void BlockGradients::add_risk_stage(Steps& steps, u32 stage, const compute::Buffer& by_period,
-                                    bool finds_largest) const {
+void BlockGradients::add_risks(Steps& steps, const compute::Buffer& risks) const {
+  GradientParams own = params(steps, false);
+  own.more = steps.writes(risks);
+  steps.dispatch(kStage, {"score/risks", {}, block_.device.info().int64_atomics ? "INT64_ATOMICS" : ""}, own,
+                 {groups_for(block_.row_count, kRiskRows)});
+}
+
+void BlockGradients::add_cox_gradients(Steps& steps, const compute::Buffer& hazards, bool finds_largest) const {
   GradientParams own = params(steps, finds_largest);
-  own.stage = stage;
-  own.more = steps.writes(by_period);
-  steps.dispatch(kStage, {"score/risks", {bags_}}, own, {groups_for(block_.row_count)});
+  own.more = steps.reads(hazards);
+  steps.dispatch(kStage, {"score/cox_gradients", {bags_}}, own, {groups_for(block_.row_count)});
 }
 
 void BlockGradients::add_projection(Steps& steps, const compute::Buffer& factors,

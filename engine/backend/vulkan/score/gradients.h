@@ -28,8 +28,9 @@ class BlockGradients {
   // `finds_largest`: false if GOSS follows.
   void add_gradients(Steps& steps, bool adds, bool finds_largest) const;
 
-  // One of cox's two passes, with the array that it adds to or reads.
-  void add_risk_stage(Steps& steps, u32 stage, const compute::Buffer& by_period, bool finds_largest) const;
+  // Cox's two passes, with their arrays by period.
+  void add_risks(Steps& steps, const compute::Buffer& risks) const;
+  void add_cox_gradients(Steps& steps, const compute::Buffer& hazards, bool finds_largest) const;
 
   void add_projection(Steps& steps, const compute::Buffer& factors, const compute::Buffer& displaced) const;
 

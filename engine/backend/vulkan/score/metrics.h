@@ -19,8 +19,8 @@ class SetJudge {
   [[nodiscard]] std::vector<double> values() const;
 
  private:
-  std::vector<MetricSetup> metrics_;
-  compute::Tensor<Total> totals_;  // on the host
+  std::vector<std::vector<MetricSetup>> metrics_;  // by label
+  compute::Tensor<Total> totals_;                  // [label][metric], on the host
   Sequence sequence_;
 };
 

@@ -34,6 +34,11 @@ void fill_scores(const compute::Tensor<i64>& scores, i64 score) {
   }
 }
 
+compute::Buffer upload_labels(const ScoredBlock& block, const SetSetup& set) {
+  return set.labels.empty() ? compute::Buffer(block.upload_rows(set.byte_labels, "labels"))
+                            : block.upload_rows(set.labels, "labels");
+}
+
 }  // namespace
 
 ScoredBlock::ScoredBlock(const compute::Device& on, const ScoringPlan& plan, const SetSetup& set, const Dataset& own,
@@ -45,8 +50,7 @@ ScoredBlock::ScoredBlock(const compute::Device& on, const ScoringPlan& plan, con
             .count = row_count,
             .whole_count = set.data.row_count},
       scores(upload_rows(set.start_scores, "scores")),
-      labels(set.labels.empty() ? compute::Buffer(upload_rows(set.byte_labels, "labels"))
-                                : upload_rows(set.labels, "labels")),
+      labels(upload_labels(*this, set)),
       byte_labels(set.labels.empty() ? 1 : 0) {
   if (scores.empty()) {
     scores = {device, share, plan.output_count, "scores"};
@@ -59,6 +63,13 @@ ScoredBlock::ScoredBlock(const compute::Device& on, const ScoringPlan& plan, con
     starts.copy_from(scores);
   }
   if (!own.group_starts.empty()) queries = queries_of(device, own.group_starts, block);
+}
+
+ScoredBlock ScoredBlock::of_label(std::size_t label, const SetSetup& set) const {
+  ScoredBlock own = *this;
+  own.scores = {scores.plane(label), share};
+  if (label > 0) own.labels = upload_labels(*this, set);
+  return own;
 }
 
 }  // namespace trainer::vulkan

@@ -32,6 +32,9 @@ struct ScoredBlock {
     return shard;
   }
 
+  // With several labels: the same rows with only this one's scores. `set` is in its own plan.
+  [[nodiscard]] ScoredBlock of_label(std::size_t label, const SetSetup& set) const;
+
   // The scores that gradients and residuals are taken at.
   [[nodiscard]] const compute::Tensor<i64>& fitted_scores() const { return starts.empty() ? scores : starts; }
 

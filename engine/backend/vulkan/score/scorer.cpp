@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/backend/vulkan/score/gradients.h"
+#include "engine/backend/vulkan/score/linear.h"
 #include "engine/backend/vulkan/score/metrics.h"
 #include "engine/backend/vulkan/score/percentiles.h"
 #include "engine/backend/vulkan/score/shared_trees.h"
@@ -40,6 +41,7 @@ class VulkanScorer final : public Scorer {
     }
     for (const ScoredBlock& block : sets_.front()) gradients_.emplace_back(plan_, round_, block);
     if (plan_.shares_trees) shared_trees_.emplace(plan_, sets_.front());
+    if (plan_.linear != nullptr) linear_.emplace(plan_, sets_);
     prepare_sequences();
   }
 
@@ -64,15 +66,18 @@ class VulkanScorer final : public Scorer {
   OutputSums sum_outputs() override { return shared_trees_.value().sum_outputs(lane_); }
 
   void add_leaf_values(const LeafValues& values) override {
-    settle();
-    lane_.wait();
+    begin_addition();
     for (std::size_t output = 0; output < values.size(); ++output) {
       if (values[output].size() > setup_.max_leaves) throw std::logic_error("a tree has more leaves than were planned");
       std::ranges::copy(values[output], &staged_inputs_.host()[kInputWords + output * setup_.max_leaves]);
     }
-    ++addition_count_;
-    evaluation_begun_ = false;
-    pending_ = true;
+  }
+
+  LinearSums sum_linear_terms(std::span<const u32> terms) override { return linear_.value().sum_terms(lane_, terms); }
+
+  void add_linear_values(std::span<const i64> values) override {
+    begin_addition();
+    linear_.value().stage_values(values);
   }
 
   void settle() override {
@@ -101,22 +106,24 @@ class VulkanScorer final : public Scorer {
     return scores;
   }
 
-  void write_scores(u32 set, std::span<const i64> scores) override {
-    settle();
-    lane_.wait();
-    evaluation_begun_ = false;
-    for (ScoredBlock& block : sets_[set]) block.scores.sync_to_device(scores);
-  }
-
   std::vector<GradientPair> read_gradients() override {
     std::vector<GradientPair> all(setup_.sets.front().data.row_count * plan_.output_count);
     for (const ScoredBlock& block : sets_.front())
       compute::Mirrored(block.rows.gradients, block.share).sync_to_host(all);
-    for (const GradientPair& largest : round_.largest.read()) all.push_back(largest);
+    for (const GradientPair& largest : round_.largest.prefix(plan_.trees_per_round()).read()) all.push_back(largest);
     return all;
   }
 
  private:
+  // Afterwards the staged values may change.
+  void begin_addition() {
+    settle();
+    lane_.wait();
+    ++addition_count_;
+    evaluation_begun_ = false;
+    pending_ = true;
+  }
+
   // Makes now what every round will need, so that too little memory shows before training starts.
   void prepare_sequences() {
     sequence(true, Gradients::kOfAll);
@@ -144,14 +151,16 @@ class VulkanScorer final : public Scorer {
     if (const auto found = sequences_.find({adds, wanted}); found != sequences_.end()) return found->second;
     Steps steps(device_);
     steps.copy("add leaves", staged_inputs_, inputs_);
+    if (adds && linear_) linear_->add_values(steps);
+    const bool adds_constants = adds && !linear_;
     if (wanted != Gradients::kNone) {
       steps.clear("gradients", round_.largest);
-      add_gradients(steps, adds, wanted == Gradients::kOfAll);
+      add_gradients(steps, adds_constants, wanted == Gradients::kOfAll);
       if (shared_trees_)
         shared_trees_->add_projection(steps, gradients_, round_.largest,
                                       inputs_.slice(inputs_.size() - plan_.output_count, plan_.output_count));
     }
-    for (std::size_t set = wanted == Gradients::kNone ? 0 : 1; adds && set < sets_.size(); ++set) {
+    for (std::size_t set = wanted == Gradients::kNone ? 0 : 1; adds_constants && set < sets_.size(); ++set) {
       for (const ScoredBlock& block : sets_[set]) add_leaves(steps, plan_, round_, block);
     }
     if (wanted == Gradients::kOfGossSample) add_goss(steps, importances_.value());
@@ -171,14 +180,14 @@ class VulkanScorer final : public Scorer {
     steps.clear("gradients", risks);
     for (std::size_t block = 0; block < gradients_.size(); ++block) {
       if (adds) add_leaves(steps, plan_, round_, sets_.front()[block]);
-      gradients_[block].add_risk_stage(steps, 0, risks, false);
+      gradients_[block].add_risks(steps, risks);
     }
     steps.copy("gradients", risks, host_risks);
     steps.on_host([this, host_risks, host_hazards] {
       find_hazards(setup_, *plan_.team, host_risks.host(), host_hazards.host());
     });
     steps.copy("gradients", host_hazards, hazards);
-    for (const BlockGradients& block : gradients_) block.add_risk_stage(steps, 1, hazards, finds_largest);
+    for (const BlockGradients& block : gradients_) block.add_cox_gradients(steps, hazards, finds_largest);
   }
 
   void add_goss(Steps& steps, const Percentiles& importances) const {
@@ -209,6 +218,7 @@ class VulkanScorer final : public Scorer {
   std::vector<ScoredSet> sets_;
   std::vector<BlockGradients> gradients_;
   std::optional<SharedTrees> shared_trees_;
+  std::optional<LinearLeaves> linear_;
   std::optional<Percentiles> importances_;
   std::map<std::pair<bool, Gradients>, Sequence> sequences_;
   std::optional<Sequence> refit_sequence_;

@@ -47,6 +47,12 @@ void Steps::copy(const char* name, const compute::Buffer& source, const compute:
   steps_.emplace_back([=](Sequence& sequence) { sequence.graphs_.back().copy(name, source, target); });
 }
 
+void Steps::product(const char* name, const compute::MatrixProduct& matrices) {
+  steps_.emplace_back([=, device = device_](Sequence& sequence) {
+    compute::add_product(device, sequence.graphs_.back(), name, matrices);
+  });
+}
+
 void Steps::on_host(std::function<void()> work) {
   steps_.emplace_back([work = std::move(work), device = device_](Sequence& sequence) {
     sequence.host_work_.push_back(work);

@@ -7,6 +7,7 @@
 
 #include "engine/backend/vulkan/lane.h"
 #include "engine/compute/graph.h"
+#include "engine/compute/product.h"
 #include "shaders/score/params.h"
 
 namespace trainer::vulkan {
@@ -49,6 +50,7 @@ class Steps {
   }
   void clear(const char* name, const compute::Buffer& target);
   void copy(const char* name, const compute::Buffer& source, const compute::Buffer& target);
+  void product(const char* name, const compute::MatrixProduct& matrices);
   void on_host(std::function<void()> work);
 
   [[nodiscard]] Sequence sequence() const;
