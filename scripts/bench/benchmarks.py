@@ -7,10 +7,11 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import learners
 import one_hot
 import real_tables
 from cache import Workload, prepare
@@ -22,6 +23,7 @@ from process import CommandError, Record, run, watch_device_memory
 FILE_SETUP, FILE_ROUNDS = "depth8", 500
 SMALL_ROUNDS = 200
 FOLDS = 8
+COMPARED_ROUNDS = 5
 CHOICE_JOBS = [("train", 100), ("train", 600), (f"cv --folds {FOLDS}", 100)]
 # The most rows to score and to explain.
 PREDICTED_ROWS = {"gpu": (20_000_000, 200_000), "cpu": (200_000, 512)}
@@ -285,6 +287,46 @@ def ranks(bench: Bench) -> Iterator[Record]:
             yield {"tool": "lightgbm", "setup": setup, "ranks": count} | json.loads(outcome.output.splitlines()[-1])
 
 
+def our_learner(bench: Bench, case: learners.Case, rounds: int, **train: object) -> Record:
+    trained = bench.train(case.data(), case.parameters(rounds) | train)
+    losses = trained.metrics["history"]["valid"][case.train["metric"]]
+    record = {"workload": case.name, "setup": case.folder.name, "tool": "trainer", "ms_per_round": trained.ms_per_round}
+    return record | {"losses": losses, "model_sha256": trained.metrics["model_sha256"]}
+
+
+def our_learner_rounds(bench: Bench, case: learners.Case) -> Iterator[Record]:
+    if bench.options.device == "gpu":
+        on_cpu = replace(bench, trainer=replace(bench.trainer, backend="cpu"))
+        if len({our_learner(each, case, COMPARED_ROUNDS)["model_sha256"] for each in (bench, on_cpu)}) > 1:
+            raise CommandError(f"{case.name}: the GPU's model is not the CPU's")
+    yield our_learner(bench, case, bench.options.rounds) | {"compared": bench.options.device == "gpu"}
+
+
+def learner_peers(bench: Bench, task: str, cases: list[learners.Case]) -> Iterator[Record]:
+    chosen = [asdict(case) for case in cases if case.peer in bench.options.tools]
+    yield from noting_failure(peer_records("a peer", bench.peer_command("learners.py", task=task, cases=chosen)))
+
+
+def learner_speed(bench: Bench) -> Iterator[Record]:
+    """Time per round of linear leaves, several labels, shared trees and survival; on a GPU, also the CPU's bytes."""
+    cases = learners.speed_cases(bench.options.cache, bench.options.scale)
+    cases = [case for case in cases if re.search(bench.options.learners, case.name)]
+    for case in cases if "trainer" in bench.options.tools else ():
+        yield from noting_failure(our_learner_rounds(bench, case))
+    yield from learner_peers(bench, "speed", [case for case in cases if case.train["objective"] != "multiclass"])
+
+
+def learner_quality(bench: Bench) -> Iterator[Record]:
+    """The same learners' best validation loss on real tables, beside their peers'."""
+    cases = list(learners.quality_cases(bench.options.table_folder, bench.options.cache / "learner-tables"))
+    cases = [case for case in cases if re.search(bench.options.learners, case.name)]
+    for case in cases if "trainer" in bench.options.tools else ():
+        record = our_learner(bench, case, learners.MOST_ROUNDS, early_stopping_round=learners.PATIENCE)
+        losses = record.pop("losses")
+        yield record | {"loss": min(losses), "rounds": losses.index(min(losses)) + 1}
+    yield from learner_peers(bench, "quality", cases)
+
+
 def noting_failure(records: Iterator[Record]) -> Iterator[Record]:
     """One tool's failure must not cost the results of the others."""
     try:
@@ -296,6 +338,8 @@ def noting_failure(records: Iterator[Record]) -> Iterator[Record]:
 BENCHMARKS: dict[str, Callable[[Bench], Iterator[Record]]] = {
     "real": real,
     "choice": choice,
+    "learners": learner_speed,
+    "learner-quality": learner_quality,
     "rounds": rounds,
     "validation": validation,
     "file": file,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, mean
 
 from process import Record
 
@@ -83,6 +83,45 @@ def real(records: list[Record]) -> str:
         )
     header = ["table", "trees", "trainer", "its folds", *RIVALS, "speed-up", "of the folds", "quality"]
     return "Milliseconds per round; a peer's threads, or its GPU, are in brackets:\n\n" + markdown(header, rows)
+
+
+def learners(records: list[Record]) -> str:
+    """Losses are after as many rounds as the peer ran. Shared trees of classes stand beside our own tree each."""
+    rows, earlier = [], None
+    for (name, _), cell in by_cell(records).items():
+        ours = cell.get("trainer")
+        rival = next((cell[tool] for tool in RIVALS if tool in cell), None)
+        if ours is None:
+            continue
+        row = [name, f"{ours['ms_per_round']:.2f}", "same" if ours["compared"] else ""]
+        if rival is None and earlier and name.replace("shared trees", "a tree each") == earlier["workload"] != name:
+            rival = earlier | {"tool": "a tree each", "rounds": len(earlier["losses"]), "loss": earlier["losses"][-1]}
+        if rival:
+            times = peer_time(rival) if "threads" in rival else f"{rival['ms_per_round']:.2f}"
+            row += [rival["tool"], times, f"{rival['ms_per_round'] / ours['ms_per_round']:.1f}×", str(rival["rounds"])]
+            row += [f"{ours['losses'][: rival['rounds']][-1]:.4f}", f"{rival['loss']:.4f}"]
+        rows.append(row)
+        earlier = ours
+    header = ["learner", "trainer", "the CPU's bytes", "against", "its time", "speed-up", "rounds", "loss", "its loss"]
+    return "Milliseconds per round; a peer's threads, or its GPU, are in brackets:\n\n" + markdown(header, rows)
+
+
+def learner_quality(records: list[Record]) -> str:
+    folds: dict[str, dict[str, list[Record]]] = {}
+    for (name, _), cell in by_cell(records).items():
+        for tool, record in cell.items():
+            folds.setdefault(name, {}).setdefault("trainer" if tool == "trainer" else "peer", []).append(record)
+    rows = []
+    for name, sides in folds.items():
+        losses = {side: mean(run["loss"] for run in runs) for side, runs in sides.items()}
+        cells = [
+            f"{losses[side]:.5g} ({mean(run['rounds'] for run in sides[side]):.0f})" if side in sides else ""
+            for side in ("trainer", "peer")
+        ]
+        rows.append([name, *cells, f"{1 - losses['trainer'] / losses['peer']:+.1%}" if len(sides) == 2 else ""])
+    return "The best validation loss, with its round in brackets:\n\n" + markdown(
+        ["", "trainer", "peer", "better by"], rows
+    )
 
 
 def choice(records: list[Record]) -> str:
@@ -198,6 +237,8 @@ def ranks(records: list[Record]) -> str:
 TABLES: dict[str, Callable[[list[Record]], str]] = {
     "real": real,
     "choice": choice,
+    "learners": learners,
+    "learner-quality": learner_quality,
     "rounds": rounds,
     "validation": validation,
     "file": file,
