@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/backend/cpu/grow/tile_sums.h"
 #include "engine/base/parallel.h"
 
 namespace trainer::cpu {
@@ -29,7 +30,7 @@ void mark_dense(const Code* codes, const u8* goes_left, std::span<const u32> row
 Columns::Columns(const Dataset& set)
     : layout_(set.layout),
       stride_((divide_up(set.row_count, kCacheLineBytes) | 1) * kCacheLineBytes),
-      bytes_(stride_ * layout_->columns.size()),
+      bytes_(stride_ * layout_->columns.size() + kCacheLineBytes),
       long_codes_(layout_->features.size()) {
   copy_dense(set);
   if (layout_->has_sparse()) copy_sparse(set);
@@ -106,7 +107,7 @@ SplitTest Columns::make_test(u32 feature, u32 choice, std::span<const u32> left_
   };
   const Column column =
       place.column_count == 1 ? layout_->columns[place.first_column] : Column{place.first_cell, place.bin_count - 1};
-  SplitTest test{feature, std::vector<u8>(column.cell_count + 1, goes_left(place.default_bin))};
+  SplitTest test{feature, std::vector<u8>(max<std::size_t>(kCodes, column.cell_count + 1), goes_left(place.default_bin))};
   if (place.bin_count == 1) return test;
   const std::span<u8> cells(&test.goes_left[1 + place.first_cell - column.first_cell], place.bin_count - 1);
   u32 first_uneven = 0;

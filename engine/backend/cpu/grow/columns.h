@@ -14,7 +14,7 @@ namespace trainer::cpu {
 // they are 1 + the cell's place among the feature's, and 0 for the default bin.
 struct SplitTest {
   u32 feature = kNone;
-  std::vector<u8> goes_left;  // by code
+  std::vector<u8> goes_left;  // by code, for at least kCodes
 };
 
 class Columns {
@@ -26,11 +26,17 @@ class Columns {
   // Sets each row's flag to 1 for left or 0 for right. `rows` must ascend.
   void mark(const SplitTest& test, std::span<const u32> rows, u8* flags) const;
 
+  // The codes [row] of a feature in one column, and null for any other. A cache line past the last may be read.
+  [[nodiscard]] const u8* byte_codes(u32 feature) const {
+    const FeatureLayout& place = layout_->features[feature];
+    return place.column_count == 1 ? &bytes_[place.first_column * stride_] : nullptr;
+  }
+
   // Calls use(codes [row]) for a feature that is not sparse.
   template <typename Use>
   void with_codes(u32 feature, const Use& use) const {
-    const FeatureLayout& place = layout_->features[feature];
-    place.column_count == 1 ? use(&bytes_[place.first_column * stride_]) : use(long_codes_[feature].data());
+    const u8* bytes = byte_codes(feature);
+    bytes != nullptr ? use(bytes) : use(long_codes_[feature].data());
   }
 
  private:

@@ -49,7 +49,7 @@ class CpuGrower final : public Grower {
         plan_(plan),
         waves_(*rows.sets.front().data.layout, panels_, plan_,
                wave_limits(panels_, plan, rows.sets.front().data.row_count, tuning), tuning),
-        splits_(plan.tree_count),
+        by_tree_(plan.tree_count),
         round_rows_(rows, bins.columns, clock, plan.tree_count, tuning),
         runner_(rows.sets.front().data, columns_, panels_, clock, tuning) {}
 
@@ -68,7 +68,7 @@ class CpuGrower final : public Grower {
     waves_.plant(rules, totals);
     run_jobs();
     while (choose_splits()) {
-      round_rows_.split(splits_);
+      round_rows_.split(by_tree_);
       run_jobs();
     }
     return harvest();
@@ -90,14 +90,16 @@ class CpuGrower final : public Grower {
 
   bool choose_splits() {
     const bool goes_on = waves_.choose([&](u32 tree, std::span<const u32> numbers) {
-      splits_[tree].clear();
+      by_tree_[tree].splits.clear();
+      by_tree_[tree].summed.clear();
       for (const u32 number : numbers) {
         const Node& node = waves_.frontier(tree).nodes()[number];
         const Split& split = node.best.split;
-        splits_[tree].push_back({number, node.left_child, node.row_count(),
+        by_tree_[tree].splits.push_back({number, node.left_child, node.row_count(),
                                  columns_.make_test(split.feature, split.choice, node.best.left_bins)});
       }
     });
+    for (const WaveJob& job : waves_.jobs()) by_tree_[job.tree].summed.push_back(job.number);
     clock_.lap("choose nodes");
     return goes_on;
   }
@@ -125,7 +127,7 @@ class CpuGrower final : public Grower {
   StageClock& clock_;
   GrowthPlan plan_;
   Waves waves_;
-  std::vector<std::vector<NodeSplit>> splits_;  // by tree
+  std::vector<TreeWave> by_tree_;
   std::vector<Job> jobs_;
   RoundRows round_rows_;
   JobRunner runner_;

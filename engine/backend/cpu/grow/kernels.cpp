@@ -85,21 +85,22 @@ void sum_leaves(std::span<const GradientPair> pairs, Shifts wide, const u16* lea
   }
 }
 
-#if HWY_TARGET <= HWY_AVX3
-HWY_INLINE Words compress(Words words, u32 lane_bits) {
-  const auto bits = static_cast<u16>(lane_bits);
-  return hn::Compress(words, hn::LoadMaskBits(kWord, reinterpret_cast<const u8*>(&bits)));
-}
-#else
-// Highway 1.0's Compress has such a table too, but GCC copies that one to the stack on every call.
+// The places of each byte's set bits. Highway 1.0's Compress has such a table too, but GCC copies that one to the stack
+// on every call.
 constexpr auto kChosenLanes = [] {
-  std::array<std::array<u8, kWidth>, 1 << kWidth> table{};
+  std::array<std::array<u8, 8>, 256> table{};
   for (std::size_t bits = 0; bits < table.size(); ++bits) {
     for (std::size_t rest = bits, at = 0; rest != 0; rest &= rest - 1) table[bits][at++] = std::countr_zero(rest);
   }
   return table;
 }();
 
+#if HWY_TARGET <= HWY_AVX3
+HWY_INLINE Words compress(Words words, u32 lane_bits) {
+  const auto bits = static_cast<u16>(lane_bits);
+  return hn::Compress(words, hn::LoadMaskBits(kWord, reinterpret_cast<const u8*>(&bits)));
+}
+#else
 HWY_INLINE Words compress(Words words, u32 lane_bits) {
   const Words lanes = hn::PromoteTo(kWord, hn::LoadU(hn::Rebind<u8, WordTag>(), kChosenLanes[lane_bits].data()));
   return hn::TableLookupLanes(words, hn::IndicesFromVec(kWord, lanes));
@@ -133,14 +134,101 @@ std::size_t partition(std::span<u32> values, const u8* flags, u32* HWY_RESTRICT 
   return left_count;
 }
 
+// ---- Rows as bits
+
+constexpr hn::CappedTag<u8, kWordRows> kBytes;
+using Bytes = hn::Vec<decltype(kBytes)>;
+
+// Bit i is whether bytes[i] passes the test, for kWordRows bytes.
+template <typename Test>
+HWY_INLINE u64 test_bytes(const u8* bytes, const Test& test) {
+  u64 word = 0;
+  for (std::size_t at = 0; at < kWordRows; at += hn::MaxLanes(kBytes)) {
+    u64 bits = 0;
+    hn::StoreMaskBits(kBytes, test(hn::LoadU(kBytes, bytes + at)), reinterpret_cast<u8*>(&bits));
+    word |= bits << at;
+  }
+  return word;
+}
+
+HWY_INLINE u64 nonzero_bytes(const u8* bytes) {
+  return ~test_bytes(bytes, [](Bytes some) HWY_ATTR { return some == hn::Zero(kBytes); });
+}
+
+u32 take_bits(std::span<u64> words, const u8* codes, const u8* is_taken, u64* HWY_RESTRICT taken) {
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+  const auto taken_of = [&](u64 word, const u8* word_codes) {
+    u64 bits = 0;
+    for (; word != 0; word &= word - 1) bits |= word & -word & -u64{is_taken[word_codes[std::countr_zero(word)]]};
+    return bits;
+  };
+#else
+  // A code's high five bits choose a byte of the 32 in `set`, and its low three a bit of that.
+  HWY_ALIGN std::array<u64, kCodes / kWordRows> set;
+  for (std::size_t word = 0; word < set.size(); ++word) set[word] = nonzero_bytes(is_taken + word * kWordRows);
+  const Bytes low_set = hn::LoadDup128(kBytes, reinterpret_cast<const u8*>(set.data()));
+  const Bytes high_set = hn::LoadDup128(kBytes, reinterpret_cast<const u8*>(&set[2]));
+  const Bytes powers = hn::BitCast(kBytes, hn::Set(hn::Repartition<u64, decltype(kBytes)>(), 0x8040201008040201));
+  const auto is_in_set = [&](Bytes code) HWY_ATTR {
+    constexpr hn::RebindToSigned<decltype(kBytes)> kSigned;
+    const Bytes place = hn::ShiftRight<3>(code) & hn::Set(kBytes, 15);
+    const Bytes byte = hn::IfThenElse(hn::RebindMask(kBytes, hn::BitCast(kSigned, code) < hn::Zero(kSigned)),
+                                      hn::TableLookupBytes(high_set, place), hn::TableLookupBytes(low_set, place));
+    return hn::TestBit(byte, hn::TableLookupBytes(powers, code & hn::Set(kBytes, 7)));
+  };
+  const auto taken_of = [&](u64 word, const u8* word_codes) HWY_ATTR {
+    return word & test_bytes(word_codes, is_in_set);
+  };
+#endif
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const u64 bits = taken_of(words[at], codes + at * kWordRows);
+    taken[at] = bits;
+    words[at] ^= bits;
+    count += hwy::PopCount(bits);
+  }
+  return static_cast<u32>(count);
+}
+
+// Skips the empty bytes, and writes eight places for each other one.
+void list_bits(std::span<const u64> words, u32 first_row, u32* HWY_RESTRICT rows) {
+  constexpr hn::CappedTag<u32, 8> kPlaces;
+  const auto* bytes = reinterpret_cast<const u8*>(words.data());
+  for (u32 line = 0; line < words.size_bytes(); line += kWordRows) {
+    for (u64 left = nonzero_bytes(bytes + line); left != 0; left &= left - 1) {
+      const u32 at = line + std::countr_zero(left);
+      const u8 byte = bytes[at];
+      for (std::size_t place = 0; place < 8; place += hn::MaxLanes(kPlaces)) {
+        const auto places = hn::LoadU(hn::Rebind<u8, decltype(kPlaces)>(), &kChosenLanes[byte][place]);
+        hn::StoreU(hn::PromoteTo(kPlaces, places) + hn::Set(kPlaces, first_row + 8 * at), kPlaces, rows + place);
+      }
+      rows += hwy::PopCount(byte);
+    }
+  }
+}
+
+void fill_bits(const u64* words, u16 value, std::span<u16> values) {
+  constexpr hn::CappedTag<u16, kWordRows> kValues;
+  constexpr std::size_t kStep = hn::MaxLanes(kValues);
+  const auto* bytes = reinterpret_cast<const u8*>(words);
+  std::size_t row = 0;
+  for (; kStep % 8 == 0 && row + kStep <= values.size(); row += kStep) {
+    const auto is_set = hn::LoadMaskBits(kValues, bytes + row / 8);
+    hn::StoreU(hn::IfThenElse(is_set, hn::Set(kValues, value), hn::LoadU(kValues, &values[row])), kValues, &values[row]);
+  }
+  for (row -= row % kWordRows; row < values.size(); row += kWordRows) {
+    for (u64 left = words[row / kWordRows]; left != 0; left &= left - 1) values[row + std::countr_zero(left)] = value;
+  }
+}
+
+// ---- Histograms
+
 void pack(std::span<const u32> narrow, u64* HWY_RESTRICT values) {
   for (std::size_t i = 0; i < narrow.size(); ++i) {
     const auto gradient = static_cast<u64>(i64{narrow_gradient(narrow[i])});
     values[i] = (gradient << kCounterGradientShift) | (1U << kCounterCountShift) | narrow_hessian(narrow[i]);
   }
 }
-
-// ---- Histograms
 
 // One code's sums for kWidth lanes, modulo 2^32.
 struct LowSums {
@@ -329,7 +417,7 @@ void screen(const TileSums& sums, std::span<const u32> code_counts, const Screen
   }
 }
 
-const Kernels kKernels{quantize, sum_leaves, partition, pack, merge, drain, screen};
+const Kernels kKernels{quantize, sum_leaves, partition, take_bits, list_bits, fill_bits, pack, merge, drain, screen};
 
 }  // namespace
 }  // namespace trainer::cpu::HWY_NAMESPACE

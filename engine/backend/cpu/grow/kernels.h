@@ -10,6 +10,8 @@
 
 namespace trainer::cpu {
 
+constexpr std::size_t kWordRows = 64;
+
 enum class Merge { kSet, kAdd, kSubtract };
 
 // The rules of a node below kHighRows rows, for lanes whose code 0 is the missing bin and whose other codes ascend
@@ -42,6 +44,10 @@ struct Kernels {
   // Moves the values whose flag is 1 before those whose flag is 0, keeping order, and counts them.
   // `spare` has room for as many values.
   std::size_t (*partition)(std::span<u32> values, const u8* flags, u32* spare);
+  // Those of RowBits. The first returns the count taken.
+  u32 (*take_bits)(std::span<u64> words, const u8* codes, const u8* is_taken, u64* taken);
+  void (*list_bits)(std::span<const u64> words, u32 first_row, u32* rows);
+  void (*fill_bits)(const u64* words, u16 value, std::span<u16> values);
 
   void (*pack)(std::span<const u32> narrow, u64* values);
   void (*merge)(u32* planes, bool has_high, Merge how, const TileSums& other);

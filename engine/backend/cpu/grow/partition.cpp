@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 namespace trainer::cpu {
 namespace {
@@ -43,43 +44,103 @@ void Route::place(i32 link, std::span<u32> rows, const Sorter& sorter, u16* leav
   place_all(rows, link, leaves);
 }
 
+void Route::place(i32 link, RowBits rows, const Sorter& sorter, u16* leaves) const {
+  while (rows.is_dense()) {
+    if (link < 0) return rows.fill(static_cast<u16>(~link), leaves);
+    const Branch& branch = (*branches)[link];
+    const u8* codes = columns->byte_codes(branch.feature);
+    if (codes == nullptr) break;
+    std::pair smaller{branch.left, rows.take(codes + rows.first_row(), tests[link].goes_left.data())};
+    std::pair larger{branch.right, std::move(rows)};
+    if (smaller.second.count() > larger.second.count()) std::swap(smaller, larger);
+    place(smaller.first, std::move(smaller.second), sorter, leaves);
+    std::tie(link, rows) = std::move(larger);
+  }
+  place(link, sorter.list(rows), sorter, leaves);
+}
+
 Census RowBlock::reset(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules,
                        const Sorter& sorter) {
   const u32* numbers = set.row_numbers.empty() ? nullptr : &set.row_numbers[first_row_];
   const Census census = sorter.kernels().quantize(gradients.subspan(first_row_, rows_.size()), rules, numbers,
-                                                  set.first_row + first_row_, narrow_.data());
-  std::iota(rows_.begin(), rows_.end(), first_row_);
-  ranges_.assign(1, {0, count_of(census.total)});
-  if (count_of(census.total) < rows_.size()) {
-    std::ranges::transform(narrow_, sorter.flags(), [](u32 narrow) { return narrow != 0; });
-    sorter.sort(rows_);
-    sorter.sort(narrow_);
+                                                  set.first_row + first_row_, narrow_by_row_.data());
+  RowBits bag(sorter.kernels(), first_row_, static_cast<u32>(rows_.size()));
+  parts_.resize(1);
+  if (count_of(census.total) == bag.count()) {
+    std::iota(rows_.begin(), rows_.end(), first_row_);
+    std::ranges::copy(narrow_by_row_, narrow_.begin());
+    parts_[0] = {.count = bag.count(), .bits = std::move(bag)};
+    return census;
   }
+  static constexpr std::array<u8, kCodes> kIsZero{1};
+  std::ranges::transform(narrow_by_row_, sorter.flags(), [](u32 narrow) { return narrow != 0; });
+  out_of_bag_ = bag.take(sorter.flags(), kIsZero.data());
+  hold_as_bits(0, 0, std::move(bag), sorter);
+  list(0, sorter);
   return census;
 }
 
 Cell RowBlock::refine(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules) {
   Cell total = empty_cell();
-  for (u32 at = 0; at < ranges_[0].count; ++at) {
-    narrow_[at] = fine_pair(gradients[rows_[at]], rules.narrow, draw(rules.rounding_key, set.row_number(rows_[at])));
+  for (u32 at = 0; at < parts_[0].count; ++at) {
+    const u32 row = rows_[at];
+    narrow_[at] = fine_pair(gradients[row], rules.narrow, draw(rules.rounding_key, set.row_number(row)));
+    narrow_by_row_[row - first_row_] = narrow_[at];
     total = cell_plus(total, cell_of_fine(narrow_[at]));
   }
   return total;
 }
 
 void RowBlock::split(u32 node, u32 left_child, const Columns& columns, const SplitTest& test, const Sorter& sorter) {
+  if (parts_.size() < left_child + 2) parts_.resize(left_child + 2);
+  Part& parent = parts_[node];
+  parent.left_child = left_child;
+  const u8* codes = columns.byte_codes(test.feature);
+  if (parent.bits.is_dense() && codes != nullptr) {
+    hold_as_bits(left_child, parent.first, parent.bits.take(codes + first_row_, test.goes_left.data()), sorter);
+    hold_as_bits(left_child + 1, parent.first + parts_[left_child].count, std::exchange(parent.bits, {}), sorter);
+    return;
+  }
+  list(node, sorter);
+  parent.bits = {};
   columns.mark(test, rows(node), sorter.flags());
   const u32 left_count = sorter.sort(rows(node));
-  const Range range = ranges_[node];
-  if (left_count != 0 && left_count != range.count) sorter.sort(narrow(node));
-  if (ranges_.size() < left_child + 2) ranges_.resize(left_child + 2);
-  ranges_[left_child] = {range.first, left_count};
-  ranges_[left_child + 1] = {range.first + left_count, range.count - left_count};
+  if (left_count != 0 && left_count != parent.count) sorter.sort(narrow(node));
+  parts_[left_child] = {.first = parent.first, .count = left_count};
+  parts_[left_child + 1] = {.first = parent.first + left_count, .count = parent.count - left_count};
+}
+
+void RowBlock::list(u32 node, const Sorter& sorter) {
+  Part& part = parts_[node];
+  if (std::exchange(part.is_listed, true)) return;
+  const std::span<const u32> listed = sorter.list(part.bits);
+  std::ranges::copy(listed, rows(node).begin());
+  std::ranges::transform(listed, narrow(node).begin(),
+                         [by_row = narrow_by_row_, first = first_row_](u32 row) { return by_row[row - first]; });
+}
+
+void RowBlock::hold_as_bits(u32 node, u32 first, RowBits bits, const Sorter& sorter) {
+  Part& part = parts_[node] = {.first = first, .count = bits.count(), .bits = std::move(bits), .is_listed = false};
+  if (part.bits.is_dense()) return;
+  list(node, sorter);
+  part.bits = {};
 }
 
 void RowBlock::place(std::span<const Start> starts, const Route& route, const Sorter& sorter, u16* leaves) {
-  for (const Start& start : starts) route.place(start.link, rows(start.node), sorter, leaves);
-  route.place(route.root(), rows_.subspan(ranges_[0].count), sorter, leaves);
+  for (const Start& start : starts) place_node(start.node, start.link, route, sorter, leaves);
+  route.place(route.root(), std::exchange(out_of_bag_, {}), sorter, leaves);
+}
+
+// A leaf has children here if it was expanded ahead of a need that never came.
+void RowBlock::place_node(u32 node, i32 link, const Route& route, const Sorter& sorter, u16* leaves) {
+  Part& part = parts_[node];
+  if (part.left_child != kNone) {
+    for (const u32 side : {0U, 1U}) place_node(part.left_child + side, link, route, sorter, leaves);
+  } else if (part.bits.is_dense()) {
+    route.place(link, std::exchange(part.bits, {}), sorter, leaves);
+  } else {
+    route.place(link, rows(node), sorter, leaves);
+  }
 }
 
 }  // namespace trainer::cpu

@@ -1,7 +1,6 @@
 #include "engine/backend/cpu/grow/round_rows.h"
 
 #include <mutex>
-#include <numeric>
 
 #include "engine/backend/cpu/grow/tasks.h"
 
@@ -35,8 +34,8 @@ RoundRows::RoundRows(Rows& rows, std::span<const Columns> columns, StageClock& c
       clock_(clock),
       tuning_(tuning),
       rules_(tree_count),
-      block_storage_(2 * set_.row_count * tree_count),
-      workers_([this] { return make_worker(); }) {
+      block_storage_(RowBlock::kWordsPerRow * set_.row_count * tree_count),
+      sorters_([this] { return make_sorter(); }) {
   for (u32 set = 0; set < rows.sets.size(); ++set) cut_rows(set);
 }
 
@@ -49,14 +48,13 @@ void RoundRows::cut_rows(u32 set) {
       const auto first = static_cast<u32>(row_count * run / count);
       const u32 size = static_cast<u32>(row_count * (run + 1) / count) - first;
       stretches_.push_back({set, tree, first, size});
-      if (set == 0) blocks_.emplace_back(first, size, &block_storage_[2 * (tree * row_count + first)]);
+      if (set == 0) blocks_.emplace_back(first, size, &block_storage_[RowBlock::kWordsPerRow * (tree * row_count + first)]);
     }
   }
 }
 
-RoundRows::Worker RoundRows::make_worker() const {
-  const std::size_t capacity = std::ranges::max(stretches_, {}, &Stretch::row_count).row_count;
-  return {Sorter(*tuning_.kernels, capacity), Buffer<u32>(capacity)};
+Sorter RoundRows::make_sorter() const {
+  return {*tuning_.kernels, std::ranges::max(stretches_, {}, &Stretch::row_count).row_count};
 }
 
 std::span<const GradientPair> RoundRows::gradients(std::size_t tree) const {
@@ -79,7 +77,7 @@ std::vector<Census> RoundRows::plant(std::span<const TreeRules> rules) {
   std::vector<Census> parts(blocks_.size());
   run_tasks(blocks_.size(), training_rows() * kRowPassCost, tuning_, [&](std::size_t block) {
     const u32 tree = stretches_[block].tree;
-    parts[block] = blocks_[block].reset(set_, gradients(tree), rules_[tree], workers_.own().sorter);
+    parts[block] = blocks_[block].reset(set_, gradients(tree), rules_[tree], sorters_.own());
   });
   std::vector<Census> censuses(rules_.size());
   for (std::size_t block = 0; block < parts.size(); ++block) {
@@ -106,16 +104,18 @@ std::vector<Cell> RoundRows::refine(std::span<const TreeRules> rules) {
   return totals;
 }
 
-void RoundRows::split(std::span<const std::vector<NodeSplit>> splits) {
+void RoundRows::split(std::span<const TreeWave> by_tree) {
   double moved_rows = 0;
-  for (const std::vector<NodeSplit>& of_tree : splits) {
-    for (const NodeSplit& one : of_tree) moved_rows += one.row_count;
+  for (const TreeWave& wave : by_tree) {
+    for (const NodeSplit& one : wave.splits) moved_rows += one.row_count;
   }
   run_tasks(blocks_.size(), moved_rows * kRowPassCost, tuning_, [&](std::size_t block) {
-    const Sorter& sorter = workers_.own().sorter;
-    for (const NodeSplit& one : splits[stretches_[block].tree]) {
+    const Sorter& sorter = sorters_.own();
+    const TreeWave& wave = by_tree[stretches_[block].tree];
+    for (const NodeSplit& one : wave.splits) {
       blocks_[block].split(one.node, one.left_child, columns_.front(), one.test, sorter);
     }
+    for (const u32 node : wave.summed) blocks_[block].list(node, sorter);
   });
   clock_.lap("partition", moved_rows * (1 + 4 * sizeof(u32)));
 }
@@ -130,11 +130,9 @@ std::vector<Route> RoundRows::make_routes(std::span<const BinnedTree> trees) con
 }
 
 void RoundRows::place_from_root(const Stretch& stretch, std::span<const Route> routes) {
-  const Worker& worker = workers_.own();
-  const std::span<u32> rows(worker.rows.data(), stretch.row_count);
-  std::iota(rows.begin(), rows.end(), stretch.first_row);
   const Route& route = routes[stretch.set * rules_.size() + stretch.tree];
-  route.place(route.root(), rows, worker.sorter, leaves(stretch));
+  route.place(route.root(), RowBits(*tuning_.kernels, stretch.first_row, stretch.row_count), sorters_.own(),
+              leaves(stretch));
 }
 
 void RoundRows::place(std::span<const BinnedTree> trees) {
@@ -155,7 +153,7 @@ std::vector<std::vector<LeafSums>> RoundRows::sum_leaves(std::span<const BinnedT
     if (stretch.set != 0 || starts.empty()) {
       place_from_root(stretch, routes);
     } else {
-      blocks_[index].place(starts[stretch.tree], routes[stretch.tree], workers_.own().sorter, leaves(stretch));
+      blocks_[index].place(starts[stretch.tree], routes[stretch.tree], sorters_.own(), leaves(stretch));
     }
     if (stretch.set != 0) return;
     std::vector<LeafSums> sums(totals[stretch.tree].size());

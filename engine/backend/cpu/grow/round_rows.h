@@ -19,6 +19,12 @@ struct NodeSplit {
   SplitTest test;
 };
 
+// What a wave does to one tree's rows.
+struct TreeWave {
+  std::vector<NodeSplit> splits;  // in order
+  std::vector<u32> summed;        // the nodes whose rows are then read
+};
+
 class RoundRows {
  public:
   RoundRows(Rows& rows, std::span<const Columns> columns, StageClock& clock, u32 tree_count, const CpuTuning& tuning);
@@ -27,8 +33,7 @@ class RoundRows {
   std::vector<Census> plant(std::span<const TreeRules> rules);
   // As Shard::refine.
   std::vector<Cell> refine(std::span<const TreeRules> rules);
-  // Makes splits [tree], in order.
-  void split(std::span<const std::vector<NodeSplit>> splits);
+  void split(std::span<const TreeWave> by_tree);
 
   // As Grower::place_rows.
   void place(std::span<const BinnedTree> trees);
@@ -51,13 +56,8 @@ class RoundRows {
     u32 row_count;
   };
 
-  struct Worker {
-    Sorter sorter;
-    Buffer<u32> rows;
-  };
-
   void cut_rows(u32 set);
-  [[nodiscard]] Worker make_worker() const;
+  [[nodiscard]] Sorter make_sorter() const;
   [[nodiscard]] std::size_t blocks_per_tree() const { return blocks_.size() / rules_.size(); }
   [[nodiscard]] double training_rows() const { return static_cast<double>(set_.row_count * rules_.size()); }
   [[nodiscard]] std::span<const GradientPair> gradients(std::size_t tree) const;
@@ -76,7 +76,7 @@ class RoundRows {
   double all_rows_ = 0;             // of all stretches
   Buffer<u32> block_storage_;
   std::vector<RowBlock> blocks_;  // one for each stretch of the training set
-  PerThread<Worker> workers_;
+  PerThread<Sorter> sorters_;
 };
 
 }  // namespace trainer::cpu

@@ -69,7 +69,7 @@ class CpuShard final : public Shard {
   }
 
   CellParts wave(std::span<const ShardSplit> splits, std::span<const ShardNode> nodes) override {
-    if (!splits.empty()) split(splits);
+    split(splits, nodes);
     cells_.resize(max(cells_.size(), nodes.size() * layout_.cell_count));
     const std::span<Cell> cells = std::span(cells_).first(nodes.size() * layout_.cell_count);
     sum(nodes, cells);
@@ -87,16 +87,17 @@ class CpuShard final : public Shard {
   }
 
  private:
-  void split(std::span<const ShardSplit> splits) {
+  void split(std::span<const ShardSplit> splits, std::span<const ShardNode> summed) {
     clock_.start();
     const double own_share =
         static_cast<double>(rows_.sets.front().data.row_count) / static_cast<double>(plan_.rules.row_count);
-    std::vector<std::vector<NodeSplit>> by_tree(plan_.tree_count);
+    std::vector<TreeWave> by_tree(plan_.tree_count);
     for (const ShardSplit& one : splits) {
-      by_tree[one.node.tree].push_back({one.node.number, one.left_child,
+      by_tree[one.node.tree].splits.push_back({one.node.number, one.left_child,
                                         static_cast<u32>(one.node.row_count * own_share),
                                         bins_.columns.front().make_test(one.feature, one.choice, one.left_bins)});
     }
+    for (const ShardNode& node : summed) by_tree[node.tree].summed.push_back(node.number);
     round_rows_.split(by_tree);
   }
 
