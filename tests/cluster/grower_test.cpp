@@ -49,7 +49,9 @@ Outcome grow_in_team(const GrowCase& input, const std::vector<double>& shares, c
   cluster::Threads threads(cuts.size() - 1);
   threads.run([&](std::size_t rank) {
     cpu::Rows rows = rows_of(input, cuts[rank], cuts[rank + 1]);
-    const cpu::ArrangedBins bins(rows);
+    std::vector<Dataset> sets;
+    for (const cpu::SetRows& set : rows.sets) sets.push_back(set.data);
+    const cpu::ArrangedBins bins(sets);
     cpu::StageClock clock;
     const auto grower = cluster::make_grower(threads.team(rank), *input.sets.front().layout, clock,
                                              cpu::make_shard(rows, bins, clock, input.plan), input.plan, tuning);

@@ -31,7 +31,7 @@ cpu::Rows rows_of(const GrowCase& input) {
 
 Outcome grow_on_cpu(const GrowCase& input, const cpu::CpuTuning& tuning) {
   cpu::Rows rows = rows_of(input);
-  const cpu::ArrangedBins bins(rows);
+  const cpu::ArrangedBins bins(input.sets);
   cpu::StageClock clock;
   const auto grower = cpu::make_grower(rows, bins, clock, input.plan, tuning);
   grower->grow(input.round + 1);  // leaves its traces in all reused memory
@@ -50,7 +50,7 @@ std::string grower_difference(const GrowCase& input, const Outcome& expected, co
 
 std::string shard_difference(const GrowCase& input, const Outcome& expected, const cpu::CpuTuning& tuning) {
   cpu::Rows rows = rows_of(input);
-  const cpu::ArrangedBins bins(rows);
+  const cpu::ArrangedBins bins(input.sets);
   cpu::StageClock clock;
   return first_shard_difference(input, expected, *cpu::make_shard(rows, bins, clock, input.plan, tuning),
                                 [&] { return take_leaves(rows); });
@@ -107,6 +107,20 @@ TEST_CASE("cpu_grower_equals_oracle_where_sums_pass_32_bits") {
 TEST_CASE("cpu_shard_sums_the_rows_of_the_oracle's_nodes") {
   check_cases(shard_difference, 3000, 40, {.max_rows = 1000, .max_leaves = 12});
   check_cases(shard_difference, 4000, 2, {.min_rows = 140000, .max_rows = 150000, .max_features = 3, .max_leaves = 3});
+}
+
+TEST_CASE("siblings_share_the_arrangement_of_the_same_bins_while_one_holds_it") {
+  const std::vector<Dataset> sets = random_case(0, {.min_rows = 10}).sets;
+  std::vector<Dataset> others = sets;
+  others.front().labels = {};
+  cpu::BinShelf shelf;
+  std::shared_ptr<const cpu::ArrangedBins> bins = shelf.arrange(sets);
+  CHECK(shelf.arrange(others) == bins);
+  --others.front().row_count;
+  CHECK(shelf.arrange(others) != bins);
+  CHECK(shelf.arrange(random_case(0, {.min_rows = 10}).sets) != bins);
+  const std::weak_ptr<const cpu::ArrangedBins> left = std::exchange(bins, nullptr);
+  CHECK(left.expired());
 }
 
 }  // namespace

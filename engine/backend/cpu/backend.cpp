@@ -15,7 +15,7 @@ constexpr u64 kSiblingBytes = u64{2} << 30;
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(bool profile) : clock_(profile) {}
+  CpuBackend(bool profile, std::shared_ptr<BinShelf> shelf) : clock_(profile), shelf_(std::move(shelf)) {}
 
   void load(std::span<const Dataset> sets) override {
     clock_.start();
@@ -26,7 +26,7 @@ class CpuBackend final : public Backend {
       rows_.sets.push_back({set, {}});
       bytes += static_cast<double>(set.bins.size_bytes() + set.sparse_cells.size_bytes());
     }
-    bins_ = std::make_unique<ArrangedBins>(rows_);
+    bins_ = shelf_->arrange(sets);
     clock_.lap("arrange bins", 2 * bytes);
   }
 
@@ -44,7 +44,7 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] Sharing sharing() const override { return {.spare_bytes = kSiblingBytes, .in_step = false}; }
 
-  std::unique_ptr<Backend> make_sibling() override { return std::make_unique<CpuBackend>(false); }
+  std::unique_ptr<Backend> make_sibling() override { return std::make_unique<CpuBackend>(false, shelf_); }
 
   [[nodiscard]] std::string name() const override {
     return fmt::format("{} thread{} (cpu)", thread_count(), thread_count() == 1 ? "" : "s");
@@ -55,11 +55,12 @@ class CpuBackend final : public Backend {
  private:
   StageClock clock_;
   Rows rows_;
-  std::unique_ptr<ArrangedBins> bins_;
+  std::shared_ptr<BinShelf> shelf_;
+  std::shared_ptr<const ArrangedBins> bins_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(bool profile) { return std::make_unique<CpuBackend>(profile); }
+std::unique_ptr<Backend> make_backend(bool profile) { return std::make_unique<CpuBackend>(profile, std::make_shared<BinShelf>()); }
 
 }  // namespace trainer::cpu

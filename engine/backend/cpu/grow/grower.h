@@ -5,6 +5,7 @@
 
 #include "engine/backend/cpu/grow/arranged_bins.h"
 #include "engine/backend/cpu/grow/tuning.h"
+#include "engine/backend/cpu/rows.h"
 #include "engine/backend/cpu/stage_clock.h"
 
 namespace trainer::cpu {
