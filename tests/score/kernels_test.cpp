@@ -1,4 +1,4 @@
-// The vector twins of the gradients against the definitions that shaders use, with each instruction set.
+// The vector twins of the gradients and losses against the definitions that shaders use, with each instruction set.
 #include <algorithm>
 #include <catch2/catch.hpp>
 
@@ -6,6 +6,7 @@
 #include "engine/base/vectors.h"
 #include "shaders/common/objectives/binary.h"
 #include "shaders/common/objectives/multiclass.h"
+#include "shaders/common/objectives/regression.h"
 #include "shaders/common/random.h"
 
 namespace trainer::test {
@@ -32,6 +33,56 @@ void check_pairs(const std::vector<GradientPair>& pairs, const Expected& expecte
   while (row + 1 < pairs.size() && word_of(pairs[row]) == word_of(expected(row))) ++row;
   INFO("row " << row);
   CHECK(word_of(pairs[row]) == word_of(expected(row)));
+}
+
+std::vector<i64> any_scores(u64 key) {
+  std::vector<i64> scores;
+  for (u32 row = 0; row < kRows; ++row)
+    scores.push_back(static_cast<i64>(any_size(key, row, 52)) * (draw_below(key + 1, row, 2) == 0 ? 1 : -1));
+  return scores;
+}
+
+TEST_CASE("vector_regression_gradients_and_their_largest_equal_the_definition") {
+  const cpu::ScoreKernels& kernels = kernels_for(GENERATE(16, 32, 64));
+  ObjectiveRules rules{};
+  rules.score_exponent = GENERATE(-32, -150, 90);
+  const std::vector<i64> scores = any_scores(10);
+  const std::vector<i64> labels = any_scores(12);
+  std::vector<GradientPair> pairs(kRows);
+  kernels.regression(rules, scores.data(), labels.data(), pairs);
+  check_pairs(pairs, [&](u32 row) { return regression_gradient(rules, scores[row], labels[row]); });
+  GradientPair largest{};
+  for (u32 count = 1; count < 100; ++count) {
+    pairs[count - 1].hessian = count % 3 == 0 ? kOutOfBag : count;
+    largest = widened(largest, pairs[count - 1]);
+    REQUIRE(word_of(kernels.widened_by({}, std::span(pairs).first(count))) == word_of(largest));
+  }
+}
+
+TEST_CASE("vector_losses_equal_the_definition") {
+  const cpu::ScoreKernels& kernels = kernels_for(GENERATE(16, 32, 64));
+  LossRules rules{};
+  rules.slope = GENERATE(u32{kOneQ31}, 0xffffffffU);
+  rules.halving_rate = high_product(rules.slope, 0xb8aa3b29U) / 2;
+  const std::vector<i64> scores = any_scores(14);
+  std::vector<u8> labels;
+  std::vector<i64> best;
+  for (u32 row = 0; row < kRows; ++row) {
+    labels.push_back(draw_below(16, row, 2));
+    best.push_back(scores[row] + static_cast<i64>(any_size(17, row, 44)));
+  }
+  std::vector<ClassLoss> losses(kRows);
+  kernels.binary_losses(rules, scores.data(), labels.data(), losses);
+  std::vector<i64> odds(kRows, 0xfffffff0);
+  kernels.add_class_odds(rules, scores.data(), best.data(), odds);
+  u32 wrong_losses = 0;
+  u32 wrong_odds = 0;
+  for (u32 row = 0; row < kRows; ++row) {
+    wrong_losses += real_of_loss(losses[row]) != real_of_loss(binary_logloss(rules, scores[row], labels[row] != 0));
+    wrong_odds += odds[row] != 0xfffffff0 + class_odds(rules, scores[row], best[row]);
+  }
+  CHECK(wrong_losses == 0);
+  CHECK(wrong_odds == 0);
 }
 
 TEST_CASE("vector_binary_gradients_equal_the_definition") {

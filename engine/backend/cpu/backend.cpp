@@ -61,6 +61,8 @@ class CpuBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(bool profile) { return std::make_unique<CpuBackend>(profile, std::make_shared<BinShelf>()); }
+std::unique_ptr<Backend> make_backend(bool profile) {
+  return std::make_unique<CpuBackend>(profile, std::make_shared<BinShelf>());
+}
 
 }  // namespace trainer::cpu

@@ -103,7 +103,7 @@ class CpuScorer final : public Scorer {
       const GradientPair* pairs = output == 0 ? displaced_.data() : &rows_.gradients[output * row_count(0)];
       std::vector<LeafSums> sums(setup_.max_leaves);
       grow_kernels().sum_leaves({pairs + first, min(kRowsPerTask, row_count(0) - first)}, result.wide[output],
-                                &rows_.sets.front().leaves[first], sums.data());
+                                &rows_.sets.front().leaves[first], sums);
       const std::lock_guard lock(mutex);
       for (std::size_t leaf = 0; leaf < sums.size(); ++leaf) {
         result.sums[2 * (output * sums.size() + leaf)] += sums[leaf].gradient;

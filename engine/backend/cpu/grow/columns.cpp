@@ -107,7 +107,8 @@ SplitTest Columns::make_test(u32 feature, u32 choice, std::span<const u32> left_
   };
   const Column column =
       place.column_count == 1 ? layout_->columns[place.first_column] : Column{place.first_cell, place.bin_count - 1};
-  SplitTest test{feature, std::vector<u8>(max<std::size_t>(kCodes, column.cell_count + 1), goes_left(place.default_bin))};
+  SplitTest test{feature,
+                 std::vector<u8>(max<std::size_t>(kCodes, column.cell_count + 1), goes_left(place.default_bin))};
   if (place.bin_count == 1) return test;
   const std::span<u8> cells(&test.goes_left[1 + place.first_cell - column.first_cell], place.bin_count - 1);
   u32 first_uneven = 0;

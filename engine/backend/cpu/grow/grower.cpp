@@ -96,7 +96,7 @@ class CpuGrower final : public Grower {
         const Node& node = waves_.frontier(tree).nodes()[number];
         const Split& split = node.best.split;
         by_tree_[tree].splits.push_back({number, node.left_child, node.row_count(),
-                                 columns_.make_test(split.feature, split.choice, node.best.left_bins)});
+                                         columns_.make_test(split.feature, split.choice, node.best.left_bins)});
       }
     });
     for (const WaveJob& job : waves_.jobs()) by_tree_[job.tree].summed.push_back(job.number);

@@ -66,22 +66,62 @@ Census quantize(std::span<const GradientPair> pairs, const TreeRules& rules, con
   return census;
 }
 
-void sum_leaves(std::span<const GradientPair> pairs, Shifts wide, const u16* leaves, LeafSums* HWY_RESTRICT sums) {
+// Writes the wide_value of both halves of each pair, or zeros for a row that is out of the bag.
+HWY_INLINE void widen(std::span<const GradientPair> pairs, Shifts wide, LeafSums* HWY_RESTRICT values) {
+  std::size_t row = 0;
+#if HWY_TARGET != HWY_SCALAR
+  // Gradients are in the even lanes, and hessians in the odd.
+  constexpr hn::Repartition<u64, WordTag> kLong;
+  constexpr hn::Half<WordTag> kHalf;
+  const Words most =
+      hn::BitCast(kWord, hn::OddEven(hn::Set(kInt, 190 - wide.hessian), hn::Set(kInt, 190 - wide.gradient)));
+  for (; row + kWidth / 2 <= pairs.size(); row += kWidth / 2) {
+    const Words words = hn::LoadU(kWord, &pairs[row].gradient);
+    const auto is_nothing = hn::Or(hn::DupOdd(words) == hn::Set(kWord, kOutOfBag), words + words == hn::Zero(kWord));
+    const Words mantissas = hn::IfThenZeroElse(is_nothing, hn::ShiftLeft<8>(words) | hn::Set(kWord, kSignBit));
+    const Words shifts = hn::Min(most - hn::ShiftRight<24>(words + words), hn::Set(kWord, 63));
+    const auto store = [&](auto half_of, LeafSums* to) HWY_ATTR {
+      const auto size =
+          hn::ShiftLeft<32>(hn::PromoteTo(kLong, half_of(mantissas))) >> hn::PromoteTo(kLong, half_of(shifts));
+      const auto is_negative = hn::ShiftRight<31>(hn::PromoteTo(kLong, half_of(words)));
+      hn::Store((size ^ (hn::Zero(kLong) - is_negative)) + is_negative, kLong, reinterpret_cast<u64*>(to));
+    };
+    store([&](Words all) HWY_ATTR { return hn::LowerHalf(kHalf, all); }, values + row);
+    store([&](Words all) HWY_ATTR { return hn::UpperHalf(kHalf, all); }, values + row + kWidth / 4);
+  }
+#endif
+  for (; row < pairs.size(); ++row) {
+    const u32 in_bag = pairs[row].hessian == kOutOfBag ? 0U : ~0U;
+    values[row] = {wide_value(pairs[row].gradient & in_bag, wide.gradient),
+                   wide_value(pairs[row].hessian & in_bag, wide.hessian)};
+  }
+}
+
+// Where leaves are few, rows take turns among copies of the sums, so that those of one leaf do not wait for each other.
+void sum_leaves(std::span<const GradientPair> pairs, Shifts wide, const u16* leaves, std::span<LeafSums> sums) {
   constexpr std::size_t kStep = 256;
+  constexpr std::size_t kFewLeaves = 128;
   using Pair = Vector<i64, sizeof(LeafSums)>;
+  const auto add = [](LeafSums& sum, LeafSums value) {
+    sum = std::bit_cast<LeafSums>(std::bit_cast<Pair>(sum) + std::bit_cast<Pair>(value));
+  };
   HWY_ALIGN std::array<LeafSums, kStep> values;
+  std::array<std::array<LeafSums, kFewLeaves>, 3> spare{};
+  std::array<LeafSums*, 4> copies{sums.data(), spare[0].data(), spare[1].data(), spare[2].data()};
+  if (sums.size() > kFewLeaves) copies.fill(sums.data());
   for (std::size_t begin = 0; begin < pairs.size(); begin += kStep) {
     const std::size_t count = min(kStep, pairs.size() - begin);
-    for (std::size_t i = 0; i < count; ++i) {
-      const u32 in_bag = pairs[begin + i].hessian == kOutOfBag ? 0U : ~0U;
-      values[i].gradient = wide_value(pairs[begin + i].gradient & in_bag, wide.gradient);
-      values[i].hessian = wide_value(pairs[begin + i].hessian & in_bag, wide.hessian);
-    }
+    widen(pairs.subspan(begin, count), wide, values.data());
+    std::size_t i = 0;
+    for (; i + copies.size() <= count; i += copies.size()) {
 #pragma GCC unroll 4
-    for (std::size_t i = 0; i < count; ++i) {
-      LeafSums& sum = sums[leaves[begin + i]];
-      sum = std::bit_cast<LeafSums>(std::bit_cast<Pair>(sum) + std::bit_cast<Pair>(values[i]));
+      for (std::size_t turn = 0; turn < copies.size(); ++turn)
+        add(copies[turn][leaves[begin + i + turn]], values[i + turn]);
     }
+    for (; i < count; ++i) add(sums[leaves[begin + i]], values[i]);
+  }
+  for (const auto& copy : spare) {
+    for (std::size_t leaf = 0; leaf < min(kFewLeaves, sums.size()); ++leaf) add(sums[leaf], copy[leaf]);
   }
 }
 
@@ -176,9 +216,8 @@ u32 take_bits(std::span<u64> words, const u8* codes, const u8* is_taken, u64* HW
                                       hn::TableLookupBytes(high_set, place), hn::TableLookupBytes(low_set, place));
     return hn::TestBit(byte, hn::TableLookupBytes(powers, code & hn::Set(kBytes, 7)));
   };
-  const auto taken_of = [&](u64 word, const u8* word_codes) HWY_ATTR {
-    return word & test_bytes(word_codes, is_in_set);
-  };
+  const auto taken_of = [&](u64 word, const u8* word_codes)
+                            HWY_ATTR { return word & test_bytes(word_codes, is_in_set); };
 #endif
   std::size_t count = 0;
   for (std::size_t at = 0; at < words.size(); ++at) {
@@ -214,7 +253,8 @@ void fill_bits(const u64* words, u16 value, std::span<u16> values) {
   std::size_t row = 0;
   for (; kStep % 8 == 0 && row + kStep <= values.size(); row += kStep) {
     const auto is_set = hn::LoadMaskBits(kValues, bytes + row / 8);
-    hn::StoreU(hn::IfThenElse(is_set, hn::Set(kValues, value), hn::LoadU(kValues, &values[row])), kValues, &values[row]);
+    hn::StoreU(hn::IfThenElse(is_set, hn::Set(kValues, value), hn::LoadU(kValues, &values[row])), kValues,
+               &values[row]);
   }
   for (row -= row % kWordRows; row < values.size(); row += kWordRows) {
     for (u64 left = words[row / kWordRows]; left != 0; left &= left - 1) values[row + std::countr_zero(left)] = value;

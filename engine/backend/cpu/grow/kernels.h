@@ -40,7 +40,7 @@ struct Kernels {
   Census (*quantize)(std::span<const GradientPair> pairs, const TreeRules& rules, const u32* numbers, u32 first_number,
                      u32* narrow);
   // Adds the wide values of the rows in the bag to their leaves.
-  void (*sum_leaves)(std::span<const GradientPair> pairs, Shifts wide, const u16* leaves, LeafSums* sums);
+  void (*sum_leaves)(std::span<const GradientPair> pairs, Shifts wide, const u16* leaves, std::span<LeafSums> sums);
   // Moves the values whose flag is 1 before those whose flag is 0, keeping order, and counts them.
   // `spare` has room for as many values.
   std::size_t (*partition)(std::span<u32> values, const u8* flags, u32* spare);

@@ -16,7 +16,8 @@ constexpr std::size_t kMaxBlockRows = std::size_t{1} << 17;
 // One thread's means of partitioning up to `capacity` rows.
 class Sorter {
  public:
-  Sorter(const Kernels& kernels, std::size_t capacity) : kernels_(&kernels), flags_(capacity + kWordRows), spare_(capacity), listed_(capacity + kWordRows) {}
+  Sorter(const Kernels& kernels, std::size_t capacity)
+      : kernels_(&kernels), flags_(capacity + kWordRows), spare_(capacity), listed_(capacity + kWordRows) {}
 
   [[nodiscard]] const Kernels& kernels() const { return *kernels_; }
   [[nodiscard]] u8* flags() const { return flags_.data(); }

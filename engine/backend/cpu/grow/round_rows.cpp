@@ -48,7 +48,8 @@ void RoundRows::cut_rows(u32 set) {
       const auto first = static_cast<u32>(row_count * run / count);
       const u32 size = static_cast<u32>(row_count * (run + 1) / count) - first;
       stretches_.push_back({set, tree, first, size});
-      if (set == 0) blocks_.emplace_back(first, size, &block_storage_[RowBlock::kWordsPerRow * (tree * row_count + first)]);
+      if (set == 0)
+        blocks_.emplace_back(first, size, &block_storage_[RowBlock::kWordsPerRow * (tree * row_count + first)]);
     }
   }
 }
@@ -158,7 +159,7 @@ std::vector<std::vector<LeafSums>> RoundRows::sum_leaves(std::span<const BinnedT
     if (stretch.set != 0) return;
     std::vector<LeafSums> sums(totals[stretch.tree].size());
     tuning_.kernels->sum_leaves(gradients(stretch.tree).subspan(stretch.first_row, stretch.row_count),
-                                rules_[stretch.tree].wide, leaves(stretch) + stretch.first_row, sums.data());
+                                rules_[stretch.tree].wide, leaves(stretch) + stretch.first_row, sums);
     const std::lock_guard lock(mutex);
     for (std::size_t leaf = 0; leaf < sums.size(); ++leaf) {
       totals[stretch.tree][leaf].gradient += sums[leaf].gradient;

@@ -93,9 +93,9 @@ class CpuShard final : public Shard {
         static_cast<double>(rows_.sets.front().data.row_count) / static_cast<double>(plan_.rules.row_count);
     std::vector<TreeWave> by_tree(plan_.tree_count);
     for (const ShardSplit& one : splits) {
-      by_tree[one.node.tree].splits.push_back({one.node.number, one.left_child,
-                                        static_cast<u32>(one.node.row_count * own_share),
-                                        bins_.columns.front().make_test(one.feature, one.choice, one.left_bins)});
+      by_tree[one.node.tree].splits.push_back(
+          {one.node.number, one.left_child, static_cast<u32>(one.node.row_count * own_share),
+           bins_.columns.front().make_test(one.feature, one.choice, one.left_bins)});
     }
     for (const ShardNode& node : summed) by_tree[node.tree].summed.push_back(node.number);
     round_rows_.split(by_tree);

@@ -40,6 +40,15 @@ void fill_pointwise(const GradientPass& pass, RowRange rows) {
 // Whether ScoreKernels::binary is the objective's twin.
 bool has_binary_kernel(std::string_view name) { return name == "binary" || name == "multiclassova"; }
 
+void fill_regression(const GradientPass& pass, RowRange rows) {
+  for (u32 output = 0; output < pass.output_count; ++output) {
+    const std::size_t first = pass.at(output, rows.begin);
+    score_kernels().regression(pass.setup.output_rules[output], &pass.scores[first],
+                               wide_labels(pass.train(), pass.label_at(output, rows.begin), rows.size()),
+                               pass.gradients.subspan(first, rows.size()));
+  }
+}
+
 void fill_binary(const GradientPass& pass, RowRange rows) {
   for (u32 output = 0; output < pass.output_count; ++output) {
     const std::size_t first = pass.at(output, rows.begin);
@@ -73,10 +82,14 @@ const u32* row_numbers(const Dataset& data, RowRange rows) {
 }  // namespace
 
 void add_leaves(std::span<i64> scores, const u16* leaves, const i64* leaf_values) {
-  vectorized([=] {
-    for (std::size_t row = 0; row < scores.size(); ++row)
-      scores[row] = saturated(scores[row] + leaf_values[leaves[row]]);
-  });
+  // Scalar on purpose: gathering the values into vectors takes longer.
+#pragma GCC unroll 4
+  for (std::size_t row = 0; row < scores.size(); ++row) {
+    const i64 sum = scores[row] + leaf_values[leaves[row]];
+    scores[row] = sum;
+    if (static_cast<u64>(sum + kScoreLimit) > 2 * kScoreLimit) [[unlikely]]
+      scores[row] = saturated(sum);
+  }
 }
 
 void pointwise_gradients(const GradientPass& pass, RowRange rows) {
@@ -84,6 +97,7 @@ void pointwise_gradients(const GradientPass& pass, RowRange rows) {
     fill_binary(pass, rows);
     return;
   }
+  if (objectives()[pass.setup.code].name == "regression") return fill_regression(pass, rows);
 #define FILL_POINTWISE(number, name) \
   if (pass.setup.code == (number)) fill_pointwise<name##_gradient>(pass, rows);
   POINTWISE_OBJECTIVES(FILL_POINTWISE)
@@ -191,13 +205,8 @@ void project_gradients(const GradientPass& pass, RowRange rows, std::span<const 
 
 void find_largest(const GradientPass& pass, RowRange rows, std::span<GradientPair> largest) {
   for (u32 output = 0; output < pass.output_count; ++output) {
-    largest[output] = vectorized(
-        [start = largest[output], pairs = &pass.gradients[pass.at(output, rows.begin)], count = rows.size()] {
-          GradientPair so_far = start;
-          for (std::size_t row = 0; row < count; ++row)
-            so_far = widened(so_far, make_pair_of(pairs[row].gradient, pairs[row].hessian));
-          return so_far;
-        });
+    largest[output] =
+        score_kernels().widened_by(largest[output], pass.gradients.subspan(pass.at(output, rows.begin), rows.size()));
   }
 }
 

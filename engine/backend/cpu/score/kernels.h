@@ -1,10 +1,11 @@
-// Vector twins of the hottest gradients in shaders/common/objectives, which compilers do not vectorise. Each gives
+// Vector twins of the hottest gradients and losses in shaders/common, which compilers do not vectorise. Each gives
 // the same bits as the function that it names, under every instruction set.
 #pragma once
 
 #include <cstddef>
 #include <span>
 
+#include "shaders/common/losses.h"
 #include "shaders/common/objectives/lambdarank.h"
 
 namespace trainer::cpu {
@@ -36,6 +37,8 @@ struct SoftmaxRows {
 void softmax_row(const ObjectiveRules& rules, const SoftmaxRows& rows, std::size_t row);
 
 struct ScoreKernels {
+  // regression_gradient.
+  void (*regression)(const ObjectiveRules& rules, const i64* scores, const i64* labels, std::span<GradientPair> pairs);
   // binary_gradient, where the label is whether labels[row] is `positive`.
   void (*binary)(const ObjectiveRules& rules, const i64* scores, const u8* labels, u32 positive,
                  std::span<GradientPair> pairs);
@@ -44,6 +47,12 @@ struct ScoreKernels {
   // Adds the pair_pull of each of the first places on every place below it, and returns the sum of the gradients'
   // sizes.
   i64 (*pull_pairs)(const RankedRows& rows, std::size_t upper_count, u32 softening);
+  // binary_logloss.
+  void (*binary_losses)(const LossRules& rules, const i64* scores, const u8* labels, std::span<ClassLoss> losses);
+  // Adds each row's class_odds to its sum.
+  void (*add_class_odds)(const LossRules& rules, const i64* scores, const i64* best, std::span<i64> sums);
+  // widened, by every pair.
+  GradientPair (*widened_by)(GradientPair largest, std::span<const GradientPair> pairs);
 };
 
 // Those for vector_bytes().

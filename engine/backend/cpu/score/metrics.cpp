@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "engine/backend/cpu/score/kernels.h"
 #include "engine/backend/cpu/score/order.h"
 #include "engine/backend/cpu/score/vectorized.h"
 #include "engine/objective/over_rows.h"
@@ -15,22 +16,32 @@ namespace {
 constexpr std::size_t kQueriesPerPiece = 64;
 constexpr std::size_t kLossesPerPiece = 2048;
 
-void binary_losses(const LossRules& shared_rules, const i64* scores, const u8* labels, std::span<Real> losses) {
-  vectorized([=, rules = shared_rules] {
-    std::array<u32, kLossesPerPiece> distances;
-    std::array<u32, kLossesPerPiece> values;
-    std::array<i32, kLossesPerPiece> exponents;
-    for (std::size_t row = 0; row < losses.size(); ++row) {
-      distances[row] = logit_distance(magnitude(scores[row]));
-      values[row] = static_cast<u32>(static_cast<u64>(scores[row]) >> 63) ^ labels[row];
+void binary_losses(const LossRules& rules, const i64* scores, const u8* labels, std::span<Real> losses) {
+  std::array<ClassLoss, kLossesPerPiece> found;
+  score_kernels().binary_losses(rules, scores, labels, std::span(found).first(losses.size()));
+  vectorized(
+      [losses, from = found.data()] { std::transform(from, from + losses.size(), losses.begin(), real_of_loss); });
+}
+
+// As Total::add for each term, but first adds up the mantissas that go to the same bit.
+Total total_of(std::span<const Real> terms, i32 shift) {
+  std::array<i64, kHighestTermBit + 1> by_bit{};
+  for (const Real term : terms) {
+    const i32 lowest = min(real_exponent(term) + shift, kHighestTermBit);
+    if (term > 0 && lowest >= 0) [[likely]] {
+      by_bit[lowest] += real_mantissa(term);
+      continue;
     }
-    for (std::size_t row = 0; row < losses.size(); ++row) {
-      const ClassLoss loss = two_class_loss(rules, distances[row], values[row] != 0);
-      values[row] = loss.value;
-      exponents[row] = loss.exponent;
-    }
-    for (std::size_t row = 0; row < losses.size(); ++row) losses[row] = real_of_loss({values[row], exponents[row]});
-  });
+    const i64 size = i64{real_mantissa(term)} >> std::clamp(-lowest, 0, 32);
+    by_bit[max(lowest, 0)] += term < 0 ? -size : size;
+  }
+  Total total;
+  for (i32 bit = 0; bit <= kHighestTermBit; ++bit) {
+    const i32 above = bit % kLimbBits;
+    total.limbs[bit / kLimbBits] += static_cast<i64>((static_cast<u64>(by_bit[bit]) << above) & kLimbMask);
+    total.limbs[bit / kLimbBits + 1] += by_bit[bit] >> (kLimbBits - above);
+  }
+  return total;
 }
 
 // Calls visit(tie) for each tie that begins above the place `at`.
@@ -52,21 +63,39 @@ void for_each_tie(std::span<const KeyedRow> order, const Mark* marks, std::size_
 
 SetJudge::SetJudge(const ScoringPlan& plan, u32 set) : set_(plan.setup->sets[set]), setup_(plan_metrics(plan, set)) {}
 
-Real SetJudge::class_loss(const MetricSetup& metric, std::span<const i64> scores, std::size_t row) const {
+void SetJudge::find_class_losses(const MetricSetup& metric, std::span<const i64> scores, std::size_t first,
+                                 std::span<Real> losses) const {
   const std::size_t stride = set_.data.row_count;
-  const std::size_t own = static_cast<std::size_t>(set_.label(row)) * stride + row;
-  std::size_t best = row;
-  for (std::size_t index = row; index < scores.size(); index += stride)
-    best = scores[index] > scores[best] ? index : best;
-  if (metric.code == kMetricMultiError) return best == own ? 0 : kRealOne;
-  i64 odds = 0;
-  for (std::size_t index = row; index < scores.size(); index += stride) {
-    odds += class_odds(metric.rules, scores[index], scores[best]);
+  const std::size_t count = losses.size();
+  std::array<i64, kLossesPerPiece> best;
+  std::copy_n(&scores[first], count, best.begin());
+  for (std::size_t start = first + stride; start < scores.size(); start += stride) {
+    vectorized([count, own = &scores[start], most = best.data()] {
+      for (std::size_t row = 0; row < count; ++row) most[row] = max(i64{most[row]}, i64{own[row]});
+    });
   }
-  return multi_logloss(metric.rules, scores[own], scores[best], odds);
+  const auto own_place = [&](std::size_t row) {
+    return static_cast<std::size_t>(set_.label(first + row)) * stride + first + row;
+  };
+  if (metric.code == kMetricMultiError) {
+    for (std::size_t row = 0; row < count; ++row) {
+      std::size_t chosen = first + row;
+      while (scores[chosen] != best[row]) chosen += stride;
+      losses[row] = chosen == own_place(row) ? 0 : kRealOne;
+    }
+    return;
+  }
+  const std::span<i64> odds = losses;
+  std::ranges::fill(odds, 0);
+  for (std::size_t start = first; start < scores.size(); start += stride)
+    score_kernels().add_class_odds(metric.rules, &scores[start], best.data(), odds);
+  vectorized([&, rules = metric.rules] {
+    for (std::size_t row = 0; row < count; ++row)
+      losses[row] = multi_logloss(rules, scores[own_place(row)], best[row], odds[row]);
+  });
 }
 
-// The two commonest losses have loops of their own.
+// The commonest losses have loops of their own.
 void SetJudge::find_losses(const MetricSetup& metric, std::span<const i64> scores, std::size_t first,
                            std::span<Real> losses) const {
   const auto fill = [&](const auto& loss_of) {
@@ -84,7 +113,7 @@ void SetJudge::find_losses(const MetricSetup& metric, std::span<const i64> score
   } else if (metric.code == kMetricAft) {
     fill([&](std::size_t row) { return aft_loss(rules, scores[row], set_.labels[row]); });
   } else if (metric.code >= kMetricMultiLogloss) {
-    fill([&](std::size_t row) { return class_loss(metric, scores, row); });
+    find_class_losses(metric, scores, first, losses);
   } else {
     fill([&](std::size_t row) { return row_loss(metric.code, rules, scores[row], set_.label(row)); });
   }
@@ -95,14 +124,13 @@ Total SetJudge::sum_losses(const MetricSetup& metric, std::span<const i64> score
     std::array<Real, kLossesPerPiece> room;
     const std::span losses = std::span(room).first(end - begin);
     find_losses(metric, scores, begin, losses);
-    return vectorized([losses, shift = metric.rules.shift,
-                       weights = setup_.weights.empty() ? nullptr : &setup_.weights[begin]] {
-      Total total;
-      for (std::size_t row = 0; row < losses.size(); ++row) {
-        total.add(weights == nullptr ? losses[row] : real_multiply(losses[row], real_from_stored(weights[row])), shift);
-      }
-      return total;
-    });
+    if (!setup_.weights.empty()) {
+      vectorized([losses, weights = &setup_.weights[begin]] {
+        for (std::size_t row = 0; row < losses.size(); ++row)
+          losses[row] = real_multiply(losses[row], real_from_stored(weights[row]));
+      });
+    }
+    return total_of(losses, metric.rules.shift);
   };
   return reduce_ranges<Total>(set_.data.row_count, std::plus<>(), sum_piece, kLossesPerPiece);
 }

@@ -21,8 +21,9 @@ class SetJudge {
  private:
   void find_losses(const MetricSetup& metric, std::span<const i64> scores, std::size_t first,
                    std::span<Real> losses) const;
+  void find_class_losses(const MetricSetup& metric, std::span<const i64> scores, std::size_t first,
+                         std::span<Real> losses) const;
   [[nodiscard]] Total sum_losses(const MetricSetup& metric, std::span<const i64> scores) const;
-  [[nodiscard]] Real class_loss(const MetricSetup& metric, std::span<const i64> scores, std::size_t row) const;
   [[nodiscard]] Total sum_cox(std::span<const i64> scores) const;
   [[nodiscard]] Total sum_curve(const MetricSetup& metric) const;
   // By metric; zero for those not taken within queries.
