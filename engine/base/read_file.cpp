@@ -3,6 +3,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <system_error>
 
@@ -22,6 +23,11 @@ std::string read_file(const std::string& path, const StartCheck& check) {
       fail(Fault::kData, "cannot read {}: {}", path, std::generic_category().message(errno));
     }
     if (size == 0 && check) most_bytes = check(bytes);
+    if (size == 0 && bytes.size() == kPieceBytes) {
+      std::error_code unknown;
+      const std::uintmax_t file_bytes = std::filesystem::file_size(path, unknown);
+      if (!unknown && file_bytes <= most_bytes) bytes.reserve(file_bytes + kPieceBytes);
+    }
     if (bytes.size() > most_bytes) {
       fail(Fault::kData, "{} is damaged or too large: it should end within {} bytes", path, most_bytes);
     }

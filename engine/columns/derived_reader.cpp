@@ -1,28 +1,19 @@
 #include "engine/columns/derived_reader.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <numeric>
 
 namespace trainer {
 namespace {
 
-u32 level_of_number(const Levels& key, double value) {
-  if (std::isnan(value)) return static_cast<u32>(key.numbers.size());
-  const auto found = std::ranges::lower_bound(key.numbers, value);
-  return found != key.numbers.end() && *found == value ? static_cast<u32>(found - key.numbers.begin()) : kNone;
-}
+// Adding 0 leaves one zero of the two.
+u64 hash_of_number(double value) { return std::bit_cast<u64>(value + 0.0); }
 
-u32 find_entry(const LevelTable& table, u32 first, u32 end, std::span<const u32> levels) {
-  for (u32 above = end; first < above;) {
-    const u32 middle = first + (above - first) / 2;
-    if (std::ranges::lexicographical_compare(table.entry(middle), levels)) {
-      first = middle + 1;
-    } else {
-      above = middle;
-    }
-  }
-  return first < end && std::ranges::equal(table.entry(first), levels) ? first : kNone;
+u64 hash_of_levels(std::span<const u32> levels) {
+  u64 hash = 0;
+  for (const u32 level : levels) hash = hash * 0xff51afd7ed558ccd + level;
+  return hash;
 }
 
 }  // namespace
@@ -31,17 +22,16 @@ DerivedReader::DerivedReader(std::span<const Feature> features) : features_(feat
   for (const Feature& feature : features) {
     if (!feature.derived) continue;
     for (const u32 input : input_features(feature)) is_input_[input] = true;
-    if (const Vocabulary* words = feature.derived->vocabulary.get(); words != nullptr && !terms_.contains(words)) {
-      auto& terms = terms_[words];
-      for (u32 term = 0; term < words->hashes.size(); ++term) terms.emplace(words->hashes[term], term);
+    if (const Vocabulary* words = feature.derived->vocabulary.get()) {
+      terms_.try_emplace(words, words->hashes.size(), [&](u32 term) { return words->hashes[term]; });
     }
     const LevelTable* table = feature.derived->table.get();
-    if (table == nullptr || starts_.contains(table)) continue;
-    std::vector<u32>& starts = starts_[table];
-    starts.resize(table->keys.front()->count() + 1);
-    for (std::size_t entry = 0; entry < table->count(); ++entry) ++starts[table->entry(entry).front() + 1];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (const auto& key : table->keys) levels_.try_emplace(key.get(), key->texts);
+    if (table == nullptr) continue;
+    entries_.try_emplace(table, table->count(), [&](u32 entry) { return hash_of_levels(table->entry(entry)); });
+    for (const auto& key : table->keys) {
+      texts_.try_emplace(key.get(), key->texts);
+      numbers_.try_emplace(key.get(), key->numbers.size(), [&](u32 at) { return hash_of_number(key->numbers[at]); });
+    }
   }
 }
 
@@ -63,11 +53,16 @@ const std::vector<u32>& DerivedReader::Rows::levels_in(const Levels& key) {
   std::vector<u32>& levels = levels_[&key];
   if (!levels.empty()) return levels;
   if (key.texts.empty()) {
-    for (const double value : numbers_.at(key.feature)) levels.push_back(level_of_number(key, value));
+    const PlaceFinder& known = reader_.numbers_.at(&key);
+    for (const double value : numbers_.at(key.feature)) {
+      const auto is_value = [&](u32 level) { return key.numbers[level] == value; };
+      levels.push_back(std::isnan(value) ? static_cast<u32>(key.numbers.size())
+                                         : known.find(hash_of_number(value), is_value));
+    }
     return levels;
   }
   const CodedTexts& texts = texts_of(key.feature);
-  const auto& known = reader_.levels_.at(&key);
+  const auto& known = reader_.texts_.at(&key);
   std::vector<u32> level_of_code;
   for (const std::string& text : texts.values) {
     const u32 found = known.find(text);
@@ -82,12 +77,16 @@ const std::vector<u32>& DerivedReader::Rows::entries_in(const LevelTable& table)
   if (!entries.empty()) return entries;
   std::vector<const u32*> keys;
   for (const auto& key : table.keys) keys.push_back(levels_in(*key).data());
-  const std::vector<u32>& starts = reader_.starts_.at(&table);
+  const PlaceFinder& known = reader_.entries_.at(&table);
   std::vector<u32> levels(keys.size());
   for (std::size_t row = 0; row < batch_.row_count(); ++row) {
     for (std::size_t key = 0; key < keys.size(); ++key) levels[key] = keys[key][row];
-    const u32 first = levels.front();
-    entries.push_back(first == kNone ? kNone : find_entry(table, starts[first], starts[first + 1], levels));
+    entries.push_back(known.find(hash_of_levels(levels), [&](u32 entry) {
+      // A loop, as std::equal would call memcmp.
+      u32 difference = 0;
+      for (std::size_t key = 0; key < levels.size(); ++key) difference |= levels[key] ^ table.entry(entry)[key];
+      return difference == 0;
+    }));
   }
   return entries;
 }
@@ -103,7 +102,8 @@ const std::vector<std::vector<u32>>& DerivedReader::Rows::terms_of(u32 feature) 
     term_hashes(text, vocabulary->grams, hashes);
     std::vector<u32>& terms = all.emplace_back();
     for (const u32 hash : hashes) {
-      if (const auto found = known.find(hash); found != known.end()) terms.push_back(found->second);
+      const u32 found = known.find(hash, [&](u32 term) { return vocabulary->hashes[term] == hash; });
+      if (found != kNone) terms.push_back(found);
     }
     std::ranges::sort(terms);
     terms.erase(std::unique(terms.begin(), terms.end()), terms.end());

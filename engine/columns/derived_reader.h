@@ -3,12 +3,12 @@
 
 #include <map>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "engine/columns/category_finder.h"
 #include "engine/columns/cells.h"
 #include "engine/columns/derivation.h"
+#include "engine/columns/place_finder.h"
 
 namespace trainer {
 
@@ -47,9 +47,10 @@ class DerivedReader {
  private:
   std::span<const Feature> features_;
   std::vector<bool> is_input_;
-  std::map<const Levels*, CategoryFinder> levels_;
-  std::map<const LevelTable*, std::vector<u32>> starts_;  // the first entry of each level of the first key
-  std::map<const Vocabulary*, std::unordered_map<u32, u32>> terms_;
+  std::map<const Levels*, CategoryFinder> texts_;
+  std::map<const Levels*, PlaceFinder> numbers_;
+  std::map<const LevelTable*, PlaceFinder> entries_;
+  std::map<const Vocabulary*, PlaceFinder> terms_;
 };
 
 }  // namespace trainer

@@ -10,22 +10,21 @@
 namespace trainer {
 
 std::vector<u32> used_features(const Model& model) {
-  std::vector<u32> used;
+  std::vector<u8> is_read(model.schema.features.size());
   for (const Tree& tree : model.trees) {
-    for (const Node& node : tree.nodes) used.push_back(node.feature);
+    for (const Node& node : tree.nodes) is_read[node.feature] = 1;
     for (const LinearLeaf& leaf : tree.linear) {
-      for (const LinearTerm& term : leaf.terms) used.push_back(static_cast<u32>(term.feature));
+      for (const LinearTerm& term : leaf.terms) is_read[term.feature] = 1;
     }
   }
-  const auto sort_out = [&] {
-    std::ranges::sort(used);
-    used.erase(std::unique(used.begin(), used.end()), used.end());
-  };
-  sort_out();
-  for (const u32 feature : std::vector(used)) {
-    std::ranges::copy(input_features(model.schema.features[feature]), std::back_inserter(used));
+  std::vector<u32> used;
+  // A derived feature comes after its inputs.
+  for (auto feature = static_cast<u32>(is_read.size()); feature-- > 0;) {
+    if (is_read[feature] == 0) continue;
+    used.push_back(feature);
+    for (const u32 input : input_features(model.schema.features[feature])) is_read[input] = 1;
   }
-  sort_out();
+  std::ranges::reverse(used);
   return used;
 }
 

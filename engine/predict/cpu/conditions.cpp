@@ -1,9 +1,11 @@
 #include "engine/predict/cpu/conditions.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 
 #include "engine/base/parallel.h"
@@ -16,7 +18,22 @@ namespace {
 // Searches run this many rows abreast, to hide the wait for each comparison.
 constexpr std::size_t kAbreast = 8;
 
-auto question_of(const Node& node) { return std::tie(node.threshold, node.missing_left, node.left_categories); }
+auto question_of(const Node& node) {
+  return std::tie(node.feature, node.zero_is_missing, node.threshold, node.missing_left, node.left_categories);
+}
+
+struct QuestionHash {
+  std::size_t operator()(const Node* node) const {
+    // Adding 0 leaves one zero of the two.
+    u64 hash = std::bit_cast<u64>(node->threshold + 0.0) + node->feature;
+    for (const u32 word : node->left_categories) hash = hash * 0x9e3779b97f4a7c15 + word;
+    return hash;
+  }
+};
+
+struct SameQuestion {
+  bool operator()(const Node* a, const Node* b) const { return question_of(*a) == question_of(*b); }
+};
 
 void add_row(RowSet& set, std::size_t row) {
   reinterpret_cast<u8*>(set.words.data())[row / 8] |= static_cast<u8>(1U << (row % 8));
@@ -48,14 +65,18 @@ std::array<std::size_t, kAbreast> count_below(std::span<const double> thresholds
 }  // namespace
 
 Conditions::Conditions(const Model& model) : node_sets_(model.trees.size()) {
-  std::vector<std::vector<Use>> groups(2 * model.schema.features.size());  // [feature][zero_is_missing]
+  // Until the sets are known, each node has the number of its question.
+  std::unordered_map<const Node*, u32, QuestionHash, SameQuestion> numbers;
   for (std::size_t tree = 0; tree < model.trees.size(); ++tree) {
-    const std::vector<Node>& nodes = model.trees[tree].nodes;
-    node_sets_[tree].resize(nodes.size());
-    for (std::size_t node = 0; node < nodes.size(); ++node) {
-      groups[2 * nodes[node].feature + (nodes[node].zero_is_missing ? 1 : 0)].push_back(
-          {&nodes[node], &node_sets_[tree][node]});
+    node_sets_[tree].reserve(model.trees[tree].nodes.size());
+    for (const Node& node : model.trees[tree].nodes) {
+      node_sets_[tree].push_back(numbers.try_emplace(&node, static_cast<u32>(numbers.size())).first->second);
     }
+  }
+  std::vector<u32> sets(numbers.size());
+  std::vector<std::vector<Use>> groups(2 * model.schema.features.size());  // [feature][zero_is_missing]
+  for (const auto& [node, number] : numbers) {
+    groups[2 * node->feature + (node->zero_is_missing ? 1 : 0)].push_back({node, &sets[number]});
   }
   parallel_for(groups.size(), [&](std::size_t group) {
     std::ranges::sort(groups[group], {}, [](const Use& use) { return question_of(*use.node); });
@@ -68,6 +89,9 @@ Conditions::Conditions(const Model& model) : node_sets_(model.trees.size()) {
       add_numeric_group(uses);
     }
   }
+  for (std::vector<u32>& tree : node_sets_) {
+    for (u32& set : tree) set = sets[set];
+  }
 }
 
 void Conditions::add_numeric_group(std::span<const Use> uses) {
@@ -75,14 +99,10 @@ void Conditions::add_numeric_group(std::span<const Use> uses) {
   group.feature = uses.front().node->feature;
   group.zero_is_missing = uses.front().node->zero_is_missing;
   group.first_set = set_count_;
-  const Node* previous = nullptr;
   for (const auto& [node, set] : uses) {
-    if (previous == nullptr || question_of(*node) != question_of(*previous)) {
-      group.thresholds.push_back(node->threshold);
-      group.missing_left.push_back(node->missing_left ? 1 : 0);
-    }
+    group.thresholds.push_back(node->threshold);
+    group.missing_left.push_back(node->missing_left ? 1 : 0);
     *set = group.first_set + static_cast<u32>(group.thresholds.size());
-    previous = node;
   }
   set_count_ += static_cast<u32>(group.thresholds.size()) + 2;
 }
@@ -95,14 +115,9 @@ void Conditions::add_categorical_group(std::span<const Use> uses) {
     group.category_count = max(group.category_count, static_cast<u32>(32 * use.node->left_categories.size()));
   }
   set_count_ += group.category_count + 1;
-  const Node* previous = nullptr;
   for (const auto& [node, set] : uses) {
-    if (previous == nullptr || question_of(*node) != question_of(*previous)) {
-      group.left_categories.push_back(node->list_left_categories());
-      ++set_count_;
-    }
-    *set = set_count_ - 1;
-    previous = node;
+    group.left_categories.push_back(node->list_left_categories());
+    *set = set_count_++;
   }
 }
 
