@@ -12,14 +12,20 @@ namespace {
 
 // A derived value is an estimate, and finer bins would only let trees fit its noise, more slowly.
 constexpr int kDerivedBins = 64;
-constexpr std::size_t kMostEdgeRows = 20'000;
+constexpr u32 kMostEdgeRows = 8192;
 
-Feature feature_of(FittedFeature& fitted, const Lesson& lesson, const Schema& schema, u32 input, BinOptions options) {
-  std::vector<double> sample;
+std::vector<u32> edge_places(const Lesson& lesson) {
   const auto count = static_cast<u32>(lesson.places.size());
-  for (u32 row = 0; row < min<std::size_t>(count, kMostEdgeRows); ++row) {
-    sample.push_back(fitted.values[lesson.places[count > kMostEdgeRows ? shuffled(kDrawBinSample, row, count) : row]]);
-  }
+  if (count <= kMostEdgeRows) return lesson.places;
+  std::vector<u32> places(kMostEdgeRows);
+  for (u32 row = 0; row < kMostEdgeRows; ++row) places[row] = lesson.places[shuffled(kDrawBinSample, row, count)];
+  return places;
+}
+
+Feature feature_of(FittedFeature& fitted, std::span<const u32> sampled, const Schema& schema, u32 input,
+                   BinOptions options) {
+  std::vector<double> sample;
+  for (const u32 place : sampled) sample.push_back(fitted.values[place]);
   options.max_bin = min(options.max_bin, kDerivedBins);
   while (schema.find_feature(fitted.name)) fitted.name += '_';
   Feature feature = numeric_feature(fitted.name, sample, options);
@@ -72,10 +78,11 @@ void Deriver::fit(const std::vector<Derivable>& wanted, u32 draw) {
   pool_.read(inputs);
   pool_.read_codes(keys);
   const Lesson lesson(pool_.schema(), from_, rows_, subkey(static_cast<u64>(options_.data_random_seed), draw));
+  const std::vector<u32> sampled = edge_places(lesson);
   const auto fit_one = [&](const Derivable& what) {
     std::vector<DerivedColumn>& columns = fitted_.at({draw, what});
     for (FittedFeature& fitted : fit_derivable(pool_, lesson, what)) {
-      Feature feature = draw == 0 ? feature_of(fitted, lesson, pool_.schema(), what.inputs.front(), options_)
+      Feature feature = draw == 0 ? feature_of(fitted, sampled, pool_.schema(), what.inputs.front(), options_)
                                   : fitted_.at({0, what})[columns.size()].feature;
       columns.push_back(binned(std::move(feature), fitted.values, lesson));
     }

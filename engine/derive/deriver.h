@@ -41,7 +41,8 @@ class Deriver {
           std::vector<std::string> ignored);
 
   [[nodiscard]] const std::vector<u32>& rows() const { return rows_; }
-  // Fits what is new. The columns live as long as the deriver.
+  // Fits what is new. The columns live as long as the deriver. Once one deriver has had a plan, which reads its cells
+  // into the pool, the others may take it side by side.
   DerivedColumns columns(const FeaturePlan& plan);
 
  private:

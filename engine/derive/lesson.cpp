@@ -32,6 +32,17 @@ std::vector<Target> targets_of(const Schema& schema, const Dataset& data, std::s
   return targets;
 }
 
+double mean_for(const Lesson& lesson, const Target& target, u32 fold) {
+  double sum = 0;
+  double weight = 0;
+  for (std::size_t row = 0; row < lesson.places.size(); ++row) {
+    if (!lesson.learns_from(fold, lesson.folds[row])) continue;
+    sum += lesson.weights[row] * target.values[row];
+    weight += lesson.weights[row];
+  }
+  return weight > 0 ? sum / weight : 0;
+}
+
 }  // namespace
 
 Lesson::Lesson(const Schema& schema, const PoolSet& from, std::span<const u32> rows, u64 draw)
@@ -56,17 +67,9 @@ Lesson::Lesson(const Schema& schema, const PoolSet& from, std::span<const u32> r
     const bool tied = place > 0 && times[by_time[place]] == times[by_time[place - 1]];
     folds[by_time[place]] = tied ? folds[by_time[place - 1]] : static_cast<u8>(place * kLessonFolds / by_time.size());
   }
-}
-
-double Lesson::mean(const Target& target, u32 fold) const {
-  double sum = 0;
-  double weight = 0;
-  for (std::size_t row = 0; row < places.size(); ++row) {
-    if (!learns_from(fold, folds[row])) continue;
-    sum += weights[row] * target.values[row];
-    weight += weights[row];
+  for (Target& target : targets) {
+    for (u32 fold = 0; fold < target.means.size(); ++fold) target.means[fold] = mean_for(*this, target, fold);
   }
-  return weight > 0 ? sum / weight : 0;
 }
 
 }  // namespace trainer

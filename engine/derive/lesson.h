@@ -5,6 +5,7 @@
 // use nothing but + - * / and sqrt.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ inline constexpr u32 kLessonFolds = 4;
 struct Target {
   std::string suffix;  // of the names of its features
   std::vector<double> values;
+  std::array<double, kLessonFolds + 1> means{};  // by fold, over the rows that it learns from; 0 if there are none
 };
 
 // Arrays are by training row.
@@ -34,8 +36,6 @@ struct Lesson {
 
   // Whether the rows of `fold` learn from those of `other`. kLessonFolds stands for the rows outside the lesson.
   [[nodiscard]] bool learns_from(u32 fold, u32 other) const { return times.empty() ? other != fold : other < fold; }
-  // Over the rows that `fold` learns from; 0 if there are none.
-  [[nodiscard]] double mean(const Target& target, u32 fold) const;
 };
 
 struct FittedFeature {

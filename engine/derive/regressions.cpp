@@ -112,7 +112,7 @@ class WordRegression {
 
   [[nodiscard]] Derivation fit(const Target& target, u32 fold) const {
     constexpr int kMostSteps = 30;
-    const double mean = lesson_.mean(target, fold);
+    const double mean = target.means[fold];
     Vector weights(codes_.count);
     Vector sums(codes_.count);
     for (std::size_t row = 0; row < lesson_.places.size(); ++row) {
@@ -233,7 +233,7 @@ std::vector<FittedFeature> fit_linear(const Pool& pool, const Lesson& lesson, st
     }
   }
   const auto fit = [&](const Target& target, u32 fold) {
-    const double mean = lesson.mean(target, fold);
+    const double mean = target.means[fold];
     Vector sums(width);
     for (std::size_t row = 0; row < lesson.places.size(); row += stride) {
       if (!lesson.learns_from(fold, lesson.folds[row])) continue;

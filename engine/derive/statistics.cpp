@@ -79,14 +79,12 @@ class Statistics {
     for (u32 row = 0; row < lesson_.places.size(); ++row) {
       sums[entry_of(row)][lesson_.folds[row]].add(target.values[row], lesson_.weights[row]);
     }
-    std::array<double, kLessonFolds + 1> means{};
-    for (u32 fold = 0; fold < means.size(); ++fold) means[fold] = lesson_.mean(target, fold);
     const auto effect = [&](u32 entry, u32 fold) {
       LabelSum others;
       for (u32 other = 0; other < kLessonFolds; ++other) {
         if (other != fold) others = {others.sum + sums[entry][other].sum, others.weight + sums[entry][other].weight};
       }
-      return others.effect(means[fold]);
+      return others.effect(target.means[fold]);
     };
     std::vector<double> values(sums.size());
     for (u32 entry = 0; entry < values.size(); ++entry) values[entry] = effect(entry, kLessonFolds);

@@ -136,6 +136,10 @@ TrainingSample sample_training(const JobSets& data, Team& team) {
   return sample;
 }
 
+HeldOut held_out_rows(const ScoredSet& set) {
+  return {"the set " + set.table.name, set.scores, set.table.data.labels, set.table.data.weights};
+}
+
 void check_decision_ahead(const Config& config, const Schema& schema, const NamedSet* held_out) {
   const Objective& objective = objective_named(config.train.objective);
   for (const Gate& gate : config.gates) {

@@ -9,6 +9,7 @@
 #include "engine/boost/booster.h"
 #include "engine/config/config.h"
 #include "engine/dataset/load.h"
+#include "engine/report/training.h"
 
 namespace trainer {
 
@@ -31,6 +32,8 @@ struct HeldOut {
   std::span<const double> labels;
   std::span<const double> weights;
 };
+
+HeldOut held_out_rows(const ScoredSet& set);
 
 // Before boosting: refuses a [decision] that these held-out rows can never meet, and gates that need one which is not
 // asked for. `held_out` is null if there are none.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
+#include <numeric>
 #include <utility>
 
 #include "engine/base/context.h"
@@ -237,7 +239,15 @@ void Members::attempt(Run& run, const std::function<void()>& step) {
 
 std::vector<TrainedMember> train_members(Runner& runner, std::vector<Member> members) {
   std::vector<TrainedMember> trained(members.size());
-  Members(runner, members.size(), [&](std::size_t number) {
+  // Where the rounds are known the longest go first, so that threads end together.
+  std::vector<std::size_t> order(members.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t number) {
+    const TrainParams& params = members[number].params;
+    return i64{params.num_iterations} * (params.early_stopping_round > 0 ? 1 : std::bit_width<u32>(params.num_leaves));
+  });
+  Members(runner, members.size(), [&](std::size_t turn) {
+    const std::size_t number = order[turn];
     Member member = std::move(members[number]);
     member.goes_on = [own = std::move(member.goes_on)](const Booster& booster) {
       throw_if_stopped();

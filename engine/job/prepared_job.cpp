@@ -7,6 +7,7 @@
 #include "engine/base/log.h"
 #include "engine/dataset/binned/dataset_file.h"
 #include "engine/job/checkpointer.h"
+#include "engine/job/ensemble/presets.h"
 #include "engine/job/model_scorer.h"
 #include "engine/job/side_files.h"
 #include "engine/read/table.h"
@@ -126,8 +127,9 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Prep
   if (!params.input_model.empty()) job.earlier = load_earlier_model(job.config);
 
   const auto foresee = [&](SizeEstimate table, std::size_t class_count) {
+    const TrainParams typical = typical_run(job.config);
     runner.foresee({.table = table,
-                    .params = &params,
+                    .params = &typical,
                     .run_count = run_count,
                     .trees_per_round = class_count > 2 ? static_cast<u32>(class_count)
                                                        : std::max<u32>(params.quantiles.size(),

@@ -120,15 +120,14 @@ const NamedSet* first_validation_set(const PreparedJob& job) {
 }
 
 // A validation set that only watches leaves no trace in the model.
-std::optional<HeldOut> held_out_rows(const PreparedJob& job, const TrainResult& result) {
+std::optional<HeldOut> steering_rows(const PreparedJob& job, const TrainResult& result) {
   const Config& config = job.config;
   const bool decides = config.train.decision.needs_rows();
   const u32 watched = config.train.early_stopping_round > 0 ? watched_set(job) : 0;
   const NamedSet* set = decides || watched == 0 ? first_validation_set(job) : &job.loaded.others[watched - 1];
   const bool steers = decides || config.data.valid_fraction > 0 || watched > 0;
   if (set == nullptr || !steers) return std::nullopt;
-  return HeldOut{"the set " + set->name, result.scored[set - job.loaded.others.data()].scores, set->data.labels,
-                 set->data.weights};
+  return held_out_rows(result.scored[set - job.loaded.others.data()]);
 }
 
 // The part of a rank that does not lead: it has no held-out set, so the leader says whether there is another round.
@@ -185,7 +184,7 @@ TrainResult run_training(const Config& config, const TrainOptions& options) {
     fail(error.fault(), "{}; {}", error.what(), save_and_say(checkpointer, *booster));
   }
   explain_ending(*booster, job.config.train, runner.problem());
-  finish_model(result.model, job.config.train.decision, sample, held_out_rows(job, result));
+  finish_model(result.model, job.config.train.decision, sample, steering_rows(job, result));
   if (!config.output.report.empty()) result.training_curves = training_curves(*booster, job.config.train);
   result.rank_count = static_cast<int>(rank_count);
 

@@ -29,6 +29,7 @@ struct Choices {
   std::string metric;
   std::vector<ChoiceTrial> trials;
   std::vector<ChosenMember> members;
+  double sharpness = 1;               // the factor on their weighted raw scores
   std::vector<std::string> features;  // the derived ones that the model has
   bool refitted = false;
   std::size_t refit_row_count = 0;

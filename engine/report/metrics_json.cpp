@@ -61,6 +61,7 @@ Json recipe_json(const Choices& choices) {
                                {"learning_rate", member.learning_rate},
                                {"num_leaves", member.leaf_count}});
   }
+  json["sharpness"] = choices.sharpness;
   json["refit"] = choices.refitted;
   if (choices.refitted) json["refit_rows"] = choices.refit_row_count;
   json["measured_before_refit"] = choices.before_refit;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "engine/base/parallel.h"
 #include "engine/config/presets.h"
 #include "engine/job/ensemble/presets.h"
 #include "engine/model/blend.h"
@@ -11,11 +12,13 @@
 namespace trainer {
 namespace {
 
-constexpr int kBlendPicks = 10;
+constexpr int kFreePicks = 5;
+// A finalist with this share more loss than the best fit must earn its place.
+constexpr double kFinalistMargin = 0.1;
 // A quarter more rows bear 15% more rounds.
 constexpr double kRoundsPerGrowth = 0.6;
-// A hasty fit's refit takes smaller steps, up to this many for one.
-constexpr double kMostPace = 4;
+// What a member overfits, the others average out.
+constexpr double kRoundsInBlend = 1.25;
 
 struct Pick {
   const Tryout* fit;
@@ -27,32 +30,68 @@ void add_scaled(std::vector<double>& sums, std::span<const double> scores, doubl
   for (std::size_t place = 0; place < sums.size(); ++place) sums[place] += weight * scores[place];
 }
 
-// Each pick is the fit, perhaps one picked before, that most lowers the loss of the mean. The weightiest comes first.
+// A few thousand rows choose weights little better than chance, so each sound finalist has one pick to begin with. Each
+// further pick is the fit that most lowers the loss of the mean. The weightiest comes first.
 std::vector<Pick> pick_blend(const Fitter& fitter, const std::vector<Tryout>& fits) {
   std::vector<int> counts(fits.size());
   std::vector<double> sums(fits.front().scores.size());
-  for (int number = 1; number <= kBlendPicks; ++number) {
-    std::vector<double> losses;
-    for (const Tryout& fit : fits) {
+  double total = 0;
+  const auto take = [&](std::size_t number) {
+    add_scaled(sums, fits[number].scores, 1);
+    ++counts[number];
+    ++total;
+  };
+  const double least = best_fit(fits).loss;
+  for (std::size_t number = 0; number < fits.size(); ++number) {
+    if (fits[number].is_finalist && fits[number].loss <= least + kFinalistMargin * std::abs(least)) take(number);
+  }
+  for (int pick = 0; pick < kFreePicks; ++pick) {
+    std::vector<double> losses(fits.size());
+    parallel_for(fits.size(), [&](std::size_t number) {
       std::vector<double> means = sums;
-      add_scaled(means, fit.scores, 1);
-      for (double& mean : means) mean /= number;
-      losses.push_back(fitter.loss(fit.members.front().model, means));
-    }
-    const std::size_t best = std::ranges::min_element(losses) - losses.begin();
-    add_scaled(sums, fits[best].scores, 1);
-    ++counts[best];
+      add_scaled(means, fits[number].scores, 1);
+      for (double& mean : means) mean /= total + 1;
+      losses[number] = fitter.loss(fitter.metric(), fits[number].members.front().model, means);
+    });
+    take(std::ranges::min_element(losses) - losses.begin());
   }
   std::vector<Pick> picks;
   for (std::size_t number = 0; number < fits.size(); ++number) {
-    if (counts[number] > 0) picks.push_back({&fits[number], static_cast<double>(counts[number]) / kBlendPicks});
+    if (counts[number] > 0) picks.push_back({&fits[number], counts[number] / total});
   }
   std::ranges::stable_sort(picks, std::greater(), &Pick::weight);
   return picks;
 }
 
+// Each class's tree steps as if the others stood still, so together they grow too sure. Returns the factor on the raw
+// scores that gives the least held-out log loss.
+double best_sharpness(const Fitter& fitter, std::span<const Pick> picks) {
+  constexpr double kStep = 0.025;
+  constexpr int kMostSteps = 12;
+  const TrainParams& params = fitter.job().config.train;
+  const Model& model = picks.front().fit->members.front().model;
+  const bool has_offsets = !fitter.rows().judged.set.data.init_scores.empty();
+  if (params.preset == Preset::kOff || !model.has_several_classes() || has_offsets) return 1;
+  const Metric metric = parse_metrics({}, objective_named(params.objective), params).front();
+  const auto loss_at = [&](int steps) {
+    std::vector<double> scores;
+    for (const auto& [fit, weight] : picks) add_scaled(scores, fit->scores, weight * (1 + kStep * steps));
+    return fitter.loss(metric, model, scores);
+  };
+  int steps = 0;
+  double least = loss_at(0);
+  for (const int direction : {-1, 1}) {
+    for (; std::abs(steps + direction) <= kMostSteps; steps += direction) {
+      const double loss = loss_at(steps + direction);
+      if (!(loss < least)) break;
+      least = loss;
+    }
+  }
+  return 1 + kStep * steps;
+}
+
 // With the rounds that the folds from `first` up to `end` chose.
-Candidate refit_of(const Fitter& fitter, const Tryout& fit, std::size_t first, std::size_t end) {
+Candidate refit_of(const Fitter& fitter, const Tryout& fit, std::size_t first, std::size_t end, bool is_blended) {
   const Config& config = fitter.job().config;
   Candidate candidate = fit.candidate;
   TrainParams& params = candidate.params;
@@ -62,8 +101,9 @@ Candidate refit_of(const Fitter& fitter, const Tryout& fit, std::size_t first, s
     const double growth = min(fitter.growth_of(fold), 2.0) - 1;
     rounds += fit.members[fold].best_round * (1 + kRoundsPerGrowth * growth) / static_cast<double>(end - first);
   }
-  const double pace =
-      chooses_in_haste(config) ? std::clamp(effort_of(params.preset).refit_rounds / rounds, 1.0, kMostPace) : 1;
+  if (is_blended && !fit.members.front().model.has_several_classes()) rounds *= kRoundsInBlend;
+  const Effort effort = effort_of(params.preset);
+  const double pace = chooses_in_haste(config) ? std::clamp(effort.refit_rounds / rounds, 1.0, effort.most_pace) : 1;
   params.learning_rate /= pace;
   const auto count = static_cast<int>(std::round(rounds * pace));
   const bool capped = config.has("train.num_iterations") || params.preset == Preset::kOff;
@@ -74,9 +114,11 @@ Candidate refit_of(const Fitter& fitter, const Tryout& fit, std::size_t first, s
 // The models that are summed, and what the reports say of them.
 class Parts {
  public:
+  explicit Parts(double sharpness) : sharpness_(sharpness) {}
+
   void add(const TrainedMember& member, const Candidate& candidate, double weight) {
     members_.push_back(&member);
-    parts_.push_back({&member.model, weight});
+    parts_.push_back({&member.model, weight * sharpness_});
     const TrainParams& params = candidate.params;
     described_.push_back(
         {candidate.name, weight, static_cast<int>(member.best_round), params.learning_rate, params.num_leaves});
@@ -106,6 +148,7 @@ class Parts {
   }
 
  private:
+  double sharpness_;
   std::vector<const TrainedMember*> members_;
   std::vector<BlendPart> parts_;
   std::vector<ChosenMember> described_;
@@ -118,7 +161,8 @@ bool refit_picks(Fitter& fitter, std::span<const Pick> picks, Ensemble& ensemble
   std::vector<Candidate> candidates;
   for (const Pick& pick : picks) {
     for (std::size_t bag = 0; bag < bags; ++bag) {
-      Candidate candidate = refit_of(fitter, *pick.fit, bag, bags > 1 ? bag + 1 : fitter.fold_count());
+      Candidate candidate =
+          refit_of(fitter, *pick.fit, bag, bags > 1 ? bag + 1 : fitter.fold_count(), picks.size() > 1);
       candidate.params = reseeded(std::move(candidate.params), candidates.size());
       candidate.features.draw = static_cast<u32>(candidates.size());
       candidates.push_back(std::move(candidate));
@@ -126,7 +170,7 @@ bool refit_picks(Fitter& fitter, std::span<const Pick> picks, Ensemble& ensemble
   }
   const std::vector<TrainedMember> members = fitter.refit(candidates);
   if (fitter.stages().ran_out()) return false;
-  Parts parts;
+  Parts parts(ensemble.choices.sharpness);
   for (std::size_t number = 0; number < members.size(); ++number) {
     parts.add(members[number], candidates[number], picks[number / bags].weight / static_cast<double>(bags));
   }
@@ -159,9 +203,10 @@ Ensemble fit_ensemble(Fitter& fitter) {
   ensemble.best_round = first.best_round;
   ensemble.round_count = first.round_count;
 
-  Parts parts;
+  choices.sharpness = best_sharpness(fitter, picks);
+  Parts parts(choices.sharpness);
   for (const auto& [fit, weight] : picks) {
-    add_scaled(ensemble.judged_scores, fit->scores, weight);
+    add_scaled(ensemble.judged_scores, fit->scores, weight * choices.sharpness);
     for (const TrainedMember& member : fit->members) {
       parts.add(member, fit->candidate, weight / static_cast<double>(fit->members.size()));
     }
@@ -176,8 +221,7 @@ Ensemble fit_ensemble(Fitter& fitter) {
 }
 
 int ensemble_run_count(const TrainParams& params) {
-  // A preset's fits are several, but seldom use a quarter of their rounds.
-  if (params.preset != Preset::kOff) return params.bags * (params.preset == Preset::kBest ? 3 : 1);
+  if (params.preset != Preset::kOff) return params.bags * (params.preset == Preset::kBest ? 4 : 1);
   return params.bags * (params.refit ? 2 : 1);
 }
 

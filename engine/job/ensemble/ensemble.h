@@ -24,7 +24,7 @@ struct Ensemble {
 
 Ensemble fit_ensemble(Fitter& fitter);
 
-// For prepare_job: about how many runs of num_iterations the job is worth.
+// For prepare_job: about how many runs the job has side by side.
 int ensemble_run_count(const TrainParams& params);
 
 // What run_training does with such a config.

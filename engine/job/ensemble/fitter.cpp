@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/base/checksum.h"
+#include "engine/base/parallel.h"
 
 namespace trainer {
 namespace {
@@ -96,6 +97,11 @@ StageMember Fitter::member(const Candidate& candidate, std::size_t fold) {
 }
 
 std::vector<Tryout> Fitter::try_out(const std::string& stage, std::vector<Candidate> candidates) {
+  const auto derive = [&](std::size_t fold) {
+    for (const Candidate& candidate : candidates) derivers_[fold].columns(candidate.features);
+  };
+  derive(0);
+  parallel_for(fold_count() - 1, [&](std::size_t fold) { derive(fold + 1); });
   std::vector<StageMember> members;
   for (const Candidate& candidate : candidates) {
     for (std::size_t fold = 0; fold < fold_count(); ++fold) members.push_back(member(candidate, fold));
@@ -117,7 +123,7 @@ std::vector<Tryout> Fitter::try_out(const std::string& stage, std::vector<Candid
         std::copy_n(std::exchange(own, own + width), width, &fit.scores[place * width]);
       }
     }
-    fit.loss = loss(fit.members.front().model, fit.scores);
+    fit.loss = loss(metric_, fit.members.front().model, fit.scores);
   }
   return fits;
 }
@@ -143,14 +149,14 @@ double Fitter::growth_of(std::size_t fold) const {
   return static_cast<double>(row_count) / static_cast<double>(derivers_[fold].rows().size());
 }
 
-double Fitter::loss(const Model& model, std::span<const double> scores) const {
+double Fitter::loss(const Metric& metric, const Model& model, std::span<const double> scores) const {
   const Dataset& data = rows_.judged.set.data;
   ScoredRows rows = scored_rows(model, scores, data.labels, data.weights);
   rows.group_starts = data.group_starts;
   rows.more_labels = data.more_labels;
-  const double value = metric_.compared(compute_metric(metric_, rows));
+  const double value = metric.compared(compute_metric(metric, rows));
   if (std::isnan(value)) return std::numeric_limits<double>::infinity();
-  return metric_.higher_is_better() ? -value : value;
+  return metric.higher_is_better() ? -value : value;
 }
 
 DerivedColumns Fitter::columns_of(const Model& model) const {

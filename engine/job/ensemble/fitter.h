@@ -22,6 +22,7 @@ struct Tryout {
   std::vector<TrainedMember> members;  // by fold
   std::vector<double> scores;          // of the judged rows: raw, [row][output]
   double loss = 0;
+  bool is_finalist = false;  // it has just the features that proved themselves, sums aside
 };
 
 class Fitter {
@@ -49,8 +50,8 @@ class Fitter {
 
   // What candidates are compared by.
   [[nodiscard]] const Metric& metric() const { return metric_; }
-  // That metric of the judged rows under these scores, turned so that lower is better; infinite where undefined.
-  [[nodiscard]] double loss(const Model& model, std::span<const double> scores) const;
+  // A metric of the judged rows under these scores, turned so that lower is better; infinite where undefined.
+  [[nodiscard]] double loss(const Metric& metric, const Model& model, std::span<const double> scores) const;
   // The bins of the features that the model has beyond the job's own.
   [[nodiscard]] DerivedColumns columns_of(const Model& model) const;
 

@@ -1,6 +1,7 @@
 #include "engine/job/ensemble/presets.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "engine/base/log.h"
@@ -17,6 +18,10 @@ using Keys = std::vector<std::vector<u32>>;
 // A fit that takes this many rounds at a rate of 0.1 has more to learn than its leaves can hold.
 constexpr double kLongFitRounds = 200;
 
+constexpr std::size_t kSmallTableRows = 5000;
+constexpr std::size_t kLargeTableRows = 80'000;
+constexpr double kLargeTableRate = 0.3;
+
 // A preset's value for a key, which yields to the config's.
 template <typename T>
 void prefer(const Config& config, std::string_view key, T& field, std::type_identity_t<T> value) {
@@ -30,10 +35,10 @@ void suit_to_table(const Fitter& fitter, TrainParams& params) {
   const std::size_t work = rows * (class_count > 2 ? class_count : 1);
   const double careful = work > 80'000 ? 0.1 : (work > 10'000 ? 0.05 : 0.03);
   const Effort effort = effort_of(params.preset);
-  const double hasty = effort.learning_rate * (rows > 80'000 ? 2 : 1);
+  const double hasty = rows > kLargeTableRows ? kLargeTableRate : effort.learning_rate;
   prefer(config, "learning_rate", params.learning_rate, chooses_in_haste(config) ? hasty : careful);
   prefer(config, "early_stopping_round", params.early_stopping_round, chooses_in_haste(config) ? effort.patience : 50);
-  prefer(config, "num_leaves", params.num_leaves, rows < 5000 ? 16 : 40);
+  prefer(config, "num_leaves", params.num_leaves, rows < kSmallTableRows ? 16 : 40);
   const std::size_t leaf_rows = std::clamp<std::size_t>(rows / 40, 1, class_count > 0 ? 20 : 8);
   prefer(config, "min_data_in_leaf", params.min_data_in_leaf, static_cast<int>(leaf_rows));
   prefer(config, "min_data_per_group", params.min_data_per_group,
@@ -97,21 +102,27 @@ Candidate with_features(Candidate candidate, const char* name, const std::vector
 
 class Chooser {
  public:
-  explicit Chooser(Fitter& fitter)
+  Chooser(Fitter& fitter, Preset preset)
       : fitter_(fitter),
         config_(fitter.job().config),
+        preset_(preset),
         proposer_(fitter.pool(), monotone_features(fitter.job())),
         // No group of features that may interact has a derived one.
         derives_(fitter.pool().has_cells() && config_.train.interaction_constraints.empty()),
         finds_statistics_(derives_ && config_.data.target_statistics.choice <= TargetStatistics::Choice::kAuto) {}
 
-  std::vector<Tryout> run(Preset preset) {
+  std::vector<Tryout> run() {
     try_columns();
     const Model& pilot = leader().members.front().model;
     const Keys pairs = finds_pairs() ? proposer_.promising_pairs(pilot, errors()) : Keys();
-    if (derives_) oblique_ = proposer_.oblique_features(pilot, effort_of(preset).sum_count);
-    try_combinations(pairs, effort_of(preset).least_gain);
-    if (preset == Preset::kBest) try_members();
+    if (derives_) oblique_ = proposer_.oblique_features(pilot, effort_of(preset_).sum_count);
+    try_combinations(pairs, effort_of(preset_).least_gain);
+    if (preset_ == Preset::kBest) try_members();
+    for (Tryout& fit : fits_) {
+      std::vector<Derivable> own = fit.candidate.features.derived;
+      std::erase_if(own, [&](const Derivable& what) { return std::ranges::count(oblique_, what) > 0; });
+      fit.is_finalist = own == base_.features.derived;
+    }
     return std::move(fits_);
   }
 
@@ -119,8 +130,17 @@ class Chooser {
   [[nodiscard]] const Tryout& leader() const { return best_fit(fits_); }
   [[nodiscard]] bool finds_pairs() const { return finds_statistics_ && fitter_.job().loaded.schema.group.empty(); }
 
+  // A GPU takes a wave for each level, and a stage lasts as long as its deepest trees. The few leaves at the end of a
+  // long chain add nothing to a blend. A config that names its leaves gets no limit that it did not ask for.
+  void limit_depth(TrainParams& params) const {
+    if (preset_ != Preset::kBest || config_.has("train.num_leaves")) return;
+    const int full_depth = std::bit_width<u32>(params.num_leaves - 1);
+    prefer(config_, "max_depth", params.max_depth, full_depth + (params.extra_trees ? 5 : 3));
+  }
+
   void try_out(const std::string& stage, std::vector<Candidate> candidates) {
     if (candidates.empty() || fitter_.stages().ran_out()) return;
+    for (Candidate& candidate : candidates) limit_depth(candidate.params);
     std::ranges::move(fitter_.try_out(stage, std::move(candidates)), std::back_inserter(fits_));
   }
 
@@ -210,7 +230,7 @@ class Chooser {
     candidate.name += ", shallow";
     prefer(config_, "num_leaves", params.num_leaves, 6);
     prefer(config_, "learning_rate", params.learning_rate, params.learning_rate * 1.5);
-    prefer(config_, "lambda_l2", params.lambda_l2, 5);
+    prefer(config_, "lambda_l2", params.lambda_l2, 5 * params.lambda_l2);
     prefer(config_, "min_data_in_leaf", params.min_data_in_leaf, min(params.min_data_in_leaf, 5));
     return candidate;
   }
@@ -222,8 +242,11 @@ class Chooser {
     bare.features = base_.features;
     prefer(config_, "feature_fraction_bynode", bare.params.feature_fraction_bynode, 0.8);
     prefer(config_, "num_leaves", bare.params.num_leaves, 2 * base_.params.num_leaves);
-    std::vector<Candidate> candidates = {bare, resized(base_)};
+    // The slowest come first, so that threads end together.
+    std::vector<Candidate> candidates;
     if (!oblique_.empty()) candidates.push_back(has_extra_ ? as_oblique(base_) : as_extra(base_));
+    candidates.push_back(bare);
+    candidates.push_back(resized(base_));
     for (std::size_t number = 0; number < candidates.size(); ++number) {
       candidates[number].features.draw = static_cast<u32>(number + 1);
     }
@@ -232,6 +255,7 @@ class Chooser {
 
   Fitter& fitter_;
   const Config& config_;
+  Preset preset_;
   Proposer proposer_;
   bool derives_;
   bool finds_statistics_;
@@ -247,6 +271,17 @@ bool chooses_in_haste(const Config& config) {
   const TrainParams& params = config.train;
   return params.preset != Preset::kOff && params.refit && params.boosting == Boosting::kGbdt &&
          params.early_stopping_round > 0 && !config.has("train.learning_rate") && !config.has("train.num_iterations");
+}
+
+TrainParams typical_run(const Config& config) {
+  TrainParams params = config.train;
+  if (!chooses_in_haste(config)) return params;
+  const bool is_best = params.preset == Preset::kBest;
+  params.early_stopping_round = 0;
+  params.num_iterations = is_best ? 900 : 500;
+  prefer(config, "num_leaves", params.num_leaves, is_best ? 64 : 40);
+  if (is_best) prefer(config, "max_depth", params.max_depth, 11);
+  return params;
 }
 
 Candidate first_candidate(Fitter& fitter) {
@@ -277,7 +312,7 @@ Candidate first_candidate(Fitter& fitter) {
 
 std::vector<Tryout> try_candidates(Fitter& fitter, Preset preset) {
   if (preset == Preset::kOff) return fitter.try_out("training", {first_candidate(fitter)});
-  return Chooser(fitter).run(preset);
+  return Chooser(fitter, preset).run();
 }
 
 const Tryout& best_fit(std::span<const Tryout> fits) { return *std::ranges::min_element(fits, {}, &Tryout::loss); }

@@ -12,13 +12,15 @@ namespace trainer {
 struct Effort {
   double learning_rate;  // of hasty candidates
   int patience;          // likewise
-  double refit_rounds;   // a refit takes smaller steps as long as it stays within about this many
+  double most_pace;      // a refit takes up to this many smaller steps for each of theirs,
+  double refit_rounds;   // as long as it stays within about this many
   std::size_t sum_count;
   double least_gain;  // the share of the loss that pairs must save for triples to be tried
 };
 
+// A blend averages out the noise of large steps, so its members can take larger ones.
 constexpr Effort effort_of(Preset preset) {
-  return preset == Preset::kBest ? Effort{0.1, 30, 1200, 32, 0} : Effort{0.15, 20, 600, 16, 0.003};
+  return preset == Preset::kBest ? Effort{0.2, 15, 4, 900, 32, 0} : Effort{0.15, 20, 3, 600, 16, 0.003};
 }
 
 // The config's parameters and derived features, with those of its preset that it leaves open.
@@ -29,6 +31,9 @@ std::vector<Tryout> try_candidates(Fitter& fitter, Preset preset);
 
 // The first of those with the least loss.
 const Tryout& best_fit(std::span<const Tryout> fits);
+
+// One run that takes about as long as the preset's stages do one after another, for the choice of a device.
+TrainParams typical_run(const Config& config);
 
 // Whether the preset chooses at a high learning rate, which its refit then lowers.
 bool chooses_in_haste(const Config& config);

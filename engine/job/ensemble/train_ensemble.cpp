@@ -179,12 +179,8 @@ TrainResult train_ensemble(const Config& config, const TrainOptions& options) {
   if (!runner.team().leads()) return result;
 
   for (const std::string& line : describe_choices(*result.choices)) info("{}", line);
-  std::optional<HeldOut> held_out;
-  if (holds_out) {
-    const ScoredSet& first = result.scored.front();
-    held_out = {"the set " + first.table.name, first.scores, first.table.data.labels, first.table.data.weights};
-  }
-  finish_model(result.model, job.config.train.decision, sample_training(job.loaded, Team::alone()), held_out);
+  finish_model(result.model, job.config.train.decision, sample_training(job.loaded, Team::alone()),
+               holds_out ? std::optional(held_out_rows(result.scored.front())) : std::nullopt);
   count_text_features(result.model, fitter);
   if (options.profile) result.bandwidth = runner.measure_bandwidth();
   return result;
