@@ -25,7 +25,7 @@ Rows exit_codes() {
           {"2", "A mistake on the command line or in the config"},
           {"3", "A fault in a data or model file"},
           {"4", "A fault of the device"},
-          {"5", "A gate failed"},
+          {"5", "A gate failed, or drift found some"},
           {"128+N", "Stopped by signal N"}};
 }
 

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "engine/base/text.h"
-#include "engine/base/words.h"
 
 namespace trainer {
 namespace {
@@ -99,25 +98,30 @@ std::vector<u32> find_footer(std::span<const double> labels, LabelSums sums) {
 // The last three can begin a footer by themselves. The others are too often data: Max is also a person.
 enum TotalName : u8 { kNoTotalName, kStatisticName, kSubtotalName, kSumName, kMeanName, kGrandName };
 
+// `eval` asks this of several cells in every row.
 TotalName total_name_of(std::string_view cell) {
-  constexpr std::size_t kLongestName = 60;
-  if (cell.size() < 3 || cell.size() > kLongestName || cell.front() == '-' ||
-      (is_digit(cell.front()) && is_digit(cell.back()))) {
-    return kNoTotalName;
+  using Words = std::initializer_list<std::string_view>;
+  if (cell.size() < 3 || is_digit(cell.back())) return kNoTotalName;
+  cell = trim(cell);
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  const std::string_view last = cell.substr(cell.rfind(' ') + 1);
+  const auto ends_in = [last](Words words) {
+    return std::ranges::any_of(words, [last](std::string_view word) {
+      return word.size() == last.size() && equals_ignoring_case(last, word);
+    });
+  };
+  if (last.size() < cell.size()) {
+    if (!ends_in({"total", "average", "subtotal"})) return kNoTotalName;
+    return equals_ignoring_case(cell.substr(0, cell.find(' ')), "grand") ? kGrandName : kSubtotalName;
   }
-  std::string name = lower_case(trim(cell));
-  if (name.ends_with(':')) name.pop_back();
-  const std::size_t space = name.rfind(' ');
-  const std::string_view last = std::string_view(name).substr(space + 1);
-  if (space != std::string::npos) {
-    if (!has_word("total average subtotal", last)) return kNoTotalName;
-    return name.starts_with("grand ") ? kGrandName : kSubtotalName;
-  }
-  if (has_word("total totals sum all overall summe gesamt gesamtergebnis totale totaal somme suma", name))
+  if (ends_in({"total", "totals", "sum", "all", "overall", "summe", "gesamt", "gesamtergebnis", "totale", "totaal",
+               "somme", "suma"}))
     return kSumName;
-  if (has_word("average avg mean mittelwert durchschnitt moyenne promedio", name)) return kMeanName;
-  if (name == "subtotal") return kSubtotalName;
-  return has_word("min max minimum maximum median count std stdev 25% 50% 75%", name) ? kStatisticName : kNoTotalName;
+  if (ends_in({"average", "avg", "mean", "mittelwert", "durchschnitt", "moyenne", "promedio"})) return kMeanName;
+  if (ends_in({"subtotal"})) return kSubtotalName;
+  return ends_in({"min", "max", "minimum", "maximum", "median", "count", "std", "stdev", "25%", "50%", "75%"})
+             ? kStatisticName
+             : kNoTotalName;
 }
 
 }  // namespace
