@@ -26,7 +26,8 @@ void CellForms::add(const CellForms& more) {
   by_order += more.by_order;
   by_pattern += more.by_pattern;
   percents += more.percents;
-  currency = std::max(currency, more.currency);
+  // As text, since the sign of a byte beyond ASCII depends on the processor.
+  if (std::string_view(more.currency.data()) > currency.data()) currency = more.currency;
 }
 
 // There are three witnesses: how training wrote the column, how the file writes others, and the size of training's

@@ -63,7 +63,7 @@ def test_a_label_of_amounts_is_never_classes(trainer):
 
 def test_a_cell_in_another_unit_is_refused(trainer):
     y = noisy(ROWS)
-    for unit, stranger in (("${}", "€5"), ("{}%", "75"), ("{}", "5%")):
+    for unit, stranger in (("${}", "€5"), ("{} €", "$5"), ("£{}", "¥5"), ("{}%", "75"), ("{}", "5%")):
         cells = [unit.format(row % 90) for row in ROWS]
         fitted(trainer, cells, y)
         assert "one unit" in refusal(trainer, stranger)
