@@ -7,6 +7,7 @@
 #include "engine/base/log.h"
 #include "engine/base/text.h"
 #include "engine/columns/calendar.h"
+#include "engine/columns/measure.h"
 
 namespace trainer {
 namespace {
@@ -130,7 +131,8 @@ std::optional<double> CellParser::parse(std::string_view text) {
 
 std::string CellParser::ambiguity(std::string_view text) const {
   if (type_ == CellType::kNumber) {
-    const auto amount = split_amount(text);
+    auto amount = split_amount(text);
+    if (!amount && !prior_.notation.unit.empty()) amount = split_measure(text);
     const std::string_view digits = amount ? amount->digits : text;
     if (!is_ambiguous_number(digits) || decimal_of(digits) != Decimal::kUnknown) return {};
     return fmt::format(R"(nothing shows whether {} has a decimal or a thousands mark; set data.decimal to "." or ",")",

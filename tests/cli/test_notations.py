@@ -40,6 +40,7 @@ DISPLAYS = {
     "rupees": lambda v: f"₹ {v}",
     "trailing minus": lambda v: f"{abs(v)}{'-' * (v < 0)}",
     "measure": lambda v: f"{v} kg",
+    "measure after a comma": lambda v: f"{v:,.2f} m²".translate(str.maketrans(",.", ".,")),
     "degrees": lambda v: f"{v}°C",
     "percent": lambda v: f"{round(v * 100)}%",
 }
@@ -51,6 +52,13 @@ def test_displayed_amounts_give_the_model_of_plain_numbers(trainer, display):
     expected = fitted(trainer, AMOUNTS, y)
     assert fitted(trainer, map(DISPLAYS[display], AMOUNTS), y) == expected
     assert score(trainer, AMOUNTS[0]) == expected[:1]
+
+
+def test_the_mark_of_a_measure_is_not_guessed(trainer):
+    trainer.write("train.csv", "x;y\n" + "".join(f"{row + 1},250 kg;{row}\n" for row in ROWS))
+    assert "data.decimal" in trainer.error("train", trainer.config(train=FIT), code=3)
+    trainer.train(data={"decimal": ","}, train=FIT)
+    assert trainer.inspect()["features"][0]["training"]["max"] == 200.25
 
 
 def test_a_label_of_amounts_is_never_classes(trainer):

@@ -235,10 +235,11 @@ def test_columns_are_read_in_the_notation_that_training_saw(trainer, postgres):
     table = {
         "price": [f"${a:,.2f}" if a >= 0 else f"(${-a:,.2f})" for a, *_ in rows],
         "weight": [f"{(a * 7) % 3000:,.2f}".translate(str.maketrans(",.", ".,")) for a, *_ in rows],
-        "share": [f"{b / 10}%" for _, b, *_ in rows],
+        "share": [f"{b / 10}%" if b % 9 else "Not known" for _, b, *_ in rows],
+        "debt": [f"{abs(a) % 700 * 3:,.1f}{'-' * (a < 0)} €".replace(",", "'") for a, *_ in rows],
         "day": [f"{datetime.date(2023, 1, 1) + datetime.timedelta(c):%d/%m/%Y}" for *_, c, _ in rows],
         "version": [("3.1", "3.10", "2.5")[d] for *_, d in rows],
-        "y": [a / 1000 + (a * 7) % 3000 / 500 + b / 200 + c / 50 + 3 * d for a, b, c, d in rows],
+        "y": [a / 1000 + (a * 7) % 3000 / 500 + b / 200 + c / 50 + 3 * d + abs(a) % 700 / 99 for a, b, c, d in rows],
     }
     trainer.table("train.csv", table)
     trainer.train(data={"categorical": ["version"]}, train={"num_iterations": 30, "min_data_per_group": 5})
@@ -248,6 +249,8 @@ def test_columns_are_read_in_the_notation_that_training_saw(trainer, postgres):
     assert_same(LibraryCells(trainer).table(table), wanted)
     for dialect in DIALECTS:
         assert_same(run_sql(trainer, dialect, table, postgres), wanted)
+        with pytest.raises((sqlite3.Error, duckdb.Error, RuntimeError), match="percentages"):
+            run_sql(trainer, dialect, table | {"share": ["75"] * len(rows)}, postgres)
 
 
 def test_a_time_zone_is_refused_with_the_way_that_works(trainer):

@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "engine/base/text.h"
+#include "engine/columns/measure.h"
 
 namespace trainer {
 namespace {
@@ -83,18 +84,15 @@ bool loses_digits(const ColumnSample& sample) {
   return lost > 0 && (count < kMaxCategoryBins || lost * 10 > count);
 }
 
-// As in "12.5 kg" or "20°C". Empty unless all of many texts have it, and for a letter that may make a code, as in 12A.
+// Empty unless all of many texts have it.
 std::string shared_measure(const ColumnSample& sample) {
-  constexpr std::size_t kLongestMeasure = 10;
   std::string_view measure;
   std::size_t count = 0;
   for (const auto& [text, times] : sample.texts) {
     if (is_missing_number(text)) continue;
-    const std::size_t end = min(text.find_first_not_of("0123456789.,+-"), text.size());
-    const std::string_view rest = std::string_view(text).substr(end);
-    if (rest.size() < 2 || rest.size() > kLongestMeasure || (count++ > 0 && trim(rest) != measure)) return {};
-    if (!parse_number(text.substr(0, end), Decimal::kPoint) || is_digit(trim(rest).front())) return {};
-    measure = trim(rest);
+    const std::optional<Amount> amount = split_measure(text);
+    if (!amount || (count++ > 0 && amount->unit != measure)) return {};
+    measure = amount->unit;
   }
   return count >= kManyValues && !has_codes(sample) ? std::string(measure) : std::string();
 }

@@ -4,6 +4,7 @@
 
 #include "engine/base/text.h"
 #include "engine/columns/calendar.h"
+#include "engine/columns/measure.h"
 
 namespace trainer {
 namespace {
@@ -15,7 +16,9 @@ struct Evidence {
   std::size_t dates = 0;
   std::size_t numbers_as_dates = 0;  // by data.date_format
   std::size_t words = 0;             // without a digit
+  std::size_t measures = 0;          // as in 12,5 kg
   MarkEvidence marks;
+  MarkEvidence measure_marks;
   bool booleans = false;
   bool ambiguous_dates = false;
   DateOrder date_order = DateOrder::kUnknown;
@@ -34,6 +37,9 @@ struct Evidence {
       ++dates;
       ambiguous_dates = ambiguous_dates || needs_date_order(cell);
       if (date_order == DateOrder::kUnknown) date_order = date_order_shown(cell);
+    } else if (const auto amount = split_measure(cell)) {
+      ++measures;
+      measure_marks.add(amount->digits);
     } else {
       words += std::ranges::none_of(cell, is_digit) ? 1 : 0;
     }
@@ -76,6 +82,14 @@ void choose_decimal(const Evidence& seen, const std::string& given, Decimal usua
     column.decimal_is_settled = true;
     column.decimal_is_notable = delimiter != ',' || seen.marks.groups_by_comma;
     return;
+  }
+  if (seen.measures > 0 && seen.measures == seen.filled) {
+    const Decimal shown = seen.measure_marks.decimal();
+    column.decimal_is_settled = shown != Decimal::kUnknown;
+    // Where no cell has a mark that could be misread, the usual one of a text column stays.
+    if (column.decimal_is_settled || seen.measure_marks.ambiguous > 0)
+      column.decimal = column.decimal_is_settled ? shown : usual;
+    column.decimal_is_notable = seen.measure_marks.groups_by_comma;
   }
   if (seen.type() != CellType::kNumber && !(seen.numeric() && seen.numbers > 0)) return;
   column.decimal_is_settled = seen.decimal() != Decimal::kUnknown;

@@ -1,5 +1,6 @@
 #include "engine/model/formats/sql/features.h"
 
+#include <cmath>
 #include <limits>
 
 #include "engine/base/text.h"
@@ -37,10 +38,14 @@ Sql SqlFeatures::is_declared_missing(const Sql& text) const {
 
 // An IN list would do, but SQLite builds an index for each.
 Sql SqlFeatures::is_blank(const std::string& column, const Sql& text) const {
-  std::string words = fmt::format("|{}|", fmt::join(missing_spellings(), "|"));
-  for (const std::string& word : rules_.at(column).notation.missing_words) words += word + "|";
-  return sql("{} OR {}({}, '|' || replace(lower({}), '|', '||') || '|') > 0", is_declared_missing(text),
-             query_.is(SqlDialect::kSqlite) ? "instr" : "strpos", query_.text(words), text);
+  const auto is_one_of = [&](const Sql& lower, const auto& words) {
+    return sql("{}({}, '|' || replace({}, '|', '||') || '|') > 0", query_.is(SqlDialect::kSqlite) ? "instr" : "strpos",
+               query_.text(fmt::format("|{}|", fmt::join(words, "|"))), lower);
+  };
+  Sql test = sql("{} OR {}", is_declared_missing(text), is_one_of(sql("lower({})", text), missing_spellings()));
+  const std::vector<std::string>& words = rules_.at(column).notation.missing_words;
+  if (!words.empty()) test += sql(" OR {}", is_one_of(sql("replace(lower({}), ' ', '')", text), words));
+  return test;
 }
 
 // `glob` has only *, classes in brackets and plain characters.
@@ -66,9 +71,12 @@ Sql SqlFeatures::plain_digits(const std::string& column) {
   Sql bare = given;
   for (const std::string& spelling : unit_spellings(unit))
     bare = sql("replace({}, {}, '')", bare, query_.text(spelling));
-  bare = query_.define(sql("replace(replace({}, ' ', ''), {}, '')", bare, query_.character(0x202F)));
-  bare = query_.define(
-      sql("CASE WHEN {0} THEN '-' || substr({1}, 2, length({1}) - 2) ELSE {1} END", like(bare, "[(]*[)]"), bare));
+  for (const int gap : {0x20, 0x27, 0x2019, 0x202F}) bare = sql("replace({}, {}, '')", bare, query_.character(gap));
+  bare = query_.define(sql("replace({}, {}, '-')", bare, query_.character(0x2212)));
+  bare =
+      query_.define(sql("CASE WHEN {0} THEN '-' || substr({2}, 2, length({2}) - 2) WHEN {1} THEN '-' || substr({2}, 1, "
+                        "length({2}) - 1) ELSE {2} END",
+                        like(bare, "[(]*[)]"), like(bare, "*[0-9]-"), bare));
   const Sql by_point = sql("CASE WHEN {0} OR {1} THEN replace({2}, ',', '') ELSE {2} END",
                            like(bare, "*[0-9],[0-9][0-9][0-9]"), like(bare, "*[0-9],[0-9][0-9][0-9][.]*"), bare);
   const Sql by_comma =
@@ -132,6 +140,12 @@ Sql SqlFeatures::number_in(const std::string& column) {
   for (const double stand_in : missing_values(schema_)) {
     // DuckDB's nullif copies its argument.
     value = sql("nullif({}, {})", sqlite ? value : query_.define(value), query_.number(stand_in));
+  }
+  if (const double limit = rules_.at(column).plain_limit; std::isfinite(limit)) {
+    const Sql given = query_.define(trimmed(column));
+    value = sql("CASE WHEN abs({0}) > {1} AND NOT {2} THEN {3} ELSE {0} END", query_.define(value),
+                query_.number(limit), like(given, "*%*"),
+                query_.failure(fmt::format("{} must hold percentages or their fractions", in_quotes(column)), given));
   }
   return query_.define(value);
 }
