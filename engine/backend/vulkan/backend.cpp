@@ -19,8 +19,7 @@ class VulkanBackend final : public Backend {
     const GrowKernels usual(device, tuning_, {.hessian_bits = kNarrowBits});
   }
 
-  VulkanBackend(const Rows& sibling, const GpuTuning& tuning)
-      : rows_(sibling.device, sibling.lane->sibling()), tuning_(tuning) {}
+  VulkanBackend(const Rows& sibling, const GpuTuning& tuning) : rows_(sibling.sibling()), tuning_(tuning) {}
 
   void load(std::span<const Dataset> sets) override { rows_.load(sets); }
 

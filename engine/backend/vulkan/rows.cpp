@@ -109,16 +109,6 @@ void upload_lists(const compute::Device& device, const Dataset& data, DeviceRows
   }
 }
 
-void upload_blocks(const compute::Device& device, SetRows& set, u32 tree_count) {
-  cut_into_blocks(device, set, kMaxBlockRows, tree_count);
-  const std::size_t row_bytes = set.data.layout->row_bytes();
-  for (DeviceRows& block : set.blocks) {
-    block.bins = compute::upload(device, set.data.bins.subspan(block.first * row_bytes, block.row_count * row_bytes),
-                                 "the bins", Placement::kRows);
-    upload_lists(device, set.data, block);
-  }
-}
-
 // The pages that stay on the device are spread evenly, so that it has work while each of the others crosses the bus.
 void upload_pages(const compute::Device& device, SetRows& set, u64 room_bytes) {
   const PageFormat format(*set.data.layout);
@@ -177,14 +167,37 @@ void Rows::make_blocks(u32 tree_count) {
   largest = compute::Tensor<GradientPair>(device, tree_count, "gradients");
 }
 
+std::shared_ptr<SharedBins> Rows::share(SharedArray<u8> bins) {
+  std::erase_if(*uploads_, [](const auto& upload) { return upload.expired(); });
+  for (const auto& upload : *uploads_) {
+    auto shared = upload.lock();
+    if (shared->source.data() == bins.data() && shared->source.size() == bins.size()) return shared;
+  }
+  auto shared = std::make_shared<SharedBins>();
+  shared->by_row = compute::upload(device, bins, "the bins", Placement::kRows);
+  shared->source = std::move(bins);
+  uploads_->push_back(shared);
+  return shared;
+}
+
+void Rows::upload_blocks(SetRows& set, u32 tree_count) {
+  cut_into_blocks(device, set, kMaxBlockRows, tree_count);
+  const std::size_t row_bytes = set.data.layout->row_bytes();
+  for (DeviceRows& block : set.blocks) {
+    block.shared = share(set.data.bins.slice(block.first * row_bytes, block.row_count * row_bytes));
+    block.bins = block.shared->by_row;
+    upload_lists(device, set.data, block);
+  }
+}
+
 void Rows::make_resident_blocks(u32 tree_count) {
-  upload_blocks(device, sets.front(), tree_count);
+  upload_blocks(sets.front(), tree_count);
   for (DeviceRows& block : sets.front().blocks) {
     for (compute::Tensor<u64>& entries : block.entries)
       allocate(device, entries, block.row_count, tree_count, "the partition");
     allocate(device, block.gradients, block.row_count, tree_count, "gradients");
   }
-  for (SetRows& set : std::span(sets).subspan(1)) upload_blocks(device, set, tree_count);
+  for (SetRows& set : std::span(sets).subspan(1)) upload_blocks(set, tree_count);
 }
 
 void Rows::make_pages(u32 tree_count, u64 headroom) {

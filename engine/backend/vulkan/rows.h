@@ -13,6 +13,13 @@
 
 namespace trainer::vulkan {
 
+// A block's dense bins, which all runs on its set share.
+struct SharedBins {
+  SharedArray<u8> source;
+  compute::Tensor<u8> by_row;
+  std::weak_ptr<const compute::Buffer> by_column;  // growers keep it
+};
+
 // Consecutive rows of a set, in whole groups: few enough that 8 bytes a row and tree fit one allocation and
 // stay below 2 GiB. Arrays count rows from the block's first.
 struct DeviceRows {
@@ -20,6 +27,7 @@ struct DeviceRows {
   u32 row_count = 0;
 
   compute::Tensor<u8> bins;  // [row][row_bytes]; if paged, the scratch block that `page` is unpacked into
+  std::shared_ptr<SharedBins> shared;  // unless paged
   compute::Tensor<u8> page;
   compute::Tensor<u32> sparse_starts;  // [row_count + 1], if the layout has sparse features
   compute::Tensor<u32> sparse_cells;
@@ -38,8 +46,9 @@ struct SetRows {
 };
 
 struct Rows {
-  explicit Rows(const compute::Device& on) : Rows(on, std::make_unique<Lane>(on)) {}
-  Rows(compute::Device on, std::unique_ptr<Lane> own_lane) : device(std::move(on)), lane(std::move(own_lane)) {}
+  explicit Rows(const compute::Device& on) : Rows(on, std::make_unique<Lane>(on), std::make_shared<Uploads>()) {}
+  // For a run beside this one, in its convoy. Only one of them may prepare, or make a grower, at a time.
+  [[nodiscard]] Rows sibling() const { return {device, lane->sibling(), uploads_}; }
 
   void load(std::span<const Dataset> datasets);
   // Makes the blocks and `largest` of a run. The scorer calls it first. If the device has no room for the bins with
@@ -56,9 +65,18 @@ struct Rows {
   compute::Tensor<u16> page_marks;            // as in PagePass
 
  private:
+  using Uploads = std::vector<std::weak_ptr<SharedBins>>;
+
+  Rows(compute::Device on, std::unique_ptr<Lane> own_lane, std::shared_ptr<Uploads> uploads)
+      : device(std::move(on)), lane(std::move(own_lane)), uploads_(std::move(uploads)) {}
+
+  std::shared_ptr<SharedBins> share(SharedArray<u8> bins);
+  void upload_blocks(SetRows& set, u32 tree_count);
   void make_blocks(u32 tree_count);
   void make_resident_blocks(u32 tree_count);
   void make_pages(u32 tree_count, u64 headroom);
+
+  std::shared_ptr<Uploads> uploads_;
 };
 
 }  // namespace trainer::vulkan

@@ -29,10 +29,10 @@ Stages::Stages(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning
 void Stages::transpose_bins() const {
   compute::Graph graph(device_);
   for (const BlockWork& block : training_blocks()) {
-    if (block.column_bins.empty()) continue;
+    if (!block.fills_column_bins) continue;
     const compute::Groups groups{parts_of(block.params.row_count, 4 * kTransposeThreads),
                                  block.params.row_bytes / kTileColumns};
-    graph.dispatch("transpose", kernels_.transpose, block.params, groups, {block.inputs, {block.column_bins}});
+    graph.dispatch("transpose", kernels_.transpose, block.params, groups, {block.inputs, {*block.column_bins}});
   }
   graph.submit();
 }

@@ -87,7 +87,7 @@ Workspace::Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan&
   share_entries(rows);
   reserve_slots(tuning);
   reserve_waves(rows, tuning);
-  if (tuning.column_copy != 0 && !rows.is_paged) reserve_column_bins(free_bytes() / 4 * 3);
+  if (tuning.column_copy != 0 && !rows.is_paged) reserve_column_bins(rows, free_bytes() / 4 * 3);
 
   const u64 address = provide(std::vector{growth});
   for (std::vector<BlockWork>& blocks : sets) {
@@ -130,14 +130,19 @@ void Workspace::share_entries(const Rows& rows) {
   }
 }
 
-void Workspace::reserve_column_bins(u64 spare_bytes) {
+void Workspace::reserve_column_bins(const Rows& rows, u64 spare_bytes) {
   for (BlockWork& block : sets.front()) {
-    const u64 size_bytes = u64{4} * parts_of(block.params.row_count, 4) * growth.column_count;
-    if (size_bytes > std::min(device_.info().max_allocation_bytes, spare_bytes)) continue;
-    spare_bytes -= size_bytes;
-    block.column_bins = compute::Buffer(device_, size_bytes, "the bins by column");
-    block.params.column_bins = block.column_bins.address();
-    block.inputs.push_back(block.column_bins);
+    SharedBins& shared = *rows.sets.front().blocks[block.params.block].shared;
+    block.column_bins = shared.by_column.lock();
+    if (!block.column_bins) {
+      const u64 size_bytes = u64{4} * parts_of(block.params.row_count, 4) * growth.column_count;
+      if (size_bytes == 0 || size_bytes > std::min(device_.info().max_allocation_bytes, spare_bytes)) continue;
+      spare_bytes -= size_bytes;
+      shared.by_column = block.column_bins = std::make_shared<compute::Buffer>(device_, size_bytes, "the bins by column");
+      block.fills_column_bins = true;
+    }
+    block.params.column_bins = block.column_bins->address();
+    block.inputs.push_back(*block.column_bins);
   }
 }
 

@@ -19,7 +19,8 @@ struct BlockWork {
   GrowParams params{};
   std::vector<compute::Buffer> inputs;
   compute::Buffer leaves;
-  compute::Buffer column_bins;
+  std::shared_ptr<const compute::Buffer> column_bins;
+  bool fills_column_bins = false;  // otherwise another run has
 };
 
 class Workspace {
@@ -51,7 +52,7 @@ class Workspace {
 
   void describe_blocks(const Rows& rows);
   void share_entries(const Rows& rows);
-  void reserve_column_bins(u64 spare_bytes);
+  void reserve_column_bins(const Rows& rows, u64 spare_bytes);
   void reserve_slots(const GpuTuning& tuning);
   void reserve_waves(const Rows& rows, const GpuTuning& tuning);
   [[nodiscard]] u64 free_bytes() const;
