@@ -104,10 +104,12 @@ bool overlap(const std::vector<Buffer>& first, const std::vector<Buffer>& second
 }
 
 bool conflicts(const Phase& phase, const Access& next) {
-  return std::any_of(phase.steps.begin(), phase.steps.end() - (next.beside_last ? 1 : 0), [&](const auto& step) {
-    return overlap(step->access.writes, next.reads) || overlap(step->access.writes, next.writes) ||
-           overlap(step->access.reads, next.writes);
-  });
+  return std::any_of(phase.steps.begin(),
+                     phase.steps.end() - static_cast<std::ptrdiff_t>(std::min(next.beside, phase.steps.size())),
+                     [&](const auto& step) {
+                       return overlap(step->access.writes, next.reads) || overlap(step->access.writes, next.writes) ||
+                              overlap(step->access.reads, next.writes);
+                     });
 }
 
 bool suits_a_kernel(const Buffer& source, const Buffer& target) {

@@ -27,7 +27,7 @@ struct Access {
   std::vector<Buffer> reads{};
   std::vector<Buffer> writes{};
   std::uint64_t more_work_bytes = 0;  // for a step that does much more than pass over these once
-  bool beside_last = false;           // it needs no barrier after the last step, whatever ranges they share
+  std::size_t beside = 0;             // it needs no barrier after this many last steps, whatever ranges they share
 };
 
 struct Groups {

@@ -50,8 +50,8 @@ SHARED_FN Split no_split() {
 }
 
 SHARED_FN bool is_better(Split a, Split b) {
-  if (a.score != b.score) return a.score > b.score;
-  return a.feature != b.feature ? a.feature < b.feature : a.choice < b.choice;
+  bool is_earlier = ((u64(a.feature) << 32) | u64(a.choice)) < ((u64(b.feature) << 32) | u64(b.choice));
+  return a.score + (is_earlier ? 1 : 0) > b.score;
 }
 
 SHARED_FN u32 value_bin_count(FeatureLayout feature) {
@@ -78,9 +78,13 @@ struct Fit {
   Real score;  // twice the loss that the value removes
 };
 
+SHARED_FN Real pull_of(TreeRules rules, Sums sums) {
+  return real_from_parts(sums.gradient > 0, u64(shrunk_gradient(rules, sums)), -kPenaltyBits);
+}
+
 // The best output for `sums` inside `parent`, after the cap, the smoothing and the bounds.
 SHARED_FN Fit fit_leaf(TreeRules rules, NodeState parent, Sums sums, i64 l2) {
-  Real pull = real_from_parts(sums.gradient > 0, u64(shrunk_gradient(rules, sums)), -kPenaltyBits);
+  Real pull = pull_of(rules, sums);
   Real hessian = real_from(padded_hessian(sums, l2), -kPenaltyBits);
   Real ideal = real_divide(pull, hessian);
   Real value = min(max(ideal, -rules.max_output), rules.max_output);
@@ -100,6 +104,18 @@ SHARED_FN Fit fit_leaf(TreeRules rules, NodeState parent, Sums sums, i64 l2) {
   return fit;
 }
 
+// Whether nothing moves the outputs inside `parent` from their ideal values.
+SHARED_FN bool fits_freely(TreeRules rules, NodeState parent) {
+  return (rules.path_smooth | (rules.max_output ^ kRealHuge) | (parent.upper ^ kRealHuge) |
+          (parent.lower ^ -kRealHuge)) == 0;
+}
+
+// Then this is the score of fit_leaf. It has no branch, so a GPU works on both sides of a split at once.
+SHARED_FN Real free_score(TreeRules rules, Sums sums, i64 l2) {
+  Real pull = pull_of(rules, sums);
+  return real_multiply(pull, real_divide(pull, real_from(padded_hessian(sums, l2), -kPenaltyBits)));
+}
+
 SHARED_FN bool is_large_enough(TreeRules rules, Sums sums) {
   return sums.count >= i64(u64(rules.min_rows)) && sums.hessian >= rules.min_hessian;
 }
@@ -109,6 +125,9 @@ SHARED_FN Real split_score(TreeRules rules, NodeState node, Cell left, i64 l2, i
   Sums left_sums = sums_of(left);
   Sums right_sums = sums_of(cell_minus(node.total, left));
   if (!is_large_enough(rules, left_sums) || !is_large_enough(rules, right_sums)) return kNoScore;
+  if (monotone == 0 && fits_freely(rules, node)) {
+    return real_add(free_score(rules, left_sums, l2), free_score(rules, right_sums, l2));
+  }
   Fit left_fit = fit_leaf(rules, node, left_sums, l2);
   Fit right_fit = fit_leaf(rules, node, right_sums, l2);
   if (monotone > 0 && left_fit.value > right_fit.value) return kNoScore;
@@ -158,20 +177,29 @@ SHARED_FN NodeState child_state(TreeRules rules, NodeState node, Cell left, i64 
   return child;
 }
 
+SHARED_FN bool may_split_rows(GrowthRules rules, u32 depth, u32 row_count) {
+  return depth < rules.max_depth && row_count / 2u >= rules.min_rows;
+}
 SHARED_FN bool may_split(GrowthRules rules, NodeState node) {
-  return node.depth < rules.max_depth && count_of(node.total) / 2u >= rules.min_rows;
+  return may_split_rows(rules, node.depth, count_of(node.total));
 }
 
-// The gain of the node's best split, or 0 if it must stay a leaf.
-SHARED_FN Real split_gain(TreeRules rules, NodeState node, Real score) {
-  if (score == kNoScore) return i64(0);
-  // The node's own score is that of the output it has: fit_leaf with both bounds at that value.
+// The score of the output that the node has: fit_leaf with both bounds at that value.
+SHARED_FN Real own_score(TreeRules rules, NodeState node) {
   node.lower = node.value;
   node.upper = node.value;
-  Real own = fit_leaf(rules, node, sums_of(node.total), rules.lambda_l2).score;
+  return fit_leaf(rules, node, sums_of(node.total), rules.lambda_l2).score;
+}
+
+// The gain of a split in a node whose own score is `own`, or 0 if the node must stay a leaf.
+SHARED_FN Real gain_over(Real own, Real score, Real min_gain) {
   Real gain = real_add(score, -own);
   // Scores carry rounding errors near 2^-30 of their size; a gain that small is one of them.
-  return gain > max(rules.min_gain, real_scale(max(own, -own), -27)) ? gain : i64(0);
+  return gain > max(min_gain, real_scale(max(own, -own), -27)) ? gain : i64(0);
+}
+
+SHARED_FN Real split_gain(TreeRules rules, NodeState node, Real score) {
+  return score == kNoScore ? i64(0) : gain_over(own_score(rules, node), score, rules.min_gain);
 }
 
 // Growth always splits the waiting node with the greatest priority; of equals, the one with the lower path.
@@ -180,7 +208,9 @@ SHARED_FN u64 split_priority(GrowthRules rules, NodeState node, Real gain) {
 }
 
 SHARED_FN bool comes_first(u64 priority, u64 path, u64 other_priority, u64 other_path) {
-  return priority != other_priority ? priority > other_priority : path < other_path;
+  bool is_higher = priority > other_priority;
+  bool is_earlier = path < other_path;
+  return priority != other_priority ? is_higher : is_earlier;
 }
 
 SHARED_END

@@ -16,25 +16,45 @@ u32 screen_bits(Real score) {
 
 // A Split is two vectors: its left sums, and these.
 uvec4 verdict_words(Split split) { return uvec4(unpackUint2x32(u64(split.score)), split.feature, split.choice); }
-Split split_from(uvec4 left, uvec4 verdict) {
-  return Split(cell_from(left), i64(packUint2x32(verdict.xy)), verdict.z, verdict.w);
-}
+Split split_from(uvec4 verdict) { return Split(empty_cell(), i64(packUint2x32(verdict.xy)), verdict.z, verdict.w); }
 
 Uvec4s finalists_of(u32 child) {
   return Uvec4s(GROWTH.finalists + 32UL * child * (GROWTH.numeric_groups + GROWTH.category_count));
 }
 
-Split load_finalist(u32 child, u32 index) {
-  return split_from(finalists_of(child).at[2u * index], finalists_of(child).at[2u * index + 1u]);
+// The first loads do not wait for `count`.
+Split best_finalist(u32 child, u32 count) {
+  const u32 kBatch = 8u;
+  u32 last = max(GROWTH.numeric_groups + GROWTH.category_count, 1u) - 1u;
+  Split best = no_split();
+  u32 winner = 0u;
+  u32 first = 0u;
+  do {
+    uvec4 verdicts[kBatch];
+    [[unroll]] for (u32 i = 0u; i < kBatch; ++i) verdicts[i] = finalists_of(child).at[2u * min(first + i, last) + 1u];
+    [[unroll]] for (u32 i = 0u; i < kBatch; ++i) {
+      Split split = split_from(verdicts[i]);
+      if (first + i < count && is_better(split, best)) {
+        best = split;
+        winner = first + i;
+      }
+    }
+    first += kBatch;
+  } while (first < count);
+  best.left = cell_from(finalists_of(child).at[2u * winner]);
+  return best;
 }
 
 u64 finalist_bins_address(u32 child, u32 category) {
   return GROWTH.finalist_bins + 4UL * (u64(child) * GROWTH.category_count + category) * GROWTH.category_words;
 }
 
+// Returns the screen_bits of the best score that was announced before.
+u32 announce_score(u32 child, Real score) {
+  return atomicMax(wave_children(params.step).at[child].best_screen, screen_bits(score));
+}
+
 void enter_finalist(u32 child, Split split) {
-  u32 bits = screen_bits(split.score);
-  if (atomicMax(wave_children(params.step).at[child].best_screen, bits) > bits) return;
   u32 index = atomicAdd(wave_children(params.step).at[child].finalist_count, 1u);
   finalists_of(child).at[2u * index] = words_of(split.left);
   finalists_of(child).at[2u * index + 1u] = verdict_words(split);

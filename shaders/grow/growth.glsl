@@ -23,6 +23,7 @@ CONST_ARRAY(ConstTrees, TreeState, 16);
 CONST_ARRAY(ConstNodes, GrowthNode, 16);
 ARRAY(Trees, TreeState, 16);
 ARRAY(Children, WaveChild, 16);
+ARRAY(FactSheets, ChildFacts, 16);
 ARRAY(WaveSizes, WaveSize, 16);
 COHERENT_ARRAY(Nodes, GrowthNode, 16);
 COHERENT_ARRAY(Branches, DeviceBranch, 16);
@@ -34,6 +35,15 @@ COHERENT_ARRAY(CoherentUvec4s, uvec4, 16);
 // clang-format on
 
 const u32 kThreads = gl_WorkGroupSize.x;
+
+// Where the first invocations each stand for a child, work that need not wait for theirs takes the last.
+u32 from_top() { return kThreads - 1u - gl_LocalInvocationID.x; }
+
+// Cuts the workgroup into a team for each of `count` things, at most kThreads: | team | place in it | its size |
+uvec3 find_team(u32 count) {
+  u32 size_bits = u32(top_bit(kThreads) - top_bit(max(count, 1u) - 1u) - 1);
+  return uvec3(gl_LocalInvocationID.x >> size_bits, gl_LocalInvocationID.x & ((1u << size_bits) - 1u), 1u << size_bits);
+}
 
 void exchange_barrier() {
   groupMemoryBarrier();
@@ -65,8 +75,10 @@ Census load_census(u32 tree) {
 }
 
 Children wave_children(u32 parity) {
-  return Children(GROWTH.children + 48UL * (parity * GROWTH.tree_count * 2u * GROWTH.wave_size));
+  return Children(GROWTH.children + 64UL * (parity * GROWTH.tree_count * 2u * GROWTH.wave_size));
 }
+
+u64 node_bins_address(u32 node) { return GROWTH.node_bins + 4UL * node * GROWTH.category_words; }
 
 u64 range_address(u32 block, u32 node) {
   return GROWTH.ranges + 8UL * (u64(block) * (GROWTH.tree_count * GROWTH.node_capacity) + node);
@@ -94,9 +106,12 @@ uvec2 share_of(uvec2 range, u32 part) {
   return uvec2(first, min(range.y, first + size));
 }
 
-void clear_share(u64 slot, u32 part) {
-  uvec2 cells = share_of(uvec2(0u, GROWTH.cell_count), part);
-  for (u32 cell = cells.x + gl_LocalInvocationID.x; cell < cells.y; cell += kThreads) Uvec4s(slot).at[cell] = uvec4(0u);
+void clear_cells(u64 address, u32 count, u32 part) {
+  uvec2 cells = share_of(uvec2(0u, count), part);
+  for (u32 cell = cells.x + gl_LocalInvocationID.x; cell < cells.y; cell += kThreads)
+    Uvec4s(address).at[cell] = uvec4(0u);
 }
+
+void clear_share(u64 slot, u32 part) { clear_cells(slot, GROWTH.cell_count, part); }
 
 #endif

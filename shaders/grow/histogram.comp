@@ -9,13 +9,14 @@
 // variants: INT64_ATOMICS
 #version 460
 #extension GL_GOOGLE_include_directive : require
-#include "shaders/grow/growth.glsl"
+#include "shaders/grow/route.glsl"
 #include "shaders/grow/warm.glsl"
 
 layout(constant_id = 1) const u32 kRowsPerThread = 2u;
 layout(constant_id = 2) const u32 kGradientBits = 16u;  // with the sign
 // At most (64 - kGradientBits - hessian bits) / 3, and a whole number of steps.
 layout(constant_id = 3) const u32 kDrainBits = 11u;
+layout(constant_id = 4) const bool kMaySift = false;
 
 const u32 kStepRows = kThreads * kRowsPerThread;
 const u32 kOwnedCells = 256u * kTileColumns / kThreads;
@@ -27,6 +28,20 @@ shared u32 counters[256u * 2u * kTileColumns];
 
 // Biased gradient, hessian and count of the cells that this invocation drains.
 uvec3 owned[kOwnedCells];
+
+WaveChild child;
+bool is_left;
+
+bool is_sifted() { return kMaySift && (child.flags & kChildSifted) != 0u; }
+
+ConstUvec2s source_entries() { return ConstUvec2s(entries_address(child.tree, child.depth - (is_sifted() ? 1u : 0u))); }
+
+bool is_of_child(u32 row) {
+  if (!is_sifted()) return true;
+  if (child.route_column != kNone)
+    return byte_goes_left(child.route_test, row_byte(row, child.route_column)) == is_left;
+  return row_goes_left(row, child.feature, child.choice, node_bins_address(child.parent)) == is_left;
+}
 
 // Within the invocation's column. Offset 255 is byte 0, which is no cell.
 u32 owned_offset(u32 i) { return (gl_LocalInvocationID.x >> 4) + i * (kThreads >> 4); }
@@ -103,7 +118,7 @@ void sum_rows(ConstUvec2s source, u32 first, u32 end) {
     load_bytes(next_entries, next_bytes);
     load_entries(source, at + 2u * kStepRows, end, later_entries);
     [[unroll]] for (u32 i = 0u; i < kRowsPerThread; ++i) {
-      if (entries[i].y != 0u) add_row(bytes[i], entries[i].y);
+      if (entries[i].y != 0u && is_of_child(entries[i].x)) add_row(bytes[i], entries[i].y);
       entries[i] = next_entries[i];
       bytes[i] = next_bytes[i];
       next_entries[i] = later_entries[i];
@@ -112,15 +127,15 @@ void sum_rows(ConstUvec2s source, u32 first, u32 end) {
   drain(false);
 }
 
-void store_cells(WaveChild child, Column column) {
+void store_cells(Column column) {
   [[unroll]] for (u32 i = 0u; i < kOwnedCells; ++i) {
     if (owned_offset(i) >= column.cell_count) continue;
     u32 index = column.first_cell + owned_offset(i);
     Cell cell = make_cell(i64(u64(owned[i].x)) - i64(wide_product(owned[i].z, kBias)), u64(owned[i].y), owned[i].z);
     if ((child.flags & kChildAccumulates) == 0u) {
-      Uvec4s(child.slot).at[index] = words_of(cell);
+      Uvec4s(child.sums).at[index] = words_of(cell);
     } else if (owned[i].z != 0u) {
-      add_to_cell(child.slot, index, cell);
+      add_to_cell(child.sums, index, cell);
     }
   }
 }
@@ -133,11 +148,12 @@ void add_to_words(u32 at, u64 value) {
 }
 
 // Fine pairs need a whole Cell for a counter, so half of the tile is summed at a time, as [byte][word][column].
-void sum_fine_rows(WaveChild child, uvec2 share, u32 first_column) {
+void sum_fine_rows(uvec2 share, u32 first_column) {
   for (u32 at = gl_LocalInvocationID.x; at < 256u * 32u; at += kThreads) counters[at] = 0u;
   barrier();  // the cleared counters, before the first adds
   for (u32 at = share.x + gl_LocalInvocationID.x; at < share.y; at += kThreads) {
-    uvec2 entry = ConstUvec2s(entries_address(child.tree, child.depth)).at[at];
+    uvec2 entry = source_entries().at[at];
+    if (!is_of_child(entry.x)) continue;
     u64 bytes = ConstU64s(params.bins).at[(entry.x * params.row_bytes + first_column) >> 3];
     Cell cell = cell_of_fine(entry.y);
     [[dont_unroll]] for (u32 i = 0u; i < 8u; ++i) {
@@ -156,9 +172,9 @@ void sum_fine_rows(WaveChild child, uvec2 share, u32 first_column) {
     u32 at = (offset + 1u) * 32u + (gl_LocalInvocationID.x & 7u);
     Cell cell = cell_from(uvec4(counters[at], counters[at + 8u], counters[at + 16u], counters[at + 24u]));
     if ((child.flags & kChildAccumulates) == 0u) {
-      Uvec4s(child.slot).at[column.first_cell + offset] = words_of(cell);
+      Uvec4s(child.sums).at[column.first_cell + offset] = words_of(cell);
     } else if (!is_empty(cell)) {
-      add_to_cell(child.slot, column.first_cell + offset, cell);
+      add_to_cell(child.sums, column.first_cell + offset, cell);
     }
   }
   barrier();  // those reads, before counters are cleared
@@ -166,24 +182,35 @@ void sum_fine_rows(WaveChild child, uvec2 share, u32 first_column) {
 
 void main() {
   warm_growth();
+  if (kMaySift) {
+    warm_features();
+    warm_wave();
+  }
   uvec2 item;
   if (!find_histogram_item(item)) return;
-  WaveChild child = wave_children(params.step).at[item.x];
+  child = wave_children(params.step).at[item.x];
+  is_left = item.x % 2u == 0u;
+  if (kMaySift) warm(5u, node_bins_address(child.parent), is_sifted() ? 4u * GROWTH.category_words : 0u);
   u32 column_number = gl_WorkGroupID.x * kTileColumns + (gl_LocalInvocationID.x & 15u);
   Column column = Column(0u, 0u);
   if (column_number < GROWTH.column_count) column = Columns(params.columns).at[column_number];
-  uvec2 share = share_of(ConstUvec2s(range_address(params.block, child.node)).at[0], item.y);
+  uvec2 share =
+      share_of(ConstUvec2s(range_address(params.block, is_sifted() ? child.parent : child.node)).at[0], item.y);
   if (ConstTrees(GROWTH.trees).at[child.tree].rules.fine != 0u) {
     [[dont_unroll]] for (u32 first = 0u; first < kTileColumns; first += 8u) {
-      sum_fine_rows(child, share, gl_WorkGroupID.x * kTileColumns + first);
+      sum_fine_rows(share, gl_WorkGroupID.x * kTileColumns + first);
     }
     share.y = share.x;
   }
   // One pass, unless this block holds more than an even share of the node's rows.
   for (u32 first = share.x; first < share.y; first += kMaxHistogramRows) {
     if (first != share.x) barrier();  // the last drain's reads, before counters are cleared
-    sum_rows(ConstUvec2s(entries_address(child.tree, child.depth)), first, min(share.y, first + kMaxHistogramRows));
-    store_cells(child, column);
+    sum_rows(source_entries(), first, min(share.y, first + kMaxHistogramRows));
+    store_cells(column);
   }
-  keep_warm(1u);
+  if (kMaySift) {
+    keep_warm(6u);
+  } else {
+    keep_warm(1u);
+  }
 }

@@ -6,7 +6,6 @@
 #ifndef SHADERS_GROW_LINEUP_GLSL
 #define SHADERS_GROW_LINEUP_GLSL
 
-#include "shaders/grow/free_lists.glsl"
 #include "shaders/grow/sort.glsl"
 
 // clang-format off
@@ -18,20 +17,20 @@ COHERENT_ARRAY(NewLineup, KnownSplit, 16);
 const u32 kRunCount = 128u;
 
 shared u64 run_least[kRunCount];
-// A new split's gap, the high and low words of its priority, and its child. Those without one have the gap kNone.
-shared uvec4 new_splits[kThreads];
-shared u64 new_paths[kThreads];  // by child
-shared u32 new_positions[kThreads];
-shared u32 sorted_gaps[kThreads];
+
+// The wave's splits, by child. A child without one has the gap kNone.
+shared u32 gaps[kThreads];
+shared u32 ranks[kThreads];  // among themselves
+shared u64 new_priorities[kThreads];
+shared u64 new_paths[kThreads];
+shared u32 first_positions[kThreads];  // the least that each gap can be; after sort_shared, the children by rank
+shared u32 new_count;
 
 // The start of the new lineup stays in shared memory until the selection ends.
 const u32 kCachedSplits = 128u;
 shared KnownSplit cached_splits[kCachedSplits];
 // Of this many children or fewer, each counts those before it, which is quicker than sorting.
 const u32 kCountedChildren = 64u;
-
-// Children take the first invocations, so work that need not wait for theirs takes the last.
-u32 from_top() { return kThreads - 1u - gl_LocalInvocationID.x; }
 
 u64 lineup_address(u32 parity) {
   return GROWTH.lineups + 16UL * (u64(parity * GROWTH.tree_count + gl_WorkGroupID.x) * GROWTH.rules.max_leaves);
@@ -56,95 +55,100 @@ void store_cached_splits(u32 split_count) {
   if (from_top() < min(split_count, kCachedSplits)) new_lineup().at[from_top()] = cached_splits[from_top()];
 }
 
-u32 run_size(u32 split_count) { return max(8u, divide_up(split_count, kRunCount)); }
+u32 run_size(u32 split_count) { return max(1u, divide_up(split_count, kRunCount)); }
 
 void summarise_runs(u32 split_count) {
   u32 first = from_top() * run_size(split_count);
   if (first >= split_count) return;
   u64 least = ~0UL;
-  for (u32 i = first; i < min(split_count, first + run_size(split_count)); ++i) {
+  [[dont_unroll]] for (u32 i = first; i < min(split_count, first + run_size(split_count)); ++i) {
     least = min(least, old_lineup().at[i].priority);
   }
   run_least[from_top()] = least;
 }
 
-u32 find_gap(u32 start, u32 split_count, u64 priority, u64 path) {
+// Every invocation offers its child's split, with priority 0 if there is none, a barrier before position_among_all.
+void offer_split(u32 split_count, u64 priority, u64 path, u32 first_position) {
+  u32 me = gl_LocalInvocationID.x;
+  gaps[me] = priority == 0UL ? kNone : split_count;
+  ranks[me] = 0u;
+  new_priorities[me] = priority;
+  new_paths[me] = path;
+  first_positions[me] = first_position;
+  if (me == 0u) new_count = 0u;
+}
+
+// Each of the child's team takes some of the runs.
+void find_gap(uvec3 team, u32 split_count) {
+  u64 priority = new_priorities[team.x];
+  u32 start = first_positions[team.x];
   u32 size = run_size(split_count);
-  for (u32 run = start / size; run * size < split_count; ++run) {
+  [[dont_unroll]] for (u32 run = team.y; run * size < split_count; run += team.z) {
     if (run_least[run] > priority) continue;
-    for (u32 i = max(start, run * size); i < min(split_count, (run + 1u) * size); ++i) {
+    [[dont_unroll]] for (u32 i = max(start, run * size); i < min(split_count, (run + 1u) * size); ++i) {
       KnownSplit other = old_lineup().at[i];
-      if (other.priority < priority) return i;
-      if (other.priority == priority && path < Nodes(GROWTH.nodes).at[other.node].state.path) return i;
+      if (other.priority > priority) continue;
+      if (other.priority == priority && new_paths[team.x] >= Nodes(GROWTH.nodes).at[other.node].state.path) continue;
+      atomicMin(gaps[team.x], i);
+      return;
     }
   }
-  return split_count;
 }
 
-bool sorts_before(u32 a, u32 b) {
-  uvec4 first = new_splits[a];
-  uvec4 second = new_splits[b];
-  u64 first_order = packUint2x32(uvec2(~first.y, first.x));
-  u64 second_order = packUint2x32(uvec2(~second.y, second.x));
-  if (first_order != second_order) return first_order < second_order;
-  return first.z != second.z ? first.z > second.z : new_paths[first.w] < new_paths[second.w];
+bool child_comes_first(u32 a, u32 b) {
+  uvec2 gap = uvec2(gaps[a], gaps[b]);
+  bool is_ahead = comes_first(new_priorities[a], new_paths[a], new_priorities[b], new_paths[b]);
+  return gap.x != gap.y ? gap.x < gap.y : is_ahead;
 }
+
+bool sorts_before(u32 a, u32 b) { return child_comes_first(first_positions[a], first_positions[b]); }
 
 void swap_sorted(u32 a, u32 b) {
-  uvec4 split = new_splits[a];
-  new_splits[a] = new_splits[b];
-  new_splits[b] = split;
+  u32 child = first_positions[a];
+  first_positions[a] = first_positions[b];
+  first_positions[b] = child;
 }
 
-// The position of this invocation's split in the new lineup. All invocations call it together.
-u32 position_among_all(u32 child_count, u32 gap, u64 priority, u64 path) {
+// The position in the new lineup of the split that this invocation offered. All invocations call it together.
+u32 position_among_all(u32 child_count, u32 split_count) {
   u32 me = gl_LocalInvocationID.x;
-  new_splits[me] = uvec4(gap, u32(priority >> 32), u32(priority), me);
-  new_paths[me] = path;
-  sorted_gaps[me] = kNone;
+  uvec3 team = find_team(child_count);
+  bool has_split = new_priorities[team.x] != 0UL;
+  if (has_split) find_gap(team, split_count);
+  if (new_priorities[me] != 0UL) atomicAdd(new_count, 1u);
+  barrier();  // the gaps, before they are compared
   if (child_count <= kCountedChildren) {
-    barrier();  // the new splits, before they are compared
     u32 before = 0u;
-    for (u32 other = 0u; gap != kNone && other < child_count; ++other) before += sorts_before(other, me) ? 1u : 0u;
-    if (gap != kNone) sorted_gaps[before] = gap;
-    new_positions[me] = gap + before;
+    for (u32 other = team.y; has_split && other < child_count; other += team.z)
+      before += child_comes_first(other, team.x) ? 1u : 0u;
+    if (before != 0u) atomicAdd(ranks[team.x], before);
   } else {
+    first_positions[me] = me;
     sort_shared(child_count);
-    sorted_gaps[me] = new_splits[me].x;
-    new_positions[new_splits[me].w] = new_splits[me].x + me;
+    ranks[first_positions[me]] = me;
   }
-  barrier();  // the positions, before their children read them
-  return new_positions[me];
+  barrier();  // the ranks, before their children read them
+  return gaps[me] + ranks[me];
 }
 
 // The number of new splits that come before old position `position`.
 u32 new_before(u32 child_count, u32 position) {
   u32 low = 0u;
+  if (child_count <= kCountedChildren) {
+    [[dont_unroll]] for (u32 first = 0u; first < child_count; first += 16u) {
+      [[unroll]] for (u32 i = 0u; i < 16u; ++i) low += gaps[first + i] <= position ? 1u : 0u;
+    }
+    return low;
+  }
   for (u32 high = child_count; low < high;) {
     u32 middle = (low + high) >> 1;
-    if (sorted_gaps[middle] <= position) {
+    if (gaps[first_positions[middle]] <= position) {
       low = middle + 1u;
     } else {
       high = middle;
     }
   }
   return low;
-}
-
-// Puts a split at its new position, or drops it. Returns whether it waits there to be expanded.
-bool settle(KnownSplit known, u32 position) {
-  // The children of the last split could never be taken.
-  if (known.waiting_rows != 0u && position + 2u >= GROWTH.rules.max_leaves) {
-    release_slot(known.node, Nodes(GROWTH.nodes).at[known.node].slot);
-    known.waiting_rows = 0u;
-  }
-  if (position + 1u >= GROWTH.rules.max_leaves) {
-    release_node(known.node);
-    return false;
-  }
-  put_split(position, known);
-  Nodes(GROWTH.nodes).at[known.node].position = position;
-  return known.waiting_rows != 0u;
 }
 
 #endif

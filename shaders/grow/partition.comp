@@ -31,15 +31,14 @@ u32 sides_by_byte(uvec2 entries[kEntriesPerThread], Route route) {
 }
 
 // Likewise for a split that has no route.
-u32 sides_by_bin(uvec2 entries[kEntriesPerThread], ConstUvec2s source, uvec2 chunk, u32 node) {
-  u32 number = ConstNodes(GROWTH.nodes).at[node].feature;
-  u32 choice = ConstNodes(GROWTH.nodes).at[node].choice;
-  u64 left_bins = GROWTH.node_bins + 4UL * node * GROWTH.category_words;
-  FeatureLayout feature = FeatureLayouts(params.features).at[number];
+u32 sides_by_bin(uvec2 entries[kEntriesPerThread], ConstUvec2s source, uvec2 chunk, WaveChild child) {
+  u64 left_bins = node_bins_address(child.parent);
+  FeatureLayout feature = FeatureLayouts(params.features).at[child.feature];
   u32 sides = 0u;
   if (feature.column_count == 0u) {
     for (u32 i = 0u; i < kEntriesPerThread && chunk.x + chunk_offset(i) < chunk.y; ++i) {
-      if (row_goes_left(source.at[chunk.x + chunk_offset(i)].x, number, choice, left_bins)) sides |= 1u << i;
+      if (row_goes_left(source.at[chunk.x + chunk_offset(i)].x, child.feature, child.choice, left_bins))
+        sides |= 1u << i;
     }
     return sides;
   }
@@ -60,10 +59,16 @@ u32 sides_by_bin(uvec2 entries[kEntriesPerThread], ConstUvec2s source, uvec2 chu
     }
   }
   [[unroll]] for (u32 i = 0u; i < kEntriesPerThread; ++i) {
-    sides |= bin_goes_left(feature, choice, left_bins, bin_of_cell(feature, cells[i])) ? 1u << i : 0u;
+    sides |= bin_goes_left(feature, child.choice, left_bins, bin_of_cell(feature, cells[i])) ? 1u << i : 0u;
   }
   return sides;
 }
+
+bool keeps_entries(WaveChild child) {
+  return (child.flags & kChildMayGrow) != 0u || (child.flags & (kChildBuilt | kChildSifted)) == kChildBuilt;
+}
+
+bool needs_clearing(WaveChild child) { return (child.flags & (kChildAccumulates | kChildSifted)) == kChildAccumulates; }
 
 void partition_chunk(WaveChild left, WaveChild right, uvec2 chunk) {
   ConstUvec2s source = ConstUvec2s(entries_address(left.tree, left.depth - 1u));
@@ -74,9 +79,9 @@ void partition_chunk(WaveChild left, WaveChild right, uvec2 chunk) {
   }
   start_chunk();
   u32 sides = left.route_column != kNone ? sides_by_byte(entries, Route(left.route_column, left.route_test))
-                                         : sides_by_bin(entries, source, chunk, left.parent);
-  bool keeps_left = (left.flags & (kChildBuilt | kChildMayGrow)) != 0u;
-  bool keeps_right = (right.flags & (kChildBuilt | kChildMayGrow)) != 0u;
+                                         : sides_by_bin(entries, source, chunk, left);
+  bool keeps_left = keeps_entries(left);
+  bool keeps_right = keeps_entries(right);
 
   u32 offsets[kEntriesPerThread];
   u32 counts = 0u;
@@ -97,17 +102,19 @@ void partition_chunk(WaveChild left, WaveChild right, uvec2 chunk) {
 
 void main() {
   warm_growth();
+  warm_features();
+  warm_wave();
   uvec2 item;
   if (!find_partition_item(item)) return;
-  warm_features();
   WaveChild left = wave_children(params.step).at[item.x];
   WaveChild right = wave_children(params.step).at[item.x + 1u];
   uvec2 share = share_of(ConstUvec2s(range_address(params.block, left.parent)).at[0], item.y);
+  warm(5u, node_bins_address(left.parent), 4u * GROWTH.category_words);
   for (u32 first = share.x; first < share.y; first += kChunkEntries) {
     partition_chunk(left, right, uvec2(first, share.y));
   }
-  keep_warm(3u);
+  keep_warm(6u);
   if (params.block != 0u) return;
-  if ((left.flags & kChildAccumulates) != 0u) clear_share(left.slot, item.y);
-  if ((right.flags & kChildAccumulates) != 0u) clear_share(right.slot, item.y);
+  if (needs_clearing(left)) clear_share(left.slot, item.y);
+  if (needs_clearing(right)) clear_share(right.slot, item.y);
 }

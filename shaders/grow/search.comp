@@ -45,17 +45,20 @@ struct FeatureSums {
   Cell missing;
 };
 
+uvec2 allowed_thresholds(u32 feature, uvec2 range) {
+  if (!child_may_use(feature)) return uvec2(0u);
+  if (GROWTH.rules.extra_trees == 0u) return range;
+  u64 path = ConstNodes(GROWTH.nodes).at[child.node].state.path;
+  return uvec2(drawn_threshold(ConstTrees(GROWTH.trees).at[child.tree].rules, path, feature, max(2u, range.y) - 1u),
+               1u);
+}
+
 void describe_features(SearchGroup group) {
   for (u32 i = gl_LocalInvocationID.x; i < group.feature_count; i += kThreads) {
     u32 number = ConstU32s(GROWTH.search_order).at[group.first_feature + i];
     FeatureLayout feature = FeatureLayouts(params.features).at[number];
     uvec2 range = uvec2(0u, value_bin_count(feature));
-    if (GROWTH.rules.extra_trees != 0u) {
-      range = uvec2(drawn_threshold(ConstTrees(GROWTH.trees).at[child.tree].rules,
-                                    ConstNodes(GROWTH.nodes).at[child.node].state.path, number, max(2u, range.y) - 1u),
-                    1u);
-    }
-    if (!child_may_use(number)) range.y = 0u;
+    if (GROWTH.limits_features != 0u) range = allowed_thresholds(number, range);
     features[i] = uvec4(feature.first_cell, (feature.bin_count - 1u) | (feature.default_bin << 16),
                         range.x | (range.y << 16), number | (feature.missing_bin != kNone ? kSignBit : 0u));
   }
@@ -210,6 +213,7 @@ void main() {
 
   Cell earlier = empty_cell();
   u32 first_cell = group.first_cell;
+  uvec2 ahead = uvec2(0u);
   u32 first_step = is_long ? 0u : group.piece_count;
   for (u32 step = first_step; step < 2u * group.piece_count; ++step) {
     bool searches = step >= group.piece_count;
@@ -218,6 +222,12 @@ void main() {
     u32 next_cell = ConstU32s(GROWTH.piece_starts).at[group.first_piece + next];
     stage_piece(group.first_piece + piece, first_cell, searches && keeps_cells());
     if (step == first_step) describe_features(group);
+    if ((GROWTH.experiment & 1u) != 0u && next != 0u) {
+      gathered_results |= ahead.x | ahead.y;
+      u32 at = 4u * min(next_cell + gl_LocalInvocationID.x * kOwnCells, GROWTH.cell_count - 1u);
+      ahead.x = U32s(child.sums).at[at];
+      if (sibling_sums != 0UL) ahead.y = U32s(sibling_sums).at[at];
+    }
     scan_cells(earlier);
     earlier = is_long && next != 0u ? sum_before(kPieceCells) : empty_cell();
     if (searches) {
@@ -228,6 +238,6 @@ void main() {
     }
     first_cell = next_cell;
   }
-  if (is_best_of_workgroup(best)) enter_finalist(gl_WorkGroupID.x, best);
+  enter_best(best);
   close_child();
 }

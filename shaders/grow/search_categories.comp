@@ -198,7 +198,7 @@ void search_feature() {
     sort_ends(size_count);
   }
   Split best = try_candidates(by_subset, size_count);
-  if (is_best_of_workgroup(best)) enter_finalist(gl_WorkGroupID.x, best);
+  enter_best(best);
   if (best_choice() != kNone) store_left_bins(by_subset, best_choice());
 }
 
@@ -207,7 +207,7 @@ void main() {
   if (!open_child()) return;
   feature_number = ConstU32s(GROWTH.search_order).at[GROWTH.numeric_count + gl_WorkGroupID.y];
   feature = FeatureLayouts(params.features).at[feature_number];
-  if (child_may_use(feature_number)) search_feature();
+  if (GROWTH.limits_features == 0u || child_may_use(feature_number)) search_feature();
   for (u32 offset = gl_LocalInvocationID.x; keeps_cells() && offset + 1u < feature.bin_count; offset += kThreads) {
     Uvec4s(child.slot).at[feature.first_cell + offset] = words_of(load_cell(feature.first_cell + offset));
   }

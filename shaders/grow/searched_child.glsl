@@ -11,7 +11,7 @@ shared NodeState node;
 shared u32 best_words[4];
 
 WaveChild child;
-u64 sibling_slot;  // 0 if the child was built from its rows; otherwise its own slot still holds its parent's sums
+u64 sibling_sums;  // 0 if the child was built from its rows; otherwise its own slot still holds its parent's sums
 
 // False if the workgroup has nothing to do. `rules` and `node` may be read after the next barrier.
 bool open_child() {
@@ -20,9 +20,9 @@ bool open_child() {
   warm(3u, GROWTH.search_order, 4u * (GROWTH.numeric_count + GROWTH.category_count));
   u32 child_count = WaveSizes(GROWTH.wave_sizes).at[params.step].search_groups.x;
   child = wave_children(params.step).at[gl_WorkGroupID.x];
-  sibling_slot = wave_children(params.step).at[gl_WorkGroupID.x ^ 1u].slot;
+  sibling_sums = wave_children(params.step).at[gl_WorkGroupID.x ^ 1u].sums;
   if (gl_WorkGroupID.x >= child_count || (child.flags & kChildSearched) == 0u) return false;
-  if ((child.flags & kChildBuilt) != 0u) sibling_slot = 0UL;
+  if ((child.flags & kChildBuilt) != 0u) sibling_sums = 0UL;
   warm(4u, GROWTH.nodes + 128UL * child.node, 64u);
   if (gl_LocalInvocationID.x == kThreads - 1u) {
     rules = ConstTrees(GROWTH.trees).at[child.tree].rules;
@@ -35,9 +35,9 @@ bool open_child() {
 void close_child() { keep_warm(5u); }
 
 Cell load_cell(u32 index) {
-  uvec4 own = Uvec4s(child.slot).at[index];
+  uvec4 own = Uvec4s(child.sums).at[index];
   uvec4 sibling = uvec4(0u);
-  if (sibling_slot != 0UL) sibling = ConstUvec4s(sibling_slot).at[index];
+  if (sibling_sums != 0UL) sibling = ConstUvec4s(sibling_sums).at[index];
   return cell_minus(cell_from(own), cell_from(sibling));
 }
 
@@ -45,18 +45,18 @@ Cell load_cell(u32 index) {
 #define LOAD_CELLS(cells, count, first, last)                                                                \
   {                                                                                                          \
     [[unroll]] for (u32 i = 0u; i < count; ++i) {                                                            \
-      cells[i] = cell_from(Uvec4s(child.slot).at[min(first + gl_LocalInvocationID.x + i * kThreads, last)]); \
+      cells[i] = cell_from(Uvec4s(child.sums).at[min(first + gl_LocalInvocationID.x + i * kThreads, last)]); \
     }                                                                                                        \
-    if (sibling_slot != 0UL) {                                                                               \
+    if (sibling_sums != 0UL) {                                                                               \
       [[unroll]] for (u32 i = 0u; i < count; ++i) {                                                          \
         u32 index = min(first + gl_LocalInvocationID.x + i * kThreads, last);                                \
-        cells[i] = cell_minus(cells[i], cell_from(ConstUvec4s(sibling_slot).at[index]));                     \
+        cells[i] = cell_minus(cells[i], cell_from(ConstUvec4s(sibling_sums).at[index]));                     \
       }                                                                                                      \
     }                                                                                                        \
   }
 
 // Whether the child's cells must be stored, after their last load_cell, for its own children to subtract from.
-bool keeps_cells() { return sibling_slot != 0UL && (child.flags & kChildMayGrow) != 0u; }
+bool keeps_cells() { return (sibling_sums != 0UL || child.sums != child.slot) && (child.flags & kChildMayGrow) != 0u; }
 
 // Needs no barrier after open_child.
 bool child_may_use(u32 feature) {
@@ -66,16 +66,19 @@ bool child_may_use(u32 feature) {
          node_draws_feature(GROWTH.rules, tree, state.path, feature_place(GROWTH.rules, tree, feature));
 }
 
-// Whether this invocation's split is the workgroup's best: is_better, a word at a time. All call it together, once.
-bool is_best_of_workgroup(Split split) {
-  uvec4 words = uvec4(unpackUint2x32(u64(split.score - kNoScore)).yx, ~split.feature, ~split.choice);
+// Enters the workgroup's best split as a finalist. It is found by is_better, a word at a time. All call it together,
+// once.
+void enter_best(Split split) {
+  uvec4 words = uvec4(unpackUint2x32(u64(split.score - kNoScore) << 15).yx, ~split.feature, ~split.choice);
   bool leads = split.score != kNoScore;
+  u32 rival_bits = 0u;
   [[unroll]] for (u32 i = 0u; i < 4u; ++i) {
     if (leads) atomicMax(best_words[i], words[i]);
     barrier();  // every contender's word, before each compares its own
     leads = leads && best_words[i] == words[i];
+    if (i == 0u && leads) rival_bits = announce_score(gl_WorkGroupID.x, split.score);
   }
-  return leads;
+  if (leads && rival_bits <= screen_bits(split.score)) enter_finalist(gl_WorkGroupID.x, split);
 }
 
 // Afterwards; kNone if there was no split.

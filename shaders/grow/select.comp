@@ -1,5 +1,5 @@
 // Ends a wave: lines up the children's best splits, then plans the next wave or writes the finished tree.
-// One workgroup per tree; a tree has at most one child per invocation.
+// One workgroup per tree (x); a tree has at most one child per invocation. Further workgroups (y) clear its trays.
 // In:  this wave's children and finalists.
 // Out: the lineup; the next wave, or the tree's branches.
 //
@@ -8,6 +8,7 @@
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/finalists.glsl"
+#include "shaders/grow/free_lists.glsl"
 #include "shaders/grow/lineup.glsl"
 #include "shaders/grow/route.glsl"
 #include "shaders/grow/warm.glsl"
@@ -17,14 +18,14 @@ const u64 kGainMask = (1UL << 48) - 1UL;
 
 shared u32 chosen[kThreads / 2u];
 shared u32 won_categories[kThreads];  // by child: the place of its split's feature among the categorical ones
+shared u32 chosen_count;
+shared u32 least_gain_bits;  // the upper 32 of 48
 shared bool any_waiting;
 shared bool any_confident;
 
 u32 tree;
 TreeRules rules;
 Real doubt_gain;
-
-u64 node_bins_address(u32 node) { return GROWTH.node_bins + 4UL * node * GROWTH.category_words; }
 
 void copy_bins(u64 source, u64 target, u32 vector) {
   CoherentUvec4s(target).at[vector] = CoherentUvec4s(source).at[vector];
@@ -42,81 +43,109 @@ void keep_won_bins(TreeState state) {
 }
 
 // Stores the child's best split in its node. The result has priority 0 if there is none.
-KnownSplit pick_split(u32 child_number, WaveChild child, NodeState state) {
-  Split best = no_split();
-  // A few at a time, so that their loads overlap.
-  for (u32 first = 0u; first < child.finalist_count; first += 4u) {
-    Split splits[4];
-    [[unroll]] for (u32 i = 0u; i < 4u; ++i) splits[i] =
-        load_finalist(child_number, min(first + i, child.finalist_count - 1u));
-    [[unroll]] for (u32 i = 0u; i < 4u; ++i) {
-      if (is_better(splits[i], best)) best = splits[i];
-    }
-  }
-  u32 category = GROWTH.category_count == 0u ? kNone : ConstU32s(GROWTH.category_index).at[best.feature];
-  Real gain = split_gain(rules, state, best.score);
+KnownSplit pick_split(WaveChild child, ChildFacts facts, Split best) {
+  if (child.finalist_count == 0u) return KnownSplit(0UL, child.node, 0u);
+  u32 category = ConstU32s(GROWTH.category_index).at[best.feature];
+  Real gain = gain_over(facts.own_score, best.score, rules.min_gain);
   if (gain == 0) return KnownSplit(0UL, child.node, 0u);
-
+  won_categories[gl_LocalInvocationID.x] = category;
   Nodes nodes = Nodes(GROWTH.nodes);
-  nodes.at[child.node].left = best.left;
   nodes.at[child.node].gain = gain;
   nodes.at[child.node].feature = best.feature;
   nodes.at[child.node].choice = best.choice;
-  won_categories[gl_LocalInvocationID.x] = category;
-
-  u32 rows = count_of(state.total);
-  u32 larger_rows = max(count_of(best.left), rows - count_of(best.left));
-  bool waits = (child.flags & kChildMayGrow) != 0u && larger_rows / 2u >= rules.min_rows;
-  return KnownSplit(split_priority(GROWTH.rules, state, gain), child.node, waits ? rows : 0u);
+  return KnownSplit(facts.base_priority | u64(gain), child.node, facts.row_count);
 }
 
 bool is_confident(KnownSplit known) { return i64(known.priority & kGainMask) >= doubt_gain; }
 
-void note_waiting(KnownSplit known) {
-  any_waiting = true;
-  if (is_confident(known)) any_confident = true;
+// The children of the last split could never be taken.
+bool may_wait_at(u32 position) { return position + 2u < GROWTH.rules.max_leaves; }
+
+// Puts a split at its new position, or drops it.
+void settle(KnownSplit known, u32 position) {
+  if (position + 1u >= GROWTH.rules.max_leaves) {
+    release_node(known.node);
+    return;
+  }
+  if (known.waiting_rows != 0u) {
+    any_waiting = true;
+    if (GROWTH.expands_all != 0u) {
+      chosen[atomicAdd(chosen_count, 1u)] = known.node;
+      known.waiting_rows = 0u;
+    } else if (is_confident(known)) {
+      any_confident = true;
+    }
+  }
+  put_split(position, known);
+  Nodes(GROWTH.nodes).at[known.node].position = position;
+}
+
+void settle_child(WaveChild child, KnownSplit known, Cell left, u32 position) {
+  u32 larger_rows = max(count_of(left), known.waiting_rows - count_of(left));
+  if (known.priority != 0UL) Nodes(GROWTH.nodes).at[child.node].left = left;
+  if (known.priority == 0UL) position = kMaxLeaves;
+  if ((child.flags & kChildMayGrow) == 0u || larger_rows / 2u < rules.min_rows || !may_wait_at(position)) {
+    release_slot(child.node, child.slot);
+    known.waiting_rows = 0u;
+  }
+  settle(known, position);
+}
+
+void settle_old(KnownSplit known, u32 position) {
+  if (known.waiting_rows != 0u && !may_wait_at(position)) {
+    release_slot(known.node, Nodes(GROWTH.nodes).at[known.node].slot);
+    known.waiting_rows = 0u;
+  }
+  settle(known, position);
 }
 
 // Merges the wave's splits into the lineup, and returns its new length.
 u32 line_up_children(TreeState state) {
   u32 me = gl_LocalInvocationID.x;
   WaveChild child = idle_child(tree, kNone);
-  if (me < state.child_count) child = wave_children(params.step).at[state.first_child + me];
-  KnownSplit known = KnownSplit(0UL, child.node, 0u);
-  u64 path = 0UL;
-  u32 start = 0u;
+  ChildFacts facts = ChildFacts(i64(0), 0UL, 0UL, 0u, 0u);
+  Split best = no_split();
   won_categories[me] = kNone;
-  if (child.finalist_count != 0u) {
-    NodeState node = Nodes(GROWTH.nodes).at[child.node].state;
-    if (child.parent != kNone) start = Nodes(GROWTH.nodes).at[child.parent].position + 1u;
-    path = node.path;
-    known = pick_split(state.first_child + me, child, node);
+  if (me < state.child_count) {
+    child = wave_children(params.step).at[state.first_child + me];
+    facts = FactSheets(GROWTH.child_facts).at[state.first_child + me];
+    best = best_finalist(state.first_child + me, child.finalist_count);
   }
+  KnownSplit known = pick_split(child, facts, best);
+  offer_split(state.split_count, known.priority, facts.path, facts.first_position);
   summarise_runs(state.split_count);
-  barrier();  // the runs and the free counts, before they are used
+  barrier();  // the offers, the runs and the free counts, before they are used
 
-  keep_won_bins(state);
-  u32 gap = known.priority == 0UL ? kNone : find_gap(start, state.split_count, known.priority, path);
-  u32 position = position_among_all(state.child_count, gap, known.priority, path);
-  if (known.waiting_rows == 0u) release_slot(child.node, child.slot);
-  if (gap != kNone) {
-    if (settle(known, position)) note_waiting(known);
-  } else if (child.node != kNone) {
-    release_node(child.node);
+  u32 position = position_among_all(state.child_count, state.split_count);
+  if (child.node != kNone) settle_child(child, known, best.left, position);
+  [[dont_unroll]] for (u32 i = from_top(); i < state.split_count; i += kThreads) {
+    settle_old(old_lineup().at[i], i + new_before(state.child_count, i));
   }
-  for (u32 i = from_top(); i < state.split_count; i += kThreads) {
-    KnownSplit old = old_lineup().at[i];
-    if (settle(old, i + new_before(state.child_count, i))) note_waiting(old);
-  }
-  u32 count = min(GROWTH.rules.max_leaves - 1u, state.split_count + new_before(state.child_count, state.split_count));
-  if (count > kCachedSplits) groupMemoryBarrier();
-  barrier();  // the new lineup, before the next wave is chosen
-  return count;
+  exchange_barrier();  // the new lineup, the nodes and the free lists, before the next wave is chosen
+  return min(GROWTH.rules.max_leaves - 1u, state.split_count + new_count);
 }
 
 // A large node that the tree will probably not keep would cost its rows for nothing, so it waits its turn.
 bool is_due(KnownSplit known) {
   return !any_confident || is_confident(known) || known.waiting_rows <= GROWTH.doubt_rows;
+}
+
+// Returns the sum of `value` over the invocations before this one, and over all of the first `count`. It takes over the
+// arrays of the lineup's gaps and ranks.
+uvec2 scan_workgroup(u32 value, u32 count) {
+  u32 me = gl_LocalInvocationID.x;
+  u32 sum = value;
+  for (u32 gap = 1u; gap < count; gap *= 4u) {
+    gaps[me] = sum;
+    barrier();  // the previous step's sums, before neighbours read them
+    if (me >= gap) sum += gaps[me - gap];
+    ranks[me] = sum;
+    barrier();  // likewise
+    if (me >= 2u * gap) sum += ranks[me - 2u * gap];
+  }
+  gaps[me] = sum;
+  barrier();  // the final sums, before the last is read
+  return uvec2(sum - value, gaps[max(count, 1u) - 1u]);
 }
 
 // Fills `chosen` with the first splits that are due, and returns how many.
@@ -129,8 +158,8 @@ u32 choose_expansions(u32 split_count) {
     KnownSplit known = split_at(i);
     if (known.waiting_rows != 0u) counts += is_due(known) ? 0x10001u : 1u;
   }
-  u32 totals = scan_workgroup(counts, min(split_count, kThreads));
-  u32 before = running_sums[0][gl_LocalInvocationID.x] - counts;
+  uvec2 sums = scan_workgroup(counts, min(split_count, kThreads));
+  u32 before = sums.x;
   for (u32 i = first; i < end && counts != 0u; ++i) {
     KnownSplit known = split_at(i);
     if (known.waiting_rows == 0u) continue;
@@ -142,47 +171,46 @@ u32 choose_expansions(u32 split_count) {
     before += is_due(known) ? 0x10001u : 1u;
   }
   exchange_barrier();  // the chosen nodes and the free lists, before children take from them
-  store_cached_splits(split_count);
-  return min(GROWTH.wave_size, totals >> 16);
+  return min(GROWTH.wave_size, sums.y >> 16);
 }
 
 // The larger child takes over the parent's histogram, if it still has one, and subtracts its sibling's.
-WaveChild make_child(u32 parent_number, u32 side, out u32 parent_rows, out u32 built_rows) {
-  // Every load comes before the arithmetic, so that they are all in flight during it.
+WaveChild make_child(u32 parent_number, u32 side, out u32 parent_rows, out u32 summed_rows) {
   GrowthNode parent = Nodes(GROWTH.nodes).at[parent_number];
   u32 node = take_node();
   u32 edge = Uvec2s(range_address(0u, parent_number)).at[0][side];
   u32 left_rows = count_of(parent.left);
   u32 right_rows = count_of(parent.state.total) - left_rows;
-  bool built = parent.slot == 0UL || (side == 0u) == (left_rows <= right_rows);
+  u32 own_rows = side == 0u ? left_rows : right_rows;
+  u32 flags = search_flags(parent.state.depth + 1u, own_rows);
   u64 slot = parent.slot;
-  if (built) slot = take_slot();
-  parent_rows = side == 0u ? left_rows + right_rows : 0u;
-  built_rows = !built ? 0u : side == 0u ? left_rows : right_rows;
-
-  i64 l2 = feature_l2(GROWTH.rules, rules, FeatureLayouts(params.features).at[parent.feature]);
-  FeatureRules feature_rules = FeatureRuleSets(GROWTH.feature_rules).at[parent.feature];
-  NodeState state = child_state(rules, parent.state, parent.left, l2, feature_rules, side);
-  u32 origin = side == 0u ? parent.origin : parent_number;
-  Nodes(GROWTH.nodes).at[node] =
-      GrowthNode(state, empty_cell(), i64(0), slot, 0u, 0u, parent_number, side, origin, 0u, 0UL);
+  parent_rows = side == 0u && (GROWTH.tray_count == 0u || parent.state.depth + 2u < GROWTH.rules.max_depth)
+                    ? left_rows + right_rows
+                    : 0u;
+  summed_rows = 0u;
+  if (slot == 0UL || (side == 0u) == (left_rows <= right_rows)) {
+    slot = take_slot();
+    flags |= kChildBuilt | (GROWTH.tray_count != 0u ? kChildSifted : 0u);
+    summed_rows = GROWTH.tray_count != 0u ? left_rows + right_rows : own_rows;
+  }
   Uvec2s(range_address(0u, node)).at[0] = uvec2(edge);
-  for (u32 block = 1u; block < GROWTH.block_count; ++block) {
+  [[dont_unroll]] for (u32 block = 1u; block < GROWTH.block_count; ++block) {
     Uvec2s(range_address(block, node)).at[0] = uvec2(Uvec2s(range_address(block, parent_number)).at[0][side]);
   }
   Route route = route_of(parent.feature, parent.choice);
-  return WaveChild(slot, node, (built ? kChildBuilt : 0u) | search_flags(state), parent_number, tree, state.depth,
+  return WaveChild(slot, 0UL, node, flags, parent_number, tree, parent.state.depth + 1u, parent.feature, parent.choice,
                    route.column, route.test, 0u, 0u, 0u);
 }
 
 void plan_next_wave(u32 split_count) {
   u32 me = gl_LocalInvocationID.x;
-  u32 child_count = 2u * choose_expansions(split_count);
+  u32 child_count = 2u * (GROWTH.expands_all != 0u ? chosen_count : choose_expansions(split_count));
   WaveChild child = idle_child(tree, kNone);
   u32 parent_rows = 0u;
-  u32 built_rows = 0u;
-  if (me < child_count) child = make_child(chosen[me / 2u], me % 2u, parent_rows, built_rows);
-  plan_wave(params.step ^ 1u, child_count, child, parent_rows, built_rows);
+  u32 summed_rows = 0u;
+  if (me < child_count) child = make_child(chosen[me / 2u], me % 2u, parent_rows, summed_rows);
+  store_cached_splits(split_count);
+  plan_wave(params.step ^ 1u, child_count, child, parent_rows, summed_rows);
 }
 
 void write_branches(u32 branch_count) {
@@ -192,6 +220,7 @@ void write_branches(u32 branch_count) {
   for (u32 i = gl_LocalInvocationID.x; i < branch_count; i += kThreads) {
     u32 number = split_at(i).node;
     GrowthNode node = nodes.at[number];
+    atomicMin(least_gain_bits, u32(node.gain >> 16));
     u32 leaf = node.origin == kNone ? 0u : nodes.at[node.origin].position + 1u;
     branches.at[i] = DeviceBranch(node.feature, node.choice, ~i32(leaf), ~i32(i + 1u), node.left, node.gain, 0UL);
   }
@@ -216,17 +245,10 @@ void write_branches(u32 branch_count) {
 i32 gain_exponent() { return rules.narrow.hessian - 2 * rules.narrow.gradient; }
 
 void finish_tree(u32 branch_count) {
-  exchange_barrier();  // the nodes, before branches are made of them
+  exchange_barrier();  // the nodes' bit sets, before branches are made of them
   write_branches(branch_count);
   if (gl_LocalInvocationID.x != 0u) return;
-  Real least = i64(0);
-  if (branch_count + 1u == GROWTH.rules.max_leaves) {
-    // The runs describe the lineup before this last wave, which is close enough for a guide.
-    least = i64(split_at(branch_count - 1u).priority & kGainMask);
-    u32 old_count = Trees(GROWTH.trees).at[tree].split_count;
-    for (u32 run = 0u; run * run_size(old_count) < old_count; ++run)
-      least = min(least, i64(run_least[run] & kGainMask));
-  }
+  Real least = branch_count + 1u == GROWTH.rules.max_leaves ? i64(u64(least_gain_bits) << 16) : i64(0);
   Trees(GROWTH.trees).at[tree].last_least_gain = real_scale(least, gain_exponent());
   Trees(GROWTH.trees).at[tree].finished = 1u;
 }
@@ -244,28 +266,39 @@ void clear_wave_size() {
 void main() {
   warm_growth();
   tree = gl_WorkGroupID.x;
-  if (gl_GlobalInvocationID.x == 0u) clear_wave_size();
+  if (gl_WorkGroupID.xy == uvec2(0u) && from_top() == 0u) clear_wave_size();
   TreeState state = Trees(GROWTH.trees).at[tree];
   if (state.finished != 0u) return;
+  if (gl_WorkGroupID.y != 0u) {
+    u32 part = (gl_WorkGroupID.y - 1u) | ((gl_NumWorkGroups.y - 1u) << 16);
+    clear_cells(tray_address(0u), GROWTH.tray_count * GROWTH.cell_count, part);
+    return;
+  }
   warm_features();
-  warm(3u, GROWTH.feature_rules, 16u * GROWTH.rules.feature_count);
-  warm(4u, GROWTH.category_index, 4u * GROWTH.rules.feature_count);
+  warm(3u, GROWTH.category_index, 4u * GROWTH.rules.feature_count);
   rules = state.rules;
-  doubt_gain = real_multiply(state.last_least_gain, real_from(i64(GROWTH.doubt_sixteenths), -4 - gain_exponent()));
-  if (gl_LocalInvocationID.x == 0u) {
+  doubt_gain = i64(0);
+  if (GROWTH.expands_all == 0u)
+    doubt_gain = real_multiply(state.last_least_gain, real_from(i64(GROWTH.doubt_sixteenths), -4 - gain_exponent()));
+  if (from_top() == 0u) {
+    chosen_count = 0u;
+    least_gain_bits = kNone;
     free_node_count = state.free_node_count;
     free_slot_count = state.free_slot_count;
     any_waiting = false;
     any_confident = false;
   }
 
+  open_plan();
+
   u32 split_count = line_up_children(state);
+  keep_won_bins(state);
   if (any_waiting) {
     plan_next_wave(split_count);
   } else {
     finish_tree(split_count);
   }
-  keep_warm(5u);
+  keep_warm(4u);
   if (gl_LocalInvocationID.x != 0u) return;
   Trees(GROWTH.trees).at[tree].split_count = split_count;
   Trees(GROWTH.trees).at[tree].free_node_count = free_node_count;

@@ -17,7 +17,7 @@ void main() {
     Cell cell = cell_of_entry(entry.y, fine);
     u32 end = ConstU32s(params.sparse_starts).at[entry.x + 1u];
     for (u32 i = ConstU32s(params.sparse_starts).at[entry.x]; i < end; ++i) {
-      add_to_cell(child.slot, ConstU32s(params.sparse_cells).at[i], cell);
+      add_to_cell(child.sums, ConstU32s(params.sparse_cells).at[i], cell);
     }
   }
 }

@@ -2,6 +2,9 @@
 //
 // A tree grows in waves. Each wave partitions the rows of some nodes, builds the histograms of their
 // children and searches those for splits; select.comp then decides what the next wave expands.
+//
+// On a small table a wave's steps cost more than its rows. There a histogram does not wait for the partition: it
+// *sifts* the child's rows out of its parent's.
 #ifndef SHADERS_GROW_STATE_H
 #define SHADERS_GROW_STATE_H
 
@@ -37,22 +40,36 @@ SHARED_CONST u32 kChildBuilt = 1u;        // its histogram comes from its rows, 
 SHARED_CONST u32 kChildAccumulates = 2u;  // several workgroups add to that histogram, so it is cleared first
 SHARED_CONST u32 kChildSearched = 4u;
 SHARED_CONST u32 kChildMayGrow = 8u;  // a later wave may expand it, and will then need its rows and histogram
+SHARED_CONST u32 kChildSifted = 16u;
 
 // One side of an expansion. Children 2i and 2i + 1 of a wave are siblings; the root's sibling has no flags.
 struct WaveChild {
   u64 slot;
+  u64 sums;  // where its rows are summed: its slot, or a tray if it is sifted and accumulates
   u32 node;
   u32 flags;
   u32 parent;
   u32 tree;
   u32 depth;
-  u32 route_column;  // the parent's split, as a Route of route.glsl
+  u32 feature;  // the parent's split..
+  u32 choice;
+  u32 route_column;  // ..and the same as a Route of route.glsl
   u32 route_test;
   u32 best_screen;  // float bits, at or below the best score found so far
   u32 finalist_count;
   u32 padding;
 };
-SHARED_SIZE(WaveChild, 48)
+SHARED_SIZE(WaveChild, 64)
+
+// What the selection needs to know of a searched child, worked out while the child is summed.
+struct ChildFacts {
+  Real own_score;
+  u64 path;
+  u64 base_priority;  // that of a split with no gain
+  u32 row_count;
+  u32 first_position;  // in the lineup, just after its parent
+};
+SHARED_SIZE(ChildFacts, 32)
 
 struct GroupCounts {
   u32 x;
@@ -148,6 +165,7 @@ struct Growth {
   u64 piece_owners;    // u8 [piece][kPieceCells]: each cell's feature, counted in the group, or kNoOwner
   u64 category_index;  // u32 [feature]: its place among the categorical features
   u64 slots;           // u64 [tree][slot_count]: addresses of Cell [cell_count]
+  u64 trays;           // Cell [tree][tray_count][cell_count], cleared beside each selection
 
   u64 censuses;     // Census [tree]
   u64 fine_totals;  // Cell [tree]
@@ -161,8 +179,9 @@ struct Growth {
 
   u64 wave_sizes;       // WaveSize [parity]
   u64 children;         // WaveChild [parity][tree_count * 2 * wave_size]
+  u64 child_facts;      // ChildFacts [child]
   u64 partition_items;  // uvec2: a child, and part | part count << 16 of its parent's rows
-  u64 histogram_items;  // likewise, of its own rows
+  u64 histogram_items;  // likewise, of its own rows unless it is sifted
   u64 finalists;        // Split [child][numeric_groups + category_count]
   u64 finalist_bins;    // u32 [child][category_count][category_words]
 
@@ -188,8 +207,12 @@ struct Growth {
   u32 always_accumulates;  // several blocks, or sparse rows, add to each histogram
   u32 doubt_sixteenths;    // a gain below this share of last_least_gain is doubtful
   u32 doubt_rows;          // a doubtful node with more rows is held back while others wait
+  u32 expands_all;         // a wave has room for every waiting node, and none is held back
+  u32 tray_count;          // 0 unless children are sifted
+  u32 limits_features;     // some node may not try every threshold of every feature
+  u32 experiment;
 };
-SHARED_CONST u32 kGrowthBytes = 448u;
+SHARED_CONST u32 kGrowthBytes = 480u;
 SHARED_SIZE(Growth, kGrowthBytes)
 
 // In place of a round's number: TreeState::next_round.

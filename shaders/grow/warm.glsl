@@ -8,12 +8,12 @@
 #include "shaders/grow/shared_add.glsl"
 
 // Each value has its own variable, so that nothing waits for it before keep_warm.
-u32 warmed[5];
+u32 warmed[6];
 
 void warm(u32 index, u64 address, u32 size_bytes) {
   u32 offset = 32u * gl_LocalInvocationID.x;
   warmed[index] = 0u;
-  if (offset < min(size_bytes, 2048u)) warmed[index] = U32s(address).at[offset / 4u];
+  if (offset < min(size_bytes, 4096u)) warmed[index] = U32s(address).at[offset / 4u];
 }
 
 void warm_growth() { warm(0u, params.growth, kGrowthBytes); }
@@ -21,6 +21,13 @@ void warm_growth() { warm(0u, params.growth, kGrowthBytes); }
 void warm_features() {
   warm(1u, params.features, 32u * GROWTH.rules.feature_count);
   warm(2u, params.columns, 8u * GROWTH.column_count);
+}
+
+// Only a small table's are worth it.
+void warm_wave() {
+  u32 trees = GROWTH.tray_count != 0u ? GROWTH.tree_count : 0u;
+  warm(3u, u64(wave_children(params.step)), 128u * trees * GROWTH.wave_size);
+  warm(4u, range_address(params.block, 0u), 8u * trees * GROWTH.node_capacity);
 }
 
 // Ends a kernel that has warmed the first `count`: without a use, the loads would be dropped.

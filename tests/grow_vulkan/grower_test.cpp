@@ -78,6 +78,12 @@ TEST_CASE("vulkan_grower_equals_the_oracle_with_the_sizes_of_a_gpu") {
   CHECK(first_failure(runner, 7000, 15) == "");
 }
 
+TEST_CASE("vulkan_grower_equals_the_oracle_when_children_are_sifted_from_their_parents") {
+  const std::string sifting = "sifted_rows=1000000,small_rows=1000000,";
+  CHECK(first_failure(on_device(plain_device(), sifting + "min_histogram_rows=100"), 8000, 40) == "");
+  CHECK(first_failure(on_device(plain_device(), sifting + "direct_groups=65535"), 8100, 3, kLeafy) == "");
+}
+
 TEST_CASE("vulkan_grower_equals_the_oracle_over_several_row_blocks") {
   const compute::Device device = open_device("TRAINER_MAX_ALLOCATION", "1048576");
   CHECK(first_failure(on_device(device), 6000, 8, kTall) == "");

@@ -19,7 +19,7 @@ struct Lane::Convoy {
   // By the revisions and places of their parts.
   std::map<std::vector<u64>, compute::Graph> joined;
   // One count for all lanes, so that few different graphs are joined.
-  std::array<u32, 8> recent_waves{};
+  std::array<u32, 16> recent_waves{};
   std::size_t round_count = 0;
 };
 
@@ -96,6 +96,10 @@ void Lane::forget() {
   convoy_->joined.clear();
 }
 
-u32 Lane::recent_waves() const { return std::ranges::max(convoy_->recent_waves); }
+u32 Lane::usual_waves() const {
+  auto counts = convoy_->recent_waves;
+  std::ranges::sort(counts, std::greater());
+  return counts.at(min(convoy_->round_count, counts.size()) / 4);
+}
 
 }  // namespace trainer::vulkan

@@ -39,8 +39,8 @@ class Lane {
   // Call before destroying a graph that it was given.
   void forget();
 
-  // The most waves that the convoy's recent trees took; 0 before the first.
-  [[nodiscard]] u32 recent_waves() const;
+  // The waves that sufficed for three in four of the convoy's recent rounds; 0 before the first.
+  [[nodiscard]] u32 usual_waves() const;
   void note_waves(u32 count) { noted_waves_ = count; }
 
  private:

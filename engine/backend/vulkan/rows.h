@@ -26,7 +26,7 @@ struct DeviceRows {
   u32 first = 0;  // its first row's place in the set
   u32 row_count = 0;
 
-  compute::Tensor<u8> bins;  // [row][row_bytes]; if paged, the scratch block that `page` is unpacked into
+  compute::Tensor<u8> bins;            // [row][row_bytes]; if paged, the scratch block that `page` is unpacked into
   std::shared_ptr<SharedBins> shared;  // unless paged
   compute::Tensor<u8> page;
   compute::Tensor<u32> sparse_starts;  // [row_count + 1], if the layout has sparse features

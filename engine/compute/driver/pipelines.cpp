@@ -83,20 +83,23 @@ Pipelines::Pipelines(const Gpu& gpu) : gpu_(gpu) {
 
 std::vector<Kernel> Pipelines::get(std::span<const KernelSpec> specs) {
   std::vector<Pipeline*> found;
-  bool any_new = false;
+  std::vector<std::size_t> fresh;
   {
     const std::lock_guard lock(mutex_);
     for (const KernelSpec& spec : specs) {
       const auto [entry, is_new] = pipelines_.try_emplace({spec.shader, spec.variant, spec.constants});
+      if (is_new) fresh.push_back(found.size());
       found.push_back(&entry->second);
-      any_new |= is_new;
     }
   }
-  run_on_new_threads(specs.size(), [&](std::size_t i) {
+  const auto finish = [&](std::size_t i) {
     const std::lock_guard lock(found[i]->compiling);
     if (found[i]->handle.get() == VK_NULL_HANDLE) found[i]->handle = compile(specs[i]);
-  });
-  if (any_new) save_cache();
+  };
+  run_on_new_threads(fresh.size(), [&](std::size_t i) { finish(fresh[i]); });
+  // Another thread may still be compiling one of the rest.
+  for (std::size_t i = 0; i < specs.size(); ++i) finish(i);
+  if (!fresh.empty()) save_cache();
   return {found.begin(), found.end()};
 }
 

@@ -148,13 +148,13 @@ compute::Ferry::Receipt<Cell> DeviceShard::send_summands(std::span<const Summand
   for (const Summand& summand : summands) {
     const auto index = static_cast<u32>(children.size());
     WaveChild& child = children.emplace_back();
-    child.slot = stages_.work().slots[index].address();
+    child.sums = stages_.work().slots[index].address();
     child.node = summand.range;
     child.flags = kChildBuilt | kChildAccumulates;
     child.tree = summand.tree;
     child.depth = summand.depth;
     add_items(items, index, max(1U, parts_of(summand.block_rows, item_rows)));
-    const auto receipt = ferry_.fetch<Cell>(child.slot, growth().cell_count, true);
+    const auto receipt = ferry_.fetch<Cell>(child.sums, growth().cell_count, true);
     all = {index == 0 ? receipt.offset_bytes : all.offset_bytes, all.count + receipt.count};
   }
   send_work(kSumming, children, items);

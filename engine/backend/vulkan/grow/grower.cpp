@@ -42,11 +42,12 @@ class WaveGrower final : public Grower {
       lane_.submit(start_);
     }
     next_round_ = round + 1;
-    // A wave too many costs a few empty dispatches; one too few costs another wait.
+    // A wave too many costs a few empty dispatches; one too few costs another wait. Even counts need half
+    // as many graphs.
     const GrowthRules& rules = stages_.work().growth.rules;
     const u32 usual_most = min(rules.max_leaves - 1, rules.max_depth);
-    const u32 recent = lane_.recent_waves();
-    begun_ = {round, min(recent != 0 ? recent : kFirstWaves, max(usual_most, most_waves_))};
+    const u32 recent = lane_.usual_waves();
+    begun_ = {round, min(recent != 0 ? recent + recent % 2 : kFirstWaves, max(usual_most, most_waves_))};
     lane_.submit(batch(0, begun_->waves));
   }
 
@@ -96,13 +97,7 @@ class WaveGrower final : public Grower {
     const auto [found, is_new] = batches_.try_emplace({first, count}, stages_.device());
     compute::Graph& graph = found->second;
     if (!is_new) return graph;
-    for (u32 wave = first; wave < first + count; ++wave) {
-      const WaveSize most = stages_.work().greatest_wave(wave);
-      if (wave != 0) stages_.add_partition(graph, wave % 2, &most);
-      stages_.add_histograms(graph, wave % 2, &most);
-      stages_.add_search(graph, wave % 2, &most);
-      stages_.add_select(graph, wave % 2);
-    }
+    for (u32 wave = first; wave < first + count; ++wave) stages_.add_wave(graph, wave);
     stages_.add_places(graph, true, first == 0);
     return graph;
   }

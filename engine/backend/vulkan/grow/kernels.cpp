@@ -13,7 +13,7 @@ std::vector<u32> histogram_constants(const GpuTuning& tuning, const KernelNeeds&
   const u32 gradient_bits = kNarrowBits + 1;
   const u32 drain_bits = std::min(15U, (64 - gradient_bits - needs.hessian_bits) / 3);
   const u32 rows = std::min(tuning.histogram_rows, (1U << drain_bits) / tuning.histogram_threads);
-  return {tuning.histogram_threads, rows, gradient_bits, drain_bits};
+  return {tuning.histogram_threads, rows, gradient_bits, drain_bits, needs.sifts ? 1U : 0U};
 }
 
 }  // namespace
@@ -39,6 +39,7 @@ GrowKernels::GrowKernels(const compute::Device& device, const GpuTuning& tuning,
   want(place, {"grow/place", {tuning.place_threads, tuning.place_cache, tuning.place_rows}, atomics});
   want(refine, {"grow/refine", {kRefineThreads}, atomics});
   want(begin, {"grow/begin", {tuning.select_threads}});
+  want(inherit, {"grow/inherit", {kInheritThreads}});
   want(transpose, {"grow/transpose", {kTransposeThreads}});
   if (needs.sparse) want(sparse_histogram, {"grow/sparse_histogram", {256}, atomics});
   if (needs.category_bins != 0) {

@@ -7,6 +7,7 @@
 namespace trainer::vulkan {
 
 inline constexpr u32 kTransposeThreads = 256;
+inline constexpr u32 kInheritThreads = 64;
 inline constexpr u32 kRefineThreads = 128;
 
 // What a run's kernels depend on besides the device.
@@ -14,6 +15,7 @@ struct KernelNeeds {
   u32 hessian_bits = 0;   // as in GrowthRules
   u32 category_bins = 0;  // of the largest categorical feature; 0 if there is none
   bool sparse = false;
+  bool sifts = false;
 };
 
 struct GrowKernels {
@@ -27,6 +29,7 @@ struct GrowKernels {
   compute::Kernel partition = nullptr;
   compute::Kernel histogram = nullptr;
   compute::Kernel sparse_histogram = nullptr;
+  compute::Kernel inherit = nullptr;
   compute::Kernel search = nullptr;
   compute::Kernel search_categories = nullptr;
   compute::Kernel select = nullptr;

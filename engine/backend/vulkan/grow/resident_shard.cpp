@@ -90,14 +90,10 @@ class ResidentShard final : public DeviceShard {
   // What partition.comp needs of splits that have no route.
   void send_unrouted(std::span<const ShardSplit> splits) {
     if (std::ranges::all_of(splits, [&](const ShardSplit& split) { return route_of(split).column != kNone; })) return;
-    std::vector<GrowthNode> parents(splits.size());
     std::vector<u32> left_bins(splits.size() * growth().category_words);
     for (std::size_t i = 0; i < splits.size(); ++i) {
-      parents[i].feature = splits[i].feature;
-      parents[i].choice = splits[i].choice;
       std::ranges::copy(splits[i].left_bins, left_bins.data() + i * growth().category_words);
     }
-    ferry().send(growth().nodes, parents);
     ferry().send(growth().node_bins, left_bins);
   }
 
@@ -116,6 +112,8 @@ class ResidentShard final : public DeviceShard {
         child.parent = i;
         child.tree = splits[i].node.tree;
         child.depth = splits[i].node.depth + 1;
+        child.feature = splits[i].feature;
+        child.choice = splits[i].choice;
         child.route_column = route.column;
         child.route_test = route.test;
         for (EntryRange& range : ranges.emplace_back(NodeRanges(ranges[i]))) range = {range.*start, range.*start};

@@ -21,7 +21,8 @@ Stages::Stages(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning
     : device_(rows.device),
       layout_(rows.sets.front().data.layout),
       tuning_(tuning),
-      kernels_(device_, tuning, {plan.rules.hessian_bits, search.category_bins, layout_->has_sparse()}),
+      kernels_(device_, tuning,
+               {plan.rules.hessian_bits, search.category_bins, layout_->has_sparse(), may_sift(rows, plan, tuning)}),
       work_(rows, plan, search, tuning) {
   transpose_bins();
 }
@@ -65,12 +66,10 @@ void Stages::add_begin(compute::Graph& graph, u32 round) const {
 }
 
 void Stages::add_sized(compute::Graph& graph, const char* name, compute::Kernel kernel, const BlockWork& block,
-                       u32 parity, GroupCounts WaveSize::*stage, const WaveSize* most) const {
+                       u32 parity, GroupCounts WaveSize::*stage, const WaveSize* most, std::size_t beside) const {
   // Each tree reads the bins anew.
   const u64 more_bytes = u64{block.params.row_count} * block.params.row_bytes * (work_.growth.tree_count - 1);
-  // The two searches write different cells.
-  const bool beside_last = stage == &WaveSize::category_groups && work_.growth.numeric_groups != 0;
-  compute::Access access{block.inputs, work_.state, more_bytes, beside_last};
+  compute::Access access{block.inputs, work_.state, more_bytes, beside};
   if (most != nullptr && u64{(most->*stage).x} * (most->*stage).y <= tuning_.direct_groups) {
     graph.dispatch(name, kernel, at_step(block, parity), {(most->*stage).x, (most->*stage).y}, std::move(access));
     return;
@@ -100,19 +99,32 @@ void Stages::add_histogram(compute::Graph& graph, const BlockWork& block, u32 pa
   }
 }
 
-void Stages::add_search(compute::Graph& graph, u32 parity, const WaveSize* most) const {
+void Stages::add_wave(compute::Graph& graph, u32 number) const {
+  constexpr u32 kClearedCells = 4096;  // by a workgroup
+  const Growth& growth = work_.growth;
   const BlockWork& any = training_blocks().front();
-  if (work_.growth.numeric_groups != 0) {
-    add_sized(graph, "search", kernels_.search, any, parity, &WaveSize::search_groups, most);
+  const WaveSize most = work_.greatest_wave(number);
+  const u32 parity = number % 2;
+  const GrowParams params = at_step(any, parity);
+  const bool sifts = growth.tray_count != 0 && number != 0;
+  if (sifts) {
+    add_sized(graph, "histogram", kernels_.histogram, any, parity, &WaveSize::histogram_groups, &most);
+    add_sized(graph, "partition", kernels_.partition, any, parity, &WaveSize::partition_groups, &most, 1);
+  } else {
+    if (number != 0) add_partition(graph, parity, &most);
+    add_histograms(graph, parity, &most);
   }
-  if (work_.growth.category_count != 0) {
-    add_sized(graph, "search categories", kernels_.search_categories, any, parity, &WaveSize::category_groups, most);
+  graph.dispatch("inherit", kernels_.inherit, params, {parts_of(most.search_groups.x, kInheritThreads)},
+                 {.writes = work_.state, .beside = sifts ? 2U : 1U});
+  if (growth.numeric_groups != 0)
+    add_sized(graph, "search", kernels_.search, any, parity, &WaveSize::search_groups, &most);
+  if (growth.category_count != 0) {
+    // The two searches write different cells.
+    add_sized(graph, "search categories", kernels_.search_categories, any, parity, &WaveSize::category_groups, &most,
+              min(growth.numeric_groups, 1U));
   }
-}
-
-void Stages::add_select(compute::Graph& graph, u32 parity) const {
-  graph.dispatch("select", kernels_.select, at_step(training_blocks().front(), parity), {work_.growth.tree_count},
-                 {{}, work_.state});
+  const u32 clearing_groups = parts_of(u64{growth.tray_count} * growth.cell_count, kClearedCells);
+  graph.dispatch("select", kernels_.select, params, {growth.tree_count, 1 + clearing_groups}, {{}, work_.state});
 }
 
 void Stages::add_places(compute::Graph& graph, bool sums_leaves, bool sums_are_clear) const {

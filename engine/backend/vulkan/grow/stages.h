@@ -24,8 +24,8 @@ class Stages {
   // These take their sizes from the wave of `parity`. If it is known to be within `most`, they may start sooner.
   void add_partition(compute::Graph& graph, u32 parity, const WaveSize* most = nullptr) const;
   void add_histograms(compute::Graph& graph, u32 parity, const WaveSize* most = nullptr) const;
-  void add_search(compute::Graph& graph, u32 parity, const WaveSize* most) const;
-  void add_select(compute::Graph& graph, u32 parity) const;
+  // All stages of the wave of this number, counted from the root's.
+  void add_wave(compute::Graph& graph, u32 number) const;
 
   // Notes the leaves of all sets' rows in the finished trees. With `sums_leaves`, the outcome gets their sums and
   // is copied to the host.
@@ -43,7 +43,7 @@ class Stages {
   }
   void transpose_bins() const;
   void add_sized(compute::Graph& graph, const char* name, compute::Kernel kernel, const BlockWork& block, u32 parity,
-                 GroupCounts WaveSize::*stage, const WaveSize* most) const;
+                 GroupCounts WaveSize::*stage, const WaveSize* most, std::size_t beside = 0) const;
 
   compute::Device device_;
   std::shared_ptr<const Layout> layout_;

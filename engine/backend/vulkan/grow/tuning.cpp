@@ -38,6 +38,8 @@ constexpr std::array kSettings = {
     Setting{"column_copy", &GpuTuning::column_copy, 0, 1, false},
     Setting{"max_slots", &GpuTuning::max_slots, 4, ~0U, false},
     Setting{"small_rows", &GpuTuning::small_rows, 0, ~0U, false},
+    Setting{"sifted_rows", &GpuTuning::sifted_rows, 0, 1U << 20, false},
+    Setting{"experiment", &GpuTuning::experiment, 0, ~0U, false},
     Setting{"doubt_sixteenths", &GpuTuning::doubt_sixteenths, 0, 64, false},
     Setting{"doubt_bytes", &GpuTuning::doubt_bytes, 0, ~0U, false},
 };
@@ -74,7 +76,7 @@ GpuTuning tuning_for_rows(GpuTuning tuning, u64 row_count) {
   if (row_count > tuning.small_rows) return tuning;
   tuning.partition_threads = 256;
   tuning.partition_entries = 4;
-  tuning.min_histogram_rows = min(tuning.min_histogram_rows, 1024U);
+  tuning.min_histogram_rows = min(tuning.min_histogram_rows, (tuning.experiment & 2) != 0 ? 2048U : 1024U);
   tuning.place_threads = 256;
   tuning.place_rows = 1;
   tuning.doubt_bytes = ~0U;  // a wave costs more than any node's rows
@@ -98,6 +100,7 @@ GpuTuning tuning_for(const compute::DeviceInfo& device) {
     tuning.min_histogram_rows = 2048;
     tuning.search_threads = 64;
     tuning.small_rows = 3000 * units;
+    tuning.sifted_rows = 1000 * units;
     tuning.direct_groups = 16 * units;
     tuning.select_threads = threads;
     tuning.place_threads = std::min(1024U, std::bit_floor(device.max_workgroup_size));

@@ -29,6 +29,8 @@ struct GpuTuning {
   u32 column_copy = 1;     // keep the bins by column too, where memory allows
   u32 max_slots = ~0U;     // histograms per tree
   u32 small_rows = 0;      // over a round's trees; up to these, see tuning_for_rows
+  u32 sifted_rows = 0;     // likewise, times the tiles of a row; up to these, histograms do not wait for the partition
+  u32 experiment = 0;
   u32 doubt_sixteenths = 14;
   u32 doubt_bytes = 1U << 17;  // bins of a node that is small enough to expand on a guess
 };

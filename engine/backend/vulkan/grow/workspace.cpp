@@ -48,10 +48,20 @@ Growth growth_sizes(const Rows& rows, const GrowthPlan& plan, const SearchPlan& 
   // Where every split is kept, none is doubtful.
   growth.doubt_sixteenths = reachable > rules.max_leaves && rules.depthwise == 0 ? tuning.doubt_sixteenths : 0;
   growth.doubt_rows = tuning.doubt_bytes / static_cast<u32>(layout.row_bytes() + 32);
+  growth.limits_features =
+      rules.extra_trees != 0 || rules.features_per_node != rules.feature_count ||
+      std::ranges::any_of(plan.features, [](FeatureRules feature) { return ~feature.groups != 0; });
+  growth.experiment = tuning.experiment;
   return growth;
 }
 
 }  // namespace
+
+bool may_sift(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning) {
+  const SetRows& set = rows.sets.front();
+  const u64 tile_rows = set.data.bins.size() / kTileColumns * plan.tree_count;
+  return tile_rows != 0 && tile_rows <= tuning.sifted_rows && set.blocks.size() == 1 && !set.data.layout->has_sparse();
+}
 
 template <typename T>
 u64 Workspace::reserve(std::size_t count, const char* purpose) {
@@ -87,6 +97,7 @@ Workspace::Workspace(const Rows& rows, const GrowthPlan& plan, const SearchPlan&
   share_entries(rows);
   reserve_slots(tuning);
   reserve_waves(rows, tuning);
+  if (may_sift(rows, plan, tuning)) reserve_trays();
   if (tuning.column_copy != 0 && !rows.is_paged) reserve_column_bins(rows, free_bytes() / 4 * 3);
 
   const u64 address = provide(std::vector{growth});
@@ -138,7 +149,8 @@ void Workspace::reserve_column_bins(const Rows& rows, u64 spare_bytes) {
       const u64 size_bytes = u64{4} * parts_of(block.params.row_count, 4) * growth.column_count;
       if (size_bytes == 0 || size_bytes > std::min(device_.info().max_allocation_bytes, spare_bytes)) continue;
       spare_bytes -= size_bytes;
-      shared.by_column = block.column_bins = std::make_shared<compute::Buffer>(device_, size_bytes, "the bins by column");
+      shared.by_column = block.column_bins =
+          std::make_shared<compute::Buffer>(device_, size_bytes, "the bins by column");
       block.fills_column_bins = true;
     }
     block.params.column_bins = block.column_bins->address();
@@ -169,6 +181,18 @@ void Workspace::reserve_slots(const GpuTuning& tuning) {
   growth.free_slots = reserve<u64>(slot_count, "histograms");
 }
 
+// A child accumulates if its parent has more rows than a work item.
+void Workspace::reserve_trays() {
+  const u32 count = min(growth.wave_size, parts_of(block_rows_, growth.histogram_items_plan.least_rows));
+  const u64 cell_count = u64{growth.tree_count} * count * growth.cell_count;
+  if (growth.kept_slots < growth.slot_count ||
+      cell_count * sizeof(Cell) > min(free_bytes() / 2, device_.info().max_allocation_bytes)) {
+    return;
+  }
+  growth.tray_count = count;
+  growth.trays = reserve<Cell>(cell_count, "histograms");
+}
+
 void Workspace::reserve_waves(const Rows& rows, const GpuTuning& tuning) {
   const std::size_t trees = growth.tree_count;
   const u32 tile_count = sets.front().front().params.row_bytes / kTileColumns;
@@ -182,6 +206,9 @@ void Workspace::reserve_waves(const Rows& rows, const GpuTuning& tuning) {
   growth.histogram_items_plan = {tuning.min_histogram_rows, items_for(tuning.filling_groups),
                                  tuning.large_histogram_rows, items_for(tuning.histogram_groups)};
   growth.node_capacity = growth.rules.max_leaves + 2 * growth.wave_size;
+  // Waiting nodes are leaves of the lineup's tree.
+  growth.expands_all = growth.wave_size == growth.rules.max_leaves / 2 && growth.kept_slots == growth.slot_count &&
+                       (growth.doubt_sixteenths == 0 || growth.doubt_rows >= growth.rules.row_count);
 
   growth.censuses = reserve<Census>(trees, "tree growth");
   state.back().fill(0);
@@ -202,10 +229,11 @@ void Workspace::reserve_waves(const Rows& rows, const GpuTuning& tuning) {
   const u64 shared_items =
       std::max<u64>(growth.histogram_items_plan.most_count, parts_of(block_rows, kMaxHistogramRows));
   growth.children = reserve<WaveChild>(2 * children, "tree growth");
+  growth.child_facts = reserve<ChildFacts>(children, "tree growth");
   growth.partition_items =
       reserve<u64>(trees * parts_of(block_rows, growth.partition_rows) + 2 * children, "tree growth");
   growth.histogram_items = reserve<u64>(trees * shared_items + 2 * children, "tree growth");
-  growth.finalists = reserve<Split>(children * (growth.numeric_groups + growth.category_count), "the split search");
+  growth.finalists = reserve<Split>(children * (growth.numeric_groups + growth.category_count) + 1, "the split search");
   growth.finalist_bins = reserve<u32>(children * growth.category_count * growth.category_words, "the split search");
 
   const auto across = [](u32 x) { return GroupCounts{x, 0, 1, 0}; };

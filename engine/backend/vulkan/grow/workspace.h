@@ -14,6 +14,9 @@ namespace trainer::vulkan {
 // How many parts of `size` cover `count`.
 inline u32 parts_of(u64 count, u64 size) { return static_cast<u32>((count + size - 1) / size); }
 
+// Whether the table is small enough for children to be sifted (state.h).
+bool may_sift(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning);
+
 // One block of one set, as the kernels see it.
 struct BlockWork {
   GrowParams params{};
@@ -54,6 +57,7 @@ class Workspace {
   void share_entries(const Rows& rows);
   void reserve_column_bins(const Rows& rows, u64 spare_bytes);
   void reserve_slots(const GpuTuning& tuning);
+  void reserve_trays();
   void reserve_waves(const Rows& rows, const GpuTuning& tuning);
   [[nodiscard]] u64 free_bytes() const;
   [[nodiscard]] u64 slot_bytes() const;
