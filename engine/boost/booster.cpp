@@ -27,22 +27,6 @@ ScoringPlan plan_run_scoring(const TrainParams& params, const BoostingInput& pro
   return plan;
 }
 
-// The shared tree once for each output, with that output's sums and an equal part of the gains.
-std::vector<GrownTree> copies_by_output(GrownTree shared, const OutputSums& sums) {
-  const std::size_t count = sums.wide.size();
-  for (BranchFacts& facts : shared.facts) facts.gain = real_divide(facts.gain, real_from(static_cast<i64>(count), 0));
-  std::vector<GrownTree> trees(count, shared);
-  for (std::size_t output = 0; output < count; ++output) {
-    trees[output].rules.wide = sums.wide[output];
-    const i64* next = &sums.sums[output * (sums.sums.size() / count)];
-    for (LeafSums& leaf : trees[output].leaves) {
-      leaf = {next[0], next[1]};
-      next += 2;
-    }
-  }
-  return trees;
-}
-
 }  // namespace
 
 Booster::Booster(Backend& backend, TrainParams params, const BoostingInput& problem)
@@ -134,7 +118,7 @@ void Booster::finish_round() {
 
 Round Booster::grow_round(u32 number) {
   std::vector<GrownTree> grown = grower_->grow(number);
-  if (scoring_.shares_trees) grown = copies_by_output(std::move(grown.front()), scorer_->sum_outputs());
+  if (scoring_.shares_trees) return fitter_.fit_shared(std::move(grown.front()), scorer_->sum_outputs());
   LeafValues percentiles(grown.size());
   if (scoring_.refits_leaves) {
     std::vector<u32> leaf_counts(grown.size());
@@ -224,7 +208,7 @@ Model Booster::model(u32 round_count) const {
   parallel_for(round_count, [&](std::size_t round) {
     for (u32 output = 0; output < scoring_.output_count; ++output) {
       model.trees[first + round * scoring_.output_count + output] = model_tree(
-          state_.rounds[round][output], weights[round], scoring_.steps_of(output).exponent, *problem_.schema);
+          state_.rounds[round], output, weights[round], scoring_.steps_of(output).exponent, *problem_.schema);
     }
   });
   return model;

@@ -65,9 +65,7 @@ FittedTree read_tree(ByteReader& reader) {
   }
   tree.gains = reader.get_array<double>();
   tree.leaves = reader.get_array<FittedLeaf>();
-  reader.require(tree.gains.size() == tree.branches.size() && tree.leaves.size() == tree.branches.size() + 1 &&
-                     is_in_growth_order(tree.branches),
-                 "a tree's shape");
+  reader.require(tree.gains.size() == tree.branches.size() && is_in_growth_order(tree.branches), "a tree's shape");
   const auto is_finite = [](double value) { return std::isfinite(value); };
   reader.require(std::ranges::all_of(tree.gains, is_finite) &&
                      std::ranges::all_of(tree.leaves, is_finite, &FittedLeaf::output) &&
@@ -81,7 +79,10 @@ BoostState read_state(ByteReader& reader) {
   state.rounds.resize(reader.get_count(kCountBytes + kLeastTreeBytes));
   for (Round& round : state.rounds) {
     round.resize(reader.get_count(kLeastTreeBytes));
-    for (FittedTree& tree : round) tree = read_tree(reader);
+    for (std::size_t output = 0; output < round.size(); ++output) {
+      round[output] = read_tree(reader);
+      reader.require(round[output].leaves.size() == shape_of(round, output).branches.size() + 1, "a tree's shape");
+    }
   }
   state.history.resize(reader.get_count(3 * kCountBytes));
   for (Curve& curve : state.history) {
@@ -180,10 +181,15 @@ void check_state_fits(const BoostState& state, const BoostState& fresh, const Gr
            std::ranges::all_of(tree.branches, [&](const Branch& branch) { return branch_fits(branch, layout); });
   };
   const auto round_fits = [&](const Round& round) {
-    const auto is_shared = [&](const FittedTree& tree) { return tree.branches == round.front().branches; };
-    return round.size() == max(growth.tree_count, output_count) &&
-           (round.size() == growth.tree_count || std::ranges::all_of(round, is_shared)) &&
-           std::ranges::all_of(round, tree_fits);
+    for (std::size_t output = 0; output < round.size(); ++output) {
+      const FittedTree& tree = round[output];
+      const bool has_shape = output < growth.tree_count;
+      if (tree.leaves.size() != (has_shape ? tree : round.front()).branches.size() + 1 ||
+          (!has_shape && !tree.branches.empty()) || !tree_fits(tree)) {
+        return false;
+      }
+    }
+    return round.size() == output_count;
   };
   if (!std::ranges::equal(state.history, fresh.history, same_curve) || !std::ranges::all_of(state.rounds, round_fits)) {
     fail(Fault::kData, "{}: the file is damaged (its trees or history do not fit the data)", name);

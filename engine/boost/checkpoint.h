@@ -26,6 +26,6 @@ Checkpoint decode_checkpoint(std::string_view bytes, const std::string& name);
 // A kData fault unless `state` has the curves of `fresh`, a run that has not started, and trees that its features and
 // rules allow. Backends trust the trees that they are given. With more outputs than trees a round, those share one.
 void check_state_fits(const BoostState& state, const BoostState& fresh, const GrowthPlan& growth, const Layout& layout,
-                      const std::string& name, u32 output_count = 0);
+                      const std::string& name, u32 output_count);
 
 }  // namespace trainer

@@ -52,12 +52,14 @@ std::vector<i64> leaf_steps(const FittedTree& tree, double weight) {
   return steps;
 }
 
-Tree model_tree(const FittedTree& tree, double weight, i32 score_exponent, const Schema& schema) {
+Tree model_tree(const Round& round, std::size_t output, double weight, i32 score_exponent, const Schema& schema) {
+  const FittedTree& tree = round[output];
+  const FittedTree& shape = shape_of(round, output);
   Tree result;
-  result.nodes.reserve(tree.branches.size());
-  for (std::size_t branch = 0; branch < tree.branches.size(); ++branch) {
-    result.nodes.push_back(model_node(tree.branches[branch], schema.features[tree.branches[branch].feature]));
-    result.nodes.back().gain = tree.gains[branch];
+  result.nodes.reserve(shape.branches.size());
+  for (std::size_t branch = 0; branch < shape.branches.size(); ++branch) {
+    result.nodes.push_back(model_node(shape.branches[branch], schema.features[shape.branches[branch].feature]));
+    result.nodes.back().gain = shape.gains[branch];
   }
   const std::vector<i64> steps = leaf_steps(tree, weight);
   result.leaves.reserve(steps.size());

@@ -26,13 +26,18 @@ struct FittedTree {
   bool operator==(const FittedTree&) const = default;
 };
 
-// One tree, or one for each class.
+// A tree for each output. Of a shared tree only the first has the branches and gains.
 using Round = std::vector<FittedTree>;
+
+// The tree that holds the branches and gains of this output's.
+inline const FittedTree& shape_of(const Round& round, std::size_t output) {
+  return round[round[output].branches.size() + 1 == round[output].leaves.size() ? output : 0];
+}
 
 // What each leaf adds to a score, in whole steps. Rounding never reverses the order of two outputs.
 std::vector<i64> leaf_steps(const FittedTree& tree, double weight);
 
-// The same tree over raw values. A step is 2^score_exponent.
-Tree model_tree(const FittedTree& tree, double weight, i32 score_exponent, const Schema& schema);
+// One output's tree over raw values. A step is 2^score_exponent.
+Tree model_tree(const Round& round, std::size_t output, double weight, i32 score_exponent, const Schema& schema);
 
 }  // namespace trainer

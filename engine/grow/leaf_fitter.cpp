@@ -50,8 +50,8 @@ LeafFitter::LeafFitter(const TrainParams& params, const ScoringPlan& scoring, co
   }
 }
 
-// Row counts and penalties pass down from the root; sums are known at the leaves.
-void LeafFitter::gather(const GrownTree& grown) {
+// Row counts and penalties pass down from the root.
+void LeafFitter::take_shape(const GrownTree& grown) {
   branch_count_ = grown.branches.size();
   parts_.resize(2 * branch_count_ + 1);
   parts_[0].row_count = count_of(grown.total);
@@ -63,11 +63,16 @@ void LeafFitter::gather(const GrownTree& grown) {
     right.row_count = parts_[branch].row_count - left.row_count;
     left.l2 = right.l2 = split_l2_[grown.branches[branch].feature];
   }
-  const double gradient_step = power_of_two(-grown.rules.wide.gradient);
-  const double hessian_step = power_of_two(-grown.rules.wide.hessian);
-  for (std::size_t leaf = 0; leaf < grown.leaves.size(); ++leaf) {
-    parts_[branch_count_ + leaf].gradient = static_cast<double>(grown.leaves[leaf].gradient) * gradient_step;
-    parts_[branch_count_ + leaf].hessian = static_cast<double>(grown.leaves[leaf].hessian) * hessian_step;
+}
+
+template <typename SumsOf>
+void LeafFitter::take_sums(const SumsOf& sums_of, Shifts wide) {
+  const double gradient_step = power_of_two(-wide.gradient);
+  const double hessian_step = power_of_two(-wide.hessian);
+  for (std::size_t leaf = 0; leaf <= branch_count_; ++leaf) {
+    const LeafSums sums = sums_of(leaf);
+    parts_[branch_count_ + leaf].gradient = static_cast<double>(sums.gradient) * gradient_step;
+    parts_[branch_count_ + leaf].hessian = static_cast<double>(sums.hessian) * hessian_step;
   }
   // The search checked the minimum on narrow hessians, which are never below one narrow step. Wide ones can be 0.
   hessian_floor_ = max(rules_.min_hessian, hessian_step);
@@ -124,30 +129,56 @@ void LeafFitter::fit_by_path(const BinnedTree& branches) {
   }
 }
 
-FittedTree LeafFitter::fit(GrownTree grown, std::span<const i64> percentiles, std::size_t output) {
-  gather(grown);
+std::vector<FittedLeaf> LeafFitter::fit_leaves(const BinnedTree& branches, std::span<const i64> percentiles,
+                                               std::size_t output) {
   const std::span<Part> leaves = std::span(parts_).subspan(branch_count_);
   for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
     leaves[leaf].output = refits_ ? static_cast<double>(percentiles[leaf]) : newton_step(leaves[leaf]);
   }
-  if (depends_on_path_) fit_by_path(grown.branches);
+  if (depends_on_path_) fit_by_path(branches);
 
-  FittedTree tree{.branches = std::move(grown.branches),
-                  .gains = std::vector<double>(branch_count_),
-                  .leaves = std::vector<FittedLeaf>(leaves.size())};
+  std::vector<FittedLeaf> fitted(leaves.size());
   const double hessian_unit = power_of_two(hessian_exponent_);
   for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
-    tree.leaves[leaf] = {.output = kept_finite(leaves[leaf].output * steps_per_output_[output]),
-                         .hessian = kept_finite(leaves[leaf].hessian * hessian_unit),
-                         .row_count = leaves[leaf].row_count};
+    fitted[leaf] = {.output = kept_finite(leaves[leaf].output * steps_per_output_[output]),
+                    .hessian = kept_finite(leaves[leaf].hessian * hessian_unit),
+                    .row_count = leaves[leaf].row_count};
   }
+  return fitted;
+}
+
+std::vector<double> LeafFitter::true_gains(const GrownTree& grown) const {
   const Shifts narrow = grown.rules.narrow;
-  const i32 gain_exponent = 2 * (gradient_exponent_ - narrow.gradient) - (hessian_exponent_ - narrow.hessian);
-  for (std::size_t branch = 0; branch < branch_count_; ++branch) {
+  const i32 exponent = 2 * (gradient_exponent_ - narrow.gradient) - (hessian_exponent_ - narrow.hessian);
+  std::vector<double> gains(grown.facts.size());
+  for (std::size_t branch = 0; branch < gains.size(); ++branch) {
     const Real gain = grown.facts[branch].gain;
-    tree.gains[branch] = kept_finite(real_mantissa(gain) * power_of_two(real_exponent(gain) + gain_exponent));
+    gains[branch] = kept_finite(real_mantissa(gain) * power_of_two(real_exponent(gain) + exponent));
   }
+  return gains;
+}
+
+FittedTree LeafFitter::fit(GrownTree grown, std::span<const i64> percentiles, std::size_t output) {
+  take_shape(grown);
+  take_sums([&](std::size_t leaf) { return grown.leaves[leaf]; }, grown.rules.wide);
+  FittedTree tree{
+      .branches = {}, .gains = true_gains(grown), .leaves = fit_leaves(grown.branches, percentiles, output)};
+  tree.branches = std::move(grown.branches);
   return tree;
+}
+
+Round LeafFitter::fit_shared(GrownTree grown, const OutputSums& sums) {
+  take_shape(grown);
+  Round round(sums.wide.size());
+  for (std::size_t output = 0; output < round.size(); ++output) {
+    const i64* own = &sums.sums[output * (sums.sums.size() / round.size())];
+    take_sums([&](std::size_t leaf) { return LeafSums{own[2 * leaf], own[2 * leaf + 1]}; }, sums.wide[output]);
+    round[output].leaves = fit_leaves(grown.branches, {}, output);
+  }
+  round.front().gains = true_gains(grown);
+  for (double& gain : round.front().gains) gain /= static_cast<double>(round.size());
+  round.front().branches = std::move(grown.branches);
+  return round;
 }
 
 }  // namespace trainer

@@ -16,6 +16,8 @@ class LeafFitter {
   // `percentiles` is empty, or holds the outputs by leaf, in steps, of an objective that refits its leaves.
   // Outputs keep the monotone constraints exactly.
   FittedTree fit(GrownTree grown, std::span<const i64> percentiles, std::size_t output = 0);
+  // The leaves of every output in one shared tree. Its gains are one output's equal part.
+  Round fit_shared(GrownTree grown, const OutputSums& sums);
 
  private:
   // A branch or a leaf. Sums are in stored units.
@@ -32,11 +34,15 @@ class LeafFitter {
   };
 
   [[nodiscard]] std::size_t place(i32 child) const { return child < 0 ? branch_count_ + ~child : child; }
-  void gather(const GrownTree& grown);
+  void take_shape(const GrownTree& grown);
+  template <typename SumsOf>
+  void take_sums(const SumsOf& sums_of, Shifts wide);
   void merge_children(const BinnedTree& branches);
   [[nodiscard]] double newton_step(const Part& part) const;
   [[nodiscard]] double child_output(const Part& child, const Part& parent) const;
   void fit_by_path(const BinnedTree& branches);
+  std::vector<FittedLeaf> fit_leaves(const BinnedTree& branches, std::span<const i64> percentiles, std::size_t output);
+  [[nodiscard]] std::vector<double> true_gains(const GrownTree& grown) const;
 
   LeafRules rules_;
   LogLink log_link_;

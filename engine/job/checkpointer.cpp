@@ -65,10 +65,11 @@ std::string_view entry_of(const Checkpoint& checkpoint, std::string_view name) {
 // DART changes the values of earlier leaves, but never the gains or the rows.
 bool are_first_trees_of(std::span<const Tree> trees, const BoostState& state) {
   for (const Round& round : state.rounds) {
-    for (const FittedTree& fitted : round) {
+    for (std::size_t output = 0; output < round.size(); ++output) {
       if (trees.empty()) return true;
-      if (!std::ranges::equal(trees.front().nodes, fitted.gains, {}, &Node::gain) ||
-          !std::ranges::equal(trees.front().leaves, fitted.leaves, {}, &Leaf::row_count, &FittedLeaf::row_count)) {
+      if (!std::ranges::equal(trees.front().nodes, shape_of(round, output).gains, {}, &Node::gain) ||
+          !std::ranges::equal(trees.front().leaves, round[output].leaves, {}, &Leaf::row_count,
+                              &FittedLeaf::row_count)) {
         return false;
       }
       trees = trees.subspan(1);

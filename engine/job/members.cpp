@@ -192,7 +192,7 @@ void Members::start(Run& run) {
   BoostState& earlier = run.member.earlier_rounds;
   if (earlier.rounds.empty()) return;
   check_state_fits(earlier, run.booster->state(), run.booster->growth(), *run.problem->sets.front().layout,
-                   "the checkpoint");
+                   "the checkpoint", run.booster->scoring().output_count);
   run.booster->restore(std::exchange(earlier, {}));
 }
 

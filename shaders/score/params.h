@@ -127,6 +127,8 @@ struct QueryArrays {
 SHARED_CONST u32 kUpperPlaces = 128u;
 // softmax.comp keeps a row's scores in registers if it has no more than this.
 SHARED_CONST u32 kHeldClasses = 16u;
+// A loop over many outputs loads this many at a time, so that it waits for memory once for all of them.
+SHARED_CONST u32 kLoadedOutputs = 8u;
 // lists.comp runs once for each sum of ListSums that needs the ones before, and once more for the gradients.
 SHARED_CONST u32 kListStages = 5u;
 
@@ -222,7 +224,7 @@ struct LossParams {
   u32 row_count;
   u32 output_count;
   u32 byte_labels;
-  u32 padding;
+  u32 workgroup_rows;
 };
 SHARED_SIZE(LossParams, 96)
 

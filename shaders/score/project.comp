@@ -16,10 +16,15 @@ void main() {
   if (row < params.row_count) {
     i64 gradients = i64(0);
     i64 hessians = i64(0);
-    for (u32 output_number = 0u; output_number < params.output_count; ++output_number) {
-      GradientPair pair = pair_at(params.gradients, output_number * params.row_count + row);
-      gradients += projected_term(pair.gradient, u32(ConstI64s(arrays.factors).at[output_number]));
-      hessians += hessian_term(pair.hessian);
+    for (u32 start = 0u; start < params.output_count; start += kLoadedOutputs) {
+      GradientPair pairs[kLoadedOutputs];
+      [[unroll]] for (u32 slot = 0u; slot < kLoadedOutputs; ++slot) pairs[slot] =
+          pair_at(params.gradients, min(start + slot, params.output_count - 1u) * params.row_count + row);
+      [[unroll]] for (u32 slot = 0u; slot < kLoadedOutputs; ++slot) {
+        if (start + slot >= params.output_count) break;
+        gradients += projected_term(pairs[slot].gradient, u32(ConstI64s(arrays.factors).at[start + slot]));
+        hessians += hessian_term(pairs[slot].hessian);
+      }
     }
     GradientPair first = pair_at(params.gradients, row);
     Uvec2s(arrays.displaced).at[row] = uvec2(first.gradient, first.hessian);

@@ -7,40 +7,54 @@
 #define LARGEST_OUTPUTS kHeldClasses
 #include "shaders/score/emit.glsl"
 
-// The number of classes, or 1 if there are too many to hold: each loop then reads the scores again.
+// The number of classes, or 1 if there are too many to hold: each pass then loads the scores again, a run at a time.
 layout(constant_id = 1) const u32 kHeld = 1u;
 const bool kHolds = kHeld > 1u;
-i64 held[kHeld];  // first scores, and then odds
+const u32 kRun = kHolds ? kHeld : kLoadedOutputs;
+i64 held[kRun];  // first scores, and then odds
 
 u32 class_count() { return kHolds ? kHeld : params.output_count; }
 
-i64 new_score(u32 output_number, u32 row) {
-  u32 index = output_number * params.row_count + row;
-  i64 score = I64s(params.scores).at[index];
-  return params.addition.values != 0UL ? saturated(score + leaf_value(params.addition, output_number, index)) : score;
+// Stores nothing, so that its loads are all in flight at once. Past the last class it loads that one again.
+void load_scores(u32 first, u32 row, bool adds) {
+  [[unroll]] for (u32 slot = 0u; slot < kRun; ++slot) {
+    u32 output_number = min(first + slot, class_count() - 1u);
+    u32 index = output_number * params.row_count + row;
+    held[slot] = I64s(params.scores).at[index];
+    if (adds) held[slot] = saturated(held[slot] + leaf_value(params.addition, output_number, index));
+  }
 }
 
-u64 odds_of(i64 score, i64 best) {
-  return softmax_odds(RulesAt(params.rules).at[0], score, best, softmax_bits(class_count()));
+void turn_to_odds(i64 best) {
+  ObjectiveRules rules = RulesAt(params.rules).at[0];
+  [[unroll]] for (u32 slot = 0u; slot < kRun; ++slot) held[slot] =
+      i64(softmax_odds(rules, held[slot], best, softmax_bits(class_count())));
 }
 
-// Stores nothing, so that its loads are all in flight at once.
-i64 best_score(u32 row) {
+i64 add_and_find_best(u32 row) {
+  bool adds = params.addition.values != 0UL;
   i64 best = -kScoreLimit;
-  [[unroll]] for (u32 output_number = 0u; output_number < class_count(); ++output_number) {
-    held[output_number % kHeld] = new_score(output_number, row);
-    best = max(best, held[output_number % kHeld]);
+  for (u32 first = 0u; first < class_count(); first += kRun) {
+    if (adds) {
+      load_scores(first, row, true);
+    } else {
+      load_scores(first, row, false);
+    }
+    [[unroll]] for (u32 slot = 0u; slot < kRun; ++slot) {
+      best = max(best, held[slot]);
+      if (adds && first + slot < class_count())
+        I64s(params.scores).at[(first + slot) * params.row_count + row] = held[slot];
+    }
   }
   return best;
 }
 
-u64 store_scores_and_sum_odds(u32 row, i64 best) {
+u64 sum_odds(u32 row, i64 best) {
   u64 sum = 0UL;
-  [[unroll]] for (u32 output_number = 0u; output_number < class_count(); ++output_number) {
-    i64 score = kHolds ? held[output_number] : new_score(output_number, row);
-    if (params.addition.values != 0UL) I64s(params.scores).at[output_number * params.row_count + row] = score;
-    held[output_number % kHeld] = i64(odds_of(score, best));
-    sum += u64(held[output_number % kHeld]);
+  for (u32 first = 0u; first < class_count(); first += kRun) {
+    if (!kHolds) load_scores(first, row, false);
+    turn_to_odds(best);
+    [[unroll]] for (u32 slot = 0u; slot < kRun; ++slot) sum += first + slot < class_count() ? u64(held[slot]) : 0UL;
   }
   return sum;
 }
@@ -49,21 +63,23 @@ void main() {
   u32 row = own_index();
   bool has_row = row < params.row_count;
   u32 own_class = has_row ? u32(label_at(params.labels, params.byte_labels, row)) : 0u;
-  i64 best = has_row ? best_score(row) : i64(0);
-  u64 sum = has_row ? store_scores_and_sum_odds(row, best) : 0UL;
+  i64 best = has_row ? add_and_find_best(row) : i64(0);
+  u64 sum = has_row ? sum_odds(row, best) : 0UL;
   u32 scale = softmax_scale(sum);
   u32 factor = RulesAt(params.rules).at[0].hessian_factor;
 
-  [[unroll]] for (u32 first = 0u; first < class_count(); first += kHeldClasses) {
+  for (u32 first = 0u; first < class_count(); first += kRun) {
     if (first != 0u) barrier();  // the last turn's reads of the maxima, before they are cleared
     clear_largest();
     if (has_row) {
-      [[unroll]] for (u32 output_number = first; output_number < min(first + kHeldClasses, class_count());
-                      ++output_number) {
-        u64 odds = kHolds ? u64(held[output_number])
-                          : odds_of(I64s(params.scores).at[output_number * params.row_count + row], best);
-        note_largest(output_number - first, emit(softmax_gradient(odds, sum, scale, factor, output_number == own_class),
-                                                 output_number, row, false));
+      if (!kHolds) {
+        load_scores(first, row, false);
+        turn_to_odds(best);
+      }
+      [[unroll]] for (u32 slot = 0u; slot < kRun; ++slot) {
+        if (first + slot >= class_count()) break;
+        GradientPair pair = softmax_gradient(u64(held[slot]), sum, scale, factor, first + slot == own_class);
+        note_largest(slot, emit(pair, first + slot, row, false));
       }
     }
     publish_largest(first);

@@ -12,6 +12,15 @@ const u32 kPlaces = 2048u;
 shared u32 lows[kPlaces];
 shared u32 highs[kPlaces];
 
+void add(u64 sums, u32 copies, u32 sum, i64 value) {
+  u32 place = sum * copies + THREAD % copies;
+  if (place < kPlaces) {
+    ADD_TO_SHARED(lows[place], highs[place], value);
+  } else {
+    atomic_add_64(sums + 8UL * sum, value);
+  }
+}
+
 void main() {
   u32 output_number = gl_WorkGroupID.y;
   u32 copies = 1u << clamp(top_bit(kPlaces / (2u * params.max_leaves)), 0, 5);
@@ -20,20 +29,22 @@ void main() {
   for (u32 place = THREAD; place < kPlaces; place += kScoreThreads) lows[place] = highs[place] = 0u;
   barrier();  // the zeros, before the adds
 
+  u64 gradients = output_number == 0u ? params.displaced : params.gradients + 8UL * output_number * params.row_count;
   u32 first = group_number() * kOutputSumRows;
-  for (u32 row = first + THREAD; row < min(first + kOutputSumRows, params.row_count); row += kScoreThreads) {
-    GradientPair pair = output_number == 0u ? pair_at(params.displaced, row)
-                                            : pair_at(params.gradients, output_number * params.row_count + row);
-    if (pair.hessian == kOutOfBag) continue;
-    u32 leaf = u32(ConstU16s(params.leaves).at[row]);
-    [[unroll]] for (u32 part = 0u; part < 2u; ++part) {
-      i64 value = part == 0u ? wide_value(pair.gradient, wide.gradient) : wide_value(pair.hessian, wide.hessian);
-      u32 place = (2u * leaf + part) * copies + THREAD % copies;
-      if (place < kPlaces) {
-        ADD_TO_SHARED(lows[place], highs[place], value);
-      } else {
-        atomic_add_64(sums + 8UL * (2u * leaf + part), value);
-      }
+  u32 end = min(first + kOutputSumRows, params.row_count);
+  for (u32 start = first + THREAD; start < end; start += kTileRows) {
+    // Every load comes before the first addition, so that they are all in flight at once.
+    GradientPair pairs[kRowsPerThread];
+    u32 leaves[kRowsPerThread];
+    [[unroll]] for (u32 turn = 0u; turn < kRowsPerThread; ++turn) {
+      u32 row = min(start + turn * kScoreThreads, end - 1u);
+      pairs[turn] = pair_at(gradients, row);
+      leaves[turn] = u32(ConstU16s(params.leaves).at[row]);
+    }
+    [[unroll]] for (u32 turn = 0u; turn < kRowsPerThread; ++turn) {
+      if (start + turn * kScoreThreads >= end || pairs[turn].hessian == kOutOfBag) continue;
+      add(sums, copies, 2u * leaves[turn], wide_value(pairs[turn].gradient, wide.gradient));
+      add(sums, copies, 2u * leaves[turn] + 1u, wide_value(pairs[turn].hessian, wide.hessian));
     }
   }
   barrier();  // the adds, before they are read

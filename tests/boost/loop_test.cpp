@@ -126,13 +126,13 @@ TEST_CASE("percentiles_replace_the_newton_step") {
 TEST_CASE("model_trees_have_raw_thresholds_whole_steps_and_counts") {
   const Bench bench;
   FittedTree fitted = bench.fit({{-40, 10}, {60, 20}, {-10, 30}});
-  const Tree tree = model_tree(fitted, 10, -1, bench.schema);
+  const Tree tree = model_tree({fitted}, 0, 10, -1, bench.schema);
   CHECK(tree.leaves == std::vector<Leaf>{{20, 10, 10}, {-10, 20, 20}, {1.5, 30, 30}});
   CHECK((tree.nodes[0].threshold == 2.5 && tree.nodes[0].missing_left && tree.nodes[0].row_count == 60));
   CHECK(tree.nodes[1].left_categories == std::vector<u32>{6});
   CHECK(leaf_steps(fitted, 1e300) == std::vector<i64>{kScoreLimit, -kScoreLimit, kScoreLimit});
   fitted.branches[0].choice = 4;
-  CHECK(std::isinf(model_tree(fitted, 1, 0, bench.schema).nodes[0].threshold));
+  CHECK(std::isinf(model_tree({fitted}, 0, 1, 0, bench.schema).nodes[0].threshold));
 }
 
 TEST_CASE("the_growth_plan_takes_no_more_leaves_or_bits_than_it_can_use") {
@@ -223,7 +223,7 @@ TEST_CASE("a_checkpoint_with_a_good_checksum_and_a_bad_tree_is_refused") {
     Checkpoint checkpoint = small_checkpoint();
     change(checkpoint.state.rounds[0][0]);
     const BoostState state = decode_checkpoint(encode(checkpoint), "forged").state;
-    check_state_fits(state, small_checkpoint().state, bench.growth(), bench.layout, "forged");
+    check_state_fits(state, small_checkpoint().state, bench.growth(), bench.layout, "forged", 1);
   };
   CHECK_NOTHROW(read_after([](FittedTree&) {}));
   CHECK_THROWS_AS(read_after([](FittedTree& tree) { tree.branches[1].left = 0; }), Error);

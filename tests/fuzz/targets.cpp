@@ -295,7 +295,8 @@ void resume_from(std::string_view body) {
   const Checkpoint checkpoint = decode_checkpoint(with_sum(body, checksum(body)), "input");
   const SmallRun run = plain_run();
   Booster& booster = *run.booster;
-  check_state_fits(checkpoint.state, booster.state(), booster.growth(), *run.problem.sets.front().layout, "input");
+  check_state_fits(checkpoint.state, booster.state(), booster.growth(), *run.problem.sets.front().layout, "input",
+                   booster.scoring().output_count);
   booster.restore(checkpoint.state);
   const std::string flaw = find_flaw(run.finish());
   expect(flaw.empty(), "a resumed run gives a sound model, but " + flaw);

@@ -44,8 +44,9 @@ class MetricSteps {
                               .row_count = block.row_count,
                               .output_count = output_count_,
                               .byte_labels = block.byte_labels,
-                              .padding = 0};
-      steps_.dispatch(kPurpose, {"score/losses", {metric.code}}, params, {groups_for(block.row_count, kTileRows)});
+                              .workgroup_rows = output_count_ > 1 ? kScoreThreads : kTileRows};
+      steps_.dispatch(kPurpose, {"score/losses", {metric.code}}, params,
+                      {groups_for(block.row_count, params.workgroup_rows)});
     }
   }
 
