@@ -226,11 +226,15 @@ def time_peer(case: Case, request: Record) -> Record:
         except ValueError as error:
             print(f"{case.peer} cannot train {case.name} with {threads or 'the GPU'}: {error}", file=sys.stderr)
     best = min(tried, key=lambda threads: tried[threads][0])
+    step = tried[best][1]
+    if case.peer == "lightgbm" and best != cores:  # a process has one thread count, and an earlier model would crash
+        step = start_peer(case, best)
+        timed_rounds(step, TRIED_ROUNDS)
     start, losses = time.perf_counter(), list[float]()
     while not losses or (
         TRIED_ROUNDS + len(losses) < request["rounds"] and time.perf_counter() - start < request["seconds"]
     ):
-        losses.append(tried[best][1](TRIED_ROUNDS + len(losses)))
+        losses.append(step(TRIED_ROUNDS + len(losses)))
     ms = 1e3 * (time.perf_counter() - start) / len(losses)
     return {"threads": best, "ms_per_round": ms, "rounds": TRIED_ROUNDS + len(losses), "loss": losses[-1]}
 
