@@ -135,7 +135,20 @@ void Members::work_on_threads() {
   });
 }
 
+// Those that start at once take their rows side by side; a device is given them one by one.
+void Members::take_first_problems() {
+  std::vector<Run*> first;
+  for (Run* run = nullptr; first.size() < most_at_once_ && (run = next_run()) != nullptr;) first.push_back(run);
+  next_ = 0;
+  std::erase_if(first, [](const Run* run) { return run->problem != nullptr; });
+  parallel_for(first.size(), [&](std::size_t index) {
+    Run& run = *first[index];
+    attempt(run, [&] { run.problem = run.member.problem(); });
+  });
+}
+
 void Members::work_in_step() {
+  if (runs_.size() == 1) take_first_problems();
   std::vector<Run*> training;
   while (admit(training)) {
     parallel_for(training.size(), [&](std::size_t index) { training[index]->booster->start_round(); });

@@ -61,6 +61,7 @@ class Members {
   void work();
   void work_in_turns();
   void work_on_threads();
+  void take_first_problems();
   void work_in_step();
   bool admit(std::vector<Run*>& training);
 

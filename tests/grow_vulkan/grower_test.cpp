@@ -89,6 +89,22 @@ TEST_CASE("vulkan_grower_equals_the_oracle_over_several_row_blocks") {
   CHECK(first_failure(on_device(device), 6000, 8, kTall) == "");
 }
 
+TEST_CASE("runs_side_by_side_share_the_bins_of_a_set_and_no_others") {
+  const GrowCase input = random_case(2000, kTall);
+  const GrowCase other = random_case(2000, kTall);
+  vulkan::Rows first(plain_device());
+  vulkan::Rows same = first.sibling();
+  vulkan::Rows apart = first.sibling();
+  const auto bins_of = [](vulkan::Rows& rows, const GrowCase& own) {
+    rows.load(own.sets);
+    rows.prepare(1);
+    return rows.sets.front().blocks.front().bins.address();
+  };
+  const u64 address = bins_of(first, input);
+  CHECK(bins_of(same, input) == address);
+  CHECK(bins_of(apart, other) != address);
+}
+
 TEST_CASE("tuning_settings_are_checked") {
   vulkan::GpuTuning tuning;
   vulkan::apply_tuning("place_rows=4,max_slots=7", tuning);
