@@ -43,7 +43,19 @@
 #define u8 uint8_t
 #define u16 uint16_t
 
+// A STACKED variant runs several steps in one dispatch (engine/compute/graph.h), so it names its workgroup by GROUP.
+#ifdef STACKED
+#define PARAMS(Type) \
+  CONST_ARRAY(OwnParams, Type, 16); layout(push_constant, scalar) uniform PushConstants { u64 stacked_params; }
+#define PARAMS_ADDRESS (stacked_params + 128UL * gl_WorkGroupID.x)
+#define params OwnParams(PARAMS_ADDRESS).at[0]
+#define GROUP gl_WorkGroupID.yz
+#define GROUP_COUNTS gl_NumWorkGroups.yz
+#else
 #define PARAMS(Type) layout(push_constant, scalar) uniform PushConstants { Type params; }
+#define GROUP gl_WorkGroupID.xy
+#define GROUP_COUNTS gl_NumWorkGroups.xy
+#endif
 
 // Declares `Name`, a pointer to elements laid out as in C++: Name(address).at[index]. Drivers may compute the
 // offset in 32 signed bits, so add anything that can pass 2 GiB to the address instead.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -32,6 +33,8 @@ struct WordParams {
   std::uint32_t word;
 };
 
+using ParamBytes = std::array<std::byte, kMaxParamBytes>;
+
 struct Step {
   enum class Kind { kDispatch, kDispatchIndirect, kFill, kCopy };
 
@@ -41,7 +44,8 @@ struct Step {
   Groups groups{};
   std::uint32_t word = 0;
   std::uint32_t param_bytes = 0;
-  std::array<std::byte, kMaxParamBytes> params{};
+  ParamBytes params{};
+  std::uint64_t work_bytes = 0;
 };
 
 // Steps with no barrier between them.
@@ -72,7 +76,7 @@ std::vector<Piece> cut_by_work(const std::vector<Phase>& phases, std::uint64_t m
   std::uint64_t piece_bytes = 0;
   for (std::size_t phase = 0; phase < phases.size(); ++phase) {
     for (const auto& step : phases[phase].steps) {
-      const std::uint64_t bytes = work_bytes(step->access);
+      const std::uint64_t bytes = step->work_bytes;
       const bool is_cut = pieces.empty() || piece_bytes + bytes > most_bytes;
       if (is_cut) pieces.push_back({.first_phase = phase});
       if (is_cut || step == phases[phase].steps.front()) pieces.back().phases.push_back({{}, phases[phase].stages});
@@ -83,11 +87,49 @@ std::vector<Piece> cut_by_work(const std::vector<Phase>& phases, std::uint64_t m
   return pieces;
 }
 
-Step dispatch_step(Step::Kind kind, Kernel kernel, Params params, Access access) {
-  Step step{.kind = kind, .access = std::move(access), .kernel = kernel};
+void set_params(Step& step, Params params) {
   step.param_bytes = params.bytes().size();
   std::ranges::copy(params.bytes(), step.params.begin());
+}
+
+Step dispatch_step(Step::Kind kind, Kernel kernel, Params params, Access access) {
+  Step step{.kind = kind, .access = std::move(access), .kernel = kernel};
+  set_params(step, params);
   return step;
+}
+
+// Replaces the steps of stacked kernels, and returns the parameters that the new ones read.
+Buffer stack_steps(const Device& device, std::vector<Piece>& pieces) {
+  std::vector<ParamBytes> table;
+  std::map<std::vector<ParamBytes>, std::size_t> places;
+  std::vector<std::pair<std::shared_ptr<Step>, std::size_t>> stacks;  // with their places in the table
+  for (Piece& piece : pieces) {
+    for (Phase& phase : piece.phases) {
+      std::vector<std::shared_ptr<const Step>> rest = std::exchange(phase.steps, {});
+      for (auto step = rest.begin(); step != rest.end(); ++step) {
+        if (*step == nullptr) continue;
+        const Kernel kernel = (*step)->kernel;
+        if (kernel == nullptr || !kernel->is_stacked) {
+          phase.steps.push_back(*step);
+          continue;
+        }
+        const Groups groups = (*step)->groups;
+        std::vector<ParamBytes> params;
+        for (auto& other : std::span(step, rest.end())) {
+          if (other != nullptr && other->kernel == kernel && other->groups == groups)
+            params.push_back(std::exchange(other, nullptr)->params);
+        }
+        const auto [place, is_new] = places.try_emplace(params, table.size());
+        if (is_new) table.insert(table.end(), params.begin(), params.end());
+        const Groups all{static_cast<std::uint32_t>(params.size()), groups.x, groups.y};
+        stacks.emplace_back(std::make_shared<Step>(Step{Step::Kind::kDispatch, {}, kernel, all}), place->second);
+        phase.steps.push_back(stacks.back().first);
+      }
+    }
+  }
+  const Tensor<ParamBytes> params = upload(device, table, "the steps' parameters");
+  for (const auto& [step, place] : stacks) set_params(*step, params.slice(place, 1).address());
+  return params;
 }
 
 bool overlap(const std::vector<Buffer>& first, const std::vector<Buffer>& second) {
@@ -183,6 +225,7 @@ class Graph::State {
     forget_recordings();
     if (phases_.empty() || context_.profiler || conflicts(phases_.back(), step.access)) phases_.emplace_back();
     phases_.back().stages |= stages;
+    step.work_bytes = work_bytes(step.access);
     phases_.back().steps.push_back(std::make_shared<Step>(std::move(step)));
     if (context_.profiler) names_.emplace_back(name);
   }
@@ -208,7 +251,9 @@ class Graph::State {
   Ticket submit(Ticket copy) {
     if (phases_.empty()) return context_.queue.last();
     if (pieces_.empty()) {
-      pieces_ = cut_by_work(phases_, device_.info().submission_bytes);
+      std::vector<Piece> pieces = cut_by_work(phases_, device_.info().submission_bytes);
+      stacked_params_ = stack_steps(device_, pieces);
+      pieces_ = std::move(pieces);
       if (context_.profiler) timestamps_ = context_.profiler->make_timestamps(phases_.size());
     }
     Ticket ticket = 0;
@@ -269,6 +314,7 @@ class Graph::State {
   Context& context_;
   std::vector<Phase> phases_;  // when profiling, one step each
   std::vector<Piece> pieces_;  // from the first submission on
+  Buffer stacked_params_;
   std::uint64_t revision_ = ++last_revision;
   std::vector<std::string> names_;  // when profiling
   Owned<VkQueryPool> timestamps_;
@@ -280,7 +326,8 @@ Graph& Graph::operator=(Graph&&) noexcept = default;
 Graph::~Graph() = default;
 
 void Graph::dispatch(std::string_view name, Kernel kernel, Params params, Groups groups, Access access) {
-  if (groups.x > state_->device().info().max_workgroups || std::max(groups.y, groups.z) > kMaxGroupsYZ) {
+  const std::uint32_t most_x = kernel->is_stacked ? kMaxGroupsYZ : state_->device().info().max_workgroups;
+  if (groups.x > most_x || std::max(groups.y, groups.z) > kMaxGroupsYZ) {
     throw std::logic_error("the step '" + std::string(name) + "' has more workgroups than the device allows");
   }
   if (std::min({groups.x, groups.y, groups.z}) == 0) return;

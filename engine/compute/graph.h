@@ -5,6 +5,9 @@
 //
 // Drivers reset a device whose submission takes a second or two. So a graph goes out in several wherever the bytes
 // that its steps declare pass DeviceInfo::submission_bytes. A single step is never cut.
+//
+// Each dispatch costs a GPU a fifth of a microsecond, even beside others. So steps between the same barriers that have
+// the same size and the same STACKED kernel (shaders/prelude.glsl) go as one. Such steps are direct, and have no `z`.
 #pragma once
 
 #include <cstddef>
@@ -34,6 +37,8 @@ struct Groups {
   std::uint32_t x = 1;
   std::uint32_t y = 1;
   std::uint32_t z = 1;
+
+  bool operator==(const Groups&) const = default;
 };
 
 // The push constants of a step: any plain struct, copied when the step is added.

@@ -14,7 +14,7 @@ const u32 kFirstMark = kScannedCells + kScannedCells / 8u + 1u;
 const u32 kMarkCount = 4u;
 
 shared uvec4 scanned[kFirstMark + kMarkCount];
-shared uvec4 run_totals[kThreads + kCrews];
+shared uvec4 run_totals[kRunCells > 1u ? kThreads + kCrews : 1u];
 shared uvec4 crew_totals[kCrews];
 
 // A spare place after every eight keeps neighbouring runs on different banks.
@@ -25,6 +25,11 @@ void put_cell(u32 index, Cell cell) { scanned[scan_place(index)] = words_of(cell
 // After scan_cells, for an index up to kScannedCells.
 Cell sum_before(u32 index) { return cell_from(scanned[scan_place(index)]); }
 
+Cell run_total(u32 crew, u32 run) {
+  if (kRunCells > 1u) return cell_from(run_totals[crew * (kCrewSize + 1u) + run]);
+  return cell_from(scanned[scan_place(crew * kCrewSize) + scan_place(run)]);
+}
+
 // The sums start from `start`. All invocations call it together.
 void scan_cells(Cell start) {
   u32 me = gl_LocalInvocationID.x;
@@ -33,11 +38,11 @@ void scan_cells(Cell start) {
   Cell total = empty_cell();
   [[unroll]] for (u32 i = 0u; i < kRunCells; ++i) total =
       cell_plus(total, cell_from(scanned[scan_place(me * kRunCells) + i]));
-  run_totals[me + crew] = words_of(total);
+  if (kRunCells > 1u) run_totals[me + crew] = words_of(total);
   barrier();  // the runs' totals, before their crew adds them up
   Cell before = empty_cell();
   [[unroll]] for (u32 i = 0u; i + 1u < kCrewSize; ++i) {
-    if (i < me % kCrewSize) before = cell_plus(before, cell_from(run_totals[crew * (kCrewSize + 1u) + i]));
+    if (i < me % kCrewSize) before = cell_plus(before, run_total(crew, i));
   }
   if (me % kCrewSize == kCrewSize - 1u) crew_totals[crew] = words_of(cell_plus(before, total));
   barrier();  // the crews' totals, before later crews start from them

@@ -8,8 +8,8 @@
 shared u32 free_node_count;
 shared u32 free_slot_count;
 
-CoherentU32s free_nodes() { return CoherentU32s(GROWTH.free_nodes + 4UL * gl_WorkGroupID.x * GROWTH.node_capacity); }
-CoherentU64s free_slots() { return CoherentU64s(GROWTH.free_slots + 8UL * gl_WorkGroupID.x * GROWTH.slot_count); }
+CoherentU32s free_nodes() { return CoherentU32s(GROWTH.free_nodes + 4UL * GROUP.x * GROWTH.node_capacity); }
+CoherentU64s free_slots() { return CoherentU64s(GROWTH.free_slots + 8UL * GROUP.x * GROWTH.slot_count); }
 
 void release_node(u32 node) { free_nodes().at[atomicAdd(free_node_count, 1u)] = node; }
 

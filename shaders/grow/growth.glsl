@@ -91,12 +91,12 @@ u64 entries_address(u32 tree, u32 depth) {
 
 // This workgroup's work item in y, or false if the wave has fewer.
 bool find_partition_item(out uvec2 item) {
-  item = ConstUvec2s(GROWTH.partition_items).at[gl_WorkGroupID.y];
-  return gl_WorkGroupID.y < WaveSizes(GROWTH.wave_sizes).at[params.step].partition_groups.y;
+  item = ConstUvec2s(GROWTH.partition_items).at[GROUP.y];
+  return GROUP.y < WaveSizes(GROWTH.wave_sizes).at[params.step].partition_groups.y;
 }
 bool find_histogram_item(out uvec2 item) {
-  item = ConstUvec2s(GROWTH.histogram_items).at[gl_WorkGroupID.y];
-  return gl_WorkGroupID.y < WaveSizes(GROWTH.wave_sizes).at[params.step].histogram_groups.y;
+  item = ConstUvec2s(GROWTH.histogram_items).at[GROUP.y];
+  return GROUP.y < WaveSizes(GROWTH.wave_sizes).at[params.step].histogram_groups.y;
 }
 
 // The part of `range` that a work item covers. `part` is its number | the number of parts << 16.

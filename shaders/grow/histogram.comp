@@ -6,7 +6,7 @@
 // low bits above it, and the hessian overlapped by the count. Every 2^kDrainBits rows, before they can become
 // ambiguous, counters drain into registers. The words lie as [byte][word][column], and the 32 lanes of a
 // run each start at their own column and word, so no two touch one bank however the bytes are distributed.
-// variants: INT64_ATOMICS
+// variants: INT64_ATOMICS INT64_ATOMICS+STACKED
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/route.glsl"
@@ -93,7 +93,7 @@ void load_entries(ConstUvec2s source, u32 first, u32 end, out uvec2 entries[kRow
 
 void load_bytes(uvec2 entries[kRowsPerThread], out uvec4 bytes[kRowsPerThread]) {
   [[unroll]] for (u32 i = 0u; i < kRowsPerThread; ++i) {
-    bytes[i] = ConstUvec4s(params.bins).at[entries[i].x * (params.row_bytes >> 4) + gl_WorkGroupID.x];
+    bytes[i] = ConstUvec4s(params.bins).at[entries[i].x * (params.row_bytes >> 4) + GROUP.x];
   }
 }
 
@@ -191,14 +191,14 @@ void main() {
   child = wave_children(params.step).at[item.x];
   is_left = item.x % 2u == 0u;
   if (kMaySift) warm(5u, node_bins_address(child.parent), is_sifted() ? 4u * GROWTH.category_words : 0u);
-  u32 column_number = gl_WorkGroupID.x * kTileColumns + (gl_LocalInvocationID.x & 15u);
+  u32 column_number = GROUP.x * kTileColumns + (gl_LocalInvocationID.x & 15u);
   Column column = Column(0u, 0u);
   if (column_number < GROWTH.column_count) column = Columns(params.columns).at[column_number];
   uvec2 share =
       share_of(ConstUvec2s(range_address(params.block, is_sifted() ? child.parent : child.node)).at[0], item.y);
   if (ConstTrees(GROWTH.trees).at[child.tree].rules.fine != 0u) {
     [[dont_unroll]] for (u32 first = 0u; first < kTileColumns; first += 8u) {
-      sum_fine_rows(share, gl_WorkGroupID.x * kTileColumns + first);
+      sum_fine_rows(share, GROUP.x * kTileColumns + first);
     }
     share.y = share.x;
   }

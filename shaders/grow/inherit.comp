@@ -1,13 +1,14 @@
 // Works out what the wave's searched children inherit, while their rows are summed. One invocation per child.
 // In:  this wave's children, and their parents' nodes.
 // Out: their nodes and ChildFacts.
+// variants: STACKED
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/warm.glsl"
 
 void main() {
   warm_growth();
-  u32 number = gl_GlobalInvocationID.x;
+  u32 number = GROUP.x * kThreads + gl_LocalInvocationID.x;
   if (number >= WaveSizes(GROWTH.wave_sizes).at[params.step].search_groups.x) return;
   WaveChild child = wave_children(params.step).at[number];
   if ((child.flags & kChildSearched) == 0u) return;

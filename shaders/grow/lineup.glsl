@@ -33,7 +33,7 @@ shared KnownSplit cached_splits[kCachedSplits];
 const u32 kCountedChildren = 64u;
 
 u64 lineup_address(u32 parity) {
-  return GROWTH.lineups + 16UL * (u64(parity * GROWTH.tree_count + gl_WorkGroupID.x) * GROWTH.rules.max_leaves);
+  return GROWTH.lineups + 16UL * (u64(parity * GROWTH.tree_count + GROUP.x) * GROWTH.rules.max_leaves);
 }
 OldLineup old_lineup() { return OldLineup(lineup_address(params.step)); }
 NewLineup new_lineup() { return NewLineup(lineup_address(params.step ^ 1u)); }

@@ -1,7 +1,7 @@
 // Moves a node's entries to its children. One workgroup per work item (y).
 // In:  the parent's entries; the children's ranges, empty and at the two ends of the parent's.
 // Out: the entries of each child that will be read, in the other buffer; their ranges; cleared histograms.
-// variants: SUBGROUPS
+// variants: SUBGROUPS SUBGROUPS+STACKED
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/compaction.glsl"

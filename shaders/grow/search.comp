@@ -12,6 +12,7 @@
 // The most promising threshold is scored exactly, and after it only those whose screen reaches the best exact score
 // known for the child. Children lie along x so that, in a large wave, later groups find such a score already there, and
 // most score nothing exactly.
+// variants: STACKED
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/screen.glsl"
@@ -199,7 +200,7 @@ void search_piece(u32 first_cell) {
 
 void main() {
   warm_growth();
-  SearchGroup group = SearchGroups(GROWTH.search_groups).at[gl_WorkGroupID.y];
+  SearchGroup group = SearchGroups(GROWTH.search_groups).at[part_number()];
   if (!open_child()) return;
   if (gl_LocalInvocationID.x == kThreads - 1u) {
     small = small_screen(rules, node.total);
@@ -222,7 +223,8 @@ void main() {
     u32 next_cell = ConstU32s(GROWTH.piece_starts).at[group.first_piece + next];
     stage_piece(group.first_piece + piece, first_cell, searches && keeps_cells());
     if (step == first_step) describe_features(group);
-    if ((GROWTH.experiment & 1u) != 0u && next != 0u) {
+    if (next != 0u) {
+      // Brings the next piece into the cache.
       gathered_results |= ahead.x | ahead.y;
       u32 at = 4u * min(next_cell + gl_LocalInvocationID.x * kOwnCells, GROWTH.cell_count - 1u);
       ahead.x = U32s(child.sums).at[at];

@@ -4,6 +4,7 @@
 //
 // Only the two ends of the order of categories are candidates. So of many keys, those in the middle are first sifted
 // out, and each of the rest finds its place by counting the keys below it.
+// variants: STACKED
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/searched_child.glsl"
@@ -183,8 +184,7 @@ void store_left_bins(bool by_subset, u32 choice) {
   barrier();  // every bit, before the words are stored
   u32 word = gl_LocalInvocationID.x;
   if (word >= GROWTH.category_words) return;
-  U32s(finalist_bins_address(gl_WorkGroupID.x, gl_WorkGroupID.y)).at[word] =
-      word < kMostBins / 32u ? left_bins[word] : 0u;
+  U32s(finalist_bins_address(child_number(), part_number())).at[word] = word < kMostBins / 32u ? left_bins[word] : 0u;
 }
 
 void search_feature() {
@@ -205,7 +205,7 @@ void search_feature() {
 void main() {
   warm_growth();
   if (!open_child()) return;
-  feature_number = ConstU32s(GROWTH.search_order).at[GROWTH.numeric_count + gl_WorkGroupID.y];
+  feature_number = ConstU32s(GROWTH.search_order).at[GROWTH.numeric_count + part_number()];
   feature = FeatureLayouts(params.features).at[feature_number];
   if (GROWTH.limits_features == 0u || child_may_use(feature_number)) search_feature();
   for (u32 offset = gl_LocalInvocationID.x; keeps_cells() && offset + 1u < feature.bin_count; offset += kThreads) {

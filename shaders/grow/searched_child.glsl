@@ -1,4 +1,4 @@
-// What the two split searches share. A workgroup searches some features of one child of the wave, gl_WorkGroupID.x.
+// What the two split searches share. A workgroup searches some features of one child of the wave.
 #ifndef SHADERS_GROW_SEARCHED_CHILD_GLSL
 #define SHADERS_GROW_SEARCHED_CHILD_GLSL
 
@@ -13,15 +13,24 @@ shared u32 best_words[4];
 WaveChild child;
 u64 sibling_sums;  // 0 if the child was built from its rows; otherwise its own slot still holds its parent's sums
 
+#ifdef STACKED
+// Several runs' workgroups do not all fit the device at once, so those past the last child must come last.
+u32 child_number() { return (GROUP.y * GROUP_COUNTS.x + GROUP.x) / GROUP_COUNTS.y; }
+u32 part_number() { return (GROUP.y * GROUP_COUNTS.x + GROUP.x) % GROUP_COUNTS.y; }
+#else
+u32 child_number() { return GROUP.x; }
+u32 part_number() { return GROUP.y; }
+#endif
+
 // False if the workgroup has nothing to do. `rules` and `node` may be read after the next barrier.
 bool open_child() {
   warm(1u, params.features, 32u * GROWTH.rules.feature_count);
   warm(2u, GROWTH.feature_rules, 16u * GROWTH.rules.feature_count);
   warm(3u, GROWTH.search_order, 4u * (GROWTH.numeric_count + GROWTH.category_count));
   u32 child_count = WaveSizes(GROWTH.wave_sizes).at[params.step].search_groups.x;
-  child = wave_children(params.step).at[gl_WorkGroupID.x];
-  sibling_sums = wave_children(params.step).at[gl_WorkGroupID.x ^ 1u].sums;
-  if (gl_WorkGroupID.x >= child_count || (child.flags & kChildSearched) == 0u) return false;
+  child = wave_children(params.step).at[child_number()];
+  sibling_sums = wave_children(params.step).at[child_number() ^ 1u].sums;
+  if (child_number() >= child_count || (child.flags & kChildSearched) == 0u) return false;
   if ((child.flags & kChildBuilt) != 0u) sibling_sums = 0UL;
   warm(4u, GROWTH.nodes + 128UL * child.node, 64u);
   if (gl_LocalInvocationID.x == kThreads - 1u) {
@@ -76,9 +85,9 @@ void enter_best(Split split) {
     if (leads) atomicMax(best_words[i], words[i]);
     barrier();  // every contender's word, before each compares its own
     leads = leads && best_words[i] == words[i];
-    if (i == 0u && leads) rival_bits = announce_score(gl_WorkGroupID.x, split.score);
+    if (i == 0u && leads) rival_bits = announce_score(child_number(), split.score);
   }
-  if (leads && rival_bits <= screen_bits(split.score)) enter_finalist(gl_WorkGroupID.x, split);
+  if (leads && rival_bits <= screen_bits(split.score)) enter_finalist(child_number(), split);
 }
 
 // Afterwards; kNone if there was no split.

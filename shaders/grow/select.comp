@@ -5,6 +5,7 @@
 //
 // The tree is finished when no split in the lineup waits for its children to be searched. Whichever waiting
 // splits a wave expands, the finished lineup is the same.
+// variants: STACKED
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/grow/finalists.glsl"
@@ -265,12 +266,12 @@ void clear_wave_size() {
 
 void main() {
   warm_growth();
-  tree = gl_WorkGroupID.x;
-  if (gl_WorkGroupID.xy == uvec2(0u) && from_top() == 0u) clear_wave_size();
+  tree = GROUP.x;
+  if (GROUP == uvec2(0u) && from_top() == 0u) clear_wave_size();
   TreeState state = Trees(GROWTH.trees).at[tree];
   if (state.finished != 0u) return;
-  if (gl_WorkGroupID.y != 0u) {
-    u32 part = (gl_WorkGroupID.y - 1u) | ((gl_NumWorkGroups.y - 1u) << 16);
+  if (GROUP.y != 0u) {
+    u32 part = (GROUP.y - 1u) | ((GROUP_COUNTS.y - 1u) << 16);
     clear_cells(tray_address(0u), GROWTH.tray_count * GROWTH.cell_count, part);
     return;
   }

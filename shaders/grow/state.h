@@ -210,7 +210,7 @@ struct Growth {
   u32 expands_all;         // a wave has room for every waiting node, and none is held back
   u32 tray_count;          // 0 unless children are sifted
   u32 limits_features;     // some node may not try every threshold of every feature
-  u32 experiment;
+  u32 padding;
 };
 SHARED_CONST u32 kGrowthBytes = 480u;
 SHARED_SIZE(Growth, kGrowthBytes)

@@ -8,7 +8,7 @@
 #include "shaders/grow/shared_add.glsl"
 
 // Each value has its own variable, so that nothing waits for it before keep_warm.
-u32 warmed[6];
+u32 warmed[7];
 
 void warm(u32 index, u64 address, u32 size_bytes) {
   u32 offset = 32u * gl_LocalInvocationID.x;
@@ -16,7 +16,13 @@ void warm(u32 index, u64 address, u32 size_bytes) {
   if (offset < min(size_bytes, 4096u)) warmed[index] = U32s(address).at[offset / 4u];
 }
 
-void warm_growth() { warm(0u, params.growth, kGrowthBytes); }
+void warm_growth() {
+  warmed[6] = 0u;
+#ifdef STACKED
+  warm(6u, PARAMS_ADDRESS, 128u);
+#endif
+  warm(0u, params.growth, kGrowthBytes);
+}
 
 void warm_features() {
   warm(1u, params.features, 32u * GROWTH.rules.feature_count);
@@ -33,6 +39,7 @@ void warm_wave() {
 // Ends a kernel that has warmed the first `count`: without a use, the loads would be dropped.
 void keep_warm(u32 count) {
   [[unroll]] for (u32 i = 0u; i < count; ++i) gathered_results |= warmed[i];
+  gathered_results |= warmed[6];
   keep_results();
 }
 

@@ -55,16 +55,14 @@ void reserve_work(u32 parity, u32 child_count, u32 partition_items, u32 histogra
   barrier();  // the reserved starts, before all use them
 }
 
-u64 tray_address(u32 tray) {
-  return GROWTH.trays + 16UL * (gl_WorkGroupID.x * GROWTH.tray_count + tray) * GROWTH.cell_count;
-}
+u64 tray_address(u32 tray) { return GROWTH.trays + 16UL * (GROUP.x * GROWTH.tray_count + tray) * GROWTH.cell_count; }
 
 // `parent_rows` is 0 but for left children, and `summed_rows` is 0 for a child that is not built.
 void plan_wave(u32 parity, u32 child_count, WaveChild child, u32 parent_rows, u32 summed_rows) {
   u32 me = gl_LocalInvocationID.x;
   // For invocation 0, which has them by the time that it adds to them.
   Trees trees = Trees(GROWTH.trees);
-  u32 tree = gl_WorkGroupID.x;
+  u32 tree = GROUP.x;
   u64 partitioned_rows = 0UL;
   u64 histogram_rows = 0UL;
   u32 expansions = 0u;

@@ -19,7 +19,8 @@ class VulkanBackend final : public Backend {
     const GrowKernels usual(device, tuning_, {.hessian_bits = kNarrowBits});
   }
 
-  VulkanBackend(const Rows& sibling, const GpuTuning& tuning) : rows_(sibling.sibling()), tuning_(tuning) {}
+  explicit VulkanBackend(const Rows& sibling)
+      : rows_(sibling.sibling()), tuning_(tuning_for(sibling.device.info(), false)) {}
 
   void load(std::span<const Dataset> sets) override { rows_.load(sets); }
 
@@ -46,7 +47,7 @@ class VulkanBackend final : public Backend {
     return {.spare_bytes = (use.limit_bytes - min(use.limit_bytes, use.current_bytes)) / 2, .in_step = true};
   }
 
-  std::unique_ptr<Backend> make_sibling() override { return std::make_unique<VulkanBackend>(rows_, tuning_); }
+  std::unique_ptr<Backend> make_sibling() override { return std::make_unique<VulkanBackend>(rows_); }
 
   void hold_work() override { rows_.lane->hold(); }
 

@@ -88,7 +88,10 @@ std::vector<Kernel> Pipelines::get(std::span<const KernelSpec> specs) {
     const std::lock_guard lock(mutex_);
     for (const KernelSpec& spec : specs) {
       const auto [entry, is_new] = pipelines_.try_emplace({spec.shader, spec.variant, spec.constants});
-      if (is_new) fresh.push_back(found.size());
+      if (is_new) {
+        entry->second.is_stacked = spec.variant.ends_with("STACKED");
+        fresh.push_back(found.size());
+      }
       found.push_back(&entry->second);
     }
   }

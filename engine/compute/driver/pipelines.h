@@ -19,6 +19,7 @@ namespace trainer::compute {
 struct Pipeline {
   std::mutex compiling;
   Owned<VkPipeline> handle;
+  bool is_stacked = false;
 };
 
 class Pipelines {

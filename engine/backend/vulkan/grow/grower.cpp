@@ -91,13 +91,22 @@ class WaveGrower final : public Grower {
     stages_.add_begin(graph, round);
   }
 
+  const compute::Graph& wave(u32 number) {
+    if (number >= kLateWave) number = kLateWave + number % 2;
+    const auto [found, is_new] = waves_.try_emplace(number, stages_.device());
+    if (is_new) stages_.add_wave(found->second, number);
+    return found->second;
+  }
+
   // Runs `count` waves, places the rows in the trees that are finished by then, and copies the outcome to the
   // host.
   compute::Graph& batch(u32 first, u32 count) {
     const auto [found, is_new] = batches_.try_emplace({first, count}, stages_.device());
     compute::Graph& graph = found->second;
     if (!is_new) return graph;
-    for (u32 wave = first; wave < first + count; ++wave) stages_.add_wave(graph, wave);
+    for (u32 number = first; number < first + count; ++number) {
+      graph.add_beside(wave(number), number == first ? 0 : graph.barrier_count() + 1);
+    }
     stages_.add_places(graph, true, first == 0);
     return graph;
   }
@@ -128,6 +137,7 @@ class WaveGrower final : public Grower {
   compute::Graph start_;       // of a given round
   compute::Graph next_start_;  // of the round after the last, which the device counts
   compute::Graph placing_;
+  std::map<u32, compute::Graph> waves_;
   std::map<std::pair<u32, u32>, compute::Graph> batches_;
   u32 next_round_ = kNone;
   u32 most_waves_ = 0;

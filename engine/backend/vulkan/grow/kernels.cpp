@@ -31,20 +31,26 @@ GrowKernels::GrowKernels(const compute::Device& device, const GpuTuning& tuning,
     targets.push_back(&target);
     specs.push_back(std::move(spec));
   };
-  want(select, {"grow/select", {tuning.select_threads}});
-  want(search, {"grow/search", {tuning.search_threads}});
-  want(histogram, {"grow/histogram", histogram_constants(tuning, needs), atomics});
-  want(partition, {"grow/partition", chunk, subgroups});
+  const auto want_wave = [&](WaveKernel& target, compute::KernelSpec spec, bool may_stack = true) {
+    want(target.plain, spec);
+    if (may_stack && tuning.stacks != 0 && !both.empty()) spec.variant += spec.variant.empty() ? "STACKED" : "+STACKED";
+    want(target.direct, std::move(spec));
+  };
+  want_wave(select, {"grow/select", {tuning.select_threads}});
+  want_wave(search, {"grow/search", {needs.sifts ? tuning.sifted_search_threads : tuning.search_threads}});
+  want_wave(histogram, {"grow/histogram", histogram_constants(tuning, needs), atomics});
+  want_wave(partition, {"grow/partition", chunk, subgroups});
   want(quantize, {"grow/quantize", chunk, both});
   want(place, {"grow/place", {tuning.place_threads, tuning.place_cache, tuning.place_rows}, atomics});
   want(refine, {"grow/refine", {kRefineThreads}, atomics});
   want(begin, {"grow/begin", {tuning.select_threads}});
-  want(inherit, {"grow/inherit", {kInheritThreads}});
+  want_wave(inherit, {"grow/inherit", {kInheritThreads}});
   want(transpose, {"grow/transpose", {kTransposeThreads}});
-  if (needs.sparse) want(sparse_histogram, {"grow/sparse_histogram", {256}, atomics});
+  if (needs.sparse) want_wave(sparse_histogram, {"grow/sparse_histogram", {256}, atomics}, false);
   if (needs.category_bins != 0) {
     const u32 threads = needs.category_bins <= 256 ? tuning.category_threads : 256;
-    want(search_categories, {"grow/search_categories", {threads, needs.category_bins <= 256 ? 256 : kMaxCategoryBins}});
+    want_wave(search_categories,
+              {"grow/search_categories", {threads, needs.category_bins <= 256 ? 256 : kMaxCategoryBins}});
   }
   device.compile(specs);
   for (std::size_t i = 0; i < specs.size(); ++i) *targets[i] = device.kernel(specs[i]);

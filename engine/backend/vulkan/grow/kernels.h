@@ -18,6 +18,11 @@ struct KernelNeeds {
   bool sifts = false;
 };
 
+struct WaveKernel {
+  compute::Kernel plain = nullptr;
+  compute::Kernel direct = nullptr;  // for a dispatch of known size: the stacked variant, where runs share dispatches
+};
+
 struct GrowKernels {
   // Compiles in parallel those that the device does not have yet.
   GrowKernels(const compute::Device& device, const GpuTuning& tuning, const KernelNeeds& needs);
@@ -26,13 +31,13 @@ struct GrowKernels {
   compute::Kernel quantize = nullptr;
   compute::Kernel refine = nullptr;
   compute::Kernel begin = nullptr;
-  compute::Kernel partition = nullptr;
-  compute::Kernel histogram = nullptr;
-  compute::Kernel sparse_histogram = nullptr;
-  compute::Kernel inherit = nullptr;
-  compute::Kernel search = nullptr;
-  compute::Kernel search_categories = nullptr;
-  compute::Kernel select = nullptr;
+  WaveKernel partition;
+  WaveKernel histogram;
+  WaveKernel sparse_histogram;
+  WaveKernel inherit;
+  WaveKernel search;
+  WaveKernel search_categories;
+  WaveKernel select;
   compute::Kernel place = nullptr;
 };
 

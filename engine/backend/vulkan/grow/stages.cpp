@@ -65,19 +65,20 @@ void Stages::add_begin(compute::Graph& graph, u32 round) const {
   graph.dispatch("begin", kernels_.begin, at_step(any, round), {work_.growth.tree_count}, {any.inputs, work_.state});
 }
 
-void Stages::add_sized(compute::Graph& graph, const char* name, compute::Kernel kernel, const BlockWork& block,
-                       u32 parity, GroupCounts WaveSize::*stage, const WaveSize* most, std::size_t beside) const {
+void Stages::add_sized(compute::Graph& graph, const char* name, WaveKernel kernel, const BlockWork& block, u32 parity,
+                       GroupCounts WaveSize::*stage, const WaveSize* most, std::size_t beside) const {
   // Each tree reads the bins anew.
   const u64 more_bytes = u64{block.params.row_count} * block.params.row_bytes * (work_.growth.tree_count - 1);
   compute::Access access{block.inputs, work_.state, more_bytes, beside};
   if (most != nullptr && u64{(most->*stage).x} * (most->*stage).y <= tuning_.direct_groups) {
-    graph.dispatch(name, kernel, at_step(block, parity), {(most->*stage).x, (most->*stage).y}, std::move(access));
+    graph.dispatch(name, kernel.direct, at_step(block, parity), {(most->*stage).x, (most->*stage).y},
+                   std::move(access));
     return;
   }
   const WaveSize any{};
   const std::size_t offset = reinterpret_cast<const char*>(&(any.*stage)) - reinterpret_cast<const char*>(&any);
   const compute::Buffer groups = work_.wave_sizes.slice(parity, 1).slice_bytes(offset, sizeof(GroupCounts));
-  graph.dispatch_indirect(name, kernel, at_step(block, parity), groups, std::move(access));
+  graph.dispatch_indirect(name, kernel.plain, at_step(block, parity), groups, std::move(access));
 }
 
 void Stages::add_partition(compute::Graph& graph, u32 parity, const WaveSize* most) const {
@@ -114,7 +115,7 @@ void Stages::add_wave(compute::Graph& graph, u32 number) const {
     if (number != 0) add_partition(graph, parity, &most);
     add_histograms(graph, parity, &most);
   }
-  graph.dispatch("inherit", kernels_.inherit, params, {parts_of(most.search_groups.x, kInheritThreads)},
+  graph.dispatch("inherit", kernels_.inherit.direct, params, {parts_of(most.search_groups.x, kInheritThreads)},
                  {.writes = work_.state, .beside = sifts ? 2U : 1U});
   if (growth.numeric_groups != 0)
     add_sized(graph, "search", kernels_.search, any, parity, &WaveSize::search_groups, &most);
@@ -124,7 +125,7 @@ void Stages::add_wave(compute::Graph& graph, u32 number) const {
               min(growth.numeric_groups, 1U));
   }
   const u32 clearing_groups = parts_of(u64{growth.tray_count} * growth.cell_count, kClearedCells);
-  graph.dispatch("select", kernels_.select, params, {growth.tree_count, 1 + clearing_groups}, {{}, work_.state});
+  graph.dispatch("select", kernels_.select.direct, params, {growth.tree_count, 1 + clearing_groups}, {{}, work_.state});
 }
 
 void Stages::add_places(compute::Graph& graph, bool sums_leaves, bool sums_are_clear) const {

@@ -42,7 +42,7 @@ class Stages {
     return only != nullptr ? std::span(only, 1) : work_.sets.front();
   }
   void transpose_bins() const;
-  void add_sized(compute::Graph& graph, const char* name, compute::Kernel kernel, const BlockWork& block, u32 parity,
+  void add_sized(compute::Graph& graph, const char* name, WaveKernel kernel, const BlockWork& block, u32 parity,
                  GroupCounts WaveSize::*stage, const WaveSize* most, std::size_t beside = 0) const;
 
   compute::Device device_;

@@ -39,7 +39,9 @@ constexpr std::array kSettings = {
     Setting{"max_slots", &GpuTuning::max_slots, 4, ~0U, false},
     Setting{"small_rows", &GpuTuning::small_rows, 0, ~0U, false},
     Setting{"sifted_rows", &GpuTuning::sifted_rows, 0, 1U << 20, false},
-    Setting{"experiment", &GpuTuning::experiment, 0, ~0U, false},
+    Setting{"small_histogram_rows", &GpuTuning::small_histogram_rows, 1, 65536, false},
+    Setting{"sifted_search_threads", &GpuTuning::sifted_search_threads, 32, 256, true},
+    Setting{"stacks", &GpuTuning::stacks, 0, 1, false},
     Setting{"doubt_sixteenths", &GpuTuning::doubt_sixteenths, 0, 64, false},
     Setting{"doubt_bytes", &GpuTuning::doubt_bytes, 0, ~0U, false},
 };
@@ -76,14 +78,14 @@ GpuTuning tuning_for_rows(GpuTuning tuning, u64 row_count) {
   if (row_count > tuning.small_rows) return tuning;
   tuning.partition_threads = 256;
   tuning.partition_entries = 4;
-  tuning.min_histogram_rows = min(tuning.min_histogram_rows, (tuning.experiment & 2) != 0 ? 2048U : 1024U);
+  tuning.min_histogram_rows = tuning.small_histogram_rows;
   tuning.place_threads = 256;
   tuning.place_rows = 1;
   tuning.doubt_bytes = ~0U;  // a wave costs more than any node's rows
   return tuning;
 }
 
-GpuTuning tuning_for(const compute::DeviceInfo& device) {
+GpuTuning tuning_for(const compute::DeviceInfo& device, bool is_alone) {
   GpuTuning tuning;
   if (device.software) {
     tuning.search_groups = 8;
@@ -98,6 +100,9 @@ GpuTuning tuning_for(const compute::DeviceInfo& device) {
     tuning.large_histogram_rows = 32768;
     tuning.histogram_groups = 4 * units;
     tuning.min_histogram_rows = 2048;
+    tuning.small_histogram_rows = is_alone ? 1024 : 2048;
+    tuning.sifted_search_threads = is_alone ? 128 : 64;
+    tuning.stacks = is_alone ? 0 : 1;
     tuning.search_threads = 64;
     tuning.small_rows = 3000 * units;
     tuning.sifted_rows = 1000 * units;

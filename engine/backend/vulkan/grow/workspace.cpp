@@ -51,7 +51,6 @@ Growth growth_sizes(const Rows& rows, const GrowthPlan& plan, const SearchPlan& 
   growth.limits_features =
       rules.extra_trees != 0 || rules.features_per_node != rules.feature_count ||
       std::ranges::any_of(plan.features, [](FeatureRules feature) { return ~feature.groups != 0; });
-  growth.experiment = tuning.experiment;
   return growth;
 }
 
