@@ -26,7 +26,7 @@ class TeamSearch {
 
  private:
   struct Worker {
-    cpu::Searcher searcher{*cpu::CpuTuning().kernels};
+    cpu::Searcher searcher{*cpu::CpuTuning().tiles};
     std::vector<Cell> sums;
   };
   struct Findings {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "engine/backend/cpu/grow/kernels.h"
+#include "engine/backend/cpu/homes.h"
 #include "engine/backend/cpu/score/gradients.h"
 #include "engine/backend/cpu/score/linear.h"
 #include "engine/backend/cpu/score/metrics.h"
@@ -18,7 +19,7 @@ namespace {
 
 // The steps of a pass take this many rows at a time, so that all but the first find them in the cache.
 constexpr std::size_t kRowsPerStep = 1024;
-constexpr std::size_t kRunsPerThread = 8;
+constexpr std::size_t kLeastSteps = 4;
 // Moved for each row and output.
 constexpr std::size_t kScorePassBytes = sizeof(u16) + 2 * sizeof(i64);
 constexpr std::size_t kGradientPassBytes = kScorePassBytes + sizeof(GradientPair);
@@ -197,18 +198,16 @@ class CpuScorer final : public Scorer {
   // Runs step(rows, largest) over the training rows, and leaves the greatest of what it finds in rows_.largest.
   template <typename Step>
   void for_each_step(const Step& step) {
-    using Largest = std::vector<GradientPair>;
-    const auto combine = [](Largest a, const Largest& b) {
-      std::transform(a.begin(), a.end(), b.begin(), a.begin(), widened);
-      return a;
-    };
-    const auto run = [&](std::size_t begin, std::size_t end) {
-      Largest largest(plan_.output_count + (plan_.shares_trees ? 1 : 0));
+    const std::size_t count = plan_.output_count + (plan_.shares_trees ? 1 : 0);
+    rows_.largest.assign(count, {});
+    std::mutex mutex;
+    // A step of many outputs, or of a ranking, is enough work for a task.
+    run_shares(steps_.size(), count > 1 || ranks() ? 1 : kLeastSteps, [&](std::size_t begin, std::size_t end) {
+      std::vector<GradientPair> largest(count);
       for (std::size_t index = begin; index < end; ++index) step(steps_[index], largest);
-      return largest;
-    };
-    const std::size_t steps_per_task = max<std::size_t>(1, steps_.size() / (kRunsPerThread * thread_count()));
-    rows_.largest = reduce_ranges<Largest>(steps_.size(), combine, run, steps_per_task);
+      const std::lock_guard lock(mutex);
+      std::ranges::transform(largest, rows_.largest, rows_.largest.begin(), widened);
+    });
   }
 
   void update_hazards(const GradientPass& pass) {
@@ -253,7 +252,7 @@ class CpuScorer final : public Scorer {
 
   void add_values(u32 set, const LeafValues& values) {
     clock_.start();
-    parallel_ranges(row_count(set), kRowsPerPiece, [&](std::size_t begin, std::size_t end) {
+    run_shares(row_count(set), kLeastSteps * kRowsPerStep, [&](std::size_t begin, std::size_t end) {
       add_values(set, {begin, end}, values);
     });
     clock_.lap("add leaves", static_cast<double>(scores_[set].size() * kScorePassBytes));

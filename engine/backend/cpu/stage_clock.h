@@ -14,6 +14,8 @@ class StageClock {
  public:
   explicit StageClock(bool is_on = false) : is_on_(is_on) {}
 
+  [[nodiscard]] bool is_on() const { return is_on_; }
+
   void start() {
     if (is_on_) last_ = Clock::now();
   }

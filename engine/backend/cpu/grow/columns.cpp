@@ -72,6 +72,19 @@ void Columns::copy_dense(const Dataset& set) {
       }
     }
   });
+  std::erase_if(long_features, [&](u32 number) { return layout_->features[number].categorical == 0; });
+  for (const u32 number : long_features) level_rows_.try_emplace(number);
+  parallel_for(long_features.size(), [&](std::size_t index) { list_levels(long_features[index], set.row_count); });
+}
+
+void Columns::list_levels(u32 feature, std::size_t row_count) {
+  const std::span<const u16> codes(long_codes_[feature].data(), row_count);
+  LevelRows& levels = level_rows_.at(feature);
+  levels = {std::vector<u32>(layout_->features[feature].bin_count + 1), Buffer<u32>(row_count)};
+  for (const u16 code : codes) ++levels.starts[code + 1];
+  std::partial_sum(levels.starts.begin(), levels.starts.end(), levels.starts.begin());
+  std::vector<u32> next = levels.starts;
+  for (u32 row = 0; row < row_count; ++row) levels.rows[next[codes[row]]++] = row;
 }
 
 void Columns::copy_sparse(const Dataset& set) {
@@ -111,16 +124,39 @@ SplitTest Columns::make_test(u32 feature, u32 choice, std::span<const u32> left_
                  std::vector<u8>(max<std::size_t>(kCodes, column.cell_count + 1), goes_left(place.default_bin))};
   if (place.bin_count == 1) return test;
   const std::span<u8> cells(&test.goes_left[1 + place.first_cell - column.first_cell], place.bin_count - 1);
-  u32 first_uneven = 0;
   if (place.categorical == 0) {
     const u32 threshold = choice >> 1;
     const std::size_t left_count = min<std::size_t>(cells.size(), threshold + (threshold < place.default_bin ? 1 : 0));
     std::ranges::fill(cells.first(left_count), u8{1});
     std::ranges::fill(cells.subspan(left_count), u8{0});
-    first_uneven = place.bin_count - 2;  // the last cell may be the missing bin's
+    cells.back() =
+        goes_left(bin_of_cell(place, place.first_cell + place.bin_count - 2));  // it may be the missing bin's
+    return test;
   }
-  for (u32 i = first_uneven; i < cells.size(); ++i) cells[i] = goes_left(bin_of_cell(place, place.first_cell + i));
+  std::ranges::fill(cells, u8{0});
+  const LevelRows* levels = place.column_count > 1 ? &level_rows_.at(feature) : nullptr;
+  std::size_t left_count = 0;
+  for (u32 word = 0; word < left_bins.size(); ++word) {
+    for (u32 bits = left_bins[word]; bits != 0; bits &= bits - 1) {
+      const u32 bin = 32 * word + std::countr_zero(bits);
+      if (bin >= place.bin_count) break;
+      const u32 code = bin == place.default_bin ? 0 : 1 + cell_of_bin(place, bin) - place.first_cell;
+      if (code != 0) cells[code - 1] = 1;
+      if (levels == nullptr) continue;
+      test.left_rows.emplace_back(levels->rows.data() + levels->starts[code],
+                                  levels->rows.data() + levels->starts[code + 1]);
+      left_count += test.left_rows.back().size();
+    }
+  }
+  if (levels != nullptr) test.left_share = static_cast<double>(left_count) / max(1U, levels->starts.back());
   return test;
+}
+
+std::optional<RowBits> Columns::take_left(const SplitTest& test, RowBits& rows) const {
+  if (!rows.is_dense()) return std::nullopt;
+  if (const u8* codes = byte_codes(test.feature)) return rows.take(codes + rows.first_row(), test.goes_left.data());
+  if (test.left_rows.empty() || test.left_share * rows.run_rows() > rows.count()) return std::nullopt;
+  return rows.take(test.left_rows);
 }
 
 void Columns::mark(const SplitTest& test, std::span<const u32> rows, u8* flags) const {

@@ -7,8 +7,8 @@
 
 namespace trainer::cpu {
 
-// Rows, and their narrow values in the form of counters.
-struct Chunk {
+// Rows, ascending, and their narrow values in the form of counters.
+struct PackedRows {
   std::span<const u32> rows;
   const u64* values = nullptr;
 };
@@ -20,6 +20,8 @@ struct Upcoming {
 };
 
 // Lanes outside the mask, which must not be 0, are skipped.
-void count_rows(const Panel& tile, u32 lane_mask, Chunk chunk, Upcoming upcoming, u64* counters);
+void count_rows(const Panel& tile, u32 lane_mask, PackedRows chunk, Upcoming upcoming, u64* counters);
+// Lane i takes its codes from bytes[i] of the tile's rows, for at least one lane.
+void count_gathered(const Panel& tile, std::span<const u8> bytes, PackedRows chunk, u64* counters);
 
 }  // namespace trainer::cpu

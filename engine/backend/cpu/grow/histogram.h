@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "engine/backend/cpu/grow/count.h"
+#include "engine/backend/cpu/grow/gathered_tile.h"
 #include "engine/backend/cpu/grow/partition.h"
 #include "engine/backend/cpu/grow/search.h"
+#include "engine/backend/cpu/grow/tuning.h"
 
 namespace trainer::cpu {
 
@@ -39,13 +41,14 @@ struct Task {
   u32 row_count = 0;
   Meeting* meeting = nullptr;  // only for a part of the rows, in one strip, of a node with a histogram
   double cost = 0;
-  Finding found;
-  Finding sibling_found;
+  u32 home = 0;  // the thread that should run it, and then the one that did
+  Finding found = {};
+  Finding sibling_found = {};
 };
 
 class alignas(kCacheLineBytes) Histogrammer {
  public:
-  Histogrammer(const Kernels& kernels, const Dataset& set, const Columns& columns, const Panels& panels);
+  Histogrammer(const CpuTuning& tuning, const Dataset& set, const Columns& columns, const Panels& panels);
 
   void run(Task& task);
 
@@ -57,10 +60,11 @@ class alignas(kCacheLineBytes) Histogrammer {
     std::byte* memory;
   };
 
-  void run_in_counters(Task& task, std::size_t first, std::size_t end, Chunk chunk);
+  void run_in_counters(Task& task, std::size_t first, std::size_t end, PackedRows chunk);
+  void run_drawn_lanes(const Job& job, std::size_t first, std::size_t end, Chunk chunk);
   void sum_tiles(const Task& task, const StripSums& sums);
   void sum_fine_tiles(const Task& task, const StripSums& sums);
-  void sum_cells(const Task& task, const Panel& panel, Cell* cells) const;
+  void sum_cells(const Task& task, const Panel& panel, Cell* cells);
   // Returns whether this task was the last to arrive.
   [[nodiscard]] bool meet(const Task& task, const StripSums& sums) const;
   void finish(Task& task, const StripSums& sums);
@@ -70,15 +74,20 @@ class alignas(kCacheLineBytes) Histogrammer {
   // Gathers the task's rows into chunks and calls use(chunk, the next chunk's rows) on each.
   template <typename Use>
   void for_each_chunk(const Task& task, const Use& use);
+  // Valid until the next call.
+  PackedRows packed(Chunk chunk);
 
-  const Kernels* kernels_;
+  const Kernels* row_kernels_;
+  const TileKernels* kernels_;
   const Dataset* set_;
   const Columns* columns_;
   std::span<const Panel> panels_;
   Searcher searcher_;
+  GatheredTile gathered_;
   Buffer<u64> counters_;          // all zero between uses
   std::vector<Cell> fine_cells_;  // likewise
   Buffer<u32> chunk_rows_;        // two chunks
+  Buffer<u32> chunk_narrow_;      // likewise
   Buffer<u64> chunk_values_;
   Buffer<std::byte> scratch_;  // the sums of one strip
 };

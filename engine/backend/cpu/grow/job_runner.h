@@ -16,9 +16,14 @@ class JobRunner {
 
   // Afterwards each node that was searched holds its best split.
   void run(std::span<const Job> jobs);
+  // Likewise, on the calling thread. Several threads may call it at once.
+  void run_here(const Job& job);
+  [[nodiscard]] double cost_of(const Job& job) const { return schedule_.cost_of(job); }
 
  private:
-  double codes_per_row_;
+  void run_task(Task& task);
+
+  const Panels& panels_;
   StageClock& clock_;
   CpuTuning tuning_;
   Schedule schedule_;

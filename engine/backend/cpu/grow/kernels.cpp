@@ -1,9 +1,8 @@
 // Highway includes this file again for each instruction set.
 #include "engine/backend/cpu/grow/kernels.h"
 
+#include <array>
 #include <cstring>
-#include <limits>
-#include <type_traits>
 
 #include "engine/backend/cpu/simd.h"
 
@@ -19,13 +18,9 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using WordTag = hn::CappedTag<u32, kLanes>;
 using IntTag = hn::RebindToSigned<WordTag>;
-using FloatTag = hn::Rebind<float, WordTag>;
 using Words = hn::Vec<WordTag>;
-using Ints = hn::Vec<IntTag>;
-using Floats = hn::Vec<FloatTag>;
 constexpr WordTag kWord;
 constexpr IntTag kInt;
-constexpr FloatTag kFloat;
 constexpr std::size_t kWidth = hn::MaxLanes(kWord);
 
 // ---- Passes over rows. The compiler vectorises the plain loops.
@@ -261,203 +256,11 @@ void fill_bits(const u64* words, u16 value, std::span<u16> values) {
   }
 }
 
-// ---- Histograms
-
-void pack(std::span<const u32> narrow, u64* HWY_RESTRICT values) {
-  for (std::size_t i = 0; i < narrow.size(); ++i) {
-    const auto gradient = static_cast<u64>(i64{narrow_gradient(narrow[i])});
-    values[i] = (gradient << kCounterGradientShift) | (1U << kCounterCountShift) | narrow_hessian(narrow[i]);
-  }
+void count_up(u32 first, std::span<u32> rows) {
+  for (u32& row : rows) row = first++;
 }
 
-// One code's sums for kWidth lanes, modulo 2^32.
-struct LowSums {
-  Ints gradient;
-  Ints hessian;
-  Ints count;
-};
-
-HWY_INLINE Ints load_ints(const u32* words) { return hn::BitCast(kInt, hn::Load(kWord, words)); }
-HWY_INLINE void store_ints(Ints ints, u32* words) { hn::Store(hn::BitCast(kWord, ints), kWord, words); }
-
-HWY_INLINE LowSums load_sums(const u32* planes, std::size_t code, std::size_t lane) {
-  const u32* words = planes + code * kCodeWords + lane;
-  return {load_ints(words), load_ints(words + kLanes), load_ints(words + 2 * kLanes)};
-}
-
-HWY_INLINE LowSums load_sums(const u64* counters, std::size_t code, std::size_t lane) {
-  const u64* words = counters + code * kLanes + lane;
-#if HWY_TARGET == HWY_SCALAR
-  const Words low = hn::Set(kWord, static_cast<u32>(*words));
-  const Words high = hn::Set(kWord, static_cast<u32>(*words >> 32));
-#else
-  constexpr hn::Repartition<u64, WordTag> kCounter;
-  const Words first = hn::BitCast(kWord, hn::Load(kCounter, words));
-  const Words second = hn::BitCast(kWord, hn::Load(kCounter, words + kWidth / 2));
-  const Words low = hn::ConcatEven(kWord, second, first);
-  const Words high = hn::ConcatOdd(kWord, second, first);
-#endif
-  const Words count = hn::ShiftRight<kCounterCountShift>(low) | hn::ShiftLeft<32 - kCounterCountShift>(high);
-  return {hn::ShiftRight<kCounterGradientShift - 32>(hn::BitCast(kInt, high)),
-          hn::BitCast(kInt, low) & hn::Set(kInt, (1 << kCounterCountShift) - 1),
-          hn::BitCast(kInt, count) & hn::Set(kInt, kCounterRows)};
-}
-
-HWY_INLINE LowSums plus(LowSums a, LowSums b) {
-  return {a.gradient + b.gradient, a.hessian + b.hessian, a.count + b.count};
-}
-
-// What adding `term` carried into the high plane, given the low words of the sum.
-HWY_INLINE Ints carries(LowSums sum, LowSums term) {
-  const auto gradient = hn::VecFromMask(kWord, hn::BitCast(kWord, sum.gradient) < hn::BitCast(kWord, term.gradient));
-  const auto hessian = hn::VecFromMask(kWord, hn::BitCast(kWord, sum.hessian) < hn::BitCast(kWord, term.hessian));
-  return hn::Neg(hn::BitCast(kInt, hn::ShiftLeft<16>(gradient) + hessian));
-}
-
-// A source that is not const is zeroed.
-template <Merge kHow, typename Source>
-void merge_from(u32* planes, bool has_high, Source* source, const TileSums& other) {
-  const std::size_t code_count = other.code_count;
-  const u32* other_high = other.has_high ? other.planes + code_count * kCodeWords : nullptr;
-  for (std::size_t code = 0; code < code_count; ++code) {
-    for (std::size_t lane = 0; lane < kLanes; lane += kWidth) {
-      const LowSums term = load_sums(source, code, lane);
-      if constexpr (!std::is_const_v<Source>) std::memset(source + code * kLanes + lane, 0, kWidth * sizeof(Source));
-      LowSums sum = term;
-      Ints carry = hn::Zero(kInt);
-      if constexpr (kHow == Merge::kAdd) {
-        sum = plus(load_sums(planes, code, lane), term);
-        carry = carries(sum, term);
-      } else if constexpr (kHow == Merge::kSubtract) {
-        const LowSums old = load_sums(planes, code, lane);
-        sum = {old.gradient - term.gradient, old.hessian - term.hessian, old.count - term.count};
-        carry = carries(old, term);
-      }
-      u32* words = planes + code * kCodeWords + lane;
-      store_ints(sum.gradient, words);
-      store_ints(sum.hessian, words + kLanes);
-      store_ints(sum.count, words + 2 * kLanes);
-      if (!has_high) continue;
-      u32* high = planes + code_count * kCodeWords + code * kLanes + lane;
-      Ints change = carry + (other_high != nullptr ? load_ints(other_high + code * kLanes + lane)
-                                                   : hn::ShiftLeft<16>(hn::BroadcastSignBit(term.gradient)));
-      if constexpr (kHow == Merge::kAdd) change = load_ints(high) + change;
-      if constexpr (kHow == Merge::kSubtract) change = load_ints(high) - change;
-      store_ints(change, high);
-    }
-  }
-}
-
-template <typename Source>
-void merge_as(u32* planes, bool has_high, Merge how, Source* source, const TileSums& other) {
-  if (how == Merge::kSet) merge_from<Merge::kSet>(planes, has_high, source, other);
-  if (how == Merge::kAdd) merge_from<Merge::kAdd>(planes, has_high, source, other);
-  if (how == Merge::kSubtract) merge_from<Merge::kSubtract>(planes, has_high, source, other);
-}
-
-void merge(u32* planes, bool has_high, Merge how, const TileSums& other) {
-  if (other.counters != nullptr) {
-    merge_as(planes, has_high, how, other.counters, other);
-  } else {
-    merge_as(planes, has_high, how, other.planes, other);
-  }
-}
-
-void drain(u32* planes, bool has_high, Merge how, u64* counters, u32 code_count) {
-  merge_as(planes, has_high, how, counters, {counters, nullptr, code_count, false});
-}
-
-// ---- Screening
-
-struct Leaders {
-  Floats first;
-  Floats second;
-  Ints candidate;
-};
-
-// Whether least <= value <= most, by one comparison.
-HWY_INLINE auto is_between(Ints value, i32 least, i32 most) {
-  const auto shift = static_cast<i32>(kSignBit - static_cast<u32>(least));
-  return value + hn::Set(kInt, shift) < hn::Set(kInt, std::numeric_limits<i32>::min() + (most - least + 1));
-}
-
-template <bool kShrinks>
-HWY_INLINE Floats squared_pull(Ints gradient, i32 lambda_l1) {
-  if constexpr (kShrinks) gradient = hn::Max(hn::Abs(gradient) - hn::Set(kInt, lambda_l1), hn::Zero(kInt));
-  const Floats pull = hn::ConvertTo(kFloat, gradient);
-  return pull * pull;
-}
-
-// The score takes 15 roundings of 2^-24, well inside kScreenMargin, and stays below 2^113 throughout.
-template <bool kShrinks>
-HWY_INLINE void challenge(Leaders& leaders, const ScreenRules& rules, LowSums left, hn::Mask<IntTag> is_candidate,
-                          Ints candidate) {
-  const auto is_valid = hn::And(hn::And(is_candidate, is_between(left.count, rules.least_count, rules.most_count)),
-                                is_between(left.hessian, rules.least_hessian, rules.most_hessian));
-  const Floats l2 = hn::Set(kFloat, rules.lambda_l2);
-  const Floats left_hessian = hn::ConvertTo(kFloat, left.hessian) + l2;
-  const Floats right_hessian = hn::ConvertTo(kFloat, hn::Set(kInt, rules.hessian) - left.hessian) + l2;
-  const Floats left_pull = squared_pull<kShrinks>(left.gradient, rules.lambda_l1);
-  const Floats right_pull = squared_pull<kShrinks>(hn::Set(kInt, rules.gradient) - left.gradient, rules.lambda_l1);
-  const Floats ratio = hn::MulAdd(left_pull, right_hessian, right_pull * left_hessian) / (left_hessian * right_hessian);
-  const Floats score = hn::IfThenElse(hn::RebindMask(kFloat, is_valid), ratio, hn::Set(kFloat, -1));
-  leaders.candidate = hn::IfThenElse(hn::RebindMask(kInt, score > leaders.first), candidate, leaders.candidate);
-  leaders.second = hn::Max(leaders.second, hn::Min(leaders.first, score));
-  leaders.first = hn::Max(leaders.first, score);
-}
-
-// The general form also allows for missing rows and for lambda_l1.
-template <bool kGeneral, typename Source>
-Leaders screen_lanes(const Source* source, std::size_t lane, std::size_t code_count, const ScreenRules rules,
-                     const u32* upcoming) {
-  const Ints zero = hn::Zero(kInt);
-  const LowSums missing = load_sums(source, 0, lane);
-  Leaders leaders{hn::Set(kFloat, -1), hn::Set(kFloat, -1), zero};
-  LowSums left{zero, zero, zero};
-  Ints candidate = zero;
-  for (std::size_t code = 1; code < code_count; ++code) {
-    if (upcoming != nullptr) {
-      for (std::size_t word = 0; word < kCodeWords; word += kLanes)
-        __builtin_prefetch(upcoming + code * kCodeWords + word, 1, 2);
-    }
-    const LowSums sums = load_sums(source, code, lane);
-    const auto has_rows = sums.count > zero;
-    left = plus(left, sums);
-    candidate = candidate + hn::Set(kInt, 2);
-    challenge<kGeneral>(leaders, rules, left, has_rows, candidate);
-    if constexpr (kGeneral) {
-      challenge<true>(leaders, rules, plus(left, missing), hn::And(has_rows, missing.count > zero),
-                      candidate + hn::Set(kInt, 1));
-    }
-  }
-  return leaders;
-}
-
-template <typename Source>
-void screen_from(const Source* source, std::span<const u32> code_counts, const ScreenRules& rules, const u32* upcoming,
-                 Finalists& finalists) {
-  for (std::size_t lane = 0; lane < code_counts.size(); lane += kWidth) {
-    const u32 code_count = code_counts[lane];
-    const bool is_plain = rules.lambda_l1 == 0 && hn::AllFalse(kInt, load_sums(source, 0, lane).count > hn::Zero(kInt));
-    const Leaders leaders = is_plain ? screen_lanes<false>(source, lane, code_count, rules, upcoming)
-                                     : screen_lanes<true>(source, lane, code_count, rules, upcoming);
-    upcoming = nullptr;
-    hn::Store(leaders.first, kFloat, &finalists.first[lane]);
-    hn::Store(leaders.second, kFloat, &finalists.second[lane]);
-    hn::Store(leaders.candidate, kInt, &finalists.candidate[lane]);
-  }
-}
-
-void screen(const TileSums& sums, std::span<const u32> code_counts, const ScreenRules& rules, const u32* upcoming,
-            Finalists& finalists) {
-  if (sums.counters != nullptr) {
-    screen_from(sums.counters, code_counts, rules, upcoming, finalists);
-  } else {
-    screen_from(sums.planes, code_counts, rules, upcoming, finalists);
-  }
-}
-
-const Kernels kKernels{quantize, sum_leaves, partition, take_bits, list_bits, fill_bits, pack, merge, drain, screen};
+const Kernels kKernels{quantize, sum_leaves, partition, take_bits, list_bits, fill_bits, count_up};
 
 }  // namespace
 }  // namespace trainer::cpu::HWY_NAMESPACE

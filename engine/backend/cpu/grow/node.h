@@ -24,6 +24,7 @@ struct Node {
   u32 branch = kNone;              // once its split is in the tree
   u32 leaf = 0;                    // the leaf number it has, or had before its split
   u32 parent_branch = kNone;
+  u32 home = 0;  // the thread that searched it, and has its sums in its cache
 
   [[nodiscard]] u32 row_count() const { return count_of(state.total); }
 };

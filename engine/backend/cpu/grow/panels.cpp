@@ -30,7 +30,7 @@ void choose_codes(const Layout& layout, Lane& lane) {
   }
 }
 
-// Plain lanes first, and lanes of like size together, since a tile costs as much as its largest lane.
+// Plain lanes first, and lanes of like size together, since half a tile costs as much as its largest lane.
 std::vector<Lane> sorted_lanes(const Layout& layout) {
   std::vector<Lane> lanes(layout.columns.size());
   for (u32 number = 0; number < layout.features.size(); ++number) {
@@ -56,12 +56,7 @@ void add_members(const Layout& layout, const Lane& lane, u32 index, Panel& panel
 Panel make_tile(const Layout& layout, std::span<const Lane> lanes) {
   Panel tile;
   tile.codes_per_row = static_cast<double>(lanes.size());
-  for (u32 index = 0; index < lanes.size(); ++index) {
-    const Lane& lane = lanes[index];
-    tile.code_count = max(tile.code_count, lane.code_count);
-    if (lane.is_plain) tile.plain_code_counts.push_back(lane.code_count);
-    add_members(layout, lane, index, tile);
-  }
+  for (const Lane& lane : lanes) add_members(layout, lane, tile.add_lane(lane.code_count, lane.is_plain), tile);
   return tile;
 }
 
@@ -136,6 +131,15 @@ void add_others(const Dataset& set, std::vector<Panel>& list) {
 }
 
 }  // namespace
+
+u32 Panel::add_lane(u32 lane_codes, bool is_plain) {
+  const auto lane = static_cast<u32>(code_counts.size());
+  code_counts.push_back(lane_codes);
+  plain_lane_count += is_plain ? 1 : 0;
+  shape.half_codes[lane / kHalfLanes] = max(shape.codes_beside(lane), lane_codes);
+  code_count = shape.half_codes[0] + shape.half_codes[1];
+  return lane;
+}
 
 Panels::Panels(const Dataset& set, PanelForm form) {
   form == PanelForm::kTiles ? add_tiles(set, *this) : add_columns(*set.layout, list);

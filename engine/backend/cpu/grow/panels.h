@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "engine/backend/cpu/grow/buffer.h"
@@ -26,7 +27,7 @@ struct Panel {
 
   Kind kind = Kind::kTile;
   std::vector<Member> members;
-  u32 code_count = 0;  // outside tiles, the sums are one Cell per code
+  u32 code_count = 0;  // of both halves of a tile; outside tiles, the sums are one Cell per code
   std::size_t offset_bytes = 0;
   std::size_t strip_end = 0;  // the first panel that does not share this one's cache lines
   double codes_per_row = 1;
@@ -35,11 +36,16 @@ struct Panel {
   // for its missing bin and b + 1 for its value bin b. Other lanes keep the bytes of their column.
   const u8* codes = nullptr;  // [row][stride]
   std::size_t stride = 0;
-  std::vector<u32> plain_code_counts;  // by lane
+  TileShape shape;
+  std::vector<u32> code_counts;  // by lane
+  std::size_t plain_lane_count = 0;
 
-  [[nodiscard]] std::size_t plain_lane_count() const { return plain_code_counts.size(); }
+  // Returns its index. The caller adds its members.
+  u32 add_lane(u32 lane_codes, bool is_plain);
+
+  [[nodiscard]] std::span<const Member> plain_members() const { return std::span(members).first(plain_lane_count); }
   [[nodiscard]] std::size_t size_bytes() const {
-    return round_up(code_count * sizeof(Cell) * (kind == Kind::kTile ? kLanes : 1), kCacheLineBytes);
+    return round_up(code_count * sizeof(Cell) * (kind == Kind::kTile ? kHalfLanes : 1), kCacheLineBytes);
   }
 };
 

@@ -1,6 +1,5 @@
 #include "engine/backend/cpu/grow/partition.h"
 
-#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -48,9 +47,9 @@ void Route::place(i32 link, RowBits rows, const Sorter& sorter, u16* leaves) con
   while (rows.is_dense()) {
     if (link < 0) return rows.fill(static_cast<u16>(~link), leaves);
     const Branch& branch = (*branches)[link];
-    const u8* codes = columns->byte_codes(branch.feature);
-    if (codes == nullptr) break;
-    std::pair smaller{branch.left, rows.take(codes + rows.first_row(), tests[link].goes_left.data())};
+    std::optional<RowBits> left = columns->take_left(tests[link], rows);
+    if (!left) break;
+    std::pair smaller{branch.left, std::move(*left)};
     std::pair larger{branch.right, std::move(rows)};
     if (smaller.second.count() > larger.second.count()) std::swap(smaller, larger);
     place(smaller.first, std::move(smaller.second), sorter, leaves);
@@ -65,11 +64,9 @@ Census RowBlock::reset(const Dataset& set, std::span<const GradientPair> gradien
   const Census census = sorter.kernels().quantize(gradients.subspan(first_row_, rows_.size()), rules, numbers,
                                                   set.first_row + first_row_, narrow_by_row_.data());
   RowBits bag(sorter.kernels(), first_row_, static_cast<u32>(rows_.size()));
-  parts_.resize(1);
+  make_room(1);
   if (count_of(census.total) == bag.count()) {
-    std::iota(rows_.begin(), rows_.end(), first_row_);
-    std::ranges::copy(narrow_by_row_, narrow_.begin());
-    parts_[0] = {.count = bag.count(), .bits = std::move(bag)};
+    parts_[0] = {.count = bag.count(), .bits = std::move(bag), .is_listed = false};
     return census;
   }
   static constexpr std::array<u8, kCodes> kIsZero{1};
@@ -83,7 +80,7 @@ Census RowBlock::reset(const Dataset& set, std::span<const GradientPair> gradien
 Cell RowBlock::refine(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules) {
   Cell total = empty_cell();
   for (u32 at = 0; at < parts_[0].count; ++at) {
-    const u32 row = rows_[at];
+    const u32 row = is_whole(0) ? first_row_ + at : rows_[at];
     narrow_[at] = fine_pair(gradients[row], rules.narrow, draw(rules.rounding_key, set.row_number(row)));
     narrow_by_row_[row - first_row_] = narrow_[at];
     total = cell_plus(total, cell_of_fine(narrow_[at]));
@@ -92,12 +89,10 @@ Cell RowBlock::refine(const Dataset& set, std::span<const GradientPair> gradient
 }
 
 void RowBlock::split(u32 node, u32 left_child, const Columns& columns, const SplitTest& test, const Sorter& sorter) {
-  if (parts_.size() < left_child + 2) parts_.resize(left_child + 2);
   Part& parent = parts_[node];
   parent.left_child = left_child;
-  const u8* codes = columns.byte_codes(test.feature);
-  if (parent.bits.is_dense() && codes != nullptr) {
-    hold_as_bits(left_child, parent.first, parent.bits.take(codes + first_row_, test.goes_left.data()), sorter);
+  if (std::optional<RowBits> left = columns.take_left(test, parent.bits)) {
+    hold_as_bits(left_child, parent.first, std::move(*left), sorter);
     hold_as_bits(left_child + 1, parent.first + parts_[left_child].count, std::exchange(parent.bits, {}), sorter);
     return;
   }
@@ -115,8 +110,11 @@ void RowBlock::list(u32 node, const Sorter& sorter) {
   if (std::exchange(part.is_listed, true)) return;
   const std::span<const u32> listed = sorter.list(part.bits);
   std::ranges::copy(listed, rows(node).begin());
-  std::ranges::transform(listed, narrow(node).begin(),
-                         [by_row = narrow_by_row_, first = first_row_](u32 row) { return by_row[row - first]; });
+  const u32* by_row = narrow_by_row_.data();
+  const std::size_t first = first_row_;
+  u32* __restrict values = narrow(node).data();
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < listed.size(); ++i) values[i] = by_row[listed[i] - first];
 }
 
 void RowBlock::hold_as_bits(u32 node, u32 first, RowBits bits, const Sorter& sorter) {

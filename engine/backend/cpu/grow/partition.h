@@ -62,26 +62,35 @@ class alignas(kCacheLineBytes) RowBlock {
         narrow_(storage + row_count, row_count),
         narrow_by_row_(narrow_.data() + row_count, row_count) {}
 
-  // Lists the rows of the bag in node 0 and returns their census. `gradients` is by row of the whole set.
+  // Puts the rows of the bag in node 0 and returns their census. `gradients` is by row of the whole set.
   Census reset(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules,
                const Sorter& sorter);
   // Gives them fine values instead, and returns their sum.
   Cell refine(const Dataset& set, std::span<const GradientPair> gradients, const TreeRules& rules);
 
+  // Nodes below `count` may then be split and listed by several threads at once.
+  void make_room(std::size_t count) {
+    if (parts_.size() < count) parts_.resize(count);
+  }
   void split(u32 node, u32 left_child, const Columns& columns, const SplitTest& test, const Sorter& sorter);
-  // Makes rows(node) and narrow(node) valid until the node is split.
+  // Makes rows(node) and narrow(node) valid until the node is split. A root needs it only if it is whole.
   void list(u32 node, const Sorter& sorter);
 
   // Writes the leaf of every row, in the bag or not, once `route` is the whole tree.
   void place(std::span<const Start> starts, const Route& route, const Sorter& sorter, u16* leaves);
 
+  [[nodiscard]] u32 first_row() const { return first_row_; }
+  [[nodiscard]] u32 row_count(u32 node) const { return parts_[node].count; }
+  // Whether the node has all of the block's rows, for which narrow_by_row() serves without a list.
+  [[nodiscard]] bool is_whole(u32 node) const { return parts_[node].count == rows_.size(); }
+  [[nodiscard]] std::span<const u32> narrow_by_row() const { return narrow_by_row_; }
   [[nodiscard]] std::span<u32> rows(u32 node) const { return rows_.subspan(parts_[node].first, parts_[node].count); }
   [[nodiscard]] std::span<u32> narrow(u32 node) const {
     return narrow_.subspan(parts_[node].first, parts_[node].count);
   }
 
  private:
-  struct Part {
+  struct alignas(kCacheLineBytes) Part {
     u32 first = 0;
     u32 count = 0;
     RowBits bits{};  // of no rows, unless they are dense
@@ -96,7 +105,7 @@ class alignas(kCacheLineBytes) RowBlock {
   std::span<u32> rows_;  // those of the bag, by node
   std::span<u32> narrow_;
   std::span<u32> narrow_by_row_;
-  std::vector<Part> parts_;  // by node
+  std::vector<Part> parts_;  // by node; those past the tree's last are left from earlier trees
   RowBits out_of_bag_;
 };
 

@@ -9,18 +9,19 @@ namespace {
 
 // In CpuTuning's units.
 constexpr double kRowPassCost = 5;
+constexpr double kBitPassCost = 0.2;
 constexpr double kSplitTestCost = 200;
 constexpr std::size_t kBlocksPerThread = 2;
 
 // Enough equal runs of a set's rows to share among the threads.
 std::size_t run_count(std::size_t row_count, std::size_t tree_count, const CpuTuning& tuning) {
-  const std::size_t threads = thread_count();
+  const std::size_t threads = tuning.threads();
   const std::size_t least = divide_up(row_count, kMaxBlockRows);
   if (threads == 1) return least;
   const auto wanted = [&](std::size_t per_thread) {
     return divide_up(round_up(max(least * tree_count, threads * per_thread), threads), tree_count);
   };
-  const bool has_plenty = row_count / wanted(kBlocksPerThread) >= kBlocksPerThread * 2 * tuning.least_block_rows;
+  const bool has_plenty = row_count / wanted(kBlocksPerThread) >= kBlocksPerThread * 16 * tuning.least_block_rows;
   return max(least, min(wanted(has_plenty ? kBlocksPerThread : 1), row_count / tuning.least_block_rows));
 }
 
@@ -47,11 +48,18 @@ void RoundRows::cut_rows(u32 set) {
     for (std::size_t run = 0; run < count; ++run) {
       const auto first = static_cast<u32>(row_count * run / count);
       const u32 size = static_cast<u32>(row_count * (run + 1) / count) - first;
-      stretches_.push_back({set, tree, first, size});
+      stretches_.push_back({set, tree, first, size,
+                            static_cast<u32>(home_of(tree * count + run, rules_.size() * count, tuning_.threads()))});
       if (set == 0)
         blocks_.emplace_back(first, size, &block_storage_[RowBlock::kWordsPerRow * (tree * row_count + first)]);
     }
   }
+}
+
+template <typename Run>
+void RoundRows::run_stretches(std::size_t count, double cost, const Run& run) {
+  run_at_home(
+      count, useful_threads(count, cost, tuning_), [&](std::size_t index) { return stretches_[index].home; }, run);
 }
 
 Sorter RoundRows::make_sorter() const {
@@ -59,24 +67,24 @@ Sorter RoundRows::make_sorter() const {
 }
 
 std::span<const GradientPair> RoundRows::gradients(std::size_t tree) const {
-  return std::span(rows_.gradients).subspan(tree * set_.row_count, set_.row_count);
+  return std::span(rows_.gradients).subspan((first_tree_ + tree) * set_.row_count, set_.row_count);
 }
 
 u16* RoundRows::leaves(const Stretch& stretch) const {
   SetRows& set = rows_.sets[stretch.set];
-  return &set.leaves[stretch.tree * set.data.row_count];
+  return &set.leaves[(first_tree_ + stretch.tree) * set.data.row_count];
 }
 
 u32 RoundRows::row_count(std::size_t tree, u32 node) const {
   std::size_t count = 0;
-  for (const RowBlock& block : blocks(tree)) count += block.rows(node).size();
+  for (const RowBlock& block : blocks(tree)) count += block.row_count(node);
   return static_cast<u32>(count);
 }
 
 std::vector<Census> RoundRows::plant(std::span<const TreeRules> rules) {
   std::ranges::copy(rules, rules_.begin());
   std::vector<Census> parts(blocks_.size());
-  run_tasks(blocks_.size(), training_rows() * kRowPassCost, tuning_, [&](std::size_t block) {
+  run_stretches(blocks_.size(), training_rows() * kRowPassCost, [&](std::size_t block) {
     const u32 tree = stretches_[block].tree;
     parts[block] = blocks_[block].reset(set_, gradients(tree), rules_[tree], sorters_.own());
   });
@@ -93,7 +101,7 @@ std::vector<Cell> RoundRows::refine(std::span<const TreeRules> rules) {
   std::vector<Cell> totals(rules.size());
   if (std::ranges::none_of(rules, &TreeRules::fine)) return totals;
   std::vector<Cell> parts(blocks_.size());
-  run_tasks(blocks_.size(), training_rows() * kRowPassCost, tuning_, [&](std::size_t block) {
+  run_stretches(blocks_.size(), training_rows() * kRowPassCost, [&](std::size_t block) {
     const u32 tree = stretches_[block].tree;
     if (rules[tree].fine != 0) parts[block] = blocks_[block].refine(set_, gradients(tree), rules[tree]);
   });
@@ -105,12 +113,33 @@ std::vector<Cell> RoundRows::refine(std::span<const TreeRules> rules) {
   return totals;
 }
 
+void RoundRows::make_room(std::span<const TreeWave> by_tree) {
+  for (std::size_t block = 0; block < blocks_.size(); ++block) {
+    for (const NodeSplit& one : by_tree[stretches_[block].tree].splits) blocks_[block].make_room(one.left_child + 2);
+  }
+}
+
+void RoundRows::split_here(u32 tree, const NodeSplit& split) {
+  for (RowBlock& block : std::span(blocks_).subspan(tree * blocks_per_tree(), blocks_per_tree()))
+    block.split(split.node, split.left_child, columns_.front(), split.test, sorters_.own());
+}
+
+void RoundRows::list_here(u32 tree, u32 node) {
+  for (RowBlock& block : std::span(blocks_).subspan(tree * blocks_per_tree(), blocks_per_tree()))
+    block.list(node, sorters_.own());
+}
+
+double RoundRows::cost_of(const NodeSplit& split) const {
+  return min(split.row_count * kRowPassCost, static_cast<double>(set_.row_count) * kBitPassCost);
+}
+
 void RoundRows::split(std::span<const TreeWave> by_tree) {
+  make_room(by_tree);
   double moved_rows = 0;
   for (const TreeWave& wave : by_tree) {
     for (const NodeSplit& one : wave.splits) moved_rows += one.row_count;
   }
-  run_tasks(blocks_.size(), moved_rows * kRowPassCost, tuning_, [&](std::size_t block) {
+  run_stretches(blocks_.size(), moved_rows * kRowPassCost, [&](std::size_t block) {
     const Sorter& sorter = sorters_.own();
     const TreeWave& wave = by_tree[stretches_[block].tree];
     for (const NodeSplit& one : wave.splits) {
@@ -138,8 +167,8 @@ void RoundRows::place_from_root(const Stretch& stretch, std::span<const Route> r
 
 void RoundRows::place(std::span<const BinnedTree> trees) {
   const std::vector<Route> routes = make_routes(trees);
-  run_tasks(stretches_.size(), all_rows_ * kRowPassCost, tuning_,
-            [&](std::size_t stretch) { place_from_root(stretches_[stretch], routes); });
+  run_stretches(stretches_.size(), all_rows_ * kRowPassCost,
+                [&](std::size_t stretch) { place_from_root(stretches_[stretch], routes); });
   clock_.lap("place rows", all_rows_ * sizeof(u16));
 }
 
@@ -149,7 +178,7 @@ std::vector<std::vector<LeafSums>> RoundRows::sum_leaves(std::span<const BinnedT
   std::vector<std::vector<LeafSums>> totals;
   for (const BinnedTree& tree : trees) totals.emplace_back(tree.size() + 1);
   std::mutex mutex;
-  run_tasks(stretches_.size(), all_rows_ * kRowPassCost * 2, tuning_, [&](std::size_t index) {
+  run_stretches(stretches_.size(), all_rows_ * kRowPassCost * 2, [&](std::size_t index) {
     const Stretch& stretch = stretches_[index];
     if (stretch.set != 0 || starts.empty()) {
       place_from_root(stretch, routes);

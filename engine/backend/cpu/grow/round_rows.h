@@ -29,11 +29,19 @@ class RoundRows {
  public:
   RoundRows(Rows& rows, std::span<const Columns> columns, StageClock& clock, u32 tree_count, const CpuTuning& tuning);
 
+  // Its trees are from now on those of the round from this one.
+  void start_at(u32 first_tree) { first_tree_ = first_tree; }
+
   // Quantizes under rules [tree] and puts the rows of the bag in each root. Returns the census [tree].
   std::vector<Census> plant(std::span<const TreeRules> rules);
   // As Shard::refine.
   std::vector<Cell> refine(std::span<const TreeRules> rules);
   void split(std::span<const TreeWave> by_tree);
+  // The same in steps, of which all but the first may run on several threads at once, for different nodes.
+  void make_room(std::span<const TreeWave> by_tree);
+  void split_here(u32 tree, const NodeSplit& split);
+  void list_here(u32 tree, u32 node);
+  [[nodiscard]] double cost_of(const NodeSplit& split) const;
 
   // As Grower::place_rows.
   void place(std::span<const BinnedTree> trees);
@@ -54,9 +62,13 @@ class RoundRows {
     u32 tree;
     u32 first_row;
     u32 row_count;
+    u32 home;
   };
 
   void cut_rows(u32 set);
+  // Calls run(index) for the first `count` stretches.
+  template <typename Run>
+  void run_stretches(std::size_t count, double cost, const Run& run);
   [[nodiscard]] Sorter make_sorter() const;
   [[nodiscard]] std::size_t blocks_per_tree() const { return blocks_.size() / rules_.size(); }
   [[nodiscard]] double training_rows() const { return static_cast<double>(set_.row_count * rules_.size()); }
@@ -71,6 +83,7 @@ class RoundRows {
   std::span<const Columns> columns_;  // by set
   StageClock& clock_;
   CpuTuning tuning_;
+  u32 first_tree_ = 0;
   std::vector<TreeRules> rules_;    // by tree
   std::vector<Stretch> stretches_;  // by set, tree and row
   double all_rows_ = 0;             // of all stretches

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/base/parallel.h"
+#include "engine/backend/cpu/homes.h"
 
 namespace trainer::cpu {
 namespace {
@@ -12,7 +12,7 @@ constexpr double kTasksPerThread = 4;
 // Adding a row to a Cell.
 constexpr double kCellSumCost = 3;
 // Costs for each code of a panel.
-constexpr double kTileSearchCost = 36;
+constexpr double kTileSearchCost = 18;
 constexpr double kCellSearchCost = 20;
 // Adding a piece's sums to those that another core wrote costs this many searches.
 constexpr double kMeetingSearches = 2;
@@ -23,15 +23,18 @@ std::span<Task> Schedule::plan(std::span<const Job> jobs) {
   tasks_.clear();
   meetings_.clear();
   total_cost_ = 0;
-  for (const Job& job : jobs) total_cost_ += cost_of(job, 0, panels_.size()).total();
-  if (thread_count() == 1) {
+  for (const Job& job : jobs) total_cost_ += cost_of(job);
+  if (tuning_.threads() == 1) {
     for (const Job& job : jobs) add(job, 0, panels_.size(), 1);
     return tasks_;
   }
-  const double grain = max(tuning_.least_task_cost, total_cost_ / (thread_count() * kTasksPerThread));
+  const double grain =
+      max(tuning_.least_task_cost, total_cost_ / (static_cast<double>(tuning_.threads()) * kTasksPerThread));
   for (const Job& job : jobs) cut_job(job, grain);
   // Small tasks go last, to fill the gaps.
   std::partition(tasks_.begin(), tasks_.end(), [&](const Task& task) { return task.cost > grain / 2; });
+  homes_.clear();
+  for (const Task& task : tasks_) homes_.push_back(task.home);
   return tasks_;
 }
 
@@ -74,7 +77,12 @@ void Schedule::cut_strip(const Job& job, std::size_t first_panel, std::size_t en
     // Pieces meet one at a time, so past this number they would wait longer than they work.
     const double most =
         min<double>(job.node->row_count(), std::sqrt(cost.summing / (kMeetingSearches * cost.searching)));
-    return static_cast<u32>(max(1.0, min(most, std::ceil(cost.summing / grain))));
+    const auto threads = static_cast<u32>(tuning_.threads());
+    const auto wanted = static_cast<u32>(max(1.0, min(most, std::ceil(cost.summing / grain))));
+    // Each thread gets as many, and a second one only if its meeting is a small part of it.
+    if (wanted <= threads) return wanted;
+    const auto cheap = static_cast<u32>(min<double>(wanted, cost.summing / (100 * cost.searching)));
+    return max(1U, cheap / threads) * threads;
   };
   const Cost cost = cost_of(job, first_panel, end_panel);
   const u32 pieces = piece_count(cost);
@@ -96,7 +104,11 @@ void Schedule::add(const Job& job, std::size_t first_panel, std::size_t end_pane
   for (u32 piece = 0; piece < piece_count; ++piece) {
     const auto first_row = static_cast<u32>(row_count * piece / piece_count);
     const auto end_row = static_cast<u32>(row_count * (piece + 1) / piece_count);
-    tasks_.push_back({&job, first_panel, end_panel, first_row, end_row - first_row, meeting, cost, {}, {}});
+    // Rows are at home where they were partitioned, and a panel where it was last summed.
+    const std::size_t home = piece_count > 1 ? home_of(piece, piece_count, tuning_.threads())
+                                             : home_of(first_panel, panels_.size(), tuning_.threads());
+    tasks_.push_back(
+        {&job, first_panel, end_panel, first_row, end_row - first_row, meeting, cost, static_cast<u32>(home)});
   }
 }
 

@@ -17,6 +17,8 @@ class Schedule {
   // The tasks, in the order to start them, are valid while the jobs are and until the next call.
   std::span<Task> plan(std::span<const Job> jobs);
   [[nodiscard]] double total_cost() const { return total_cost_; }
+  [[nodiscard]] std::size_t home(std::size_t task) const { return homes_[task]; }
+  [[nodiscard]] double cost_of(const Job& job) const { return cost_of(job, 0, panels_.size()).total(); }
 
  private:
   struct Cost {
@@ -35,6 +37,7 @@ class Schedule {
   std::span<const Panel> panels_;
   CpuTuning tuning_;
   std::vector<Task> tasks_;
+  std::vector<u32> homes_;  // apart from the tasks, which are written while these are read
   std::deque<Meeting> meetings_;
   double total_cost_ = 0;
 };

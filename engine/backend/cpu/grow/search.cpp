@@ -53,27 +53,59 @@ double least_useful_score(const TreeRules& tree, NodeState node) {
   return least < 0 ? 0 : max(least, std::numeric_limits<double>::min());
 }
 
+[[gnu::always_inline]] inline double Searcher::bound_of(Cell left, i64 l2) const {
+  const TreeRules& tree = rules_->tree;
+  const Sums sums = sums_of(left);
+  const Sums rest{total_.gradient - sums.gradient, total_.hessian - sums.hessian, total_.count - sums.count};
+  if (!is_large_enough(tree, sums) || !is_large_enough(tree, rest)) return -1;
+  const auto left_pull = static_cast<double>(shrunk_gradient(tree, sums));
+  const auto right_pull = static_cast<double>(shrunk_gradient(tree, rest));
+  const auto left_hessian = static_cast<double>(padded_hessian(sums, l2));
+  const auto right_hessian = static_cast<double>(padded_hessian(rest, l2));
+  return (left_pull * left_pull * right_hessian + right_pull * right_pull * left_hessian) /
+         (left_hessian * right_hessian) * (kPenaltyUnit * kBoundMargin);
+}
+
+[[gnu::always_inline]] inline void Searcher::list(Cell left, u32 choice, i64 l2) {
+  const double bound = bound_of(left, l2);
+  if (bound >= least_score_) listed_.push_back({left, bound, choice});
+}
+
+[[gnu::always_inline]] inline void Searcher::list_threshold(const FeatureLayout& place, u32 threshold, Cell left,
+                                                            Cell missing) {
+  const i64 l2 = rules_->tree.lambda_l2;
+  list(left, is_empty(missing) ? plain_choice(place, threshold) : 2 * threshold, l2);
+  if (!is_empty(missing)) list(cell_plus(left, missing), 2 * threshold + 1, l2);
+}
+
 void Searcher::aim(const SearchRules& rules, Node& node, Finding& found) {
   rules_ = &rules;
   node_ = &node;
   found_ = &found;
+  draws_.aim(rules, node.state);
   total_ = sums_of(node.state.total);
   least_score_ = std::atomic_ref(node.least_score).load(std::memory_order_relaxed);
   if (found.split.score != kNoScore) least_score_ = max(least_score_, to_double(found.split.score));
 }
 
 void Searcher::search_tile(const Panel& tile, const TileSums& sums, const u32* upcoming) {
-  const bool screens = tile.plain_lane_count() != 0 && !rules_->has_high(static_cast<u32>(total_.count)) &&
-                       rules_->plan->rules.extra_trees == 0;
-  if (screens) screen_plain_lanes(tile, sums, upcoming);
-  for (const Panel::Member& member : std::span(tile.members).subspan(screens ? tile.plain_lane_count() : 0)) {
-    if (!may_use(member.feature)) continue;
-    if (member.lane < tile.plain_lane_count()) {
-      search_plain_lane(member, sums);
-      continue;
+  if (rules_->plan->rules.extra_trees != 0) {
+    search_drawn_thresholds(tile, sums);
+  } else if (rules_->has_high(static_cast<u32>(total_.count))) {
+    for (const Panel::Member& member : tile.plain_members()) {
+      if (draws_.may_use(member.feature)) search_plain_lane(member, sums);
     }
+  } else if (tile.plain_lane_count != 0) {
+    screen_plain_lanes(tile, sums, upcoming);
+  }
+  // Features of two bins are many in a bundle, and their one split is judged sooner than they are drawn.
+  for (const Panel::Member& member : std::span(tile.members).subspan(tile.plain_lane_count)) {
     const u32 cell_count = rules_->layout->features[member.feature].bin_count - 1;
+    if (cell_count != 1 && !draws_.may_use(member.feature)) continue;
     read_codes(sums, member.lane, member.first_code, {bins_.data(), cell_count});
+    if (cell_count == 1 &&
+        (bound_of(bins_[0], rules_->tree.lambda_l2) < least_score_ || !draws_.may_use(member.feature)))
+      continue;
     search_with_default(member.feature);
   }
 }
@@ -81,16 +113,62 @@ void Searcher::search_tile(const Panel& tile, const TileSums& sums, const u32* u
 void Searcher::search_cells(const Panel& panel, const Cell* cells) {
   for (const Panel::Member& member : panel.members) {
     const std::span<const Cell> own(cells + member.first_code, rules_->layout->features[member.feature].bin_count - 1);
-    if (std::ranges::all_of(own, is_empty) || !may_use(member.feature)) continue;
+    if (std::ranges::all_of(own, is_empty)) continue;
+    if ((own.size() == 1 && bound_of(own[0], rules_->tree.lambda_l2) < least_score_) || !draws_.may_use(member.feature))
+      continue;
     std::ranges::copy(own, bins_.begin());
     search_with_default(member.feature);
   }
 }
 
-bool Searcher::may_use(u32 feature) const {
-  const GrowthPlan& plan = *rules_->plan;
-  return (node_->state.groups & plan.features[feature].groups) != 0 &&
-         node_draws_feature(plan.rules, rules_->tree, node_->state.path, rules_->places[feature]);
+void Searcher::search_plain_rows(const Panel& tile, Chunk chunk) {
+  static constexpr std::array<i32, kLanes> kPastMissing{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+  const u32 lanes = draws_.usable(tile.plain_members());
+  u32 lanes_with_missing = 0;
+  std::array<i32, kLanes> ends{};
+  for (u32 left = lanes; left != 0; left &= left - 1) {
+    const Panel::Member& member = tile.members[std::countr_zero(left)];
+    ends[member.lane] = static_cast<i32>(drawn_value_bin(member.feature)) + 2;
+    lanes_with_missing |= u32{rules_->layout->features[member.feature].missing_bin != kNone} << member.lane;
+  }
+  LaneSums below;
+  LaneSums missing{};
+  kernels_->sum_below(tile.codes, tile.stride, chunk, lanes, ends, below);
+  if (lanes_with_missing != 0)
+    kernels_->sum_below(tile.codes, tile.stride, chunk, lanes_with_missing, kPastMissing, missing);
+  for (u32 left = lanes; left != 0; left &= left - 1) {
+    const int lane = std::countr_zero(left);
+    try_threshold(tile.members[lane].feature, ends[lane] - 2, cell_minus(below.cell(lane), missing.cell(lane)),
+                  missing.cell(lane));
+  }
+}
+
+void Searcher::search_drawn_thresholds(const Panel& tile, const TileSums& sums) {
+  for (u32 left = draws_.usable(tile.plain_members()); left != 0; left &= left - 1) {
+    const Panel::Member& member = tile.members[std::countr_zero(left)];
+    const u32 threshold = drawn_value_bin(member.feature);
+    const Cell missing = sum_codes(sums, member.lane, 0, 1);
+    try_threshold(member.feature, threshold, cell_minus(sum_up_to(tile, sums, member.lane, threshold), missing),
+                  missing);
+  }
+}
+
+// With the missing rows. The shorter side is summed.
+Cell Searcher::sum_up_to(const Panel& tile, const TileSums& sums, u32 lane, u32 threshold) const {
+  const u32 end = threshold + 2;
+  if (2 * end <= tile.code_counts[lane]) return sum_codes(sums, lane, 0, end);
+  return cell_minus(node_->state.total, sum_codes(sums, lane, end, tile.code_counts[lane]));
+}
+
+u32 Searcher::drawn_value_bin(u32 feature) const {
+  const u32 value_bins = value_bin_count(rules_->layout->features[feature]);
+  return drawn_threshold(rules_->tree, node_->state.path, feature, max(1U, value_bins - 1));
+}
+
+void Searcher::try_threshold(u32 feature, u32 threshold, Cell left, Cell missing) {
+  listed_.clear();
+  list_threshold(rules_->layout->features[feature], threshold, left, missing);
+  if (!listed_.empty()) score_listed(feature);
 }
 
 ScreenRules Searcher::screen_rules() const {
@@ -107,19 +185,21 @@ ScreenRules Searcher::screen_rules() const {
 
 void Searcher::screen_plain_lanes(const Panel& tile, const TileSums& sums, const u32* upcoming) {
   Finalists finalists;
-  kernels_->screen(sums, tile.plain_code_counts, screen_rules(), upcoming, finalists);
+  kernels_->screen(sums, std::span(tile.code_counts).first(tile.plain_lane_count), screen_rules(), upcoming, finalists);
   const auto could_win = [&](float score) { return double{score} * kScreenMargin >= least_score_; };
-  const std::span<float> scores(finalists.first.data(), tile.plain_lane_count());
+  const std::span<float> scores(finalists.first.data(), tile.plain_lane_count);
   // The best lane goes first, as its score usually rules out all others.
   for (auto top = std::ranges::max_element(scores); could_win(*top); top = std::ranges::max_element(scores)) {
     *top = -1;
     const Panel::Member& member = tile.members[top - scores.begin()];
-    if (!may_use(member.feature)) continue;
+    if (!draws_.may_use(member.feature)) continue;
     const auto candidate = static_cast<u32>(finalists.candidate[member.lane]);
     const u32 threshold = candidate / 2 - 1;
-    const bool has_missing = !is_empty(sum_codes(sums, member.lane, 0, 1));
-    const u32 choice = has_missing ? candidate - 2 : plain_choice(rules_->layout->features[member.feature], threshold);
-    score(member.feature, {sum_codes(sums, member.lane, 1 - candidate % 2, threshold + 2), 0, choice});
+    const Cell missing = sum_codes(sums, member.lane, 0, 1);
+    const Cell left = sum_up_to(tile, sums, member.lane, threshold);
+    const u32 choice =
+        is_empty(missing) ? plain_choice(rules_->layout->features[member.feature], threshold) : candidate - 2;
+    score(member.feature, {candidate % 2 != 0 ? left : cell_minus(left, missing), 0, choice});
     if (could_win(finalists.second[member.lane])) search_plain_lane(member, sums);
   }
 }
@@ -156,38 +236,22 @@ void Searcher::search_feature(u32 feature) {
   if (!listed_.empty()) score_listed(feature);
 }
 
-[[gnu::always_inline]] inline void Searcher::list(Cell left, u32 choice, i64 l2) {
-  const TreeRules& tree = rules_->tree;
-  const Sums sums = sums_of(left);
-  const Sums rest{total_.gradient - sums.gradient, total_.hessian - sums.hessian, total_.count - sums.count};
-  if (!is_large_enough(tree, sums) || !is_large_enough(tree, rest)) return;
-  const auto left_pull = static_cast<double>(shrunk_gradient(tree, sums));
-  const auto right_pull = static_cast<double>(shrunk_gradient(tree, rest));
-  const auto left_hessian = static_cast<double>(padded_hessian(sums, l2));
-  const auto right_hessian = static_cast<double>(padded_hessian(rest, l2));
-  const double bound = (left_pull * left_pull * right_hessian + right_pull * right_pull * left_hessian) /
-                       (left_hessian * right_hessian) * (kPenaltyUnit * kBoundMargin);
-  if (bound >= least_score_) listed_.push_back({left, bound, choice});
-}
-
 void Searcher::list_thresholds(u32 feature) {
   const FeatureLayout place = rules_->layout->features[feature];
   const Cell missing = place.missing_bin == kNone ? empty_cell() : bins_[place.missing_bin];
-  const i64 l2 = rules_->tree.lambda_l2;
   const bool is_drawn = rules_->plan->rules.extra_trees != 0;
   u32 first = 0;
   u32 end = value_bin_count(place);
   Cell left = empty_cell();
   if (is_drawn) {
-    first = drawn_threshold(rules_->tree, node_->state.path, feature, max(1U, end - 1));
+    first = drawn_value_bin(feature);
     end = first + 1;
     for (u32 bin = 0; bin < first; ++bin) left = cell_plus(left, bins_[bin]);
   }
   for (u32 threshold = first; threshold < end; ++threshold) {
     if (is_empty(bins_[threshold]) && !is_drawn) continue;
     left = cell_plus(left, bins_[threshold]);
-    list(left, is_empty(missing) ? plain_choice(place, threshold) : 2 * threshold, l2);
-    if (!is_empty(missing)) list(cell_plus(left, missing), 2 * threshold + 1, l2);
+    list_threshold(place, threshold, left, missing);
   }
 }
 

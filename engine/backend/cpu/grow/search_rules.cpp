@@ -2,6 +2,13 @@
 
 namespace trainer::cpu {
 
+SearchRules::SearchRules(const Layout& set_layout, const Panels& set_panels, const GrowthPlan& growth_plan)
+    : layout(&set_layout),
+      panels(&set_panels),
+      plan(&growth_plan),
+      uses_every_feature(plan->rules.features_per_node == plan->rules.feature_count &&
+                         std::ranges::all_of(plan->features, [](FeatureRules one) { return one.groups == ~u64{0}; })) {}
+
 void SearchRules::start_tree(const TreeRules& rules) {
   tree = rules;
   if (!places.empty() && plan->rules.features_per_tree == plan->rules.feature_count) return;

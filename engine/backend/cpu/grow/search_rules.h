@@ -9,8 +9,7 @@
 namespace trainer::cpu {
 
 struct SearchRules {
-  SearchRules(const Layout& set_layout, const Panels& set_panels, const GrowthPlan& growth_plan)
-      : layout(&set_layout), panels(&set_panels), plan(&growth_plan) {}
+  SearchRules(const Layout& set_layout, const Panels& set_panels, const GrowthPlan& growth_plan);
 
   // Takes a new tree's rules and draws its features.
   void start_tree(const TreeRules& rules);
@@ -23,6 +22,7 @@ struct SearchRules {
   const Layout* layout;
   const Panels* panels;
   const GrowthPlan* plan;
+  bool uses_every_feature;  // in every node
   TreeRules tree{};
   std::vector<u32> places;      // feature_place, by feature
   std::vector<u32> lane_masks;  // by panel: the lanes with a feature of this tree

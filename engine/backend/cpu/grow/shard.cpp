@@ -15,14 +15,13 @@ constexpr double kCellCopyCost = 6;
 void copy_cells(const SearchRules& rules, const Panel& panel, const Node& node, std::span<Cell> cells) {
   const Layout& layout = *rules.layout;
   const std::byte* memory = node.histogram + panel.offset_bytes;
-  const TileSums sums{nullptr, reinterpret_cast<const u32*>(memory), panel.code_count,
-                      rules.has_high(node.row_count())};
+  const TileSums sums{nullptr, reinterpret_cast<const u32*>(memory), panel.shape, rules.has_high(node.row_count())};
   for (const Panel::Member& member : panel.members) {
     const FeatureLayout& feature = layout.features[member.feature];
     const std::span<Cell> own = cells.subspan(feature.first_cell, feature.bin_count - 1);
     if (panel.kind != Panel::Kind::kTile) {
       std::copy_n(reinterpret_cast<const Cell*>(memory) + member.first_code, own.size(), own.begin());
-    } else if (member.lane >= panel.plain_lane_count()) {
+    } else if (member.lane >= panel.plain_lane_count) {
       read_codes(sums, member.lane, member.first_code, own);
     } else {
       read_codes(sums, member.lane, 1, own.first(feature.default_bin));

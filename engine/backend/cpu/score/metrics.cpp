@@ -1,9 +1,11 @@
 #include "engine/backend/cpu/score/metrics.h"
 
 #include <array>
+#include <mutex>
 #include <numeric>
 #include <utility>
 
+#include "engine/backend/cpu/homes.h"
 #include "engine/backend/cpu/score/kernels.h"
 #include "engine/backend/cpu/score/order.h"
 #include "engine/backend/cpu/score/vectorized.h"
@@ -132,7 +134,17 @@ Total SetJudge::sum_losses(const MetricSetup& metric, std::span<const i64> score
     }
     return total_of(losses, metric.rules.shift);
   };
-  return reduce_ranges<Total>(set_.data.row_count, std::plus<>(), sum_piece, kLossesPerPiece);
+  Total total;
+  std::mutex mutex;
+  run_shares(set_.data.row_count, kLossesPerPiece / (scores.size() > set_.data.row_count ? 4 : 1),
+             [&](std::size_t begin, std::size_t end) {
+               Total own;
+               for (; begin < end; begin += kLossesPerPiece)
+                 own = own + sum_piece(begin, min(end, begin + kLossesPerPiece));
+               const std::lock_guard lock(mutex);
+               total = total + own;
+             });
+  return total;
 }
 
 Total SetJudge::sum_cox(std::span<const i64> scores) const {
