@@ -11,7 +11,8 @@ void main() {
   clear_largest();
   if (row < params.row_count) {
     i64 label = ConstI64s(params.labels).at[row];
-    RealPair pair = cox_gradient(I64s(params.scores).at[row], label, ConstI64s(params.more).at[period_of(label)]);
+    Real risk = relative_risk(I64s(params.scores).at[row]);
+    RealPair pair = cox_gradient(risk, label, ConstI64s(params.more).at[period_of(label)]);
     note_largest(0u, emit(stored_pair(RulesAt(params.rules).at[0], pair), 0u, row, false));
   }
   publish_largest(0u);

@@ -1,12 +1,16 @@
 // The vector twins of the gradients and losses against the definitions that shaders use, with each instruction set.
 #include <algorithm>
 #include <catch2/catch.hpp>
+#include <cmath>
 
 #include "engine/backend/cpu/score/kernels.h"
 #include "engine/base/vectors.h"
+#include "engine/objective/numbers.h"
 #include "shaders/common/objectives/binary.h"
+#include "shaders/common/objectives/cox.h"
 #include "shaders/common/objectives/multiclass.h"
 #include "shaders/common/objectives/regression.h"
+#include "shaders/common/projection.h"
 #include "shaders/common/random.h"
 
 namespace trainer::test {
@@ -156,6 +160,42 @@ TEST_CASE("vector_pulls_equal_the_definition") {
   INFO(count << " places, softening " << softening);
   CHECK(kernels.pull_pairs({count, gains.data(), discounts.data(), depths.data(), sums.data(), &sums[room]},
                            upper_count, softening) == total);
+  CHECK(sums == expected);
+}
+
+TEST_CASE("vector_risks_equal_the_definition_and_are_exponentials") {
+  const cpu::ScoreKernels& kernels = kernels_for(GENERATE(16, 32, 64));
+  const std::vector<i64> scores = any_scores(20);
+  std::vector<Real> risks(kRows);
+  kernels.relative_risks(scores.data(), risks);
+  for (u32 row = 0; row < kRows; ++row) {
+    REQUIRE(risks[row] == relative_risk(scores[row]));
+    REQUIRE(std::abs(std::log(double_of(risks[row])) - double_of(log_risk(scores[row]))) < 0x1p-24);
+  }
+}
+
+TEST_CASE("vector_projections_equal_the_definition") {
+  const cpu::ScoreKernels& kernels = kernels_for(GENERATE(16, 32, 64));
+  constexpr u32 kCount = 150;
+  const u32 output_count = GENERATE(2, 600);
+  const auto any_stored = [](u64 key, u32 index) {
+    return stored_from(static_cast<u32>(any_size(key, index, 24)), static_cast<i32>(draw_below(key, index, 60)) - 50);
+  };
+  std::vector<u32> factors;
+  std::vector<GradientPair> pairs;
+  std::vector<i64> expected(std::size_t{2} * kCount);
+  for (u32 output = 0; output < output_count; ++output) {
+    factors.push_back(with_sign(output % 3 == 0, output % 2 == 0 ? kStoredOne : any_stored(21, output)));
+    for (std::size_t row = 0; row < kCount; ++row) {
+      const auto index = static_cast<u32>(pairs.size());
+      pairs.push_back({with_sign(draw_below(22, index, 2) == 0, any_stored(23, index)),
+                       row % 7 == 0 ? kOutOfBag : any_stored(24, index)});
+      expected[2 * row] += projected_term(pairs.back().gradient, factors.back());
+      expected[2 * row + 1] += hessian_term(pairs.back().hessian);
+    }
+  }
+  std::vector<i64> sums(expected.size());
+  kernels.project({kCount, factors, kCount, pairs.data()}, sums.data());
   CHECK(sums == expected);
 }
 

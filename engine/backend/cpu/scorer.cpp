@@ -10,6 +10,7 @@
 #include "engine/backend/cpu/score/linear.h"
 #include "engine/backend/cpu/score/metrics.h"
 #include "engine/backend/cpu/score/percentiles.h"
+#include "engine/backend/cpu/score/prefetch.h"
 #include "engine/objective/over_rows.h"
 #include "engine/objective/survival.h"
 #include "shaders/common/selection.h"
@@ -20,6 +21,9 @@ namespace {
 // The steps of a pass take this many rows at a time, so that all but the first find them in the cache.
 constexpr std::size_t kRowsPerStep = 1024;
 constexpr std::size_t kLeastSteps = 4;
+// Many outputs make a step shorter: it has about this many scores, and a multiple of kFewestStepRows.
+constexpr std::size_t kScoresPerStep = 16384;
+constexpr std::size_t kFewestStepRows = 128;
 // Moved for each row and output.
 constexpr std::size_t kScorePassBytes = sizeof(u16) + 2 * sizeof(i64);
 constexpr std::size_t kGradientPassBytes = kScorePassBytes + sizeof(GradientPair);
@@ -189,8 +193,10 @@ class CpuScorer final : public Scorer {
   // For ranking, a step ends where a query does.
   void divide_rows() {
     const std::span<const u32> starts = setup_.sets.front().data.group_starts;
+    const std::size_t size = std::clamp(kScoresPerStep / plan_.output_count / kFewestStepRows * kFewestStepRows,
+                                        kFewestStepRows, kRowsPerStep);
     for (std::size_t begin = 0; begin < row_count(0); begin = steps_.back().end) {
-      const std::size_t end = min(begin + kRowsPerStep, row_count(0));
+      const std::size_t end = min(begin + size, row_count(0));
       steps_.push_back({begin, ranks() ? *std::lower_bound(starts.begin(), starts.end(), end) : end});
     }
   }
@@ -213,9 +219,11 @@ class CpuScorer final : public Scorer {
   void update_hazards(const GradientPass& pass) {
     settle();
     hazards_.resize(setup_.period_events.size());
+    risks_.resize(row_count(0));
     const auto sum_range = [&](std::size_t begin, std::size_t end) {
       std::vector<u64> risks(hazards_.size() * kLimbCount);
-      sum_risks(pass, {begin, end}, risks.data());
+      for (std::size_t first = begin; first < end; first += kRowsPerStep)
+        sum_risks(pass, {first, min(first + kRowsPerStep, end)}, risks_.data(), risks.data());
       return risks;
     };
     const std::size_t grain = max(4 * hazards_.size() + kRowsPerStep, row_count(0) / thread_count() + 1);
@@ -225,7 +233,7 @@ class CpuScorer final : public Scorer {
 
   void objective_gradients(const GradientPass& pass, RowRange rows) const {
     if (setup_.shape == Shape::kPointwise) return pointwise_gradients(pass, rows);
-    if (setup_.shape == Shape::kRisks) return cox_gradients(pass, rows, hazards_.data());
+    if (setup_.shape == Shape::kRisks) return cox_gradients(pass, rows, risks_.data(), hazards_.data());
     if (setup_.shape == Shape::kSoftmax) return softmax_gradients(pass, rows);
     const std::span<const u32> starts = pass.train().data.group_starts;
     for (auto start = std::lower_bound(starts.begin(), starts.end(), rows.begin); *start < rows.end; ++start) {
@@ -240,6 +248,10 @@ class CpuScorer final : public Scorer {
       const std::size_t first = output * row_count(set) + rows.begin;
       const std::span<i64> scores = std::span(scores_[set]).subspan(first, rows.size());
       const u16* leaves = &rows_.sets[set].leaves[plan_.shares_trees ? rows.begin : first];
+      if (output + 1 < values.size() && rows.size() < kRowsPerStep) {
+        prefetch(std::span(scores_[set]).subspan(first + row_count(set), rows.size()));
+        if (set == 0) prefetch(std::span(rows_.gradients).subspan(first, rows.size()));
+      }
       if (!setup_.averaged) {
         add_leaves(scores, leaves, values[output].data());
         continue;
@@ -269,6 +281,7 @@ class CpuScorer final : public Scorer {
   u32 addition_count_ = 0;
   std::vector<GradientPair> displaced_;       // shared trees: the first output's gradients
   std::vector<GradientPair> output_largest_;  // likewise, every output's largest
+  std::vector<Real> risks_;                   // [row]
   std::vector<Real> hazards_;                 // [period]
   std::vector<u32> keys_;                     // [row]
   std::optional<LinearLeaves> linear_;

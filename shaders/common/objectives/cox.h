@@ -11,18 +11,30 @@ SHARED_BEGIN
 
 // For limb_of. Scores beyond 30 count as 30, so that every weighted risk fits.
 SHARED_CONST i32 kRiskShift = 70;
+SHARED_CONST i64 kMostRiskSteps = i64(30) << 32;
+SHARED_CONST i32 kTopRiskBit = 44;
+SHARED_CONST i64 kTopRiskSteps = i64(130989956760UL);  // log(2^44)
+SHARED_CONST u32 kLog2EQ31 = 0xb8aa3b29U;
 
 SHARED_FN u32 period_of(i64 label) { return u32(label) >> 1; }
 
-SHARED_FN Real log_risk(i64 score) {
-  const i64 limit = i64(30) << 32;
-  return real_from(min(max(score, -limit), limit), -32);
+SHARED_FN i64 risk_steps(i64 score) { return min(max(score, -kMostRiskSteps), kMostRiskSteps); }
+
+SHARED_FN Real log_risk(i64 score) { return real_from(risk_steps(score), -32); }
+
+// How often the risk halves on its way down from 2^44, in Q25.
+SHARED_FN u32 risk_halvings(i64 score) {
+  return high_product(u32(u64(kTopRiskSteps - risk_steps(score)) >> 6), kLog2EQ31);
 }
 
-SHARED_FN Real relative_risk(i64 score) { return real_exp(log_risk(score)); }
+// exp(log_risk), within 2^-24 of it.
+SHARED_FN Real relative_risk(i64 score) {
+  u32 count = risk_halvings(score);
+  return real_from_parts(false, u64(half_power(count << 7)), kTopRiskBit - 31 - i32(count >> 25));
+}
 
-SHARED_FN RealPair cox_gradient(i64 score, i64 label, Real hazard) {
-  Real expected = real_multiply(relative_risk(score), hazard);
+SHARED_FN RealPair cox_gradient(Real risk, i64 label, Real hazard) {
+  Real expected = real_multiply(risk, hazard);
   return real_pair(real_add(expected, was_seen(label) ? -kRealOne : i64(0)), expected);
 }
 

@@ -119,23 +119,24 @@ void softmax_gradients(const GradientPass& pass, RowRange rows) {
                                              best.data(), classes.data(), &pass.gradients[rows.begin]});
 }
 
-void cox_gradients(const GradientPass& pass, RowRange rows, const Real* hazards) {
-  vectorized([=, rules = pass.setup.rules, scores = pass.scores.data(), labels = pass.train().labels.data(),
-              out = pass.gradients.data()] {
+void cox_gradients(const GradientPass& pass, RowRange rows, const Real* risks, const Real* hazards) {
+  vectorized([=, rules = pass.setup.rules, labels = pass.train().labels.data(), out = pass.gradients.data()] {
     for (std::size_t row = rows.begin; row < rows.end; ++row) {
-      out[row] = stored_pair(rules, cox_gradient(scores[row], labels[row], hazards[period_of(labels[row])]));
+      out[row] = stored_pair(rules, cox_gradient(risks[row], labels[row], hazards[period_of(labels[row])]));
     }
   });
 }
 
-void sum_risks(const GradientPass& pass, RowRange rows, u64* risks) {
-  const std::vector<u32>& weights = pass.setup.weights;
-  for (std::size_t row = rows.begin; row < rows.end; ++row) {
-    Real risk = relative_risk(pass.scores[row]);
-    if (!weights.empty()) risk = real_multiply(risk, real_from_stored(weights[row]));
-    u64* own = risks + std::size_t{period_of(pass.train().labels[row])} * kLimbCount;
-    for (u32 limb = 0; limb < kLimbCount; ++limb) own[limb] += limb_of(risk, kRiskShift, limb);
-  }
+void sum_risks(const GradientPass& pass, RowRange rows, Real* risks, u64* sums) {
+  const u32* weights = pass.setup.weights.empty() ? nullptr : pass.setup.weights.data();
+  vectorized([=, scores = pass.scores.data(), labels = pass.train().labels.data()] {
+    score_kernels().relative_risks(scores + rows.begin, {risks + rows.begin, rows.size()});
+    for (std::size_t row = rows.begin; row < rows.end; ++row) {
+      const Real risk = weights == nullptr ? risks[row] : real_multiply(risks[row], real_from_stored(weights[row]));
+      u64* own = sums + std::size_t{period_of(labels[row])} * kLimbCount;
+      for (u32 limb = 0; limb < kLimbCount; ++limb) own[limb] += limb_of(risk, kRiskShift, limb);
+    }
+  });
 }
 
 void weigh_and_bag(const GradientPass& pass, RowRange rows) {
@@ -186,21 +187,17 @@ void sample_minor_rows(const GradientPass& pass, RowRange rows, std::span<const 
 void project_gradients(const GradientPass& pass, RowRange rows, std::span<const u32> factors,
                        std::span<GradientPair> displaced, GradientPair& largest) {
   thread_local std::vector<i64> sums;
-  const std::size_t count = rows.size();
-  sums.assign(2 * count, 0);
-  for (u32 output = 0; output < pass.output_count; ++output) {
-    vectorized(
-        [count, factor = factors[output], pairs = &pass.gradients[pass.at(output, rows.begin)], out = sums.data()] {
-          for (std::size_t row = 0; row < count; ++row) out[row] += projected_term(pairs[row].gradient, factor);
-          for (std::size_t row = 0; row < count; ++row) out[count + row] += hessian_term(pairs[row].hessian);
-        });
-  }
-  for (std::size_t row = 0; row < count; ++row) {
-    GradientPair& pair = pass.gradients[rows.begin + row];
-    displaced[rows.begin + row] = pair;
-    pair = projected_pair(pair, sums[row], sums[count + row], pass.output_count);
-    largest = widened(largest, pair);
-  }
+  sums.assign(2 * rows.size(), 0);
+  score_kernels().project({rows.size(), factors, pass.at(1, 0), &pass.gradients[rows.begin]}, sums.data());
+  largest = vectorized([=, pairs = pass.gradients.data(), own = sums.data(), count = pass.output_count] {
+    GradientPair found = largest;
+    for (std::size_t row = rows.begin; row < rows.end; ++row) {
+      displaced[row] = pairs[row];
+      pairs[row] = projected_pair(pairs[row], own[2 * (row - rows.begin)], own[2 * (row - rows.begin) + 1], count);
+      found = widened(found, pairs[row]);
+    }
+    return found;
+  });
 }
 
 void find_largest(const GradientPass& pass, RowRange rows, std::span<GradientPair> largest) {

@@ -36,10 +36,10 @@ void pointwise_gradients(const GradientPass& pass, RowRange rows);
 void softmax_gradients(const GradientPass& pass, RowRange rows);
 void pair_gradients(const GradientPass& pass, RowRange rows);
 void list_gradients(const GradientPass& pass, RowRange rows);
-void cox_gradients(const GradientPass& pass, RowRange rows, const Real* hazards);
+void cox_gradients(const GradientPass& pass, RowRange rows, const Real* risks, const Real* hazards);
 
-// Adds to the weighted risks [period][limb] of shaders/common/objectives/cox.h.
-void sum_risks(const GradientPass& pass, RowRange rows, u64* risks);
+// Writes the rows' relative `risks` [row], and adds them, weighted, to `sums` [period][limb].
+void sum_risks(const GradientPass& pass, RowRange rows, Real* risks, u64* sums);
 
 void weigh_and_bag(const GradientPass& pass, RowRange rows);
 

@@ -2,8 +2,10 @@
 
 #include "engine/backend/cpu/simd.h"
 #include "shaders/common/objectives/binary.h"
+#include "shaders/common/objectives/cox.h"
 #include "shaders/common/objectives/multiclass.h"
 #include "shaders/common/objectives/regression.h"
+#include "shaders/common/projection.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/backend/cpu/score/kernels.cpp"
@@ -309,6 +311,22 @@ void softmax(const ObjectiveRules& rules, const SoftmaxRows& rows) {
   for (; row < rows.count; ++row) softmax_row(rules, rows, row);
 }
 
+void relative_risks(const i64* scores, std::span<Real> risks) {
+  std::size_t row = for_each_step(risks.size(), [&](std::size_t first, std::size_t count) HWY_ATTR {
+    Step halving_counts;
+    Step powers;
+    for (std::size_t i = 0; i < count; ++i) halving_counts.words[i] = risk_halvings(scores[first + i]);
+    find_half_powers<25>(halving_counts, count, powers);
+    for (std::size_t i = 0; i < count; i += kWidth) {
+      // A power is at least 2^30 - 1.
+      const Words gap = all(2) - hn::Min(hn::ShiftRight<30>(powers[i]), all(2));
+      const Words exponent = all(kRealBias + kTopRiskBit - 31) - hn::ShiftRight<25>(halving_counts[i]) - gap;
+      hn::StoreInterleaved2(powers[i] << gap, exponent, kWord, reinterpret_cast<u32*>(&risks[first + i]));
+    }
+  });
+  for (; row < risks.size(); ++row) risks[row] = relative_risk(scores[row]);
+}
+
 HWY_INLINE Words pull_damping(u32 softening, Words distance) {
   const Words total = all(softening) + distance;
   const Words spare = all(24) - bit_length(hn::ShiftRight<8>(total) | all(1));
@@ -439,6 +457,56 @@ void add_class_odds(const LossRules& rules, const i64* scores, const i64* best, 
 
 // ---- Others
 
+#if HWY_TARGET != HWY_SCALAR
+// Adds one output's terms to `sums`. A term is a whole float32 below 2^46, so a double takes many of them exactly.
+// Gradients are in the even lanes, and hessians in the odd.
+template <bool kScales>
+HWY_INLINE void add_projected(const GradientPair* pairs, std::size_t count, u32 factor, double* sums) {
+  constexpr hn::Rebind<float, WordTag> kFloat;
+  constexpr hn::Half<decltype(kFloat)> kHalf;
+  constexpr hn::Repartition<double, WordTag> kDouble;
+  const Words factors = hn::OddEven(all(kStoredOne), all(factor & ~kSignBit));
+  const Words signs = hn::OddEven(all(0), all(factor & kSignBit));
+  const Words size_bits = hn::OddEven(all(~0U), all(~kSignBit));
+  for (std::size_t i = 0; i < 2 * count; i += kWidth) {
+    const Words words = hn::LoadU(kWord, &pairs->gradient + i);
+    Words sizes = words & size_bits;
+    if constexpr (kScales) sizes = hn::OddEven(sizes, stored_multiply(sizes, factors));
+    const Words terms = hn::Min(sizes, all(kLargestProjected)) | (hn::AndNot(size_bits, words) ^ signs);
+    const auto whole = hn::Trunc(hn::BitCast(kFloat, terms) * hn::Set(kFloat, float{u64{1} << kProjectionShift}));
+    double* upper = sums + i + kWidth / 2;
+    hn::Store(hn::Load(kDouble, sums + i) + hn::PromoteTo(kDouble, hn::LowerHalf(kHalf, whole)), kDouble, sums + i);
+    hn::Store(hn::Load(kDouble, upper) + hn::PromoteTo(kDouble, hn::UpperHalf(kHalf, whole)), kDouble, upper);
+  }
+}
+#endif
+
+void project(const ProjectedRows& rows, i64* sums) {
+  std::size_t row = 0;
+#if HWY_TARGET != HWY_SCALAR
+  constexpr std::size_t kExactOutputs = 256;
+  row = for_each_step(rows.count, [&](std::size_t first, std::size_t count) HWY_ATTR {
+    for (std::size_t start = 0; start < rows.factors.size(); start += kExactOutputs) {
+      HWY_ALIGN std::array<double, 2 * kStep> own{};
+      for (std::size_t output = start; output < min(start + kExactOutputs, rows.factors.size()); ++output) {
+        const GradientPair* pairs = rows.pairs + output * rows.stride + first;
+        const u32 factor = rows.factors[output];
+        (factor & ~kSignBit) == kStoredOne ? add_projected<false>(pairs, count, factor, own.data())
+                                           : add_projected<true>(pairs, count, factor, own.data());
+      }
+      for (std::size_t i = 0; i < 2 * count; ++i) sums[2 * first + i] += static_cast<i64>(own[i]);
+    }
+  });
+#endif
+  for (; row < rows.count; ++row) {
+    for (std::size_t output = 0; output < rows.factors.size(); ++output) {
+      const GradientPair pair = rows.pairs[output * rows.stride + row];
+      sums[2 * row] += projected_term(pair.gradient, rows.factors[output]);
+      sums[2 * row + 1] += hessian_term(pair.hessian);
+    }
+  }
+}
+
 GradientPair widened_by(GradientPair largest, std::span<const GradientPair> pairs) {
   std::size_t row = 0;
 #if HWY_TARGET != HWY_SCALAR
@@ -456,7 +524,8 @@ GradientPair widened_by(GradientPair largest, std::span<const GradientPair> pair
   return largest;
 }
 
-const ScoreKernels kKernels{regression, binary, softmax, pull_pairs, binary_losses, add_class_odds, widened_by};
+const ScoreKernels kKernels{regression,     binary,         softmax, pull_pairs, binary_losses,
+                            add_class_odds, relative_risks, project, widened_by};
 
 }  // namespace
 }  // namespace trainer::cpu::HWY_NAMESPACE

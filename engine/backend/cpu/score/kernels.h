@@ -33,6 +33,13 @@ struct SoftmaxRows {
   GradientPair* pairs;  // [class][stride]
 };
 
+struct ProjectedRows {
+  std::size_t count;
+  std::span<const u32> factors;  // [output]
+  std::size_t stride;
+  const GradientPair* pairs;  // [output][stride]
+};
+
 // Writes one row's pairs by the functions of multiclass.h.
 void softmax_row(const ObjectiveRules& rules, const SoftmaxRows& rows, std::size_t row);
 
@@ -51,6 +58,10 @@ struct ScoreKernels {
   void (*binary_losses)(const LossRules& rules, const i64* scores, const u8* labels, std::span<ClassLoss> losses);
   // Adds each row's class_odds to its sum.
   void (*add_class_odds)(const LossRules& rules, const i64* scores, const i64* best, std::span<i64> sums);
+  // relative_risk.
+  void (*relative_risks)(const i64* scores, std::span<Real> risks);
+  // Adds every output's projected_term and hessian_term to `sums` [row][gradient, hessian].
+  void (*project)(const ProjectedRows& rows, i64* sums);
   // widened, by every pair.
   GradientPair (*widened_by)(GradientPair largest, std::span<const GradientPair> pairs);
 };

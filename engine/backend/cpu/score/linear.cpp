@@ -1,8 +1,12 @@
 #include "engine/backend/cpu/score/linear.h"
 
+#include <algorithm>
 #include <array>
+#include <limits>
 #include <numeric>
+#include <utility>
 
+#include "engine/backend/cpu/score/prefetch.h"
 #include "engine/backend/cpu/score/vectorized.h"
 #include "engine/objective/over_rows.h"
 
@@ -12,70 +16,78 @@ namespace {
 // Products are below 2^45, so doubles add this many of them exactly, and faster than 64-bit integers do.
 constexpr std::size_t kExactRows = 256;
 constexpr std::size_t kProductLanes = 16;
+// A batch's columns.
+constexpr std::size_t kGradients = 1;
+constexpr std::size_t kHessians = 2;
+constexpr std::size_t kCodes = 3;
 
-// Calls visit(leaf, its rows) for each leaf that has some.
-template <typename Visit>
-void for_each_leaf(std::span<const u16> leaves, u32 max_leaves, const Visit& visit) {
-  thread_local std::vector<u32> kept_ends;
-  thread_local std::vector<u32> kept_order;
-  kept_ends.assign(max_leaves, 0);
-  kept_order.resize(leaves.size());
-  const std::span<u32> ends = kept_ends;
-  const std::span<u32> order = kept_order;
-  for (const u16 leaf : leaves) ++ends[leaf];
-  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0U);
-  for (u32 row = 0; row < leaves.size(); ++row) order[ends[leaves[row]]++] = row;
-  for (u32 leaf = 0, begin = 0; leaf < max_leaves; begin = ends[leaf++]) {
-    if (ends[leaf] != begin) visit(leaf, std::span<const u32>(order.subspan(begin, ends[leaf] - begin)));
+using Batch = LinearLeaves::Batch;
+
+// Writes each row's place to the first column of its leaf's batch, and sets the batches' sizes and places.
+void list_rows(std::span<const u16> leaves, std::span<Batch> batches, std::vector<u32>& words) {
+  thread_local std::vector<u32> kept_next;
+  kept_next.assign(batches.size(), 0);
+  u32* next = kept_next.data();
+  for (const u16 leaf : leaves) ++next[leaf];
+  u32 used = 0;
+  for (Batch& batch : batches) {
+    batch.first_word = used;
+    batch.row_count = std::exchange(next[batch.leaf], used);
+    used += static_cast<u32>(kCodes + batch.term_count) * batch.row_count;
+  }
+  words.resize(max<std::size_t>(words.size(), used));
+  u32* first = words.data();
+  for (u32 row = 0; row < leaves.size(); ++row) first[next[leaves[row]]++] = row;
+}
+
+// Moves the rows that are out of the bag or lack a code to the batch's end.
+void put_counted_first(u32* words, Batch& batch) {
+  thread_local std::vector<u32> room;
+  const std::size_t count = batch.row_count;
+  room.resize(2 * count);
+  u32* counts = room.data();
+  u32* order = counts + count;
+  std::fill_n(counts, count, 1);
+  for (std::size_t column = kHessians; column < kCodes + batch.term_count; ++column) {
+    const u32 absent = column == kHessians ? kOutOfBag : static_cast<u32>(kMissingCode);
+    for (std::size_t row = 0; row < count; ++row) counts[row] &= words[column * count + row] != absent ? 1 : 0;
+  }
+  batch.counted = std::accumulate(counts, counts + count, 0U);
+  if (batch.counted == count) return;
+  for (u32 row = 0, before = 0; row < count; before += counts[row++])
+    order[counts[row] != 0 ? before : batch.counted + row - before] = row;
+  for (u32* column = words; column != words + (kCodes + batch.term_count) * count; column += count) {
+    std::copy_n(column, count, counts);
+    for (std::size_t row = 0; row < count; ++row) column[row] = counts[order[row]];
   }
 }
 
-// Closes up `words` [column][count] over the rows that are out of the bag or lack a code. Returns how many stay.
-std::size_t drop_incomplete(u32* words, std::size_t column_count, std::size_t count) {
-  thread_local std::vector<u32> kept_places;
-  kept_places.assign(count, 1);
-  u32* places = kept_places.data();
-  for (std::size_t column = 1; column < column_count; ++column) {
-    const u32 absent = column == 1 ? kOutOfBag : static_cast<u32>(kMissingCode);
-    for (std::size_t row = 0; row < count; ++row) places[row] &= words[column * count + row] != absent ? 1 : 0;
+void widen_box(const u32* words, const Batch batch, u32* box) {
+  box[0] += batch.counted;
+  for (std::size_t part = kGradients; part <= kHessians; ++part) {
+    const u32* column = words + part * batch.row_count;
+    u32 largest = box[part];
+    for (std::size_t row = 0; row < batch.counted; ++row) largest = max(largest, column[row] & ~kSignBit);
+    box[part] = largest;
   }
-  if (std::reduce(places, places + count) == count) return count;
-  std::size_t kept = 0;
-  for (u32 row = 0; row < count; ++row) {
-    const u32 stays = places[row];
-    places[kept] = row;
-    kept += stays;
-  }
-  for (std::size_t column = 0; column < column_count; ++column) {
-    for (std::size_t row = 0; row < kept; ++row) words[column * kept + row] = words[column * count + places[row]];
-  }
-  return kept;
-}
-
-void widen_box(const u32* words, u32 term_count, std::size_t count, u32* box) {
-  box[0] += static_cast<u32>(count);
-  for (std::size_t part = 0; part < 2; ++part) {
-    u32 largest = box[1 + part];
-    for (std::size_t row = 0; row < count; ++row) largest = max(largest, words[part * count + row] & ~kSignBit);
-    box[1 + part] = largest;
-  }
-  for (std::size_t term = 0; term < term_count; ++term) {
-    u32 high = box[kBoxHeadWords + 2 * term];
-    u32 low = box[kBoxHeadWords + 2 * term + 1];
-    for (std::size_t row = 0; row < count; ++row) {
-      const auto code = static_cast<i32>(words[(2 + term) * count + row]);
-      high = max(high, box_key(code));
-      low = max(low, box_key(-code));
+  for (std::size_t term = 0; term < batch.term_count && batch.counted != 0; ++term) {
+    const u32* column = words + (kCodes + term) * batch.row_count;
+    i32 high = std::numeric_limits<i32>::min();
+    i32 low = std::numeric_limits<i32>::max();
+    for (std::size_t row = 0; row < batch.counted; ++row) {
+      high = max(high, static_cast<i32>(column[row]));
+      low = min(low, static_cast<i32>(column[row]));
     }
-    box[kBoxHeadWords + 2 * term] = high;
-    box[kBoxHeadWords + 2 * term + 1] = low;
+    u32* keys = box + kBoxHeadWords + 2 * term;
+    keys[0] = max(keys[0], box_key(high));
+    keys[1] = max(keys[1], box_key(-low));
   }
 }
 
 using Factors = std::array<double, kExactRows>;
 
 // `count` is a multiple of kProductLanes.
-i64 exact_dot(const Factors& left, const Factors& right, std::size_t count) {
+i64 exact_dot(const double* left, const double* right, std::size_t count) {
   std::array<double, kProductLanes> sums{};
   for (std::size_t first = 0; first < count; first += kProductLanes) {
     for (std::size_t lane = 0; lane < kProductLanes; ++lane) sums[lane] += left[first + lane] * right[first + lane];
@@ -92,52 +104,58 @@ void add_products(const u32* words, std::size_t stride, std::size_t count, u32 t
   const std::size_t padded = (count + kProductLanes - 1) / kProductLanes * kProductLanes;
   const u32 bits = pair_bits(box[0]);
   // These are written before they are read, and clearing them would cost more than a small leaf's sums.
-  alignas(64) std::array<Factors, kMostTerms + 1> right;
+  alignas(64) thread_local std::array<Factors, kMostTerms + 1> kept_right;
+  Factors* right = kept_right.data();
   alignas(64) Factors left;
   alignas(64) std::array<i32, kExactRows> hessians;
   std::fill(left.begin() + static_cast<std::ptrdiff_t>(count), left.begin() + static_cast<std::ptrdiff_t>(padded), 0);
   const auto add_line = [&](std::size_t line, std::size_t column_count) {
     for (std::size_t column = 0; column < column_count; ++column)
-      sums[line * (width + 1) + column] += exact_dot(left, right[column], padded);
+      sums[line * (width + 1) + column] += exact_dot(left.data(), right[column].data(), padded);
   };
 
   for (std::size_t row = 0; row < count; ++row)
-    left[row] = hessians[row] = aligned_to(words[stride + row], box[2], bits);
+    left[row] = hessians[row] = aligned_to(words[kHessians * stride + row], box[2], bits);
   std::fill_n(right[0].begin(), padded, kTermOne);
   add_line(0, 1);
   for (std::size_t term = 0; term < term_count; ++term) {
     const TermScale scale = term_scale(box[kBoxHeadWords + 2 * term], box[kBoxHeadWords + 2 * term + 1]);
     std::fill_n(&right[term + 1][padded - kProductLanes], kProductLanes, 0);
     for (std::size_t row = 0; row < count; ++row) {
-      const i32 z = scaled_term(static_cast<i32>(words[(2 + term) * stride + row]), scale);
+      const i32 z = scaled_term(static_cast<i32>(words[(kCodes + term) * stride + row]), scale);
       right[term + 1][row] = z;
       left[row] = weighted_term(hessians[row], z);
     }
     add_line(term + 1, term + 2);
   }
-  for (std::size_t row = 0; row < count; ++row) left[row] = aligned_to(words[row], box[1], bits);
+  for (std::size_t row = 0; row < count; ++row) left[row] = aligned_to(words[kGradients * stride + row], box[1], bits);
   add_line(width + 1, term_count + 1);
 }
 
-// Adds one leaf's `value` to the scores of up to kExactRows `rows`, which count from `first`.
-void add_leaf_value(std::span<const i64> value, const std::vector<i32>* codes, std::size_t first,
-                    std::span<const u32> rows, i64* scores) {
+// Adds one leaf's `value` to the scores of up to kExactRows rows of `words` [column][stride], whose codes are those of
+// `features`.
+void add_leaf_value(std::span<const i64> value, const u32* features, const u32* words, std::size_t stride,
+                    std::size_t count, i64* scores) {
   alignas(64) std::array<i64, kExactRows> sums;
-  alignas(64) std::array<i32, kExactRows> own;
   alignas(64) std::array<i32, kExactRows> least;
-  std::fill_n(sums.begin(), rows.size(), value[0]);
-  std::fill_n(least.begin(), rows.size(), 0);
+  std::fill_n(sums.begin(), count, value[0]);
+  std::fill_n(least.begin(), count, 0);
+  std::size_t term = 0;
   for (std::size_t word = kValueHeadWords; word < value.size() && value[word] != kNoTerm; word += 2) {
-    const i32* column = &codes[value[word]][first];
+    while (features[term] != value[word]) ++term;
+    const u32* column = words + (kCodes + term) * stride;
     const Real slope = value[word + 1];
-    for (std::size_t row = 0; row < rows.size(); ++row) own[row] = column[rows[row]];
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      sums[row] += term_steps(own[row], slope);
-      least[row] = min(least[row], own[row]);
+    for (std::size_t row = 0; row < count; ++row) {
+      sums[row] += term_steps(static_cast<i32>(column[row]), slope);
+      least[row] = min(least[row], static_cast<i32>(column[row]));
     }
   }
-  for (std::size_t row = 0; row < rows.size(); ++row)
-    scores[rows[row]] = saturated(scores[rows[row]] + (least[row] == kMissingCode ? value[1] : saturated(sums[row])));
+  const i64 fallback = value[1];
+  for (std::size_t row = 0; row < count; ++row) {
+    const i64 sum = saturated(sums[row]);
+    sums[row] = least[row] == kMissingCode ? fallback : sum;
+  }
+  for (std::size_t row = 0; row < count; ++row) scores[words[row]] = saturated(scores[words[row]] + sums[row]);
 }
 
 }  // namespace
@@ -150,32 +168,53 @@ std::size_t LinearLeaves::piece_rows(u32 set) const {
   return max(kLeastRows, per_thread / (per_thread / wanted + 1) + 1);
 }
 
-void LinearLeaves::gather(u32 output, std::size_t begin, std::size_t end, std::span<const u32> terms,
+LinearLeaves::Terms::Terms(std::span<const u32> features) : by_leaf(features.begin(), features.end()) {
+  for (u32 place = 0; place < features.size(); ++place) {
+    if (features[place] != kNoTerm) places.push_back(place);
+  }
+  std::ranges::stable_sort(places, {}, [&](u32 place) { return features[place]; });
+}
+
+// A feature at a time, so that its codes stay in the nearest cache for all the leaves that take them.
+void LinearLeaves::gather(u32 set, u32 output, std::size_t number, const Terms& terms, const GradientPair* pairs,
                           Piece& piece) const {
-  const std::size_t first = output * rows_.sets.front().data.row_count + begin;
-  piece.batches.clear();
-  u32 used = 0;
-  const auto gather_leaf = [&](u32 leaf, std::span<const u32> rows) {
-    const std::span<const u32> features = terms.subspan(std::size_t{leaf} * setup_.width, setup_.width);
-    const auto term_count = static_cast<u32>(std::ranges::find(features, kNoTerm) - features.begin());
-    piece.words.resize(max(piece.words.size(), used + (2 + term_count) * rows.size()));
-    const std::size_t kept = vectorized([=, words = &piece.words[used], pairs = &rows_.gradients[first],
-                                         codes = setup_.codes.front().data(), count = rows.size()] {
-      for (std::size_t row = 0; row < count; ++row) {
-        words[row] = pairs[rows[row]].gradient;
-        words[count + row] = pairs[rows[row]].hessian;
-      }
-      for (std::size_t term = 0; term < term_count; ++term) {
-        const i32* column = &codes[features[term]][begin];
-        for (std::size_t row = 0; row < count; ++row)
-          words[(2 + term) * count + row] = static_cast<u32>(column[rows[row]]);
-      }
-      return drop_incomplete(words, 2 + term_count, count);
-    });
-    piece.batches.push_back({leaf, term_count, static_cast<u32>(kept), used});
-    used += (2 + term_count) * static_cast<u32>(kept);
-  };
-  for_each_leaf(std::span(rows_.sets.front().leaves).subspan(first, end - begin), plan_.setup->max_leaves, gather_leaf);
+  constexpr std::size_t kCodesPerLine = 16;
+  const std::size_t row_count = rows_.sets[set].data.row_count;
+  const std::size_t begin = number * piece_rows(set);
+  const std::size_t size = min(piece_rows(set), row_count - begin);
+  const u32 width = setup_.width;
+  piece.batches.assign(plan_.setup->max_leaves, {});
+  for (u32 leaf = 0; leaf < piece.batches.size(); ++leaf) piece.batches[leaf].leaf = leaf;
+  for (const u32 place : terms.places) ++piece.batches[place / width].term_count;
+  list_rows(std::span(rows_.sets[set].leaves).subspan(output * row_count + begin, size), piece.batches, piece.words);
+
+  for (auto first = terms.places.begin(); first != terms.places.end();) {
+    const u32 feature = terms.by_leaf[*first];
+    const auto column = std::span(setup_.codes[set][feature]).subspan(begin, size);
+    auto end = first;
+    std::size_t taken = 0;
+    for (; end != terms.places.end() && terms.by_leaf[*end] == feature; ++end)
+      taken += piece.batches[*end / width].row_count;
+    if (taken * kCodesPerLine > size) prefetch(column);
+    for (; first != end; ++first) {
+      const Batch batch = piece.batches[*first / width];
+      const u32* rows = piece.words.data() + batch.first_word;
+      u32* own = piece.words.data() + batch.first_word + (kCodes + *first % width) * batch.row_count;
+#pragma GCC unroll 4
+      for (std::size_t row = 0; row < batch.row_count; ++row) own[row] = static_cast<u32>(column[rows[row]]);
+    }
+  }
+  if (pairs == nullptr) return;
+  prefetch(std::span(pairs + begin, size));
+  for (Batch& batch : piece.batches) {
+    u32* words = piece.words.data() + batch.first_word;
+    for (std::size_t row = 0, count = batch.row_count; row < count; ++row) {
+      const GradientPair pair = pairs[begin + words[row]];
+      words[kGradients * count + row] = pair.gradient;
+      words[kHessians * count + row] = pair.hessian;
+    }
+    vectorized([words, &batch] { put_counted_first(words, batch); });
+  }
 }
 
 LinearSums LinearLeaves::sum_terms(std::span<const u32> terms) {
@@ -187,16 +226,15 @@ LinearSums LinearLeaves::sum_terms(std::span<const u32> terms) {
   const std::size_t grain = (pieces_.size() + thread_count() - 1) / thread_count();
   LinearSums result;
   for (u32 output = 0; output < plan_.output_count; ++output) {
+    summed_terms_ = Terms(terms.subspan(output * max_leaves * width, max_leaves * width));
     const auto find_boxes = [&](std::size_t begin, std::size_t end) {
       std::vector<u32> boxes(max_leaves * box_words(width));
       for (std::size_t number = begin; number < end; ++number) {
         Piece& piece = pieces_[number];
-        gather(output, number * rows, min(row_count, (number + 1) * rows), terms.subspan(output * max_leaves * width),
-               piece);
+        gather(0, output, number, summed_terms_, &rows_.gradients[output * row_count], piece);
         vectorized([&] {
           for (const Batch& batch : piece.batches) {
-            widen_box(&piece.words[batch.first_word], batch.term_count, batch.row_count,
-                      &boxes[std::size_t{batch.leaf} * box_words(width)]);
+            widen_box(piece.words.data() + batch.first_word, batch, &boxes[std::size_t{batch.leaf} * box_words(width)]);
           }
         });
       }
@@ -214,10 +252,9 @@ LinearSums LinearLeaves::sum_terms(std::span<const u32> terms) {
       for (const Piece& piece : std::span(pieces_).subspan(begin, end - begin)) {
         vectorized([&] {
           for (const Batch& batch : piece.batches) {
-            for (std::size_t row = 0; row < batch.row_count; row += kExactRows) {
-              add_products(&piece.words[batch.first_word + row], batch.row_count,
-                           min(kExactRows, batch.row_count - row), batch.term_count,
-                           &boxes[std::size_t{batch.leaf} * box_words(width)], width,
+            for (std::size_t row = 0; row < batch.counted; row += kExactRows) {
+              add_products(&piece.words[batch.first_word + row], batch.row_count, min(kExactRows, batch.counted - row),
+                           batch.term_count, &boxes[std::size_t{batch.leaf} * box_words(width)], width,
                            &sums[std::size_t{batch.leaf} * setup_.sums_per_leaf()]);
             }
           }
@@ -229,27 +266,42 @@ LinearSums LinearLeaves::sum_terms(std::span<const u32> terms) {
     result.boxes.insert(result.boxes.end(), boxes.begin(), boxes.end());
     result.products.insert(result.products.end(), sums.begin(), sums.end());
   }
+  pieces_are_current_ = true;
   if (plan_.team->size() > 1) result.products = plan_.team->combine(result.products, std::plus<>());
   return result;
 }
 
-void LinearLeaves::add_values(std::span<const i64> values, u32 set, std::span<i64> scores) const {
+void LinearLeaves::add_values(std::span<const i64> values, u32 set, std::span<i64> scores) {
   const std::size_t row_count = rows_.sets[set].data.row_count;
-  const u32 max_leaves = plan_.setup->max_leaves;
+  const std::size_t max_leaves = plan_.setup->max_leaves;
+  const std::size_t width = setup_.width;
   const std::size_t words = value_words(setup_.width);
-  parallel_ranges(row_count, piece_rows(set), [&](std::size_t begin, std::size_t end) {
-    for (std::size_t output = 0; output < plan_.output_count; ++output) {
-      const std::size_t first = output * row_count + begin;
-      const auto add_leaf = [&](u32 leaf, std::span<const u32> rows) {
-        vectorized([=, value = values.subspan((output * max_leaves + leaf) * words, words),
-                    codes = setup_.codes[set].data()] {
-          for (std::size_t row = 0; row < rows.size(); row += kExactRows)
-            add_leaf_value(value, codes, begin, rows.subspan(row, min(kExactRows, rows.size() - row)), &scores[first]);
-        });
-      };
-      for_each_leaf(std::span(rows_.sets[set].leaves).subspan(first, end - begin), max_leaves, add_leaf);
-    }
-  });
+  const std::size_t rows = piece_rows(set);
+  const bool follows_sums = set == 0 && std::exchange(pieces_are_current_, false);
+  for (u32 output = 0; output < plan_.output_count; ++output) {
+    const std::span<const i64> own = values.subspan(output * max_leaves * words);
+    std::vector<u32> features(max_leaves * width);
+    for (std::size_t term = 0; term < features.size(); ++term)
+      features[term] = static_cast<u32>(own[term / width * words + kValueHeadWords + 2 * (term % width)]);
+    const bool is_gathered = follows_sums && output + 1 == plan_.output_count;
+    const Terms terms = is_gathered ? std::move(summed_terms_) : Terms(features);
+    parallel_ranges(row_count, rows, [&](std::size_t begin, std::size_t end) {
+      thread_local Piece spare;
+      if (!is_gathered) gather(set, output, begin / rows, terms, nullptr, spare);
+      const Piece& piece = is_gathered ? pieces_[begin / rows] : spare;
+      const std::span<i64> own_scores = scores.subspan(output * row_count + begin, end - begin);
+      prefetch(own_scores);
+      vectorized([&] {
+        for (const Batch& batch : piece.batches) {
+          for (std::size_t row = 0; row < batch.row_count; row += kExactRows) {
+            add_leaf_value(own.subspan(batch.leaf * words, words), &terms.by_leaf[batch.leaf * width],
+                           &piece.words[batch.first_word + row], batch.row_count,
+                           min(kExactRows, batch.row_count - row), own_scores.data());
+          }
+        }
+      });
+    });
+  }
 }
 
 }  // namespace trainer::cpu
