@@ -18,7 +18,7 @@ constexpr double kCpuWaveSeconds = 40e-6;
 
 constexpr double kGpuStartSeconds = 0.22;
 constexpr double kGpuMemberSeconds = 5e-3;
-constexpr double kGpuWaveSeconds = 36e-6;
+constexpr double kGpuWaveSeconds = 26e-6;
 constexpr double kMembersPerWaveTime = 7;
 constexpr double kThreadsPerGpu = 130;
 

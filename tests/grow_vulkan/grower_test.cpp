@@ -81,8 +81,7 @@ TEST_CASE("vulkan_grower_equals_the_oracle_with_the_sizes_of_a_gpu") {
 TEST_CASE("vulkan_grower_equals_the_oracle_when_children_are_sifted_from_their_parents") {
   const std::string sifting = "sifted_rows=1000000,small_rows=1000000,";
   CHECK(first_failure(on_device(plain_device(), sifting + "small_histogram_rows=100"), 8000, 40) == "");
-  CHECK(first_failure(on_device(plain_device(), sifting + "direct_groups=65535,sifted_search_threads=128"), 8100, 3,
-                      kLeafy) == "");
+  CHECK(first_failure(on_device(plain_device(), sifting + "direct_groups=65535"), 8100, 3, kLeafy) == "");
 }
 
 TEST_CASE("vulkan_grower_equals_the_oracle_over_several_row_blocks") {

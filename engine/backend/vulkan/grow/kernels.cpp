@@ -37,7 +37,7 @@ GrowKernels::GrowKernels(const compute::Device& device, const GpuTuning& tuning,
     want(target.direct, std::move(spec));
   };
   want_wave(select, {"grow/select", {tuning.select_threads}});
-  want_wave(search, {"grow/search", {needs.sifts ? tuning.sifted_search_threads : tuning.search_threads}});
+  want_wave(search, {"grow/search", {tuning.search_threads}});
   want_wave(histogram, {"grow/histogram", histogram_constants(tuning, needs), atomics});
   want_wave(partition, {"grow/partition", chunk, subgroups});
   want(quantize, {"grow/quantize", chunk, both});

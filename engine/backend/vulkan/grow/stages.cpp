@@ -14,7 +14,8 @@ GrowParams at_step(const BlockWork& block, u32 step) {
 }  // namespace
 
 Stages::Stages(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning)
-    : Stages(rows, plan, tuning_for_rows(tuning, rows.sets.front().data.row_count * plan.tree_count),
+    : Stages(rows, plan,
+             tuning_for_rows(tuning, rows.sets.front().data.row_count * plan.tree_count, may_sift(rows, plan, tuning)),
              SearchPlan(*rows.sets.front().data.layout, tuning.search_groups)) {}
 
 Stages::Stages(const Rows& rows, const GrowthPlan& plan, const GpuTuning& tuning, const SearchPlan& search)

@@ -40,7 +40,6 @@ constexpr std::array kSettings = {
     Setting{"small_rows", &GpuTuning::small_rows, 0, ~0U, false},
     Setting{"sifted_rows", &GpuTuning::sifted_rows, 0, 1U << 20, false},
     Setting{"small_histogram_rows", &GpuTuning::small_histogram_rows, 1, 65536, false},
-    Setting{"sifted_search_threads", &GpuTuning::sifted_search_threads, 32, 256, true},
     Setting{"stacks", &GpuTuning::stacks, 0, 1, false},
     Setting{"doubt_sixteenths", &GpuTuning::doubt_sixteenths, 0, 64, false},
     Setting{"doubt_bytes", &GpuTuning::doubt_bytes, 0, ~0U, false},
@@ -74,7 +73,7 @@ void apply_tuning(std::string_view settings, GpuTuning& tuning) {
   }
 }
 
-GpuTuning tuning_for_rows(GpuTuning tuning, u64 row_count) {
+GpuTuning tuning_for_rows(GpuTuning tuning, u64 row_count, bool sifts) {
   if (row_count > tuning.small_rows) return tuning;
   tuning.partition_threads = 256;
   tuning.partition_entries = 4;
@@ -82,6 +81,11 @@ GpuTuning tuning_for_rows(GpuTuning tuning, u64 row_count) {
   tuning.place_threads = 256;
   tuning.place_rows = 1;
   tuning.doubt_bytes = ~0U;  // a wave costs more than any node's rows
+  if (sifts && tuning.stacks == 0) {
+    tuning.search_threads = 128;
+    tuning.histogram_threads = min(tuning.histogram_threads, 512U);
+    tuning.min_histogram_rows = (tuning.min_histogram_rows + 1) / 2;
+  }
   return tuning;
 }
 
@@ -100,8 +104,7 @@ GpuTuning tuning_for(const compute::DeviceInfo& device, bool is_alone) {
     tuning.large_histogram_rows = 32768;
     tuning.histogram_groups = 4 * units;
     tuning.min_histogram_rows = 2048;
-    tuning.small_histogram_rows = is_alone ? 1024 : 2048;
-    tuning.sifted_search_threads = is_alone ? 128 : 64;
+    tuning.small_histogram_rows = is_alone ? 1024 : 4096;
     tuning.stacks = is_alone ? 0 : 1;
     tuning.search_threads = 64;
     tuning.small_rows = 3000 * units;

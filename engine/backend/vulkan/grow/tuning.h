@@ -31,7 +31,6 @@ struct GpuTuning {
   u32 small_rows = 0;      // over a round's trees; up to these, see tuning_for_rows
   u32 sifted_rows = 0;     // likewise, times the tiles of a row; up to these, histograms do not wait for the partition
   u32 small_histogram_rows = 1024;  // min_histogram_rows on a small table
-  u32 sifted_search_threads = 32;   // search_threads where children are sifted
   u32 stacks = 0;                   // runs side by side share their dispatches
   u32 doubt_sixteenths = 14;
   u32 doubt_bytes = 1U << 17;  // bins of a node that is small enough to expand on a guess
@@ -42,7 +41,7 @@ struct GpuTuning {
 GpuTuning tuning_for(const compute::DeviceInfo& device, bool is_alone = true);
 
 // A small table cannot fill a GPU, and is done sooner by more workgroups that each do less.
-GpuTuning tuning_for_rows(GpuTuning tuning, u64 row_count);
+GpuTuning tuning_for_rows(GpuTuning tuning, u64 row_count, bool sifts);
 
 // Applies "name=value,name=value".
 void apply_tuning(std::string_view settings, GpuTuning& tuning);
