@@ -1,14 +1,13 @@
 #include "engine/compute/graph.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <map>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
 #include "engine/compute/driver/context.h"
+#include "engine/compute/driver/pieces.h"
 
 namespace trainer::compute {
 namespace {
@@ -33,103 +32,10 @@ struct WordParams {
   std::uint32_t word;
 };
 
-using ParamBytes = std::array<std::byte, kMaxParamBytes>;
-
-struct Step {
-  enum class Kind { kDispatch, kDispatchIndirect, kFill, kCopy };
-
-  Kind kind;
-  Access access;  // a transfer's ranges are the only ones; an indirect dispatch's counts are its last read
-  Kernel kernel = nullptr;
-  Groups groups{};
-  std::uint32_t word = 0;
-  std::uint32_t param_bytes = 0;
-  ParamBytes params{};
-  std::uint64_t work_bytes = 0;
-};
-
-// Steps with no barrier between them.
-struct Phase {
-  std::vector<std::shared_ptr<const Step>> steps;
-  VkPipelineStageFlags stages = 0;
-};
-
-// One submission.
-struct Piece {
-  std::size_t first_phase = 0;
-  std::vector<Phase> phases{};
-  // A command buffer may be in flight only once, so a piece keeps as many as it has needed at one time.
-  std::vector<Recording> recordings{};
-};
-
-std::uint64_t work_bytes(const Access& access) {
-  constexpr std::uint64_t kBusCost = 16;
-  std::uint64_t bytes = access.more_work_bytes;
-  for (const std::vector<Buffer>* buffers : {&access.reads, &access.writes}) {
-    for (const Buffer& buffer : *buffers) bytes += buffer.size_bytes() * (buffer.streamed() ? kBusCost : 1);
-  }
-  return bytes;
-}
-
-std::vector<Piece> cut_by_work(const std::vector<Phase>& phases, std::uint64_t most_bytes) {
-  std::vector<Piece> pieces;
-  std::uint64_t piece_bytes = 0;
-  for (std::size_t phase = 0; phase < phases.size(); ++phase) {
-    for (const auto& step : phases[phase].steps) {
-      const std::uint64_t bytes = step->work_bytes;
-      const bool is_cut = pieces.empty() || piece_bytes + bytes > most_bytes;
-      if (is_cut) pieces.push_back({.first_phase = phase});
-      if (is_cut || step == phases[phase].steps.front()) pieces.back().phases.push_back({{}, phases[phase].stages});
-      pieces.back().phases.back().steps.push_back(step);
-      piece_bytes = (is_cut ? 0 : piece_bytes) + bytes;
-    }
-  }
-  return pieces;
-}
-
-void set_params(Step& step, Params params) {
-  step.param_bytes = params.bytes().size();
-  std::ranges::copy(params.bytes(), step.params.begin());
-}
-
 Step dispatch_step(Step::Kind kind, Kernel kernel, Params params, Access access) {
   Step step{.kind = kind, .access = std::move(access), .kernel = kernel};
-  set_params(step, params);
+  step.set_params(params);
   return step;
-}
-
-// Replaces the steps of stacked kernels, and returns the parameters that the new ones read.
-Buffer stack_steps(const Device& device, std::vector<Piece>& pieces) {
-  std::vector<ParamBytes> table;
-  std::map<std::vector<ParamBytes>, std::size_t> places;
-  std::vector<std::pair<std::shared_ptr<Step>, std::size_t>> stacks;  // with their places in the table
-  for (Piece& piece : pieces) {
-    for (Phase& phase : piece.phases) {
-      std::vector<std::shared_ptr<const Step>> rest = std::exchange(phase.steps, {});
-      for (auto step = rest.begin(); step != rest.end(); ++step) {
-        if (*step == nullptr) continue;
-        const Kernel kernel = (*step)->kernel;
-        if (kernel == nullptr || !kernel->is_stacked) {
-          phase.steps.push_back(*step);
-          continue;
-        }
-        const Groups groups = (*step)->groups;
-        std::vector<ParamBytes> params;
-        for (auto& other : std::span(step, rest.end())) {
-          if (other != nullptr && other->kernel == kernel && other->groups == groups)
-            params.push_back(std::exchange(other, nullptr)->params);
-        }
-        const auto [place, is_new] = places.try_emplace(params, table.size());
-        if (is_new) table.insert(table.end(), params.begin(), params.end());
-        const Groups all{static_cast<std::uint32_t>(params.size()), groups.x, groups.y};
-        stacks.emplace_back(std::make_shared<Step>(Step{Step::Kind::kDispatch, {}, kernel, all}), place->second);
-        phase.steps.push_back(stacks.back().first);
-      }
-    }
-  }
-  const Tensor<ParamBytes> params = upload(device, table, "the steps' parameters");
-  for (const auto& [step, place] : stacks) set_params(*step, params.slice(place, 1).address());
-  return params;
 }
 
 bool overlap(const std::vector<Buffer>& first, const std::vector<Buffer>& second) {

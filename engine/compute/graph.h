@@ -37,8 +37,6 @@ struct Groups {
   std::uint32_t x = 1;
   std::uint32_t y = 1;
   std::uint32_t z = 1;
-
-  bool operator==(const Groups&) const = default;
 };
 
 // The push constants of a step: any plain struct, copied when the step is added.
