@@ -79,14 +79,31 @@ TEST_CASE("vector_losses_equal_the_definition") {
   kernels.binary_losses(rules, scores.data(), labels.data(), losses);
   std::vector<i64> odds(kRows, 0xfffffff0);
   kernels.add_class_odds(rules, scores.data(), best.data(), odds);
+  std::vector<Real> reals(kRows);
+  kernels.reals_of_losses(losses.data(), reals);
   u32 wrong_losses = 0;
   u32 wrong_odds = 0;
   for (u32 row = 0; row < kRows; ++row) {
-    wrong_losses += real_of_loss(losses[row]) != real_of_loss(binary_logloss(rules, scores[row], labels[row] != 0));
+    wrong_losses += reals[row] != real_of_loss(binary_logloss(rules, scores[row], labels[row] != 0));
     wrong_odds += odds[row] != 0xfffffff0 + class_odds(rules, scores[row], best[row]);
   }
   CHECK(wrong_losses == 0);
   CHECK(wrong_odds == 0);
+}
+
+TEST_CASE("vector_squared_errors_equal_the_definition") {
+  const cpu::ScoreKernels& kernels = kernels_for(GENERATE(16, 32, 64));
+  LossRules rules{};
+  rules.score_exponent = GENERATE(-40, 900);
+  const std::vector<i64> scores = any_scores(18);
+  std::vector<i64> labels;
+  for (u32 row = 0; row < kRows; ++row)
+    labels.push_back(scores[row] + (row % 3 - i64{1}) * static_cast<i64>(any_size(19, row, 53)));
+  std::vector<Real> losses(kRows);
+  kernels.squared_errors(rules, scores.data(), labels.data(), losses);
+  u32 wrong = 0;
+  for (u32 row = 0; row < kRows; ++row) wrong += losses[row] != squared_error(rules, scores[row], labels[row]);
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("vector_binary_gradients_equal_the_definition") {

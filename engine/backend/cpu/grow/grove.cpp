@@ -8,6 +8,10 @@
 namespace trainer::cpu {
 namespace {
 
+// A split is too much for one thread if it exceeds most of a thread's share of the wave by this many least tasks.
+constexpr double kFairShare = 0.9;
+constexpr double kMostExcessTasks = 3;
+
 // A small tree on a small table has too few tiles and nodes to occupy many threads, and sharing one tile's rows
 // among them costs as much as counting a few thousand rows.
 const Panels& choose_panels(const ArrangedBins& bins, const GrowthPlan& plan, const CpuTuning& tuning) {
@@ -134,8 +138,8 @@ void Grove::run_wave() {
       greatest_cost = max(greatest_cost, cost);
     }
   }
-  const double excess = greatest_cost - total_cost / static_cast<double>(tuning_.threads()) * 0.9;
-  if (clock_.is_on() || (tuning_.threads() > 1 && excess > tuning_.least_task_cost * 3)) {
+  const double excess = greatest_cost - total_cost / static_cast<double>(tuning_.threads()) * kFairShare;
+  if (clock_.is_on() || (tuning_.threads() > 1 && excess > tuning_.least_task_cost * kMostExcessTasks)) {
     round_rows_.split(by_tree_);
     runner_.run(jobs_);
     return;

@@ -26,28 +26,30 @@ constexpr std::size_t kWidth = hn::MaxLanes(kWord);
 // ---- Passes over rows. The compiler vectorises the plain loops.
 
 // Counts faint hessians in the high half of `faint`, and gradients in the low.
-HWY_INLINE u32 narrow_or_zero(GradientPair pair, Shifts shifts, u64 key, u32 number, u32& faint) {
+HWY_INLINE u32 narrow_or_zero(GradientPair pair, Shifts shifts, u32 noise, u32& faint) {
   const u32 in_bag = pair.hessian == kOutOfBag ? 0U : ~0U;
   faint +=
       (u32{is_faint(pair.gradient, shifts.gradient)} | (u32{is_faint(pair.hessian, shifts.hessian)} << 16)) & in_bag;
-  return narrow_pair(pair, shifts, draw(key, number)) & in_bag;
+  return narrow_pair(pair, shifts, noise) & in_bag;
 }
 
+// Short loops let the processor overlap their turns, so the draws wait where the narrow values will go.
 Census quantize(std::span<const GradientPair> pairs, const TreeRules& rules, const u32* HWY_RESTRICT numbers,
                 u32 first_number, u32* HWY_RESTRICT narrow) {
-  constexpr std::size_t kStep = 2048;
+  constexpr std::size_t kStep = 1024;
   const Shifts shifts = rules.narrow;
   const u64 key = rules.rounding_key;
   Census census{};
   for (std::size_t begin = 0; begin < pairs.size(); begin += kStep) {
     const std::size_t end = min(pairs.size(), begin + kStep);
-    u32 faint = 0;
     if (numbers != nullptr) {
-      for (std::size_t i = begin; i < end; ++i) narrow[i] = narrow_or_zero(pairs[i], shifts, key, numbers[i], faint);
+      for (std::size_t i = begin; i < end; ++i) narrow[i] = draw(key, numbers[i]);
     } else {
       u32 number = first_number + static_cast<u32>(begin);
-      for (std::size_t i = begin; i < end; ++i) narrow[i] = narrow_or_zero(pairs[i], shifts, key, number++, faint);
+      for (std::size_t i = begin; i < end; ++i) narrow[i] = draw(key, number++);
     }
+    u32 faint = 0;
+    for (std::size_t i = begin; i < end; ++i) narrow[i] = narrow_or_zero(pairs[i], shifts, narrow[i], faint);
     i32 gradient = 0;
     u32 hessian = 0;
     u32 count = 0;
@@ -61,62 +63,67 @@ Census quantize(std::span<const GradientPair> pairs, const TreeRules& rules, con
   return census;
 }
 
+constexpr std::size_t kWideStep = 256;
+// The wide values of a step's rows, [row % 2][row / 2].
+using WideValues = std::array<std::array<LeafSums, kWideStep / 2>, 2>;
+
 // Writes the wide_value of both halves of each pair, or zeros for a row that is out of the bag.
-HWY_INLINE void widen(std::span<const GradientPair> pairs, Shifts wide, LeafSums* HWY_RESTRICT values) {
+HWY_INLINE void widen(std::span<const GradientPair> pairs, Shifts wide, WideValues& values) {
   std::size_t row = 0;
 #if HWY_TARGET != HWY_SCALAR
-  // Gradients are in the even lanes, and hessians in the odd.
+  // Gradients are in the even lanes, and hessians in the odd. Each 16 bytes are two rows.
   constexpr hn::Repartition<u64, WordTag> kLong;
-  constexpr hn::Half<WordTag> kHalf;
+  const Words zero = hn::Zero(kWord);
   const Words most =
       hn::BitCast(kWord, hn::OddEven(hn::Set(kInt, 190 - wide.hessian), hn::Set(kInt, 190 - wide.gradient)));
   for (; row + kWidth / 2 <= pairs.size(); row += kWidth / 2) {
     const Words words = hn::LoadU(kWord, &pairs[row].gradient);
-    const auto is_nothing = hn::Or(hn::DupOdd(words) == hn::Set(kWord, kOutOfBag), words + words == hn::Zero(kWord));
+    const auto is_nothing = hn::Or(hn::DupOdd(words) == hn::Set(kWord, kOutOfBag), words + words == zero);
     const Words mantissas = hn::IfThenZeroElse(is_nothing, hn::ShiftLeft<8>(words) | hn::Set(kWord, kSignBit));
     const Words shifts = hn::Min(most - hn::ShiftRight<24>(words + words), hn::Set(kWord, 63));
-    const auto store = [&](auto half_of, LeafSums* to) HWY_ATTR {
-      const auto size =
-          hn::ShiftLeft<32>(hn::PromoteTo(kLong, half_of(mantissas))) >> hn::PromoteTo(kLong, half_of(shifts));
-      const auto is_negative = hn::ShiftRight<31>(hn::PromoteTo(kLong, half_of(words)));
-      hn::Store((size ^ (hn::Zero(kLong) - is_negative)) + is_negative, kLong, reinterpret_cast<u64*>(to));
+    const Words signs = hn::BitCast(kWord, hn::BroadcastSignBit(hn::BitCast(kInt, words)));
+    const auto store = [&](auto joined, LeafSums* to) HWY_ATTR {
+      const auto sign = hn::BitCast(kLong, joined(signs, signs));
+      const auto size = hn::BitCast(kLong, joined(zero, mantissas)) >> hn::BitCast(kLong, joined(shifts, zero));
+      hn::Store((size ^ sign) - sign, kLong, reinterpret_cast<u64*>(to));
     };
-    store([&](Words all) HWY_ATTR { return hn::LowerHalf(kHalf, all); }, values + row);
-    store([&](Words all) HWY_ATTR { return hn::UpperHalf(kHalf, all); }, values + row + kWidth / 4);
+    store([&](Words low, Words high) HWY_ATTR { return hn::InterleaveLower(kWord, low, high); }, &values[0][row / 2]);
+    store([&](Words low, Words high) HWY_ATTR { return hn::InterleaveUpper(kWord, low, high); }, &values[1][row / 2]);
   }
 #endif
   for (; row < pairs.size(); ++row) {
     const u32 in_bag = pairs[row].hessian == kOutOfBag ? 0U : ~0U;
-    values[row] = {wide_value(pairs[row].gradient & in_bag, wide.gradient),
-                   wide_value(pairs[row].hessian & in_bag, wide.hessian)};
+    values[row % 2][row / 2] = {wide_value(pairs[row].gradient & in_bag, wide.gradient),
+                                wide_value(pairs[row].hessian & in_bag, wide.hessian)};
   }
 }
 
 // Where leaves are few, rows take turns among copies of the sums, so that those of one leaf do not wait for each other.
 void sum_leaves(std::span<const GradientPair> pairs, Shifts wide, const u16* leaves, std::span<LeafSums> sums) {
-  constexpr std::size_t kStep = 256;
   constexpr std::size_t kFewLeaves = 128;
+  constexpr std::size_t kCopies = 4;
   using Pair = Vector<i64, sizeof(LeafSums)>;
   const auto add = [](LeafSums& sum, LeafSums value) {
     sum = std::bit_cast<LeafSums>(std::bit_cast<Pair>(sum) + std::bit_cast<Pair>(value));
   };
-  HWY_ALIGN std::array<LeafSums, kStep> values;
-  std::array<std::array<LeafSums, kFewLeaves>, 3> spare{};
-  std::array<LeafSums*, 4> copies{sums.data(), spare[0].data(), spare[1].data(), spare[2].data()};
-  if (sums.size() > kFewLeaves) copies.fill(sums.data());
-  for (std::size_t begin = 0; begin < pairs.size(); begin += kStep) {
-    const std::size_t count = min(kStep, pairs.size() - begin);
-    widen(pairs.subspan(begin, count), wide, values.data());
+  HWY_ALIGN WideValues values;
+  HWY_ALIGN std::array<std::array<LeafSums, kCopies>, kFewLeaves> copies;
+  const bool are_few = sums.size() <= kFewLeaves;
+  const std::span used(copies.data(), are_few ? sums.size() : 0);
+  for (auto& of_leaf : used) of_leaf = {};
+  for (std::size_t begin = 0; begin < pairs.size(); begin += kWideStep) {
+    const std::size_t count = min(kWideStep, pairs.size() - begin);
+    widen(pairs.subspan(begin, count), wide, values);
     std::size_t i = 0;
-    for (; i + copies.size() <= count; i += copies.size()) {
+    for (; are_few && i + kCopies <= count; i += kCopies) {
 #pragma GCC unroll 4
-      for (std::size_t turn = 0; turn < copies.size(); ++turn)
-        add(copies[turn][leaves[begin + i + turn]], values[i + turn]);
+      for (std::size_t turn = 0; turn < kCopies; ++turn)
+        add(copies[leaves[begin + i + turn]][turn], values[turn % 2][i / 2 + turn / 2]);
     }
-    for (; i < count; ++i) add(sums[leaves[begin + i]], values[i]);
+    for (; i < count; ++i) add(sums[leaves[begin + i]], values[i % 2][i / 2]);
   }
-  for (const auto& copy : spare) {
-    for (std::size_t leaf = 0; leaf < min(kFewLeaves, sums.size()); ++leaf) add(sums[leaf], copy[leaf]);
+  for (std::size_t leaf = 0; leaf < used.size(); ++leaf) {
+    for (const LeafSums copy : used[leaf]) add(sums[leaf], copy);
   }
 }
 
@@ -224,20 +231,46 @@ u32 take_bits(std::span<u64> words, const u8* codes, const u8* is_taken, u64* HW
   return static_cast<u32>(count);
 }
 
-// Skips the empty bytes, and writes eight places for each other one.
-void list_bits(std::span<const u64> words, u32 first_row, u32* HWY_RESTRICT rows) {
+// Skips the empty bytes, and writes eight places for each other one while there is room.
+template <bool kHasValues>
+void list_bytes(std::span<const u64> words, u32 first_row, std::span<u32> rows, const u32* by_place, u32* values) {
   constexpr hn::CappedTag<u32, 8> kPlaces;
   const auto* bytes = reinterpret_cast<const u8*>(words.data());
-  for (u32 line = 0; line < words.size_bytes(); line += kWordRows) {
+  std::size_t count = 0;
+  for (std::size_t line = 0; line < words.size_bytes(); line += kWordRows) {
     for (u64 left = nonzero_bytes(bytes + line); left != 0; left &= left - 1) {
-      const u32 at = line + std::countr_zero(left);
+      const std::size_t at = line + std::countr_zero(left);
       const u8 byte = bytes[at];
-      for (std::size_t place = 0; place < 8; place += hn::MaxLanes(kPlaces)) {
-        const auto places = hn::LoadU(hn::Rebind<u8, decltype(kPlaces)>(), &kChosenLanes[byte][place]);
-        hn::StoreU(hn::PromoteTo(kPlaces, places) + hn::Set(kPlaces, first_row + 8 * at), kPlaces, rows + place);
+      if (count + 8 <= rows.size()) [[likely]] {
+        const auto places =
+            hn::PromoteTo(kPlaces, hn::LoadU(hn::Rebind<u8, decltype(kPlaces)>(), kChosenLanes[byte].data()));
+        hn::StoreU(places + hn::Set(kPlaces, static_cast<u32>(first_row + 8 * at)), kPlaces, &rows[count]);
+        if constexpr (kHasValues) {
+          const auto eight = hn::LoadU(kPlaces, by_place + 8 * at);
+          hn::StoreU(hn::TableLookupLanes(eight, hn::IndicesFromVec(kPlaces, places)), kPlaces, values + count);
+        }
+        count += hwy::PopCount(byte);
+        continue;
       }
-      rows += hwy::PopCount(byte);
+      for (u32 bits = byte; bits != 0; bits &= bits - 1, ++count) {
+        const std::size_t place = 8 * at + std::countr_zero(bits);
+        rows[count] = static_cast<u32>(first_row + place);
+        if constexpr (kHasValues) values[count] = by_place[place];
+      }
     }
+  }
+}
+
+void list_bits(std::span<const u64> words, u32 first_row, std::span<u32> rows, const u32* by_place, u32* values) {
+  if constexpr (kWidth >= 8) {
+    (values != nullptr ? list_bytes<true> : list_bytes<false>)(words, first_row, rows, by_place, values);
+  } else {
+    u32* next = rows.data();
+    for (std::size_t word = 0; word < words.size(); ++word) {
+      for (u64 left = words[word]; left != 0; left &= left - 1)
+        *next++ = static_cast<u32>(first_row + word * kWordRows + std::countr_zero(left));
+    }
+    for (std::size_t i = 0; values != nullptr && i < rows.size(); ++i) values[i] = by_place[rows[i] - first_row];
   }
 }
 

@@ -23,7 +23,7 @@ struct Kernels {
   std::size_t (*partition)(std::span<u32> values, const u8* flags, u32* spare);
   // Those of RowBits. The first returns the count taken.
   u32 (*take_bits)(std::span<u64> words, const u8* codes, const u8* is_taken, u64* taken);
-  void (*list_bits)(std::span<const u64> words, u32 first_row, u32* rows);
+  void (*list_bits)(std::span<const u64> words, u32 first_row, std::span<u32> rows, const u32* by_place, u32* values);
   void (*fill_bits)(const u64* words, u16 value, std::span<u16> values);
   // Writes first, first + 1, ..
   void (*count_up)(u32 first, std::span<u32> rows);

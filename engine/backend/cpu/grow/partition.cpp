@@ -72,8 +72,8 @@ Census RowBlock::reset(const Dataset& set, std::span<const GradientPair> gradien
   static constexpr std::array<u8, kCodes> kIsZero{1};
   std::ranges::transform(narrow_by_row_, sorter.flags(), [](u32 narrow) { return narrow != 0; });
   out_of_bag_ = bag.take(sorter.flags(), kIsZero.data());
-  hold_as_bits(0, 0, std::move(bag), sorter);
-  list(0, sorter);
+  hold_as_bits(0, 0, std::move(bag));
+  list(0);
   return census;
 }
 
@@ -92,11 +92,11 @@ void RowBlock::split(u32 node, u32 left_child, const Columns& columns, const Spl
   Part& parent = parts_[node];
   parent.left_child = left_child;
   if (std::optional<RowBits> left = columns.take_left(test, parent.bits)) {
-    hold_as_bits(left_child, parent.first, std::move(*left), sorter);
-    hold_as_bits(left_child + 1, parent.first + parts_[left_child].count, std::exchange(parent.bits, {}), sorter);
+    hold_as_bits(left_child, parent.first, std::move(*left));
+    hold_as_bits(left_child + 1, parent.first + parts_[left_child].count, std::exchange(parent.bits, {}));
     return;
   }
-  list(node, sorter);
+  list(node);
   parent.bits = {};
   columns.mark(test, rows(node), sorter.flags());
   const u32 left_count = sorter.sort(rows(node));
@@ -105,22 +105,16 @@ void RowBlock::split(u32 node, u32 left_child, const Columns& columns, const Spl
   parts_[left_child + 1] = {.first = parent.first + left_count, .count = parent.count - left_count};
 }
 
-void RowBlock::list(u32 node, const Sorter& sorter) {
+void RowBlock::list(u32 node) {
   Part& part = parts_[node];
-  if (std::exchange(part.is_listed, true)) return;
-  const std::span<const u32> listed = sorter.list(part.bits);
-  std::ranges::copy(listed, rows(node).begin());
-  const u32* by_row = narrow_by_row_.data();
-  const std::size_t first = first_row_;
-  u32* __restrict values = narrow(node).data();
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < listed.size(); ++i) values[i] = by_row[listed[i] - first];
+  if (!std::exchange(part.is_listed, true))
+    part.bits.list(rows(node).data(), narrow_by_row_.data(), narrow(node).data());
 }
 
-void RowBlock::hold_as_bits(u32 node, u32 first, RowBits bits, const Sorter& sorter) {
+void RowBlock::hold_as_bits(u32 node, u32 first, RowBits bits) {
   Part& part = parts_[node] = {.first = first, .count = bits.count(), .bits = std::move(bits), .is_listed = false};
   if (part.bits.is_dense()) return;
-  list(node, sorter);
+  list(node);
   part.bits = {};
 }
 

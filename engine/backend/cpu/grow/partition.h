@@ -17,7 +17,7 @@ constexpr std::size_t kMaxBlockRows = std::size_t{1} << 17;
 class Sorter {
  public:
   Sorter(const Kernels& kernels, std::size_t capacity)
-      : kernels_(&kernels), flags_(capacity + kWordRows), spare_(capacity), listed_(capacity + kWordRows) {}
+      : kernels_(&kernels), flags_(capacity + kWordRows), spare_(capacity), listed_(capacity) {}
 
   [[nodiscard]] const Kernels& kernels() const { return *kernels_; }
   [[nodiscard]] u8* flags() const { return flags_.data(); }
@@ -55,6 +55,8 @@ struct Route {
 class alignas(kCacheLineBytes) RowBlock {
  public:
   static constexpr std::size_t kWordsPerRow = 3;
+  // It reads this far past its rows' storage.
+  static constexpr std::size_t kSpareWords = 16;
 
   RowBlock(u32 first_row, u32 row_count, u32* storage)
       : first_row_(first_row),
@@ -74,7 +76,7 @@ class alignas(kCacheLineBytes) RowBlock {
   }
   void split(u32 node, u32 left_child, const Columns& columns, const SplitTest& test, const Sorter& sorter);
   // Makes rows(node) and narrow(node) valid until the node is split. A root needs it only if it is whole.
-  void list(u32 node, const Sorter& sorter);
+  void list(u32 node);
 
   // Writes the leaf of every row, in the bag or not, once `route` is the whole tree.
   void place(std::span<const Start> starts, const Route& route, const Sorter& sorter, u16* leaves);
@@ -98,7 +100,7 @@ class alignas(kCacheLineBytes) RowBlock {
     u32 left_child = kNone;
   };
 
-  void hold_as_bits(u32 node, u32 first, RowBits bits, const Sorter& sorter);
+  void hold_as_bits(u32 node, u32 first, RowBits bits);
   void place_node(u32 node, i32 link, const Route& route, const Sorter& sorter, u16* leaves);
 
   u32 first_row_;

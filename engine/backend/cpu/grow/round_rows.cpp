@@ -12,6 +12,7 @@ constexpr double kRowPassCost = 5;
 constexpr double kBitPassCost = 0.2;
 constexpr double kSplitTestCost = 200;
 constexpr std::size_t kBlocksPerThread = 2;
+constexpr std::size_t kPlenty = 16;  // least blocks
 
 // Enough equal runs of a set's rows to share among the threads.
 std::size_t run_count(std::size_t row_count, std::size_t tree_count, const CpuTuning& tuning) {
@@ -21,7 +22,7 @@ std::size_t run_count(std::size_t row_count, std::size_t tree_count, const CpuTu
   const auto wanted = [&](std::size_t per_thread) {
     return divide_up(round_up(max(least * tree_count, threads * per_thread), threads), tree_count);
   };
-  const bool has_plenty = row_count / wanted(kBlocksPerThread) >= kBlocksPerThread * 16 * tuning.least_block_rows;
+  const bool has_plenty = row_count / wanted(kBlocksPerThread) >= kBlocksPerThread * kPlenty * tuning.least_block_rows;
   return max(least, min(wanted(has_plenty ? kBlocksPerThread : 1), row_count / tuning.least_block_rows));
 }
 
@@ -35,7 +36,9 @@ RoundRows::RoundRows(Rows& rows, std::span<const Columns> columns, StageClock& c
       clock_(clock),
       tuning_(tuning),
       rules_(tree_count),
-      block_storage_(RowBlock::kWordsPerRow * set_.row_count * tree_count),
+      block_storage_((RowBlock::kWordsPerRow * set_.row_count +
+                      RowBlock::kSpareWords * run_count(set_.row_count, tree_count, tuning)) *
+                     tree_count),
       sorters_([this] { return make_sorter(); }) {
   for (u32 set = 0; set < rows.sets.size(); ++set) cut_rows(set);
 }
@@ -50,8 +53,10 @@ void RoundRows::cut_rows(u32 set) {
       const u32 size = static_cast<u32>(row_count * (run + 1) / count) - first;
       stretches_.push_back({set, tree, first, size,
                             static_cast<u32>(home_of(tree * count + run, rules_.size() * count, tuning_.threads()))});
-      if (set == 0)
-        blocks_.emplace_back(first, size, &block_storage_[RowBlock::kWordsPerRow * (tree * row_count + first)]);
+      if (set != 0) continue;
+      const std::size_t at =
+          RowBlock::kWordsPerRow * (tree * row_count + first) + RowBlock::kSpareWords * blocks_.size();
+      blocks_.emplace_back(first, size, &block_storage_[at]);
     }
   }
 }
@@ -125,8 +130,7 @@ void RoundRows::split_here(u32 tree, const NodeSplit& split) {
 }
 
 void RoundRows::list_here(u32 tree, u32 node) {
-  for (RowBlock& block : std::span(blocks_).subspan(tree * blocks_per_tree(), blocks_per_tree()))
-    block.list(node, sorters_.own());
+  for (RowBlock& block : std::span(blocks_).subspan(tree * blocks_per_tree(), blocks_per_tree())) block.list(node);
 }
 
 double RoundRows::cost_of(const NodeSplit& split) const {
@@ -145,7 +149,7 @@ void RoundRows::split(std::span<const TreeWave> by_tree) {
     for (const NodeSplit& one : wave.splits) {
       blocks_[block].split(one.node, one.left_child, columns_.front(), one.test, sorter);
     }
-    for (const u32 node : wave.summed) blocks_[block].list(node, sorter);
+    for (const u32 node : wave.summed) blocks_[block].list(node);
   });
   clock_.lap("partition", moved_rows * (1 + 4 * sizeof(u32)));
 }

@@ -60,8 +60,12 @@ RowBits RowBits::take(std::span<const std::span<const u32>> lists) {
 }
 
 std::span<u32> RowBits::list(u32* room) const {
-  if (count_ != 0) kernels_->list_bits({words_.get(), word_count()}, first_row_, room);
+  list(room, nullptr, nullptr);
   return {room, count_};
+}
+
+void RowBits::list(u32* room, const u32* by_place, u32* values) const {
+  if (count_ != 0) kernels_->list_bits({words_.get(), word_count()}, first_row_, {room, count_}, by_place, values);
 }
 
 void RowBits::fill(u16 value, u16* values) const {

@@ -27,8 +27,10 @@ class RowBits {
   RowBits take(const u8* codes, const u8* is_taken);
   // Likewise the rows in these lists, which ascend and may reach past the run.
   RowBits take(std::span<const std::span<const u32>> lists);
-  // Ascending. `room` holds kWordRows more than the count.
+  // Ascending, in `room` for the count.
   std::span<u32> list(u32* room) const;
+  // Also lists their values. `by_place` starts at the run's first row, and may be read up to 8 past its last.
+  void list(u32* room, const u32* by_place, u32* values) const;
   // Sets values[row] for each row.
   void fill(u16 value, u16* values) const;
 

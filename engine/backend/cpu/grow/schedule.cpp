@@ -16,6 +16,7 @@ constexpr double kTileSearchCost = 18;
 constexpr double kCellSearchCost = 20;
 // Adding a piece's sums to those that another core wrote costs this many searches.
 constexpr double kMeetingSearches = 2;
+constexpr double kSearchesPerSparePiece = 100;
 
 }  // namespace
 
@@ -81,7 +82,7 @@ void Schedule::cut_strip(const Job& job, std::size_t first_panel, std::size_t en
     const auto wanted = static_cast<u32>(max(1.0, min(most, std::ceil(cost.summing / grain))));
     // Each thread gets as many, and a second one only if its meeting is a small part of it.
     if (wanted <= threads) return wanted;
-    const auto cheap = static_cast<u32>(min<double>(wanted, cost.summing / (100 * cost.searching)));
+    const auto cheap = static_cast<u32>(min<double>(wanted, cost.summing / (kSearchesPerSparePiece * cost.searching)));
     return max(1U, cheap / threads) * threads;
   };
   const Cost cost = cost_of(job, first_panel, end_panel);

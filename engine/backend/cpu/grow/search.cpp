@@ -5,6 +5,8 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/backend/cpu/grow/category_order.h"
+
 namespace trainer::cpu {
 namespace {
 
@@ -15,31 +17,6 @@ constexpr double kBoundMargin = 1 + 0x1p-30;
 double to_double(Real value) {
   const double size = std::ldexp(real_mantissa(value), real_exponent(value));
   return value < 0 ? -size : size;
-}
-
-// Brings the `count` least and greatest keys to the ends, in order, and may drop those between. Of many keys, those
-// between are first sifted out as search_categories.comp does, with no branch that depends on a key.
-void sort_ends(std::vector<u64>& keys, std::size_t count) {
-  constexpr std::size_t kBuckets = 64;
-  if (keys.size() > 2 * kBuckets && count <= kBuckets && count != 0) {
-    std::array<u64, kBuckets> least{};
-    std::copy_n(keys.begin(), kBuckets, least.begin());
-    std::array<u64, kBuckets> greatest = least;
-    for (std::size_t i = kBuckets; i < keys.size(); ++i) {
-      least[i % kBuckets] = min(least[i % kBuckets], keys[i]);
-      greatest[i % kBuckets] = max(greatest[i % kBuckets], keys[i]);
-    }
-    std::ranges::nth_element(least, &least[count - 1]);
-    std::ranges::nth_element(greatest, &greatest[kBuckets - count]);
-    std::size_t kept = 0;
-    for (const u64 key : keys) {
-      keys[kept] = key;
-      kept += static_cast<std::size_t>(key <= least[count - 1]) |
-              static_cast<std::size_t>(key >= greatest[kBuckets - count]);
-    }
-    keys.resize(kept);
-  }
-  std::ranges::sort(keys);
 }
 
 }  // namespace
@@ -98,15 +75,15 @@ void Searcher::search_tile(const Panel& tile, const TileSums& sums, const u32* u
   } else if (tile.plain_lane_count != 0) {
     screen_plain_lanes(tile, sums, upcoming);
   }
+  std::array<Cell, kCodes> room;
   // Features of two bins are many in a bundle, and their one split is judged sooner than they are drawn.
   for (const Panel::Member& member : std::span(tile.members).subspan(tile.plain_lane_count)) {
-    const u32 cell_count = rules_->layout->features[member.feature].bin_count - 1;
-    if (cell_count != 1 && !draws_.may_use(member.feature)) continue;
-    read_codes(sums, member.lane, member.first_code, {bins_.data(), cell_count});
-    if (cell_count == 1 &&
-        (bound_of(bins_[0], rules_->tree.lambda_l2) < least_score_ || !draws_.may_use(member.feature)))
+    const std::span own(room.data(), rules_->layout->features[member.feature].bin_count - 1);
+    if (own.size() != 1 && !draws_.may_use(member.feature)) continue;
+    read_codes(sums, member.lane, member.first_code, own);
+    if (own.size() == 1 && (bound_of(own[0], rules_->tree.lambda_l2) < least_score_ || !draws_.may_use(member.feature)))
       continue;
-    search_with_default(member.feature);
+    search_with_default(member.feature, own);
   }
 }
 
@@ -116,8 +93,7 @@ void Searcher::search_cells(const Panel& panel, const Cell* cells) {
     if (std::ranges::all_of(own, is_empty)) continue;
     if ((own.size() == 1 && bound_of(own[0], rules_->tree.lambda_l2) < least_score_) || !draws_.may_use(member.feature))
       continue;
-    std::ranges::copy(own, bins_.begin());
-    search_with_default(member.feature);
+    search_with_default(member.feature, own);
   }
 }
 
@@ -211,12 +187,15 @@ void Searcher::search_plain_lane(const Panel::Member& member, const TileSums& su
   search_feature(member.feature);
 }
 
-void Searcher::search_with_default(u32 feature) {
+void Searcher::search_with_default(u32 feature, std::span<const Cell> cells) {
   const FeatureLayout& place = rules_->layout->features[feature];
   Cell rest = node_->state.total;
-  for (u32 cell = place.bin_count - 1; cell-- > 0;) {
-    rest = cell_minus(rest, bins_[cell]);
-    if (cell >= place.default_bin) bins_[cell + 1] = bins_[cell];
+  Cell* bins = bins_.data();
+  const std::size_t default_bin = place.default_bin;
+  for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+    const Cell own = cells[cell];
+    rest = cell_minus(rest, own);
+    bins[cell + (cell >= default_bin ? 1 : 0)] = own;
   }
   if (total_.count - count_of(rest) < rules_->tree.min_rows) return;
   bins_[place.default_bin] = rest;
@@ -267,14 +246,9 @@ void Searcher::list_single_bins(u32 feature) {
 
 void Searcher::list_subsets(u32 feature) {
   const GrowthRules& rules = rules_->plan->rules;
-  category_keys_.clear();
-  for (u32 bin = 1; bin < rules_->layout->features[feature].bin_count; ++bin) {
-    const Sums sums = sums_of(bins_[bin]);
-    if (sums.count >= rules.min_category_rows) category_keys_.push_back(category_key(rules_->tree, sums, bin));
-  }
+  const std::span<const Cell> bins(bins_.data(), rules_->layout->features[feature].bin_count);
   u32 shortest = 1;
-  u32 longest = max_subset_length(rules, static_cast<u32>(category_keys_.size()));
-  sort_ends(category_keys_, longest);
+  u32 longest = order_categories(rules, rules_->tree, bins, category_keys_);
   const auto key_count = static_cast<u32>(category_keys_.size());
   if (rules.extra_trees != 0 && longest != 0) {
     shortest = longest = 1 + drawn_threshold(rules_->tree, node_->state.path, feature, longest);

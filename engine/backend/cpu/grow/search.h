@@ -43,8 +43,7 @@ class Searcher {
   [[nodiscard]] Cell sum_up_to(const Panel& tile, const TileSums& sums, u32 lane, u32 threshold) const;
   [[nodiscard]] u32 drawn_value_bin(u32 feature) const;
   void try_threshold(u32 feature, u32 threshold, Cell left, Cell missing);
-  // Takes the feature's cells from the front of bins_.
-  void search_with_default(u32 feature);
+  void search_with_default(u32 feature, std::span<const Cell> cells);
   // Takes all of the feature's bins from bins_.
   void search_feature(u32 feature);
   void list_thresholds(u32 feature);

@@ -437,6 +437,47 @@ void binary_losses(const LossRules& rules, const i64* scores, const u8* labels, 
   for (; row < losses.size(); ++row) losses[row] = binary_logloss(rules, scores[row], labels[row] != 0);
 }
 
+// Of a value that is not zero. Floats hold only 24 bits.
+HWY_INLINE Words leading_zeros(Words value) {
+  const Words high = hn::ShiftRight<8>(value);
+  return all(32) - hn::IfThenElse(is_positive(high), bit_length(high) + all(8), bit_length(value));
+}
+
+// A mantissa of 0 stands for zero.
+HWY_INLINE void store_reals(Words mantissas, Words exponents, Real* reals) {
+  const Words biased = hn::IfThenZeroElse(mantissas == all(0), exponents + all(kRealBias));
+  hn::StoreInterleaved2(mantissas, biased, kWord, reinterpret_cast<u32*>(reals));
+}
+
+void reals_of_losses(const ClassLoss* losses, std::span<Real> reals) {
+  std::size_t row = 0;
+  for (; row + kWidth <= reals.size(); row += kWidth) {
+    const auto [values, exponents] = load_longs(losses + row);
+    const Words spare = leading_zeros(values | all(1));
+    store_reals(values << spare, exponents - spare, &reals[row]);
+  }
+  for (; row < reals.size(); ++row) reals[row] = real_of_loss(losses[row]);
+}
+
+void squared_errors(const LossRules& rules, const i64* scores, const i64* labels, std::span<Real> losses) {
+  const Words unit = all(rules.score_exponent);
+  std::size_t row = 0;
+  for (; row + kWidth <= losses.size(); row += kWidth) {
+    const Longs size = magnitude(minus(load_longs(scores + row), load_longs(labels + row)));
+    const Choice is_short = size.high == all(0);
+    const Words top = hn::IfThenElse(is_short, size.low, size.high);
+    const Words spare = leading_zeros(top | all(1));
+    const Words mantissa =
+        (top << spare) | (hn::ShiftRight<1>(hn::IfThenZeroElse(is_short, size.low)) >> (all(31) - spare));
+    const Words exponent = unit + hn::IfThenZeroElse(is_short, all(32)) - spare;
+    const Words square = high_product(mantissa, mantissa);
+    const Words carry = hn::ShiftRight<31>(square);
+    const Words longer = twice(square) | hn::ShiftRight<31>(mantissa * mantissa);
+    store_reals(hn::IfThenElse(is_positive(carry), square, longer), twice(exponent) + all(31) + carry, &losses[row]);
+  }
+  for (; row < losses.size(); ++row) losses[row] = squared_error(rules, scores[row], labels[row]);
+}
+
 void add_class_odds(const LossRules& rules, const i64* scores, const i64* best, std::span<i64> sums) {
   std::size_t row = for_each_step(sums.size(), [&](std::size_t first, std::size_t count) HWY_ATTR {
     Step halving_counts;
@@ -524,8 +565,8 @@ GradientPair widened_by(GradientPair largest, std::span<const GradientPair> pair
   return largest;
 }
 
-const ScoreKernels kKernels{regression,     binary,         softmax, pull_pairs, binary_losses,
-                            add_class_odds, relative_risks, project, widened_by};
+const ScoreKernels kKernels{regression,     binary,         softmax,        pull_pairs, binary_losses, reals_of_losses,
+                            squared_errors, add_class_odds, relative_risks, project,    widened_by};
 
 }  // namespace
 }  // namespace trainer::cpu::HWY_NAMESPACE

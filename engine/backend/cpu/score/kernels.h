@@ -56,6 +56,10 @@ struct ScoreKernels {
   i64 (*pull_pairs)(const RankedRows& rows, std::size_t upper_count, u32 softening);
   // binary_logloss.
   void (*binary_losses)(const LossRules& rules, const i64* scores, const u8* labels, std::span<ClassLoss> losses);
+  // real_of_loss.
+  void (*reals_of_losses)(const ClassLoss* losses, std::span<Real> reals);
+  // squared_error.
+  void (*squared_errors)(const LossRules& rules, const i64* scores, const i64* labels, std::span<Real> losses);
   // Adds each row's class_odds to its sum.
   void (*add_class_odds)(const LossRules& rules, const i64* scores, const i64* best, std::span<i64> sums);
   // relative_risk.

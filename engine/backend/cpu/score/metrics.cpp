@@ -21,19 +21,21 @@ constexpr std::size_t kLossesPerPiece = 2048;
 void binary_losses(const LossRules& rules, const i64* scores, const u8* labels, std::span<Real> losses) {
   std::array<ClassLoss, kLossesPerPiece> found;
   score_kernels().binary_losses(rules, scores, labels, std::span(found).first(losses.size()));
-  vectorized(
-      [losses, from = found.data()] { std::transform(from, from + losses.size(), losses.begin(), real_of_loss); });
+  score_kernels().reals_of_losses(found.data(), losses);
 }
 
 // As Total::add for each term, but first adds up the mantissas that go to the same bit.
 Total total_of(std::span<const Real> terms, i32 shift) {
   std::array<i64, kHighestTermBit + 1> by_bit{};
+#pragma GCC unroll 4
   for (const Real term : terms) {
-    const i32 lowest = min(real_exponent(term) + shift, kHighestTermBit);
-    if (term > 0 && lowest >= 0) [[likely]] {
-      by_bit[lowest] += real_mantissa(term);
+    // Of a term that is not positive, this is out of range.
+    const i64 plain_bit = (term >> 32) - kRealBias + shift;
+    if (static_cast<u64>(plain_bit) <= kHighestTermBit) [[likely]] {
+      by_bit[plain_bit] += static_cast<u32>(term);
       continue;
     }
+    const i32 lowest = min(real_exponent(term) + shift, kHighestTermBit);
     const i64 size = i64{real_mantissa(term)} >> std::clamp(-lowest, 0, 32);
     by_bit[max(lowest, 0)] += term < 0 ? -size : size;
   }
@@ -109,9 +111,7 @@ void SetJudge::find_losses(const MetricSetup& metric, std::span<const i64> score
   if (metric.code == kMetricLogloss && rules.label_form == kLabelWhole) {
     binary_losses(rules, &scores[first], &set_.byte_labels[first], losses);
   } else if (metric.code <= kMetricR2 && rules.label_form == kLabelSteps) {
-    fill([rules, scores, labels = set_.labels.data()](std::size_t row) {
-      return squared_error(rules, scores[row], labels[row]);
-    });
+    score_kernels().squared_errors(rules, &scores[first], &set_.labels[first], losses);
   } else if (metric.code == kMetricAft) {
     fill([&](std::size_t row) { return aft_loss(rules, scores[row], set_.labels[row]); });
   } else if (metric.code >= kMetricMultiLogloss) {
