@@ -86,17 +86,25 @@ void widen_box(const u32* words, const Batch batch, u32* box) {
 
 using Factors = std::array<double, kExactRows>;
 
-// `count` is a multiple of kProductLanes.
-i64 exact_dot(const double* left, const double* right, std::size_t count) {
-  std::array<double, kProductLanes> sums{};
-  for (std::size_t first = 0; first < count; first += kProductLanes) {
-    for (std::size_t lane = 0; lane < kProductLanes; ++lane) sums[lane] += left[first + lane] * right[first + lane];
+// Of aligned arrays. `count` is a multiple of kProductLanes.
+i64 exact_dot(double* left, double* right, std::size_t count) {
+  constexpr std::size_t kBytes = 4 * sizeof(double);
+  static_assert(kProductLanes == 16);
+  Vector<double, kBytes> even{};
+  Vector<double, kBytes> odd{};
+  for (std::size_t at = 0; at < count / 4; at += 4) {
+    even += vector_at<kBytes>(left, at) * vector_at<kBytes>(right, at) +
+            vector_at<kBytes>(left, at + 2) * vector_at<kBytes>(right, at + 2);
+    odd += vector_at<kBytes>(left, at + 1) * vector_at<kBytes>(right, at + 1) +
+           vector_at<kBytes>(left, at + 3) * vector_at<kBytes>(right, at + 3);
   }
-  for (std::size_t half = kProductLanes / 2; half > 0; half /= 2) {
-    for (std::size_t lane = 0; lane < half; ++lane) sums[lane] += sums[lane + half];
-  }
-  return static_cast<i64>(sums[0]);
+  const Vector<double, kBytes> sum = even + odd;
+  return static_cast<i64>((sum[0] + sum[2]) + (sum[1] + sum[3]));
 }
+
+// The twin of weighted_term, for a hessian over kTermOne. The small term sends a half upward, and the large one leaves
+// no room for a fraction.
+double rounded_product(double hessian, double z) { return hessian * z + 0x1p-16 + 0x1.8p52 - 0x1.8p52; }
 
 // For up to kExactRows rows of `words` [column][stride].
 void add_products(const u32* words, std::size_t stride, std::size_t count, u32 term_count, const u32* box, u32 width,
@@ -107,24 +115,26 @@ void add_products(const u32* words, std::size_t stride, std::size_t count, u32 t
   alignas(64) thread_local std::array<Factors, kMostTerms + 1> kept_right;
   Factors* right = kept_right.data();
   alignas(64) Factors left;
-  alignas(64) std::array<i32, kExactRows> hessians;
+  alignas(64) Factors hessians;
   std::fill(left.begin() + static_cast<std::ptrdiff_t>(count), left.begin() + static_cast<std::ptrdiff_t>(padded), 0);
   const auto add_line = [&](std::size_t line, std::size_t column_count) {
     for (std::size_t column = 0; column < column_count; ++column)
       sums[line * (width + 1) + column] += exact_dot(left.data(), right[column].data(), padded);
   };
 
-  for (std::size_t row = 0; row < count; ++row)
-    left[row] = hessians[row] = aligned_to(words[kHessians * stride + row], box[2], bits);
+  for (std::size_t row = 0; row < count; ++row) {
+    left[row] = aligned_to(words[kHessians * stride + row], box[2], bits);
+    hessians[row] = left[row] / kTermOne;
+  }
   std::fill_n(right[0].begin(), padded, kTermOne);
   add_line(0, 1);
   for (std::size_t term = 0; term < term_count; ++term) {
     const TermScale scale = term_scale(box[kBoxHeadWords + 2 * term], box[kBoxHeadWords + 2 * term + 1]);
     std::fill_n(&right[term + 1][padded - kProductLanes], kProductLanes, 0);
     for (std::size_t row = 0; row < count; ++row) {
-      const i32 z = scaled_term(static_cast<i32>(words[(kCodes + term) * stride + row]), scale);
+      const double z = scaled_term(static_cast<i32>(words[(kCodes + term) * stride + row]), scale);
       right[term + 1][row] = z;
-      left[row] = weighted_term(hessians[row], z);
+      left[row] = rounded_product(hessians[row], z);
     }
     add_line(term + 1, term + 2);
   }
