@@ -60,6 +60,14 @@ TableSpec table_from(const Arguments& arguments) {
   return {.paths = arguments.list("DATA"), .query = arguments.text("--query")};
 }
 
+std::string label_from(const Arguments& arguments) {
+  const std::vector<std::string> given = arguments.list("--label");
+  if (std::ranges::count(given, given.back()) != std::ssize(given)) {
+    warn(Fault::kUsage, "only the last --label counts; for several labels, list them in a config's data.label");
+  }
+  return given.back();
+}
+
 std::optional<double> decimal_from(const Arguments& arguments, const std::string& flag) {
   std::optional<double> number;
   if (!arguments.has(flag)) return number;

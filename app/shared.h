@@ -36,6 +36,9 @@ inline Flag preset_flag(const std::string& help) {
 // The table that DATA or --query names.
 TableSpec table_from(const Arguments& arguments);
 
+// The one column that --label names.
+std::string label_from(const Arguments& arguments);
+
 // The value of a flag that takes a number from 0, if it was given.
 std::optional<double> decimal_from(const Arguments& arguments, const std::string& flag);
 

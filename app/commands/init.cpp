@@ -32,7 +32,8 @@ int run_conversion(const Arguments& arguments) {
   for (const auto& [flag, key] :
        {std::pair{"--label", "label"}, {"--weight", "weight"}, {"--group", "group"}, {"--time", "time"}}) {
     if (!arguments.has(flag)) continue;
-    set_key(conversion.config, fmt::format("data.{}", key), to_toml(text_value(arguments.text(flag))));
+    set_key(conversion.config, fmt::format("data.{}", key),
+            to_toml(text_value(key == std::string_view("label") ? label_from(arguments) : arguments.text(flag))));
   }
   if (arguments.has("--preset")) set_key(conversion.config, "train.preset", arguments.text("--preset"));
   for (const std::string& assignment : arguments.list("--set")) {
@@ -57,7 +58,7 @@ int run_init(const Arguments& arguments) {
   const Config config = config_from(arguments);
   const TableSpec table = table_from(arguments);
   const DraftRequest request{table,
-                             arguments.text("--label"),
+                             label_from(arguments),
                              arguments.text("--weight"),
                              arguments.text("--group"),
                              arguments.text("--time"),

@@ -28,7 +28,7 @@ Config job_from(Arguments arguments) {
   if (!arguments.has("--label")) return config_from(arguments);
 
   const DraftRequest request{.table = {.paths = {path}},
-                             .label = arguments.text("--label"),
+                             .label = label_from(arguments),
                              .weight = arguments.text("--weight"),
                              .group = arguments.text("--group"),
                              .time = arguments.text("--time"),

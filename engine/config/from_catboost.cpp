@@ -24,18 +24,28 @@ constexpr auto kCatboostLosses = std::to_array<Renaming>({{"RMSE", "regression"}
                                                           {"CrossEntropy", "cross_entropy"},
                                                           {"MultiClass", "multiclass"},
                                                           {"MultiClassOneVsAll", "multiclassova"},
+                                                          {"MultiRMSE", "regression"},
+                                                          {"MultiLogloss", "binary"},
+                                                          {"MultiCrossEntropy", "cross_entropy"},
+                                                          {"SurvivalAft", "aft"},
                                                           {"LambdaMart", "lambdarank"}});
 // The others differ from ours only in letter case.
 constexpr auto kCatboostMetrics = std::to_array<Renaming>({{"Logloss", "binary_logloss"},
                                                            {"CrossEntropy", "cross_entropy"},
                                                            {"MultiClass", "multi_logloss"},
                                                            {"MultiClassOneVsAll", "multi_logloss"},
+                                                           {"MultiRMSE", "l2"},
+                                                           {"MultiLogloss", "binary_logloss"},
+                                                           {"MultiCrossEntropy", "cross_entropy"},
+                                                           {"SurvivalAft", "aft"},
                                                            {"PRAUC", "average_precision"},
                                                            {"BalancedAccuracy", "balanced_accuracy"},
                                                            {"BrierScore", "brier"},
                                                            {"FairLoss", "fair"}});
 constexpr auto kCatboostLossOptions = std::to_array<Renaming>({{"alpha", "train.alpha"},
                                                                {"delta", "train.alpha"},
+                                                               {"dist", "train.aft_loss_distribution"},
+                                                               {"scale", "train.aft_loss_distribution_scale"},
                                                                {"smoothness", "train.fair_c"},
                                                                {"variance_power", "train.tweedie_variance_power"}});
 
@@ -53,7 +63,7 @@ std::string carry_options(Converter& converter, const Value& setting) {
   for (const std::string& option : split(setting.text.substr(std::min(colon + 1, setting.text.size())), ';')) {
     const std::size_t equals = std::min(option.find('='), option.size());
     const Value value{.kind = Value::Kind::kArgument,
-                      .text = option.substr(std::min(equals + 1, option.size())),
+                      .text = lower_case(option.substr(std::min(equals + 1, option.size()))),
                       .name = option.substr(0, equals),
                       .origin = setting.origin};
     const std::string_view key = renamed(kCatboostLossOptions, value.name);
@@ -74,6 +84,8 @@ void carry_loss_and_metrics(Converter& converter) {
     const std::string_view ours = renamed(kCatboostLosses, name);
     converter.carry("train.objective", with_value(*loss, text_value(ours.empty() ? name : std::string(ours))));
     if (name == "Quantile") converter.assume("train.alpha", "0.5");
+    if (has_word("MultiRMSE MultiLogloss MultiCrossEntropy", name))
+      converter.assume("train.multi_strategy", "multi_output_tree");
   }
   Value metrics{.kind = Value::Kind::kList};
   for (const char* names : {"eval_metric", "custom_metric custom_loss"}) {

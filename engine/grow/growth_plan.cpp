@@ -72,7 +72,8 @@ void set_penalties(const TrainParams& params, const ScoringPlan& scoring, Growth
   rules.lambda_l2 = to_real(leaf.lambda_l2);
   rules.cat_l2 = to_real(leaf.cat_l2);
   rules.min_hessian = to_real(leaf.min_hessian);
-  rules.max_output = to_real(leaf.max_output);
+  // A projection's steps are far longer than any one output's, which the cap is for.
+  rules.max_output = scoring.shares_trees ? kRealHuge : to_real(leaf.max_output);
   rules.path_smooth = to_real(leaf.path_smooth);
   rules.min_gain = to_real(scaled(params.min_gain_to_split, scoring.hessian_exponent - 2 * scoring.gradient_exponent));
   rules.cat_smooth = to_real(stored_hessian(params, &TrainParams::cat_smooth, scoring.typical_hessian, scoring));

@@ -20,12 +20,18 @@ constexpr u64 kMostBytesInStep = u64{1} << 30;
 // More would not fill a GPU further, and a time budget would cut more of them short.
 constexpr std::size_t kMostInStep = 32;
 
-// Roughly, on any backend: three arrangements of the bins, each row's state for each tree, and a histogram a leaf.
+// Roughly, on any backend: three arrangements of the bins, each row's state for each output and tree, its codes for
+// linear leaves, and a histogram a leaf.
 u64 bytes_of_member(const BoostingInput& problem, const TrainParams& params) {
-  const u64 trees = problem.schema->classes.size() > 2 ? problem.schema->classes.size() : 1;
+  const Schema& schema = *problem.schema;
+  const u64 outputs =
+      schema.classes.size() > 2 ? schema.classes.size() : max(params.quantiles.size(), schema.more_labels.size() + 1);
+  const u64 trees = params.multi_strategy == MultiStrategy::kSharedTree ? 1 : outputs;
+  const u64 code_bytes = params.linear_tree ? sizeof(i32) * (schema.features.size() + 16) : 0;
   u64 bytes = u64{1} << 20;
   for (const Dataset& set : problem.sets) {
-    bytes += 3 * (set.bins.size_bytes() + set.sparse_cells.size_bytes()) + set.row_count * (32 + 40 * trees);
+    bytes += 3 * (set.bins.size_bytes() + set.sparse_cells.size_bytes()) +
+             set.row_count * (32 + 24 * outputs + 16 * trees + code_bytes);
   }
   const Dataset& training = problem.sets.front();
   const u64 leaves = min<u64>(params.num_leaves, training.row_count / max(1, params.min_data_in_leaf) + 1);

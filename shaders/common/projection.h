@@ -14,7 +14,9 @@ SHARED_CONST u32 kLargestProjected = 0x45000000U;
 
 // `factor` is a stored value of either sign.
 SHARED_FN i64 projected_term(u32 stored, u32 factor) {
-  u32 size = min(stored_multiply(stored & ~kSignBit, factor & ~kSignBit), kLargestProjected);
+  u32 size = stored & ~kSignBit;
+  if ((factor & ~kSignBit) != kStoredOne) size = stored_multiply(size, factor & ~kSignBit);
+  size = min(size, kLargestProjected);
   return wide_value(size | ((stored ^ factor) & kSignBit), kProjectionShift);
 }
 

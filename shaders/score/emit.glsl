@@ -47,11 +47,14 @@ GradientPair store_pair(GradientPair pair, u32 output_number, u32 row) {
   return widened(make_pair_of(0u, 0u), pair);
 }
 
-GradientPair emit(GradientPair pair, u32 output_number, u32 row, bool positive) {
+GradientPair weighted_and_bagged(GradientPair pair, u32 output_number, u32 row, bool positive) {
   if (params.weights != 0UL)
     pair = weighted(pair, ConstU32s(params.weights).at[output_number * params.weight_stride + row]);
-  if (kBags) pair = bagged(pair, InputsAt(params.inputs).at[0].bag, row_number(row), positive);
-  return store_pair(pair, output_number, row);
+  return kBags ? bagged(pair, InputsAt(params.inputs).at[0].bag, row_number(row), positive) : pair;
+}
+
+GradientPair emit(GradientPair pair, u32 output_number, u32 row, bool positive) {
+  return store_pair(weighted_and_bagged(pair, output_number, row, positive), output_number, row);
 }
 
 bool all_tied(QueryArrays queries, u32 query) {

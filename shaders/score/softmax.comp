@@ -1,5 +1,5 @@
-// Completes a pending addition and writes the softmax gradients. One invocation per row.
-// Twin: softmax_gradients in engine/backend/cpu/score/gradients.cpp
+// Completes a pending addition and writes the softmax gradients, with a shared tree's projection. One invocation per
+// row. Twin: softmax_gradients in engine/backend/cpu/score/gradients.cpp
 #version 460
 #extension GL_GOOGLE_include_directive : require
 #include "shaders/score/score.glsl"
@@ -7,8 +7,11 @@
 #define LARGEST_OUTPUTS kHeldClasses
 #include "shaders/score/emit.glsl"
 
+#include "shaders/score/projection.glsl"
+
 // The number of classes, or 1 if there are too many to hold: each pass then loads the scores again, a run at a time.
 layout(constant_id = 1) const u32 kHeld = 1u;
+layout(constant_id = 2) const bool kProjects = false;
 const bool kHolds = kHeld > 1u;
 const u32 kRun = kHolds ? kHeld : kLoadedOutputs;
 i64 held[kRun];  // first scores, and then odds
@@ -79,9 +82,14 @@ void main() {
       [[unroll]] for (u32 slot = 0u; slot < kRun; ++slot) {
         if (first + slot >= class_count()) break;
         GradientPair pair = softmax_gradient(u64(held[slot]), sum, scale, factor, first + slot == own_class);
-        note_largest(slot, emit(pair, first + slot, row, false));
+        pair = weighted_and_bagged(pair, first + slot, row, false);
+        note_largest(slot, store_pair(pair, first + slot, row));
+        if (kProjects) project(pair, first + slot);
       }
     }
     publish_largest(first);
   }
+  if (!kProjects) return;
+  barrier();  // as in the loop
+  store_projection(row);
 }

@@ -117,6 +117,17 @@ def test_catboost_names_and_defaults_keep_their_meaning(trainer):
     assert config["data"] == {"categorical": ["region"]} and config["device"] == {"threads": 2}
 
 
+@pytest.mark.parametrize(
+    ("loss", "expected"),
+    [
+        ("MultiLogloss", {"objective": "binary", "multi_strategy": "multi_output_tree"}),
+        ("SurvivalAft:dist=Extreme;scale=2", {"aft_loss_distribution": "extreme", "aft_loss_distribution_scale": 2}),
+    ],
+)
+def test_catboost_losses_of_several_labels_and_of_times_convert(trainer, loss, expected):
+    assert convert(trainer, {"loss_function": loss}, "--strict")[0]["train"].items() >= expected.items()
+
+
 def test_names_that_every_tool_has_need_the_tool(trainer):
     trainer.write("theirs", '{"max_depth": 4, "n_estimators": 9}')
     assert "--tool" in trainer.error("init", "--from", "theirs", code=2)

@@ -24,6 +24,8 @@ def write_table(trainer, name="train.csv", seed=0):
         "plain": a * b + noise / 9 + 1,
         "up": np.where(a + noise / 4 > 0.7, "yes", "no"),
         "left": (b - noise / 4 < 0.1) * 1,
+        "zone": np.where(a > 0.5, "north", "south"),
+        "many": (a * 4.9).astype(int) * 4 + (b * 3.9).astype(int),
         "kind": (a * 4).astype(int) * 3 + (b * 2.9).astype(int),
     }
     trainer.table(name, columns)
@@ -99,6 +101,62 @@ def test_bags_and_a_refit_keep_every_label_and_presets_refuse_them(trainer, more
     assert "preset" in trainer.error("train", trainer.config(data=data, train={"preset": "good"}), code=2)
 
 
+def test_bags_of_shared_trees_resume(trainer):
+    write_table(trainer)
+    config = trainer.config(data={"label": NUMBERS, **FEATURES}, train=SHORT | SHARED | {"bags": 2})
+    trainer.run("train", config)
+    whole = trainer.bytes()
+    trainer.run("train", config, "--set=train.max_seconds=1e-9")
+    trainer.run("train", config, "--resume")
+    assert trainer.json("metrics.json")["resumed_from"] > 0
+    assert trainer.bytes() == whole
+
+
+def test_the_report_draws_each_label(trainer):
+    write_table(trainer)
+    trainer.train(data={"label": NUMBERS, "features": ["zone", "b"]}, train=SHORT, output={"report": "r.html"})
+    effects = trainer.bytes("r.html").decode().partition("How the raw score changes")[2]
+    assert all(name in effects for name in [*NUMBERS, "north"])
+
+
+def test_words_in_any_label_make_all_of_them_answers(trainer):
+    write_table(trainer)
+    assert trainer.train(data={"label": ANSWERS[::-1], **FEATURES}, train=SHORT)["objective"] == "binary"
+
+
+def test_a_second_label_on_the_command_line_is_not_passed_over(trainer):
+    write_table(trainer)
+    assert "data.label" in trainer.error("init", "train.csv", "--label=far", "--label=plain", "--strict", code=2)
+
+
+def test_the_cap_on_leaves_does_not_shape_a_shared_tree(trainer):
+    write_table(trainer)
+    shapes = []
+    for cap in (0, 0.5):
+        train = {"objective": "multiclass", "num_iterations": 1, "max_delta_step": cap, **SHARED}
+        trainer.train(data={"label": "many", **FEATURES}, train=train)
+        shapes.append(trainer.predict("train.csv", "--leaf")["leaf_0"])
+    assert shapes[0] == shapes[1]
+
+
+@pytest.mark.parametrize(
+    ("data", "train"),
+    [
+        ({"label": NUMBERS}, {}),
+        ({"label": ANSWERS}, SHARED),
+        ({"label": "plain"}, {"linear_tree": True}),
+        ({"label": "plain", "event": "left"}, {"objective": "aft", "metric": "concordance"}),
+    ],
+)
+def test_tuning_writes_the_model_of_its_best_config(trainer, data, train):
+    write_table(trainer)
+    config = trainer.config(data=data | FEATURES, train=train | {"num_iterations": 5})
+    trainer.run("tune", config, "--folds", 2, "--set=search.trials=3")
+    tuned = trainer.bytes()
+    trainer.run("train", "best.toml")
+    assert trainer.bytes() == tuned
+
+
 def test_classes_can_share_their_trees(trainer):
     columns = write_table(trainer)
     train = {"objective": "multiclass", "num_iterations": 40, "learning_rate": 0.3, "min_data_in_leaf": 5, **SHARED}
@@ -112,6 +170,7 @@ def test_classes_can_share_their_trees(trainer):
         (NUMBERS, {"objective": "regression_l1"}),
         (NUMBERS, {"boosting": "dart", "skip_drop": 0, "drop_rate": 0.5, **SHARED}),
         ("kind", {"objective": "multiclass", "bagging_fraction": 0.7, "bagging_freq": 1, **SHARED}),
+        ("many", {"objective": "multiclass", **SHARED}),
     ],
 )
 def test_the_bytes_are_the_same_on_vulkan_and_after_resuming(trainer, vulkan, label, train):

@@ -2,10 +2,12 @@
 
 import json
 
+import lightgbm
 import numpy as np
 import onnxruntime
 import pytest
 import xgboost
+from carriers import ExportedC, assert_same, run_sql
 from scipy import stats
 
 SHORT = {"num_iterations": 30, "num_leaves": 6}
@@ -70,6 +72,21 @@ def test_survival_has_the_same_bytes_on_vulkan_after_resuming_and_from_a_binned_
     trainer.train("--resume", data=data, train={**train, "num_iterations": 2})
     trainer.train("--resume", data=data, train=train, device={"backend": "vulkan"})
     assert trainer.bytes() == expected
+
+
+@pytest.mark.parametrize("objective", ["cox", "aft"])
+def test_every_export_holds_a_survival_model(trainer, objective):
+    x, _, _ = write_times(trainer, "train.csv", 0, count=200)
+    trainer.train(data={"event": "died"}, train={"objective": objective, **SHORT})
+    table, wanted = {"a": x[:, 0].tolist(), "b": x[:, 1].tolist()}, trainer.predict("train.csv")
+    assert_same(ExportedC(trainer).table(table), wanted)
+    assert_same(run_sql(trainer, "sqlite", table, None), wanted)
+    numbers = pytest.approx(np.array(wanted["prediction"], dtype=float))
+    trainer.run("export", "model.bin", "--format", "lightgbm", "-o", "model.txt")
+    assert lightgbm.Booster(model_file=trainer.folder / "model.txt").predict(x) == numbers
+    trainer.run("export", "model.bin", "--format", "onnx", "-o", "model.onnx")
+    session = onnxruntime.InferenceSession(trainer.folder / "model.onnx")
+    assert session.run(["prediction"], {"a": x[:, :1], "b": x[:, 1:]})[0].ravel() == numbers
 
 
 def test_survival_works_with_cv_gates_and_the_report(trainer):

@@ -149,9 +149,11 @@ RoleReader::RoleReader(ColumnSource& source, const LoadRequest& request, Schema&
     if (!schema.classes.empty()) known_classes_.emplace(schema.classes);
     return;
   }
-  const ColumnStyle& style = source.style(label_.column);
+  const auto has_words = [&](const SourceColumn& column) {
+    return source.style(column).likely_type != CellType::kNumber || source.style(column).has_booleans;
+  };
   const bool looks_like_classes =
-      style.likely_type != CellType::kNumber || style.has_booleans || !request.data.positive.empty();
+      has_words(label_.column) || std::ranges::any_of(more_label_columns_, has_words) || !request.data.positive.empty();
   if (label_kind() == LabelKind::kInfer ? !looks_like_classes : label_kind() == LabelKind::kNumber) return;
   schema.labels_are_answers = !schema.more_labels.empty();
   if (schema.more_labels.empty()) class_names_.emplace(source, label_.values);

@@ -42,6 +42,10 @@ Html importance_card(const Model& model, const char* title, const std::vector<do
 std::vector<std::string> score_names(const Model& model) {
   if (model.output_count == 1) return {""};
   std::vector<std::string> names = model.schema.classes;
+  if (!model.schema.more_labels.empty()) {
+    names = model.schema.more_labels;
+    names.insert(names.begin(), model.schema.label);
+  }
   for (const double quantile : model.quantiles) names.push_back(fmt::format("q_{}", quantile));
   names.resize(std::min(names.size(), kMostSeries));
   return names;
@@ -121,7 +125,7 @@ Html feature_sections(const Model& model) {
   if (!model.imported_from.empty()) return importances;  // it knows neither bins nor ranges
   std::string method =
       "How the raw score changes, on average over the training rows, when one feature is given a value.";
-  if (model.output_count > kMostSeries) method += fmt::format(" The first {} classes are drawn.", kMostSeries);
+  if (model.output_count > kMostSeries) method += fmt::format(" The first {} outputs are drawn.", kMostSeries);
   return importances + section("Effects", note(method) + grid(effects));
 }
 

@@ -34,6 +34,7 @@ BlockGradients::BlockGradients(const ScoringPlan& plan, const RoundTensors& roun
       bags_(keeps_all(setup_.sampling.bag(0)) ? 0 : 1),
       weights_(block.upload_rows(setup_.weights, "weights")) {
   if (setup_.shape == Shape::kPairs || setup_.shape == Shape::kLists) prepare_queries();
+  if (plan.shares_trees) displaced_ = {block.device, block.row_count, "shared trees", compute::Placement::kRows};
 }
 
 void BlockGradients::prepare_queries() {
@@ -94,6 +95,11 @@ GradientParams BlockGradients::query_params(Steps& steps, bool finds_largest) co
   return own;
 }
 
+u64 BlockGradients::projection_arrays(Steps& steps) const {
+  const ProjectionArrays arrays{steps.reads(round_.factors), steps.writes(displaced_)};
+  return steps.reads(compute::upload(block_.device, std::array{arrays}, "shared trees"));
+}
+
 void BlockGradients::add_pairs(Steps& steps, bool finds_largest) const {
   order_->add_steps(steps, "order queries", block_.fitted_scores());
   const u32 groups = groups_for(block_.row_count);
@@ -125,12 +131,18 @@ void BlockGradients::add_gradients(Steps& steps, bool adds, bool finds_largest) 
   if (adds && shares_pass) own.addition = addition(steps, plan_, round_, block_);
   if (setup_.shape == Shape::kSoftmax) {
     const u32 held = plan_.output_count <= kHeldClasses ? plan_.output_count : 1;
-    steps.dispatch(kStage, {"score/softmax", {bags_, held}}, own, {groups_for(block_.row_count)});
-  } else {
-    steps.dispatch(kStage,
-                   {"score/gradients", {bags_, setup_.code, setup_.by_class ? 1U : 0U, setup_.by_label ? 1U : 0U}}, own,
-                   {groups_for(block_.row_count, kTileRows), plan_.output_count});
+    if (plan_.shares_trees) own.more = projection_arrays(steps);
+    steps.dispatch(kStage, {"score/softmax", {bags_, held, plan_.shares_trees ? 1U : 0U}}, own,
+                   {groups_for(block_.row_count)});
+    return;
   }
+  steps.dispatch(kStage,
+                 {"score/gradients", {bags_, setup_.code, setup_.by_class ? 1U : 0U, setup_.by_label ? 1U : 0U}}, own,
+                 {groups_for(block_.row_count, kTileRows), plan_.output_count});
+  if (!plan_.shares_trees) return;
+  own = params(steps, true);
+  own.more = projection_arrays(steps);
+  steps.dispatch(kStage, {"score/project"}, own, {groups_for(block_.row_count)});
 }
 
 void BlockGradients::add_risks(Steps& steps, const compute::Buffer& risks) const {
@@ -144,14 +156,6 @@ void BlockGradients::add_cox_gradients(Steps& steps, const compute::Buffer& haza
   GradientParams own = params(steps, finds_largest);
   own.more = steps.reads(hazards);
   steps.dispatch(kStage, {"score/cox_gradients", {bags_}}, own, {groups_for(block_.row_count)});
-}
-
-void BlockGradients::add_projection(Steps& steps, const compute::Buffer& factors,
-                                    const compute::Buffer& displaced) const {
-  const ProjectionArrays arrays{steps.reads(factors), steps.writes(displaced)};
-  GradientParams own = params(steps, true);
-  own.more = steps.reads(compute::upload(block_.device, std::array{arrays}, "shared trees"));
-  steps.dispatch(kStage, {"score/project"}, own, {groups_for(block_.row_count)});
 }
 
 void BlockGradients::add_minor_sample(Steps& steps, const compute::Buffer& importances,

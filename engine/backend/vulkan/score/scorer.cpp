@@ -32,15 +32,21 @@ class VulkanScorer final : public Scorer {
                 "leaf values"),
         staged_inputs_(device_, inputs_.size(), "leaf values", compute::Placement::kHostWrites) {
     rows.prepare(plan_.output_count);
-    round_ = {compute::upload(device_, setup_.output_rules, "the objective"), inputs_.prefix(kInputWords),
-              inputs_.slice(kInputWords, inputs_.size() - kInputWords), rows.largest};
+    tree_largest_ = rows.largest;
+    const std::size_t factor_count = setup_.projection_factors.size();
+    round_ = {.rules = compute::upload(device_, setup_.output_rules, "the objective"),
+              .inputs = inputs_.prefix(kInputWords),
+              .leaf_values = inputs_.slice(kInputWords, inputs_.size() - kInputWords - factor_count),
+              .factors = inputs_.slice(inputs_.size() - factor_count, factor_count),
+              .largest = tree_largest_};
+    if (plan_.shares_trees) round_.largest = {device_, plan_.output_count + std::size_t{1}, "shared trees"};
     sets_.resize(rows.sets.size());
     for (std::size_t set = 0; set < sets_.size(); ++set) {
       for (const DeviceRows& block : rows.sets[set].blocks)
         sets_[set].emplace_back(device_, plan_, setup_.sets[set], rows.sets[set].data, block);
     }
     for (const ScoredBlock& block : sets_.front()) gradients_.emplace_back(plan_, round_, block);
-    if (plan_.shares_trees) shared_trees_.emplace(plan_, sets_.front());
+    if (plan_.shares_trees) shared_trees_.emplace(plan_, round_, sets_.front(), gradients_);
     if (plan_.linear != nullptr) linear_.emplace(plan_, sets_);
     prepare_sequences();
   }
@@ -110,7 +116,7 @@ class VulkanScorer final : public Scorer {
     std::vector<GradientPair> all(setup_.sets.front().data.row_count * plan_.output_count);
     for (const ScoredBlock& block : sets_.front())
       compute::Mirrored(block.rows.gradients, block.share).sync_to_host(all);
-    for (const GradientPair& largest : round_.largest.prefix(plan_.trees_per_round()).read()) all.push_back(largest);
+    for (const GradientPair& largest : tree_largest_.prefix(plan_.trees_per_round()).read()) all.push_back(largest);
     return all;
   }
 
@@ -156,9 +162,7 @@ class VulkanScorer final : public Scorer {
     if (wanted != Gradients::kNone) {
       steps.clear("gradients", round_.largest);
       add_gradients(steps, adds_constants, wanted == Gradients::kOfAll);
-      if (shared_trees_)
-        shared_trees_->add_projection(steps, gradients_, round_.largest,
-                                      inputs_.slice(inputs_.size() - plan_.output_count, plan_.output_count));
+      if (shared_trees_) steps.copy("gradients", round_.largest.slice(plan_.output_count, 1), tree_largest_.prefix(1));
     }
     for (std::size_t set = wanted == Gradients::kNone ? 0 : 1; adds_constants && set < sets_.size(); ++set) {
       for (const ScoredBlock& block : sets_[set]) add_leaves(steps, plan_, round_, block);
@@ -215,6 +219,7 @@ class VulkanScorer final : public Scorer {
   compute::Tensor<i64> inputs_;         // RoundInputs, the leaf values, and a shared tree's factors
   compute::Tensor<i64> staged_inputs_;  // the host's copy, which each submission fetches first
   RoundTensors round_;
+  compute::Tensor<GradientPair> tree_largest_;  // the Grower's
   std::vector<ScoredSet> sets_;
   std::vector<BlockGradients> gradients_;
   std::optional<SharedTrees> shared_trees_;

@@ -10,28 +10,29 @@ constexpr const char* kSharing = "shared trees";
 
 }  // namespace
 
-SharedTrees::SharedTrees(const ScoringPlan& plan, const ScoredSet& blocks)
+SharedTrees::SharedTrees(const ScoringPlan& plan, const RoundTensors& round, const ScoredSet& blocks,
+                         std::span<const BlockGradients> gradients)
     : plan_(plan),
-      largest_(blocks.front().device, plan.output_count, kSharing),
       host_largest_(blocks.front().device, plan.output_count, kSharing, compute::Placement::kHostReads),
       host_sums_(blocks.front().device, std::size_t{2} * plan.output_count * plan.setup->max_leaves, kSharing,
                  compute::Placement::kHostReads) {
   const compute::Device& device = blocks.front().device;
   const compute::Tensor<i64> sums(device, host_sums_.size(), kSharing);
+  const compute::Tensor<GradientPair> largest = round.largest.prefix(plan.output_count);
   Steps steps(device);
-  steps.copy(kSharing, largest_, host_largest_);
+  steps.copy(kSharing, largest, host_largest_);
   if (plan.team->size() > 1) {
     steps.on_host([team = plan.team, own = host_largest_] {
       std::ranges::copy(team->combine(std::vector(own.host().begin(), own.host().end()), widened), own.host().begin());
     });
-    steps.copy(kSharing, host_largest_, largest_);
+    steps.copy(kSharing, host_largest_, largest);
   }
   steps.clear(kSharing, sums);
-  for (const ScoredBlock& block : blocks) {
-    displaced_.emplace_back(device, block.row_count, kSharing, compute::Placement::kRows);
+  for (std::size_t number = 0; number < blocks.size(); ++number) {
+    const ScoredBlock& block = blocks[number];
     const OutputSumParams params{.gradients = steps.reads(block.rows.gradients),
-                                 .displaced = steps.reads(displaced_.back()),
-                                 .largest = steps.reads(largest_),
+                                 .displaced = steps.reads(gradients[number].displaced()),
+                                 .largest = steps.reads(largest),
                                  .leaves = steps.reads(block.rows.leaves),
                                  .sums = steps.writes(sums),
                                  .all_rows = plan.row_count,
@@ -42,14 +43,6 @@ SharedTrees::SharedTrees(const ScoringPlan& plan, const ScoredSet& blocks)
   }
   steps.copy(kSharing, sums, host_sums_);
   summing_ = steps.sequence();
-}
-
-void SharedTrees::add_projection(Steps& steps, std::span<const BlockGradients> gradients,
-                                 const compute::Tensor<GradientPair>& largest, const compute::Buffer& factors) const {
-  steps.copy(kSharing, largest, largest_);
-  steps.clear(kSharing, largest);
-  for (std::size_t block = 0; block < gradients.size(); ++block)
-    gradients[block].add_projection(steps, factors, displaced_[block]);
 }
 
 OutputSums SharedTrees::sum_outputs(Lane& lane) {
