@@ -12,15 +12,20 @@ SHARED_BEGIN
 SHARED_CONST i32 kProjectionShift = 34;
 SHARED_CONST u32 kLargestProjected = 0x45000000U;
 
+// Cut toward zero, where wide_value would give the smallest values one step.
+SHARED_FN i64 term_of(u32 size, u32 sign_bit) {
+  const u32 one_step = u32(127 - kProjectionShift) << 23;
+  return wide_value(size < one_step ? 0u : min(size, kLargestProjected) | sign_bit, kProjectionShift);
+}
+
 // `factor` is a stored value of either sign.
 SHARED_FN i64 projected_term(u32 stored, u32 factor) {
   u32 size = stored & ~kSignBit;
   if ((factor & ~kSignBit) != kStoredOne) size = stored_multiply(size, factor & ~kSignBit);
-  size = min(size, kLargestProjected);
-  return wide_value(size | ((stored ^ factor) & kSignBit), kProjectionShift);
+  return term_of(size, (stored ^ factor) & kSignBit);
 }
 
-SHARED_FN i64 hessian_term(u32 hessian) { return wide_value(min(hessian, kLargestProjected), kProjectionShift); }
+SHARED_FN i64 hessian_term(u32 hessian) { return term_of(hessian, 0u); }
 
 // `first` is the row's pair for any one output.
 SHARED_FN GradientPair projected_pair(GradientPair first, i64 gradients, i64 hessians, u32 output_count) {

@@ -196,7 +196,8 @@ TEST_CASE("vector_projections_equal_the_definition") {
   constexpr u32 kCount = 150;
   const u32 output_count = GENERATE(2, 600);
   const auto any_stored = [](u64 key, u32 index) {
-    return stored_from(static_cast<u32>(any_size(key, index, 24)), static_cast<i32>(draw_below(key, index, 60)) - 50);
+    return stored_from(static_cast<u32>(any_size(key, index, 24)),
+                       static_cast<i32>(draw_below(key + 9, index, 60)) - 55);
   };
   std::vector<u32> factors;
   std::vector<GradientPair> pairs;
