@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <catch2/catch.hpp>
 
+#include "engine/backend/cpu/grow/category_order.h"
 #include "engine/backend/cpu/grow/grower.h"
+#include "engine/backend/cpu/grow/node_draws.h"
 #include "engine/backend/cpu/grow/shard.h"
 #include "engine/base/parallel.h"
 #include "engine/base/vectors.h"
@@ -107,6 +109,56 @@ TEST_CASE("cpu_grower_equals_oracle_where_sums_pass_32_bits") {
 TEST_CASE("cpu_shard_sums_the_rows_of_the_oracle's_nodes") {
   check_cases(shard_difference, 3000, 40, {.max_rows = 1000, .max_leaves = 12});
   check_cases(shard_difference, 4000, 2, {.min_rows = 140000, .max_rows = 150000, .max_features = 3, .max_leaves = 3});
+}
+
+TEST_CASE("a_node_draws_the_features_that_the_shared_rules_draw") {
+  limit_vector_bytes(GENERATE(16, 32, 64));
+  const Layout layout;
+  const cpu::Panels panels;
+  for (const u32 count : {2, 15, 16, 33, 63, 64, 255, 256, 1500}) {
+    GrowthPlan plan{.rules = {}, .features = std::vector<FeatureRules>(count + 3, {~u64{0}, 0, 0})};
+    plan.rules.feature_count = count + 3;
+    plan.rules.features_per_tree = count;
+    plan.rules.features_per_node = count / 2;
+    cpu::SearchRules rules(layout, panels, plan);
+    rules.start_tree(tree_rules(plan.rules, {}, count, 0));
+    cpu::NodeDraws draws(cpu::tile_kernels());
+    u32 wrong = 0;
+    for (const u64 path : {1, 2, 1, 3, 2, 2, 4}) {
+      NodeState node{};
+      node.path = path;
+      node.groups = 1;
+      draws.aim(rules, node);
+      for (u32 feature = 0; feature < count + 3; ++feature)
+        wrong += draws.may_use(feature) != node_draws_feature(plan.rules, rules.tree, path, rules.places[feature]);
+    }
+    INFO(count << " features");
+    CHECK(wrong == 0);
+  }
+}
+
+TEST_CASE("categories_have_the_order_of_their_exact_keys_however_close") {
+  GrowthRules rules{};
+  rules.min_category_rows = 1;
+  rules.max_cat_threshold = 32;
+  const TreeRules tree{};
+  const i64 spread = GENERATE(1, 50, 1 << 20);
+  for (const u32 count : {5, 60, 2000}) {
+    std::vector<Cell> bins;
+    std::vector<u64> exact;
+    for (u32 bin = 0; bin < count; ++bin) {
+      const i64 size = (i64{1} << 36) + draw_below(1, bin, spread);
+      bins.push_back(make_cell(bin % 2 == 0 ? size : -size, (u64{1} << 35) + draw_below(2, bin, spread), 1 << 22));
+      if (bin != 0) exact.push_back(category_key(tree, sums_of(bins.back()), bin));
+    }
+    std::ranges::sort(exact);
+    std::vector<u64> keys;
+    const u32 longest = cpu::order_categories(rules, tree, bins, keys);
+    REQUIRE(longest == max_subset_length(rules, count - 1));
+    const auto is_same_bin = [](u64 a, u64 b) { return static_cast<u16>(a) == static_cast<u16>(b); };
+    CHECK(std::equal(keys.begin(), keys.begin() + longest, exact.begin(), is_same_bin));
+    CHECK(std::equal(keys.rbegin(), keys.rbegin() + longest, exact.rbegin(), is_same_bin));
+  }
 }
 
 TEST_CASE("siblings_share_the_arrangement_of_the_same_bins_while_one_holds_it") {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "engine/backend/cpu/grow/joint_lanes.h"
 #include "engine/backend/cpu/simd.h"
 
 namespace trainer::cpu {
@@ -61,6 +62,14 @@ void sum_fine_rows(const Panel& tile, std::span<const u32> rows, std::span<const
       Cell& cell = cells[counter_at(codes[lane], lane)];
       cell = std::bit_cast<Cell>(std::bit_cast<Words>(cell) + value);
     }
+  }
+}
+
+void count_tile(const Panel& tile, u32 lane_mask, PackedRows chunk, Upcoming upcoming, u64* counters) {
+  if (tile.joint_lanes != nullptr && tile.joint_lanes->suits(lane_mask, chunk.rows)) {
+    tile.joint_lanes->count(chunk, upcoming.tile == &tile ? upcoming.rows : upcoming.rows.first(0), counters);
+  } else {
+    count_rows(tile, lane_mask, chunk, upcoming, counters);
   }
 }
 
@@ -183,7 +192,7 @@ void Histogrammer::run_in_counters(Task& task, std::size_t first, std::size_t en
     Upcoming upcoming;
     if (tile.strip_end < end)
       upcoming = {&panels_[tile.strip_end], share(chunk.rows, index % kStripTiles, kStripTiles)};
-    count_rows(tile, job.lanes(index), chunk, upcoming, counters_.data());
+    count_tile(tile, job.lanes(index), chunk, upcoming, counters_.data());
     finish_tile(task, index, {counters_.data(), nullptr, tile.shape, false});
     if (job.node->histogram != nullptr) {
       kernels_->drain(as_planes(job.node->histogram + tile.offset_bytes), false, Merge::kSet, counters_.data(),
@@ -239,7 +248,7 @@ void Histogrammer::sum_tiles(const Task& task, const StripSums& sums) {
       if (job.lanes(index) == 0) continue;
       const Panel& tile = panels_[index];
       const Upcoming upcoming{&tile, share(next_rows, index - sums.first, sums.end - sums.first)};
-      count_rows(tile, job.lanes(index), rows, upcoming, counters_.data());
+      count_tile(tile, job.lanes(index), rows, upcoming, counters_.data());
       kernels_->drain(as_planes(find(sums, index)), has_high(job, *job.node), how, counters_.data(), tile.shape);
     }
     how = Merge::kAdd;

@@ -1,7 +1,7 @@
 // Which features a node may split on: node_draws_feature and the interaction groups.
-// The shuffle's hashes depend on few bits of a feature's place, so they are made once for the node.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -14,7 +14,7 @@ class NodeDraws {
  public:
   explicit NodeDraws(const TileKernels& kernels) : kernels_(&kernels) {}
 
-  // Both must outlive the calls that follow.
+  // Both must outlive the calls that follow. All must be of one plan.
   void aim(const SearchRules& rules, const NodeState& node);
 
   [[nodiscard]] bool may_use(u32 feature) const { return rules_->uses_every_feature || is_drawn(feature); }
@@ -22,18 +22,22 @@ class NodeDraws {
   [[nodiscard]] u32 usable(std::span<const Panel::Member> members) const;
 
  private:
-  // Whether the tree has the feature, and the path allows it.
-  [[nodiscard]] bool is_open(u32 feature) const;
+  // One node's `shuffled`. Its hashes depend on few bits of a place, so they are made once.
+  struct Shuffle {
+    u64 key = 0;
+    std::vector<u32> steps;             // as TileKernels::draw_halves writes them
+    std::array<u8, kFewPlaces> places;  // where the tree has fewer features: the result for each
+  };
+
   [[nodiscard]] bool is_drawn(u32 feature) const;
-  // One turn of the loop in `shuffled`.
-  [[nodiscard]] u32 shuffle_once(u32 index) const;
+  [[nodiscard]] u32 shuffled_place(u32 place) const;
 
   const TileKernels* kernels_;
   const SearchRules* rules_ = nullptr;
   const NodeState* node_ = nullptr;
-  u64 key_ = 0;
   u32 half_bits_ = 0;
-  std::vector<u32> steps_;  // [step of the Feistel network][one half]: what it does to the other half
+  std::array<Shuffle, 2> shuffles_{};  // a node and its sibling take turns
+  std::size_t current_ = 0;
 };
 
 }  // namespace trainer::cpu

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "engine/backend/cpu/grow/joint_lanes.h"
 #include "engine/base/parallel.h"
 #include "shaders/common/split.h"
 
@@ -30,14 +31,25 @@ void choose_codes(const Layout& layout, Lane& lane) {
   }
 }
 
+// A lane of its own costs a numeric feature an addition for each row, and spares it a search with no vectors.
+bool leaves_its_bundle(const FeatureLayout& feature, std::size_t row_count) {
+  constexpr u32 kLeastBins = 32;
+  constexpr std::size_t kMostRowsPerBin = 500;
+  return feature.categorical == 0 && feature.bin_count >= kLeastBins &&
+         row_count <= feature.bin_count * kMostRowsPerBin;
+}
+
 // Plain lanes first, and lanes of like size together, since half a tile costs as much as its largest lane.
-std::vector<Lane> sorted_lanes(const Layout& layout) {
+std::vector<Lane> sorted_lanes(const Dataset& set, PanelForm form) {
+  const Layout& layout = *set.layout;
   std::vector<Lane> lanes(layout.columns.size());
   for (u32 number = 0; number < layout.features.size(); ++number) {
     const FeatureLayout& feature = layout.features[number];
     if (feature.column_count != 1) continue;
-    lanes[feature.first_column].column = feature.first_column;
-    lanes[feature.first_column].features.push_back(number);
+    const bool is_apart = form == PanelForm::kTiles && leaves_its_bundle(feature, set.row_count);
+    Lane& lane = is_apart ? lanes.emplace_back() : lanes[feature.first_column];
+    lane.column = feature.first_column;
+    lane.features.push_back(number);
   }
   std::erase_if(lanes, [](const Lane& lane) { return lane.features.empty(); });
   for (Lane& lane : lanes) choose_codes(layout, lane);
@@ -82,7 +94,7 @@ void fill_strips(const Dataset& set, std::span<const Lane> lanes, u8* strips) {
 }
 
 void add_tiles(const Dataset& set, Panels& panels) {
-  const std::vector<Lane> lanes = sorted_lanes(*set.layout);
+  const std::vector<Lane> lanes = sorted_lanes(set, PanelForm::kTiles);
   if (lanes.empty()) return;
   const std::size_t last_strip = (lanes.size() - 1) / kCacheLineBytes * kCacheLineBytes;
   panels.strips = Buffer<u8>((last_strip + strip_stride(lanes.size() - last_strip)) * set.row_count);
@@ -94,6 +106,7 @@ void add_tiles(const Dataset& set, Panels& panels) {
     tile.codes = panels.strips.data() + first_lane * set.row_count + (first - first_lane);
     tile.stride = strip_stride(strip_lanes);
     tile.strip_end = divide_up(first_lane + strip_lanes, kLanes);
+    tile.joint_lanes = JointLanes::of(set, tile);
     panels.list.push_back(std::move(tile));
   }
 }
@@ -106,8 +119,9 @@ Panel& add_alone(std::vector<Panel>& list, Panel::Kind kind, u32 code_count) {
   return panel;
 }
 
-void add_columns(const Layout& layout, std::vector<Panel>& list) {
-  for (const Lane& lane : sorted_lanes(layout)) {
+void add_columns(const Dataset& set, std::vector<Panel>& list) {
+  const Layout& layout = *set.layout;
+  for (const Lane& lane : sorted_lanes(set, PanelForm::kColumns)) {
     add_members(layout, lane, 0, add_alone(list, Panel::Kind::kColumn, 1 + layout.columns[lane.column].cell_count));
   }
 }
@@ -142,7 +156,7 @@ u32 Panel::add_lane(u32 lane_codes, bool is_plain) {
 }
 
 Panels::Panels(const Dataset& set, PanelForm form) {
-  form == PanelForm::kTiles ? add_tiles(set, *this) : add_columns(*set.layout, list);
+  form == PanelForm::kTiles ? add_tiles(set, *this) : add_columns(set, list);
   add_others(set, list);
   for (Panel& panel : list) {
     panel.offset_bytes = histogram_bytes;

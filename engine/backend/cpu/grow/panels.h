@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace trainer::cpu {
 
 // Up to this many tiles lie side by side in a *strip*, whose rows are one cache line each.
 constexpr std::size_t kStripTiles = kCacheLineBytes / kLanes;
+
+class JointLanes;
 
 struct Panel {
   enum class Kind { kTile, kColumn, kSparse };
@@ -39,6 +42,7 @@ struct Panel {
   TileShape shape;
   std::vector<u32> code_counts;  // by lane
   std::size_t plain_lane_count = 0;
+  std::shared_ptr<const JointLanes> joint_lanes;  // if it has enough small lanes
 
   // Returns its index. The caller adds its members.
   u32 add_lane(u32 lane_codes, bool is_plain);

@@ -1,6 +1,7 @@
 // Highway includes this file again for each instruction set.
 #include "engine/backend/cpu/grow/tile_kernels.h"
 
+#include <algorithm>
 #include <cstring>
 #include <limits>
 #include <type_traits>
@@ -302,7 +303,37 @@ void draw_halves(u64 key, u32 half_bits, std::span<u32> draws) {
   }
 }
 
-const TileKernels kTileKernels{pack, merge, drain, screen, sum_below, draw_halves};
+// A half has at most 16 values, so a step is one lookup for a vector of bytes.
+void shuffle_few(const u32* steps, u32 half_bits, u32 count, u8* places) {
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+  for (u32 place = 0; place < count; ++place)
+    places[place] = static_cast<u8>(shuffled_by_steps(steps, half_bits, place, count));
+#else
+  constexpr hn::CappedTag<u8, 32> kBytes;
+  HWY_ALIGN std::array<std::array<u8, 16>, kShuffleSteps> tables{};
+  for (u32 step = 0; step < kShuffleSteps; ++step)
+    std::copy_n(steps + (step << half_bits), 1U << half_bits, tables[step].begin());
+  const auto shift = static_cast<int>(half_bits);
+  const auto last = hn::Set(kBytes, static_cast<u8>(count - 1));
+  for (u32 first = 0; first < count; first += hn::MaxLanes(kBytes)) {
+    auto own = hn::Min(hn::Iota(kBytes, static_cast<u8>(first)), last);
+    auto high = hn::ShiftRightSame(own, shift);
+    auto low = own & hn::Set(kBytes, static_cast<u8>((1U << half_bits) - 1));
+    auto is_settled = hn::FirstN(kBytes, 0);
+    do {
+      for (u32 step = 0; step < kShuffleSteps; step += 2) {
+        high = high ^ hn::TableLookupBytes(hn::LoadDup128(kBytes, tables[step].data()), low);
+        low = low ^ hn::TableLookupBytes(hn::LoadDup128(kBytes, tables[step + 1].data()), high);
+      }
+      own = hn::IfThenElse(is_settled, own, hn::ShiftLeftSame(high, shift) | low);
+      is_settled = hn::Min(own, last) == own;
+    } while (!hn::AllTrue(kBytes, is_settled));
+    hn::StoreU(own, kBytes, places + first);
+  }
+#endif
+}
+
+const TileKernels kTileKernels{pack, merge, drain, screen, sum_below, draw_halves, shuffle_few};
 
 }  // namespace
 }  // namespace trainer::cpu::HWY_NAMESPACE

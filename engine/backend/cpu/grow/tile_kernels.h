@@ -45,6 +45,25 @@ struct LaneSums {
   [[nodiscard]] Cell cell(std::size_t lane) const { return make_cell(gradients[lane], hessians[lane], counts[lane]); }
 };
 
+constexpr u32 kShuffleSteps = 6;
+constexpr u32 kFewPlaces = 256;
+
+// `shuffled`, given what TileKernels::draw_halves writes for its key.
+inline u32 shuffled_by_steps(const u32* steps, u32 half_bits, u32 place, u32 count) {
+  const std::size_t size = std::size_t{1} << half_bits;
+  u32 high = place >> half_bits;
+  u32 low = place & static_cast<u32>(size - 1);
+  do {
+#pragma GCC unroll 3
+    for (std::size_t step = 0; step < kShuffleSteps; step += 2) {
+      high ^= steps[step * size + low];
+      low ^= steps[(step + 1) * size + high];
+    }
+    place = (high << half_bits) | low;
+  } while (place >= count);
+  return place;
+}
+
 struct TileKernels {
   // Gives narrow values the form of counters.
   void (*pack)(std::span<const u32> narrow, u64* values);
@@ -61,6 +80,8 @@ struct TileKernels {
                     const std::array<i32, kLanes>& ends, LaneSums& sums);
   // Writes draw(key, (step << 16) + half) to draws[(step << half_bits) + half], cut to half_bits.
   void (*draw_halves)(u64 key, u32 half_bits, std::span<u32> draws);
+  // Writes shuffled_by_steps for every place of fewer than kFewPlaces, for which `places` has room.
+  void (*shuffle_few)(const u32* steps, u32 half_bits, u32 count, u8* places);
 };
 
 // Those for vector_bytes().
