@@ -126,7 +126,7 @@ class Scorer {
   // For linear leaves, after Grower::grow: the normal equations in the features `terms` [output][leaf][width].
   virtual LinearSums sum_linear_terms(std::span<const u32> terms) = 0;
   // In place of add_leaf_values; `values` is [output][leaf][value_words]. Both have ScoringSetup::max_leaves leaves.
-  // The call that follows sum_linear_terms must be for the same leaves, each with some of its terms, in their order.
+  // Unless settle() has come since sum_linear_terms, each leaf must have some of those terms, in their order.
   virtual void add_linear_values(std::span<const i64> values) = 0;
 
   // An addition may be put off so as to share a pass with the next gradients. This completes it, and must

@@ -141,6 +141,7 @@ class CpuScorer final : public Scorer {
   }
 
   void settle() override {
+    if (linear_) linear_->settle();
     if (!pending_.empty()) add_values(0, pending_);
     pending_.clear();
   }

@@ -19,6 +19,8 @@ class LinearLeaves {
 
   LinearSums sum_terms(std::span<const u32> terms);
   void add_values(std::span<const i64> values, u32 set, std::span<i64> scores);
+  // Before the rows' leaves change.
+  void settle() { pieces_are_current_ = false; }
 
   // The rows of one leaf in one piece, as words [column][row]. Those that count toward its equations come first.
   //   | the row's place in the piece | gradient | hessian | each term's code ..
