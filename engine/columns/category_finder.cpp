@@ -1,5 +1,6 @@
 #include "engine/columns/category_finder.h"
 
+#include "engine/base/checksum.h"
 #include "engine/columns/numbers.h"
 
 namespace trainer {
@@ -11,17 +12,18 @@ std::string plainest_spelling(const std::string& text) {
 
 }  // namespace
 
-CategoryFinder::CategoryFinder(std::span<const std::string> categories) {
+CategoryFinder::CategoryFinder(std::span<const std::string> categories)
+    : categories_(categories), exact_(categories.size(), [&](u32 place) { return checksum(categories[place]); }) {
+  respelt_.reserve(categories.size());
   for (u32 place = 0; place < categories.size(); ++place) {
-    exact_.emplace(categories[place], place + 1);
     const auto [entry, added] = respelt_.emplace(plainest_spelling(categories[place]), place + 1);
     if (!added) entry->second = kNone;
   }
 }
 
 u32 CategoryFinder::find_exact(std::string_view text) const {
-  const auto exact = exact_.find(text);
-  return exact == exact_.end() ? kNone : exact->second;
+  const u32 place = exact_.find(checksum(text), [&](u32 other) { return categories_[other] == text; });
+  return place == kNone ? kNone : place + 1;
 }
 
 u32 CategoryFinder::find(const std::string& text) const {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "shaders/common/layout.h"
+#include "engine/columns/place_finder.h"
 
 namespace trainer {
 
@@ -21,7 +21,8 @@ class CategoryFinder {
   [[nodiscard]] u32 find_exact(std::string_view text) const;
 
  private:
-  std::unordered_map<std::string_view, u32> exact_;
+  std::span<const std::string> categories_;
+  PlaceFinder exact_;
   std::unordered_map<std::string, u32> respelt_;  // kNone where two categories meet
 };
 

@@ -23,6 +23,7 @@ struct Levels {
   std::vector<double> numbers{};
 
   [[nodiscard]] std::size_t count() const { return texts.empty() ? numbers.size() + 1 : texts.size(); }
+  bool operator==(const Levels&) const = default;
 };
 
 // The combinations of levels that training saw, in one to three features.

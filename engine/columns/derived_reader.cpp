@@ -10,9 +10,11 @@ namespace {
 // Adding 0 leaves one zero of the two.
 u64 hash_of_number(double value) { return std::bit_cast<u64>(value + 0.0); }
 
+u64 hash_with(u64 hash, u32 level) { return hash * 0xff51afd7ed558ccd + level; }
+
 u64 hash_of_levels(std::span<const u32> levels) {
   u64 hash = 0;
-  for (const u32 level : levels) hash = hash * 0xff51afd7ed558ccd + level;
+  for (const u32 level : levels) hash = hash_with(hash, level);
   return hash;
 }
 
@@ -78,15 +80,29 @@ const std::vector<u32>& DerivedReader::Rows::entries_in(const LevelTable& table)
   std::vector<const u32*> keys;
   for (const auto& key : table.keys) keys.push_back(levels_in(*key).data());
   const PlaceFinder& known = reader_.entries_.at(&table);
-  std::vector<u32> levels(keys.size());
-  for (std::size_t row = 0; row < batch_.row_count(); ++row) {
-    for (std::size_t key = 0; key < keys.size(); ++key) levels[key] = keys[key][row];
-    entries.push_back(known.find(hash_of_levels(levels), [&](u32 entry) {
-      // A loop, as std::equal would call memcmp.
-      u32 difference = 0;
-      for (std::size_t key = 0; key < levels.size(); ++key) difference |= levels[key] ^ table.entry(entry)[key];
-      return difference == 0;
-    }));
+  const std::size_t row_count = batch_.row_count();
+  std::vector<u64> hashes(row_count);
+  for (const u32* levels : keys) {
+    for (std::size_t row = 0; row < row_count; ++row) hashes[row] = hash_with(hashes[row], levels[row]);
+  }
+  entries.resize(row_count);
+  std::ranges::transform(hashes, entries.begin(), [&](u64 hash) { return known.guess(hash); });
+  if (table.entries.empty()) return entries;
+  const auto is_entry_of = [&](std::size_t row, u32 entry) {
+    u32 difference = 0;
+    for (std::size_t key = 0; key < keys.size(); ++key) difference |= keys[key][row] ^ table.entry(entry)[key];
+    return difference == 0;
+  };
+  // Listed without a branch, so that no row waits for another's cache misses.
+  std::vector<u32> misled(row_count);
+  std::size_t misled_count = 0;
+  for (u32 row = 0; row < row_count; ++row) {
+    const auto guessed = static_cast<u32>(entries[row] != kNone);
+    misled[misled_count] = row;
+    misled_count += guessed & static_cast<u32>(!is_entry_of(row, guessed * entries[row]));
+  }
+  for (const u32 row : std::span(misled).first(misled_count)) {
+    entries[row] = known.find(hashes[row], [&](u32 entry) { return is_entry_of(row, entry); });
   }
   return entries;
 }

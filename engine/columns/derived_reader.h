@@ -27,9 +27,10 @@ class DerivedReader {
     void note(u32 feature, std::span<const double> values, double absent);
     // One value for each row.
     void read(u32 feature, std::vector<double>& values);
+    // Of the feature's column, which is read once.
+    const CodedTexts& texts_of(u32 feature);
 
    private:
-    const CodedTexts& texts_of(u32 feature);
     const std::vector<u32>& levels_in(const Levels& key);
     const std::vector<u32>& entries_in(const LevelTable& table);
     const std::vector<std::vector<u32>>& terms_of(u32 feature);

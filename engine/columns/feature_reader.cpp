@@ -35,14 +35,14 @@ FeatureReader::FeatureReader(std::span<const Feature> features) : features_(feat
   }
 }
 
-std::size_t FeatureReader::read_categories(const ColumnBatch& batch, u32 column, u32 feature,
+std::size_t FeatureReader::read_categories(const ColumnBatch& batch, u32 column, u32 feature, const CodedTexts& texts,
                                            std::vector<double>& bins) const {
-  CodedTexts texts = read_texts(batch, column);
   const Feature& wanted = features_[feature];
-  if (wanted.absent_is_missing && batch.column(column).sparse) texts.values.front().clear();
   const CategoryFinder& known = categories_[feature];
   std::vector<u32> bin_of_code;
-  for (const std::string& text : texts.values) {
+  // A sparse column's first text is that of its absent cells.
+  if (wanted.absent_is_missing && batch.column(column).sparse) bin_of_code.push_back(0);
+  for (const std::string& text : std::span(texts.values).subspan(bin_of_code.size())) {
     u32 bin = known.find(text);
     const std::string spelling = bin == kNone ? category_spelling(wanted, text) : text;
     if (bin == kNone && !spelling.empty()) {
@@ -81,7 +81,7 @@ void FeatureReader::read_some(std::span<const u32> wanted, const ColumnBatch& ba
       continue;
     }
     if (feature.categorical()) {
-      const std::size_t unseen = read_categories(batch, column, number, values);
+      const std::size_t unseen = read_categories(batch, column, number, derived.texts_of(number), values);
       visit({number, values, false, {}, unseen});
       continue;
     }

@@ -79,7 +79,8 @@ class FeatureReader {
 
  private:
   // Returns how many were unseen.
-  std::size_t read_categories(const ColumnBatch& batch, u32 column, u32 feature, std::vector<double>& bins) const;
+  std::size_t read_categories(const ColumnBatch& batch, u32 column, u32 feature, const CodedTexts& texts,
+                              std::vector<double>& bins) const;
 
   std::span<const Feature> features_;
   std::vector<u32> all_;

@@ -11,7 +11,7 @@ namespace trainer {
 
 class PlaceFinder {
  public:
-  // The keys must be distinct.
+  // Of equal keys, the first is found.
   template <typename HashAt>
   PlaceFinder(std::size_t count, const HashAt& hash_at) : slots_(std::bit_ceil(3 * count + 2), kNone) {
     for (u32 place = 0; place < count; ++place) slots_[slot_of(hash_at(place), [](u32) { return false; })] = place;
@@ -23,10 +23,17 @@ class PlaceFinder {
     return slots_[slot_of(hash, has_key)];
   }
 
+  // Where the key is unless it met another: kNone if no place has it. With no branch, many of these overlap.
+  [[nodiscard]] u32 guess(u64 hash) const { return slots_[first_slot(hash)]; }
+
  private:
+  [[nodiscard]] std::size_t first_slot(u64 hash) const {
+    return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> (64 - std::countr_zero(slots_.size()));
+  }
+
   template <typename HasKey>
   [[nodiscard]] std::size_t slot_of(u64 hash, const HasKey& has_key) const {
-    std::size_t slot = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> (64 - std::countr_zero(slots_.size()));
+    std::size_t slot = first_slot(hash);
     while (slots_[slot] != kNone && !has_key(slots_[slot])) slot = (slot + 1) & (slots_.size() - 1);
     return slot;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/parallel.h"
+#include "engine/columns/bin_finder.h"
 #include "engine/dataset/bins/edges.h"
 #include "engine/derive/lesson.h"
 #include "shaders/common/random.h"

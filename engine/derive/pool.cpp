@@ -197,6 +197,13 @@ Codes Pool::codes_at(std::span<const u32> features, std::span<const u32> places)
   return all;
 }
 
+std::shared_ptr<const Levels> Pool::share(Levels levels) const {
+  const std::lock_guard lock(sharing_);
+  const auto known = std::ranges::find_if(shared_levels_, [&](const auto& other) { return *other == levels; });
+  if (known != shared_levels_.end()) return *known;
+  return shared_levels_.emplace_back(std::make_shared<const Levels>(std::move(levels)));
+}
+
 const TermMatrix& Pool::terms(u32 feature) {
   const auto [known, is_new] = terms_.try_emplace(feature);
   TermMatrix& matrix = known->second;

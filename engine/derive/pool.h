@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -69,6 +70,8 @@ class Pool {
   // Of the combinations of these features' levels, at `places`.
   [[nodiscard]] Codes codes_at(std::span<const u32> features, std::span<const u32> places) const;
   const TermMatrix& terms(u32 feature);
+  // One copy of equal levels, which a model then stores and looks up once. Any thread may call it.
+  std::shared_ptr<const Levels> share(Levels levels) const;
 
  private:
   struct TextPiece;
@@ -82,6 +85,8 @@ class Pool {
   std::map<u32, std::vector<double>> numbers_;
   std::map<u32, PooledLevels> coded_;
   std::map<u32, TermMatrix> terms_;
+  mutable std::mutex sharing_;
+  mutable std::vector<std::shared_ptr<const Levels>> shared_levels_;
 };
 
 }  // namespace trainer

@@ -39,7 +39,7 @@ LevelTable table_of(const Pool& pool, std::span<const u32> keys, std::span<const
     for (std::size_t entry = 0; entry < examples.size(); ++entry) {
       table.entries[entry * keys.size() + key] = kept[column.codes.of_row[examples[entry]]];
     }
-    table.keys.push_back(std::make_shared<const Levels>(std::move(levels)));
+    table.keys.push_back(pool.share(std::move(levels)));
   }
   return table;
 }

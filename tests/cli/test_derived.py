@@ -49,6 +49,18 @@ def test_predict_derives_from_the_raw_file_what_training_saw(trainer):
     assert set(metrics["recipe"]["features"]) & names == names - {"day*town.effect"}
 
 
+def test_the_statistics_of_a_column_share_its_levels(trainer):
+    write_shops(trainer, 3000)
+    copies = []
+    for statistics in (["shop"], ["shop", ["town", "day"], ["shop", "day"], ["shop", "town"]]):
+        data = {"ignore": ["note"], "target_statistics": statistics, "test": "test.csv"}
+        metrics = trainer.train(data=data, train=QUICK)
+        assert measured(trainer, "test.csv")["l2"] == pytest.approx(metrics["metrics"]["test"]["l2"], rel=1e-12)
+        copies.append(trainer.bytes().count(b"s149"))
+    assert {"shop.effect", "shop*day.effect", "shop*town.effect"} <= set(metrics["recipe"]["features"])
+    assert copies[0] == copies[1] > 0
+
+
 def test_a_baseline_with_derived_features_scores_as_it_did(trainer):
     write_shops(trainer, 600)
     first = trainer.train(data=DERIVED | {"test": "test.csv"}, train=QUICK)["metrics"]["test"]["l2"]

@@ -10,6 +10,7 @@
 
 #include "engine/base/block_checksum.h"
 #include "engine/base/read_file.h"
+#include "engine/columns/bin_finder.h"
 #include "engine/dataset/binned/dataset_file.h"
 #include "engine/dataset/bins/edges.h"
 #include "tests/data/from_arrays.h"

@@ -86,6 +86,23 @@ TEST_CASE("leaf_numbers_may_take_three_bytes") {
   check_against_plain_walk(model, *make_cpu_evaluator(model), 2000);
 }
 
+TEST_CASE("a_feature_may_have_more_thresholds_than_sixteen_bits_count") {
+  constexpr u32 kCount = 70000;
+  Model model = random_model({.feature_count = 1, .round_count = 0});
+  model.schema.features.front().categories.clear();
+  for (u32 number = 0; number < kCount; ++number) {
+    Tree& stump = model.trees.emplace_back(Tree{std::vector<Node>(1), {{.value = 0}, {.value = 1}}});
+    stump.nodes.front().left = ~0;
+    stump.nodes.front().right = ~1;
+    stump.nodes.front().threshold = number;
+  }
+  const std::vector<double> values = {-1, 0.5, 16384, 65536.5, std::numeric_limits<double>::infinity(), std::nan("")};
+  std::vector<double> scores(values.size());
+  model.base_scores = {0};
+  make_cpu_evaluator(model)->raw_scores({values, values.size()}, scores);
+  CHECK(scores == std::vector<double>{0, 1, 16384, 65537, kCount, kCount});
+}
+
 TEST_CASE("contributions_are_the_shapley_values") {
   const ModelShape shape = GENERATE(ModelShape{.leaf_count = 1}, ModelShape{.class_count = 2, .round_count = 2},
                                     ModelShape{.feature_count = 7, .round_count = 2, .leaf_count = 60, .chains = true});

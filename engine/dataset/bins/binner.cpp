@@ -6,6 +6,7 @@
 
 #include "engine/base/large_array.h"
 #include "engine/base/parallel.h"
+#include "engine/columns/bin_finder.h"
 #include "engine/columns/feature_reader.h"
 #include "engine/dataset/bins/edges.h"
 #include "engine/dataset/bins/packer.h"

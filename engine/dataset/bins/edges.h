@@ -1,4 +1,4 @@
-// Chooses bin edges from a sample, and finds the bins of values. A value equal to an edge takes the lower bin.
+// Chooses bin edges from a sample. A value equal to an edge takes the lower bin.
 #pragma once
 
 #include <cstddef>
@@ -29,30 +29,5 @@ Feature numeric_feature(const std::string& name, const std::vector<double>& valu
 
 // The sample's rows in each of the feature's bins.
 std::vector<std::size_t> count_bins(const ValueSample& sample, const Feature& feature);
-
-// Looks a value up in an even grid over the edges, then searches the few edges in its slot.
-class BinFinder {
- public:
-  BinFinder(std::span<const double> edges, u32 missing_bin);
-
-  // Returns how many of the values were missing.
-  std::size_t find(std::span<const double> values, std::span<u16> bins) const;
-
- private:
-  struct Grid {
-    double start = 0;
-    double scale = 1;
-    double last_slot = 0;
-
-    // Never falls as the value rises; NaN takes slot 0.
-    [[nodiscard]] u32 slot_of(double value) const;
-  };
-
-  Grid grid_;
-  std::vector<double> edges_;    // followed by infinities
-  std::vector<u16> first_bins_;  // [slot]: the number of edges in lower slots
-  u32 first_step_ = 0;           // of the binary search within a slot
-  u32 missing_bin_;
-};
 
 }  // namespace trainer

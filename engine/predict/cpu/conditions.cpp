@@ -15,8 +15,8 @@
 namespace trainer {
 namespace {
 
-// Searches run this many rows abreast, to hide the wait for each comparison.
-constexpr std::size_t kAbreast = 8;
+// A BinFinder counts in 16 bits, and an imported model may have more thresholds on one feature.
+constexpr std::size_t kMostGroupCuts = 1 << 14;
 
 auto question_of(const Node& node) {
   return std::tie(node.feature, node.zero_is_missing, node.threshold, node.missing_left, node.left_categories);
@@ -45,23 +45,6 @@ std::pair<const double*, std::size_t> dense_values(const FeatureRows& rows, u32 
   return {rows.values.data() + feature, rows.width()};
 }
 
-// For each value, how many thresholds lie below it; none lies below NaN.
-std::array<std::size_t, kAbreast> count_below(std::span<const double> thresholds, const double* values) {
-  std::array<std::size_t, kAbreast> counts{};
-  for (std::size_t length = thresholds.size(); length > 1; length -= length / 2) {
-    const double* probes = thresholds.data() + length / 2 - 1;
-#pragma GCC unroll 8
-    for (std::size_t lane = 0; lane < kAbreast; ++lane) {
-      counts[lane] += (length / 2) & -static_cast<std::size_t>(probes[counts[lane]] < values[lane]);
-    }
-  }
-#pragma GCC unroll 8
-  for (std::size_t lane = 0; lane < kAbreast; ++lane) {
-    counts[lane] += static_cast<std::size_t>(thresholds[counts[lane]] < values[lane]);
-  }
-  return counts;
-}
-
 }  // namespace
 
 Conditions::Conditions(const Model& model) : node_sets_(model.trees.size()) {
@@ -85,8 +68,10 @@ Conditions::Conditions(const Model& model) : node_sets_(model.trees.size()) {
     if (uses.empty()) continue;
     if (uses.front().node->categorical()) {
       add_categorical_group(uses);
-    } else {
-      add_numeric_group(uses);
+      continue;
+    }
+    for (std::size_t first = 0; first < uses.size(); first += kMostGroupCuts) {
+      add_numeric_group(std::span(uses).subspan(first, min(kMostGroupCuts, uses.size() - first)));
     }
   }
   for (std::vector<u32>& tree : node_sets_) {
@@ -104,7 +89,8 @@ void Conditions::add_numeric_group(std::span<const Use> uses) {
     group.missing_left.push_back(node->missing_left ? 1 : 0);
     *set = group.first_set + static_cast<u32>(group.thresholds.size());
   }
-  set_count_ += static_cast<u32>(group.thresholds.size()) + 2;
+  group.finder = BinFinder(group.thresholds, static_cast<u32>(uses.size()) + 1);
+  set_count_ += static_cast<u32>(uses.size()) + 2;
 }
 
 void Conditions::add_categorical_group(std::span<const Use> uses) {
@@ -122,7 +108,6 @@ void Conditions::add_categorical_group(std::span<const Use> uses) {
 }
 
 void Conditions::place_rows(const NumericGroup& group, const FeatureRows& rows, RowSet* sets) {
-  const std::size_t cut_count = group.thresholds.size();
   const auto [start, stride] = dense_values(rows, group.feature);
   std::array<double, kBlockRows> values{};
   for (std::size_t row = 0; row < rows.count; ++row) values[row] = start[row * stride];
@@ -130,13 +115,11 @@ void Conditions::place_rows(const NumericGroup& group, const FeatureRows& rows, 
     const auto is_zero = [](double value) { return std::abs(value) <= kLightGbmZero; };
     std::ranges::replace_if(values, is_zero, std::numeric_limits<double>::quiet_NaN());
   }
-  for (std::size_t first = 0; first < rows.count; first += kAbreast) {
-    const std::array<std::size_t, kAbreast> bins = count_below(group.thresholds, &values[first]);
-#pragma GCC unroll 8
-    for (std::size_t lane = 0; lane < kAbreast; ++lane) {
-      const std::size_t missing_offset = (cut_count + 1) & -static_cast<std::size_t>(std::isnan(values[first + lane]));
-      add_row(sets[bins[lane] + missing_offset], first + lane);
-    }
+  std::array<u16, kBlockRows> bins{};
+  group.finder.find(std::span(values).first(rows.count), bins);
+  // Neighbours share a byte, and would wait for each other where they share a bin.
+  for (std::size_t first = 0; first < 8; ++first) {
+    for (std::size_t row = first; row < rows.count; row += 8) add_row(sets[bins[row]], row);
   }
 }
 

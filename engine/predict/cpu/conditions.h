@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/columns/bin_finder.h"
 #include "engine/model/model.h"
 
 namespace trainer {
@@ -39,6 +40,7 @@ class Conditions {
     u32 first_set = 0;
     std::vector<double> thresholds;  // by cut, ascending; two cuts may differ in missing_left alone
     std::vector<u8> missing_left;    // by cut
+    BinFinder finder{{}, 1};
   };
   // Its sets: one for each of category_count categories, one for all later categories, then the answers.
   struct CategoricalGroup {

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <tuple>
 #include <vector>
 
 #include "engine/base/parallel.h"
@@ -22,7 +23,7 @@ namespace trainer {
 namespace {
 
 // Leaf values of this many trees are added for each load and store of a row's sum.
-constexpr std::size_t kTreesAbreast = 4;
+constexpr std::size_t kTreesAbreast = 8;
 constexpr std::size_t kBlockBytes = sizeof(RowSet);
 
 // One node. Its fields are byte offsets into arrays of RowSet, which saves the inner loop four shifts.
@@ -49,8 +50,14 @@ std::size_t slot_of(std::size_t row) { return row % 8 * kBlockBytes + row / 8; }
 struct Scratch {
   std::vector<RowSet> conditions;
   std::vector<RowSet> later;  // S
-  std::array<Slots<u32>, kTreesAbreast> places;
+  std::tuple<std::array<Slots<u8>, kTreesAbreast>, std::array<Slots<u32>, kTreesAbreast>> places;
   Slots<double> sums;
+
+  // A byte is enough where no tree has more than 256 leaves.
+  template <typename Place>
+  Slots<Place>& places_of(std::size_t tree) {
+    return std::get<std::array<Slots<Place>, kTreesAbreast>>(places)[tree];
+  }
 };
 
 FlatTree flatten(const Tree& tree, std::size_t tree_number, const Conditions& conditions) {
@@ -141,6 +148,13 @@ void gather_byte(RowSet* later, std::size_t leaf_count, unsigned lowest, RowSet&
 
 // Each row's leaf, counted from the left.
 template <std::size_t kBytes>
+void find_places(const FlatTree& tree, Scratch& scratch, Slots<u8>& places) {
+  fill_later_sets<kBytes>(tree, scratch.conditions.data(), scratch.later.data());
+  RowSet parity;
+  gather_byte<kBytes>(scratch.later.data(), tree.values.size(), 0, parity, places);
+}
+
+template <std::size_t kBytes>
 void find_places(const FlatTree& tree, Scratch& scratch, Slots<u32>& places) {
   fill_later_sets<kBytes>(tree, scratch.conditions.data(), scratch.later.data());
   const std::size_t leaf_count = tree.values.size();
@@ -157,32 +171,33 @@ void find_places(const FlatTree& tree, Scratch& scratch, Slots<u32>& places) {
 }
 
 // Adds kCount trees to the sums, in order; they lie `stride` apart.
-template <typename Sum, std::size_t kCount>
+template <typename Sum, typename Place, std::size_t kCount>
 void add_trees(const FlatTree* trees, std::size_t stride, Scratch& scratch) {
   std::array<const double*, kCount> values{};
   for (std::size_t tree = 0; tree < kCount; ++tree) {
-    with_widest_vectors(
-        [&]<std::size_t kBytes>() { find_places<kBytes>(trees[tree * stride], scratch, scratch.places[tree]); });
+    with_widest_vectors([&]<std::size_t kBytes>() {
+      find_places<kBytes>(trees[tree * stride], scratch, scratch.places_of<Place>(tree));
+    });
     values[tree] = trees[tree * stride].values.data();
   }
   for (std::size_t slot = 0; slot < kBlockRows; ++slot) {
     double sum = scratch.sums[slot];
 #pragma GCC unroll 8
     for (std::size_t tree = 0; tree < kCount; ++tree) {
-      sum = static_cast<Sum>(sum + values[tree][scratch.places[tree][slot]]);
+      sum = static_cast<Sum>(sum + values[tree][scratch.places_of<Place>(tree)[slot]]);
     }
     scratch.sums[slot] = sum;
   }
 }
 
-template <typename Sum>
+template <typename Sum, typename Place>
 void sum_class(std::span<const FlatTree> trees, std::size_t first, std::size_t stride, Scratch& scratch) {
   scratch.sums.fill(0);
   std::size_t tree = first;
   for (; tree + (kTreesAbreast - 1) * stride < trees.size(); tree += kTreesAbreast * stride) {
-    add_trees<Sum, kTreesAbreast>(&trees[tree], stride, scratch);
+    add_trees<Sum, Place, kTreesAbreast>(&trees[tree], stride, scratch);
   }
-  for (; tree < trees.size(); tree += stride) add_trees<Sum, 1>(&trees[tree], stride, scratch);
+  for (; tree < trees.size(); tree += stride) add_trees<Sum, Place, 1>(&trees[tree], stride, scratch);
 }
 
 double value_in(const FeatureColumn& column, std::size_t row) {
@@ -238,7 +253,9 @@ Predictor::~Predictor() = default;
 void Predictor::raw_scores(const FeatureRows& rows, std::span<double> scores) const {
   const std::size_t class_count = model_.output_count;
   if (model_.has_linear_leaves()) return score_by_walking(model_, rows, scores);
-  const auto add_up = model_.sums_in_floats() ? sum_class<float> : sum_class<double>;
+  const bool fits_bytes = tables_->most_leaves <= 256;
+  const auto add_up = model_.sums_in_floats() ? (fits_bytes ? sum_class<float, u8> : sum_class<float, u32>)
+                                              : (fits_bytes ? sum_class<double, u8> : sum_class<double, u32>);
   tables_->for_each_block(rows, [&](std::size_t first, std::size_t count, Scratch& scratch) {
     for (std::size_t class_number = 0; class_number < class_count; ++class_number) {
       add_up(tables_->trees, class_number, class_count, scratch);
@@ -252,7 +269,7 @@ void Predictor::raw_scores(const FeatureRows& rows, std::span<double> scores) co
 void Predictor::find_leaves(const FeatureRows& rows, std::span<u32> leaves) const {
   const std::vector<FlatTree>& trees = tables_->trees;
   tables_->for_each_block(rows, [&](std::size_t first, std::size_t count, Scratch& scratch) {
-    Slots<u32>& places = scratch.places[0];
+    Slots<u32>& places = scratch.places_of<u32>(0);
     for (std::size_t tree = 0; tree < trees.size(); ++tree) {
       with_widest_vectors([&]<std::size_t kBytes>() { find_places<kBytes>(trees[tree], scratch, places); });
       for (std::size_t row = 0; row < count; ++row) {
