@@ -32,6 +32,7 @@ from process import Record, run
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ["good", "best", "good-gpu", "best-gpu", "catboost", "catboost-gpu"]
 CATBOOST_LOSSES = {"binary": "Logloss", "multiclass": "MultiClass", "regression": "RMSE", "poisson": "Poisson"}
+CATBOOST_ROUNDS = 1000
 PREDICTED_ROWS = 100_000  # the test file is repeated up to this, so that no start-up is timed
 
 
@@ -71,6 +72,23 @@ class Deadline:
         return time.perf_counter() < self.end
 
 
+class Pace:
+    """Takes CatBoost's log, as its GPU back end has no callbacks. Ends the process with the time that 1,000 rounds
+    would take, once they have run for `seconds`."""
+
+    def __init__(self, start: float, seconds: float) -> None:
+        self.start, self.seconds, self.first_end = start, seconds, 0.0
+
+    def write(self, text: str) -> None:
+        number, now = text.partition(":")[0], time.perf_counter()
+        if number == "0":
+            self.first_end = now
+        elif number.isdigit() and now > self.first_end + self.seconds:
+            rest = (now - self.first_end) * (CATBOOST_ROUNDS - 1) / int(number)
+            print(json.dumps({"seconds": self.first_end - self.start + rest, "rounds": int(number) + 1}), flush=True)
+            os._exit(0)
+
+
 def run_catboost(folder: Path, on_gpu: bool, most_seconds: float) -> None:
     """In a process of its own. Neither its start nor the import is timed."""
     import catboost
@@ -82,16 +100,18 @@ def run_catboost(folder: Path, on_gpu: bool, most_seconds: float) -> None:
     labels = table.pop(about["label"])
     if objective != "multiclass":
         labels = (labels == about["positive"] if objective == "binary" else labels).astype(float)
+    projects = on_gpu and most_seconds > 0
     kind = catboost.CatBoostClassifier if objective in ("binary", "multiclass") else catboost.CatBoostRegressor
     model = kind(
         loss_function=CATBOOST_LOSSES[objective],
         task_type="GPU" if on_gpu else "CPU",
         thread_count=threads,
-        verbose=False,
+        verbose=int(projects),
         allow_writing_files=False,
     )
     callbacks = [Deadline(most_seconds)] if most_seconds and not on_gpu else None
-    model.fit(table, labels, cat_features=about["categorical"], text_features=about.get("text"), callbacks=callbacks)
+    columns = {"cat_features": about["categorical"], "text_features": about.get("text")}
+    model.fit(table, labels, **columns, callbacks=callbacks, log_cout=Pace(start, most_seconds) if projects else None)
     record = {"seconds": time.perf_counter() - start, "rounds": model.tree_count_}
     start = time.perf_counter()
     table = catboost_features(folder / "new.csv", about).drop(columns=about["label"])
@@ -119,7 +139,10 @@ def run_trainer(folder: Path, tool: str, pinned: list[str], options: argparse.Na
         settings.append(f"data.positive={json.dumps(about['positive'])}")
     program = [*pinned, options.program]
     flags = ["--label", about["label"], "--preset", preset, "--backend", "vulkan" if gpu else "cpu"]
-    trained = run([*program, "train", folder / "train.csv", *flags, *(f"--set={setting}" for setting in settings)])
+    command = [*program, "train", folder / "train.csv", *flags, *(f"--set={setting}" for setting in settings)]
+    if gpu:  # not timed: the kernels are compiled once, and then cached
+        run(command)
+    trained = run(command)
     output = folder / tool / "predictions.csv"
     scored = run(
         [*program, "predict", folder / tool / "model.bin", folder / "new.csv", "-o", output, "--backend", "cpu"]
@@ -197,7 +220,9 @@ def table(records: list[Record]) -> str:
         peer = runs["catboost"] | {"seconds": min(runs[tool]["seconds"] for tool in TOOLS[4:] if tool in runs)}
         ratios = [runs[tool][key] / peer[key] for key in measures for tool in tools]
         all_ratios.append(ratios)
-        cut = f" ({peer['rounds']} rounds)" if peer["rounds"] < 1000 else ""
+        cut = f" ({peer['rounds']} rounds)" if peer["rounds"] < CATBOOST_ROUNDS else ""
+        if peer["seconds"] < runs["catboost"]["seconds"]:
+            cut = " (GPU)"
         lines.append(
             [name, f"{peer['loss']:.5g}", f"{peer['seconds']:.1f}{cut}", *(f"{ratio:.3f}" for ratio in ratios)]
         )
@@ -213,7 +238,7 @@ def main() -> None:
     add("--sets", type=lambda text: text.split(","), help="by default all but those for ranking")
     add("--tools", type=lambda text: text.split(","), default="catboost,best,good", help=",".join(TOOLS))
     add("--cores", type=int, default=2, help="for each run")
-    add("--most-seconds", type=float, default=0, help="cuts CatBoost's rounds on the CPU to fit")
+    add("--most-seconds", type=float, default=0, help="cuts CatBoost's rounds; on the GPU, projects their time")
     add("--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="passed to trainer")
     add("--program", type=Path, default=ROOT / "build" / "trainer")
     add("--read", type=Path, action="append", default=[], help="earlier records, to show with the new ones")

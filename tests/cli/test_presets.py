@@ -48,6 +48,44 @@ def test_best_is_one_model_with_the_same_bytes_everywhere(trainer, vulkan):
     assert sum(member["weight"] for member in members) == pytest.approx(1)
 
 
+def test_best_blends_every_sound_finalist_within_its_trees(trainer):
+    """With no noise to stop them, the candidates take more rounds than a model may have."""
+    x = np.random.default_rng(3).uniform(-3, 3, (2, 1200)).round(3)
+    trainer.table("train.csv", {"a": x[0], "b": x[1], "y": (np.sin(3 * x[0]) * np.cos(3 * x[1])).round(4)})
+    keys = ["--set=data.valid_fraction=0.3", "--set=train.early_stopping_round=200", "--set=train.max_bin=31"]
+    trainer.run(*ONE_COMMAND, "--preset", "best", *keys)
+    recipe = trainer.json("metrics.json")["recipe"]
+    least = min(trial["value"] for trial in recipe["tried"])
+    assert all(trial["weight"] > 0 for trial in recipe["tried"] if trial["value"] < 1.1 * least)
+    assert max(member["learning_rate"] for member in recipe["members"]) > 0.15
+    for member in recipe["members"]:
+        assert member["learning_rate"] <= 0.3
+        assert member["rounds"] <= round(2000 * member["weight"]) or member["learning_rate"] == pytest.approx(0.3)
+
+
+def test_a_short_fit_is_refitted_in_smaller_steps(trainer):
+    write_noisy(trainer, 300)
+    trainer.run(*ONE_COMMAND, "--set=data.valid_fraction=0.2")
+    metrics = trainer.json("metrics.json")
+    (member,) = metrics["recipe"]["members"]
+    assert member["learning_rate"] == pytest.approx(0.15 / 3)
+    assert member["rounds"] == pytest.approx(3 * 1.15 * metrics["best_iteration"], abs=1)
+
+
+def test_the_scores_of_several_classes_are_softened_by_what_held_out_rows_show(trainer):
+    for name, seed in (("train.csv", 1), ("held.csv", 2)):
+        columns = noisy_columns(400, seed)
+        trainer.table(name, columns | {"y": np.array(["low", "mid", "top"])[np.digitize(columns["y"], [1, 2])]})
+    overfit = ["data.valid=held.csv", "train.refit=false", "train.early_stopping_round=0", "train.num_iterations=30"]
+    trainer.run(*ONE_COMMAND, "--set=train.learning_rate=0.5", *(f"--set={key}" for key in overfit))
+    metrics = trainer.json("metrics.json")
+    assert 0.69 < metrics["recipe"]["sharpness"] < 1
+    (reported,) = (values["multi_logloss"] for values in metrics["metrics"].values())
+    assert reported < min(trial["value"] for trial in metrics["recipe"]["tried"])
+    (evaluated,) = json.loads(trainer.run("eval", "model.bin", "held.csv").stdout)["metrics"].values()
+    assert evaluated["multi_logloss"] == pytest.approx(reported, rel=1e-9)
+
+
 def test_a_key_that_is_set_wins_and_constraints_hold(trainer):
     write_shops(trainer, 600)
     keys = [

@@ -19,6 +19,10 @@ constexpr double kFinalistMargin = 0.1;
 constexpr double kRoundsPerGrowth = 0.6;
 // What a member overfits, the others average out.
 constexpr double kRoundsInBlend = 1.25;
+// A refit's smaller steps gain little beyond these, and every tree costs each prediction.
+constexpr double kMostPace = 3;
+constexpr double kMemberRounds = 600;
+constexpr double kModelTrees = 2000;
 
 struct Pick {
   const Tryout* fit;
@@ -90,8 +94,19 @@ double best_sharpness(const Fitter& fitter, std::span<const Pick> picks) {
   return 1 + kStep * steps;
 }
 
+// How many steps a refit takes for each of a hasty fit's. Members share the model's trees by weight, as a light one's
+// noise hardly shows. One with more rounds than its share has so much to learn that larger steps do it no harm.
+double pace_of(const Pick& pick, double rounds) {
+  const double share = pick.weight * kModelTrees;
+  if (rounds > share)
+    return max(share / rounds, min(1.0, pick.fit->candidate.params.learning_rate / kHighestPresetRate));
+  const double affordable = min(kMemberRounds, share / pick.fit->members.front().model.output_count);
+  return std::clamp(affordable / rounds, 1.0, kMostPace);
+}
+
 // With the rounds that the folds from `first` up to `end` chose.
-Candidate refit_of(const Fitter& fitter, const Tryout& fit, std::size_t first, std::size_t end, bool is_blended) {
+Candidate refit_of(const Fitter& fitter, const Pick& pick, std::size_t first, std::size_t end) {
+  const Tryout& fit = *pick.fit;
   const Config& config = fitter.job().config;
   Candidate candidate = fit.candidate;
   TrainParams& params = candidate.params;
@@ -101,9 +116,8 @@ Candidate refit_of(const Fitter& fitter, const Tryout& fit, std::size_t first, s
     const double growth = min(fitter.growth_of(fold), 2.0) - 1;
     rounds += fit.members[fold].best_round * (1 + kRoundsPerGrowth * growth) / static_cast<double>(end - first);
   }
-  if (is_blended && !fit.members.front().model.has_several_classes()) rounds *= kRoundsInBlend;
-  const Effort effort = effort_of(params.preset);
-  const double pace = chooses_in_haste(config) ? std::clamp(effort.refit_rounds / rounds, 1.0, effort.most_pace) : 1;
+  if (pick.weight < 1 && !fit.members.front().model.has_several_classes()) rounds *= kRoundsInBlend;
+  const double pace = chooses_in_haste(config) ? pace_of(pick, rounds) : 1;
   params.learning_rate /= pace;
   const auto count = static_cast<int>(std::round(rounds * pace));
   const bool capped = config.has("train.num_iterations") || params.preset == Preset::kOff;
@@ -161,8 +175,7 @@ bool refit_picks(Fitter& fitter, std::span<const Pick> picks, Ensemble& ensemble
   std::vector<Candidate> candidates;
   for (const Pick& pick : picks) {
     for (std::size_t bag = 0; bag < bags; ++bag) {
-      Candidate candidate =
-          refit_of(fitter, *pick.fit, bag, bags > 1 ? bag + 1 : fitter.fold_count(), picks.size() > 1);
+      Candidate candidate = refit_of(fitter, pick, bag, bags > 1 ? bag + 1 : fitter.fold_count());
       candidate.params = reseeded(std::move(candidate.params), candidates.size());
       candidate.features.draw = static_cast<u32>(candidates.size());
       candidates.push_back(std::move(candidate));

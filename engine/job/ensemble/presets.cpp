@@ -1,6 +1,7 @@
 #include "engine/job/ensemble/presets.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -20,7 +21,14 @@ constexpr double kLongFitRounds = 200;
 
 constexpr std::size_t kSmallTableRows = 5000;
 constexpr std::size_t kLargeTableRows = 80'000;
-constexpr double kLargeTableRate = 0.3;
+
+constexpr double kHastyRate = 0.15;
+constexpr int kHastyPatience = 20;
+
+// For `good`, and then for `best`.
+constexpr std::array<std::size_t, 2> kSumCounts = {16, 32};
+constexpr std::array kLeastPairGains = {0.003,
+                                        0.0};  // the share of the loss that pairs must save for triples to be tried
 
 // A preset's value for a key, which yields to the config's.
 template <typename T>
@@ -34,10 +42,9 @@ void suit_to_table(const Fitter& fitter, TrainParams& params) {
   const std::size_t rows = fitter.rows().training.places.size();
   const std::size_t work = rows * (class_count > 2 ? class_count : 1);
   const double careful = work > 80'000 ? 0.1 : (work > 10'000 ? 0.05 : 0.03);
-  const Effort effort = effort_of(params.preset);
-  const double hasty = rows > kLargeTableRows ? kLargeTableRate : effort.learning_rate;
+  const double hasty = rows > kLargeTableRows ? kHighestPresetRate : kHastyRate;
   prefer(config, "learning_rate", params.learning_rate, chooses_in_haste(config) ? hasty : careful);
-  prefer(config, "early_stopping_round", params.early_stopping_round, chooses_in_haste(config) ? effort.patience : 50);
+  prefer(config, "early_stopping_round", params.early_stopping_round, chooses_in_haste(config) ? kHastyPatience : 50);
   prefer(config, "num_leaves", params.num_leaves, rows < kSmallTableRows ? 16 : 40);
   const std::size_t leaf_rows = std::clamp<std::size_t>(rows / 40, 1, class_count > 0 ? 20 : 8);
   prefer(config, "min_data_in_leaf", params.min_data_in_leaf, static_cast<int>(leaf_rows));
@@ -115,8 +122,9 @@ class Chooser {
     try_columns();
     const Model& pilot = leader().members.front().model;
     const Keys pairs = finds_pairs() ? proposer_.promising_pairs(pilot, errors()) : Keys();
-    if (derives_) oblique_ = proposer_.oblique_features(pilot, effort_of(preset_).sum_count);
-    try_combinations(pairs, effort_of(preset_).least_gain);
+    const std::size_t effort = preset_ == Preset::kBest ? 1 : 0;
+    if (derives_) oblique_ = proposer_.oblique_features(pilot, kSumCounts[effort]);
+    try_combinations(pairs, kLeastPairGains[effort]);
     if (preset_ == Preset::kBest) try_members();
     for (Tryout& fit : fits_) {
       std::vector<Derivable> own = fit.candidate.features.derived;
@@ -220,8 +228,12 @@ class Chooser {
     if (!triples.empty() && fits_.back().loss < fits_[first].loss) base_ = fits_.back().candidate;
   }
 
+  // To err unlike the others, it also draws its columns by tree, and splits one category from the rest.
   [[nodiscard]] Candidate resized(Candidate candidate) const {
     TrainParams& params = candidate.params;
+    prefer(config_, "feature_fraction", params.feature_fraction, 0.6);
+    prefer(config_, "feature_fraction_bynode", params.feature_fraction_bynode, 0.8);
+    prefer(config_, "max_cat_to_onehot", params.max_cat_to_onehot, 32);
     if (leader().members.front().best_round * params.learning_rate > kLongFitRounds * 0.1) {
       candidate.name += ", deep";
       prefer(config_, "num_leaves", params.num_leaves, 3 * params.num_leaves);

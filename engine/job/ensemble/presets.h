@@ -8,20 +8,8 @@
 
 namespace trainer {
 
-// How much time a preset spends.
-struct Effort {
-  double learning_rate;  // of hasty candidates
-  int patience;          // likewise
-  double most_pace;      // a refit takes up to this many smaller steps for each of theirs,
-  double refit_rounds;   // as long as it stays within about this many
-  std::size_t sum_count;
-  double least_gain;  // the share of the loss that pairs must save for triples to be tried
-};
-
-// A blend averages out the noise of large steps, so its members can take larger ones.
-constexpr Effort effort_of(Preset preset) {
-  return preset == Preset::kBest ? Effort{0.2, 15, 4, 900, 32, 0} : Effort{0.15, 20, 3, 600, 16, 0.003};
-}
+// Above this a tree overshoots by more than later ones repair.
+inline constexpr double kHighestPresetRate = 0.3;
 
 // The config's parameters and derived features, with those of its preset that it leaves open.
 Candidate first_candidate(Fitter& fitter);
