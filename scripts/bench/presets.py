@@ -23,7 +23,6 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -64,14 +63,6 @@ def catboost_features(path: Path, about: Record) -> pd.DataFrame:
     return table
 
 
-class Deadline:
-    def __init__(self, seconds: float) -> None:
-        self.end = time.perf_counter() + seconds
-
-    def after_iteration(self, _: Any) -> bool:
-        return time.perf_counter() < self.end
-
-
 class Pace:
     """Takes CatBoost's log, as its GPU back end has no callbacks. Ends the process with the time that 1,000 rounds
     would take, once they have run for `seconds`."""
@@ -100,18 +91,16 @@ def run_catboost(folder: Path, on_gpu: bool, most_seconds: float) -> None:
     labels = table.pop(about["label"])
     if objective != "multiclass":
         labels = (labels == about["positive"] if objective == "binary" else labels).astype(float)
-    projects = on_gpu and most_seconds > 0
     kind = catboost.CatBoostClassifier if objective in ("binary", "multiclass") else catboost.CatBoostRegressor
     model = kind(
         loss_function=CATBOOST_LOSSES[objective],
         task_type="GPU" if on_gpu else "CPU",
         thread_count=threads,
-        verbose=int(projects),
+        verbose=int(most_seconds > 0),
         allow_writing_files=False,
     )
-    callbacks = [Deadline(most_seconds)] if most_seconds and not on_gpu else None
     columns = {"cat_features": about["categorical"], "text_features": about.get("text")}
-    model.fit(table, labels, **columns, callbacks=callbacks, log_cout=Pace(start, most_seconds) if projects else None)
+    model.fit(table, labels, **columns, log_cout=Pace(start, most_seconds) if most_seconds else None)
     record = {"seconds": time.perf_counter() - start, "rounds": model.tree_count_}
     start = time.perf_counter()
     table = catboost_features(folder / "new.csv", about).drop(columns=about["label"])
@@ -211,23 +200,28 @@ def table(records: list[Record]) -> str:
         by_set.setdefault(record["set"], {})[record["tool"]] = record
     tools = [tool for tool in TOOLS[:4] if any(tool in runs for runs in by_set.values())]
     measures = {"loss": "loss", "seconds": "time", "predict_seconds": "predict"}
+    if not all("loss" in runs["catboost"] for runs in by_set.values() if "catboost" in runs):
+        measures = {"seconds": "time"}
     headings = [f"`{tool}` {word}" for word in measures.values() for tool in tools]
-    lines = [["Set", "CatBoost's loss", "Its seconds", *headings], ["---"] * (3 + len(headings))]
+    own = [key for key in ("loss", "seconds") if key in measures]
+    lines = [["Set", *(f"CatBoost's {key}" for key in own), *headings], ["---"] * (1 + len(own) + len(headings))]
     all_ratios = []
     for name, runs in sorted(by_set.items()):
         if not {"catboost", *tools} <= runs.keys():
             continue
-        peer = runs["catboost"] | {"seconds": min(runs[tool]["seconds"] for tool in TOOLS[4:] if tool in runs)}
+        faster = min((runs[tool]["seconds"], tool) for tool in TOOLS[4:] if tool in runs)[1]
+        peer = runs["catboost"] | {key: runs[faster][key] for key in ("seconds", "rounds")}
         ratios = [runs[tool][key] / peer[key] for key in measures for tool in tools]
         all_ratios.append(ratios)
-        cut = f" ({peer['rounds']} rounds)" if peer["rounds"] < CATBOOST_ROUNDS else ""
-        if peer["seconds"] < runs["catboost"]["seconds"]:
-            cut = " (GPU)"
-        lines.append(
-            [name, f"{peer['loss']:.5g}", f"{peer['seconds']:.1f}{cut}", *(f"{ratio:.3f}" for ratio in ratios)]
-        )
+        cells = {"loss": f"{peer.get('loss', 0):.5g}", "seconds": f"{peer['seconds']:.1f}"}
+        if faster != "catboost":
+            cells["seconds"] += ", GPU"
+        if peer["rounds"] < CATBOOST_ROUNDS:
+            cells["seconds"] += f" (from {peer['rounds']} rounds)"
+        lines.append([name, *(cells[key] for key in own), *(f"{ratio:.3f}" for ratio in ratios)])
     for title, summary in (("Geometric mean", statistics.geometric_mean), ("Worst", max)):
-        lines.append([f"**{title}**", "", "", *(f"{summary(column):.3f}" for column in zip(*all_ratios, strict=True))])
+        figures = [f"{summary(column):.3f}" for column in zip(*all_ratios, strict=True)]
+        lines.append([f"**{title}**", *[""] * len(own), *figures])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -238,7 +232,7 @@ def main() -> None:
     add("--sets", type=lambda text: text.split(","), help="by default all but those for ranking")
     add("--tools", type=lambda text: text.split(","), default="catboost,best,good", help=",".join(TOOLS))
     add("--cores", type=int, default=2, help="for each run")
-    add("--most-seconds", type=float, default=0, help="cuts CatBoost's rounds; on the GPU, projects their time")
+    add("--most-seconds", type=float, default=0, help="stops CatBoost, and projects its time from its pace")
     add("--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="passed to trainer")
     add("--program", type=Path, default=ROOT / "build" / "trainer")
     add("--read", type=Path, action="append", default=[], help="earlier records, to show with the new ones")
