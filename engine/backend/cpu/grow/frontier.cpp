@@ -5,9 +5,6 @@
 namespace trainer::cpu {
 namespace {
 
-// A look ahead covers this share of the splits still to be made.
-constexpr u32 kLookAheadDivisor = 4;
-
 // Whether any waiting node within the leaf limit is sure to be split.
 bool order_is_known(const GrowthRules& rules) {
   return rules.depthwise != 0 || (rules.max_depth < 32 && (rules.max_leaves >> rules.max_depth) != 0);
@@ -29,18 +26,22 @@ void Frontier::offer(u32 node) {
   if (node == 0) push(waiting_, node);
 }
 
-std::vector<u32> Frontier::next_wave(bool look_ahead) {
+std::vector<u32> Frontier::next_wave(u32 look_ahead_divisor) {
   const auto is_open = [&] { return !waiting_.empty() && splits_left() > 0; };
   while (is_open() && (splits_left() == 1 || !awaits_expansion(waiting_.front().node))) take_split(pop(waiting_));
   if (!is_open()) return {};
 
-  u32 reach = look_ahead ? splits_left() / kLookAheadDivisor : 0;
+  const bool looks_ahead = look_ahead_divisor != 0;
+  u32 reach = looks_ahead ? splits_left() / look_ahead_divisor : 0;
   if (order_is_known(rules_->plan->rules)) reach = splits_left();
   std::vector<u32> wave;
-  if (reach <= 1) {
+  if (reach <= 1 && !looks_ahead) {
     wave.push_back(waiting_.front().node);
   } else {
-    for (std::vector<Waiting> heap = waiting_; reach > 0 && !heap.empty(); --reach) {
+    // A second node is nearly free, as it finds an idle thread.
+    const auto wants_more = [&](u32 seen) { return seen < reach || (wave.size() < 2 && seen + 1 < splits_left()); };
+    std::vector<Waiting> heap = waiting_;
+    for (u32 seen = 0; !heap.empty() && wants_more(seen); ++seen) {
       const u32 node = pop(heap);
       if (awaits_expansion(node)) wave.push_back(node);
     }

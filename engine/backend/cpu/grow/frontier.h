@@ -18,8 +18,9 @@ class Frontier {
   void offer(u32 node);
 
   // Takes all splits that are settled, and gives children to the nodes to expand next, which it returns. None means
-  // that the tree is whole. With `look_ahead` those include nodes that will probably, but not surely, be needed.
-  std::vector<u32> next_wave(bool look_ahead);
+  // that the tree is whole. Unless the divisor is 0, those include nodes that will probably, but not surely, be needed,
+  // from that share of the splits still to be made.
+  std::vector<u32> next_wave(u32 look_ahead_divisor);
 
   // Once the tree is whole: the deepest nodes in it, which share its rows among them.
   [[nodiscard]] std::vector<Start> starts() const;

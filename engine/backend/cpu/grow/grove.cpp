@@ -10,7 +10,10 @@ namespace {
 
 // A split is too much for one thread if it exceeds most of a thread's share of the wave by this many least tasks.
 constexpr double kFairShare = 0.9;
-constexpr double kMostExcessTasks = 3;
+constexpr double kMostExcessTasks = 1;
+// Whole splits take one hand-over where the stages apart take two, so half the work is worth a thread.
+constexpr double kWholeSplitWorth = 2;
+constexpr u32 kLoneThreadDivisor = 16;
 
 // A small tree on a small table has too few tiles and nodes to occupy many threads, and sharing one tile's rows
 // among them costs as much as counting a few thousand rows.
@@ -45,6 +48,8 @@ WaveLimits wave_limits(const Panels& panels, const GrowthPlan& plan, std::size_t
   WaveLimits limits{.histogram_bytes = panels.histogram_bytes,
                     .least_kept_rows = least_kept_rows(panels, plan, row_count, tuning),
                     .look_ahead = tuning.threads() > 1};
+  // Few threads are kept busy by few nodes, and those are seldom wasted.
+  limits.look_ahead_divisor = max(limits.look_ahead_divisor, kLoneThreadDivisor / static_cast<u32>(tuning.threads()));
   if (tuning.threads() > 1) limits.least_shared_rows = max<double>(limits.least_kept_rows, kCounterRows);
   return limits;
 }
@@ -147,7 +152,7 @@ void Grove::run_wave() {
   round_rows_.make_room(by_tree_);
   std::ranges::sort(expansions_, std::greater(), &Expansion::cost);
   run_at_home(
-      expansions_.size(), useful_threads(expansions_.size(), total_cost, tuning_),
+      expansions_.size(), useful_threads(expansions_.size(), total_cost * kWholeSplitWorth, tuning_),
       [&](std::size_t index) { return expansions_[index].home; },
       [&](std::size_t index) {
         const Expansion& one = expansions_[index];

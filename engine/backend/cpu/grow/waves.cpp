@@ -104,7 +104,8 @@ void Waves::choose_wave(Tree& tree) const {
   for (u32 node = tree.first_new_node; node < node_count; ++node) tree.frontier.offer(node);
   // Each split still to come needs two node numbers, and a look ahead wastes at most as many.
   const std::size_t splits_left = plan_.rules.max_leaves - tree.frontier.tree().branches.size();
-  tree.wave = tree.frontier.next_wave(limits_.look_ahead && node_count + 4 * splits_left <= limits_.most_nodes);
+  const bool looks_ahead = limits_.look_ahead && node_count + 4 * splits_left <= limits_.most_nodes;
+  tree.wave = tree.frontier.next_wave(looks_ahead ? limits_.look_ahead_divisor : 0);
 }
 
 }  // namespace trainer::cpu

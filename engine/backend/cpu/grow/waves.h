@@ -27,6 +27,7 @@ struct WaveLimits {
   double least_shared_rows = std::numeric_limits<double>::infinity();
   // Whether to expand nodes that may prove unneeded, as long as a tree's node numbers stay below `most_nodes`.
   bool look_ahead = false;
+  u32 look_ahead_divisor = 4;  // it covers this share of the splits still to be made
   std::size_t most_nodes = std::numeric_limits<std::size_t>::max();
 };
 
