@@ -112,7 +112,7 @@ GpuTuning tuning_for(const compute::DeviceInfo& device, bool is_alone) {
     tuning.direct_groups = 16 * units;
     tuning.select_threads = threads;
     tuning.place_threads = std::min(1024U, std::bit_floor(device.max_workgroup_size));
-    tuning.place_groups = 8 * units;
+    tuning.place_groups = 2 * units;
   }
   if (const char* settings = std::getenv("TRAINER_VULKAN_TUNING")) apply_tuning(settings, tuning);
   return tuning;
