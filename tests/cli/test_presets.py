@@ -152,6 +152,8 @@ def test_tables_at_the_edge_get_a_model_or_a_clear_error(trainer):
     trainer.table("train.csv", {"x": x, "y": ["low"] * 15 + ["high"] * 14 + ["alone"]})
     trainer.run(*ONE_COMMAND, *SHORT)
     assert trainer.predict("train.csv")["prediction"][:28:9] == ["low", "low", "high", "high"]
+    trainer.table("train.csv", {"x": x, "y": ["no"] * 29 + ["yes"]})
+    assert 'all of the class "no"' in trainer.error(*ONE_COMMAND, "--strict", code=3)
     trainer.table("train.csv", {"x": x[:6], "y": list("abcdef")})
     assert "too few rows" in trainer.error(*ONE_COMMAND, code=3)
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/base/log.h"
+#include "engine/base/text.h"
 
 namespace trainer {
 namespace {
@@ -87,6 +89,14 @@ void add_folds(const Config& config, const Schema& schema, u32 asked, JobRows& r
   std::ranges::sort(rows.judged_rows);
   rows.judged = take_rows(rows.training, rows.judged_rows);
   rows.judged.set.name = rows.validation.empty() ? "valid" : "the folds";
+  const std::vector<std::size_t> counts = class_counts(schema, rows.judged.set.data);
+  if (std::ranges::count_if(counts, [](std::size_t rows_of_class) { return rows_of_class > 0; }) == 1) {
+    warn(Fault::kData,
+         "the held-out rows are all of the class {}, so they cannot tell a good model from one that overfits; the "
+         "other classes need more rows{}",
+         in_quotes(schema.classes[std::ranges::max_element(counts) - counts.begin()]),
+         set.times.empty() ? "" : " among the newest");
+  }
 }
 
 }  // namespace
