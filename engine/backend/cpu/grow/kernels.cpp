@@ -193,7 +193,7 @@ HWY_INLINE u64 test_bytes(const u8* bytes, const Test& test) {
   return word;
 }
 
-HWY_INLINE u64 nonzero_bytes(const u8* bytes) {
+[[maybe_unused]] HWY_INLINE u64 nonzero_bytes(const u8* bytes) {
   return ~test_bytes(bytes, [](Bytes some) HWY_ATTR { return some == hn::Zero(kBytes); });
 }
 
