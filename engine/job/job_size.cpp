@@ -12,6 +12,7 @@ constexpr double kRowSeconds = 30e-9;
 constexpr double kRowFeatureSeconds = 2.5e-9;
 constexpr double kLeafSeconds = 10e-6;
 constexpr double kLeafFeatureSeconds = 0.3e-6;
+constexpr double kSharingOutputTrees = 0.17;  // what one more output of a shared tree costs, in trees
 // What more threads do not shorten: a share of that time, and their meetings in each wave.
 constexpr double kSerialShare = 0.12;
 constexpr double kCpuWaveSeconds = 40e-6;
@@ -41,8 +42,10 @@ double seconds_saved_by_gpu(const JobSize& size, int thread_count) {
                                                 rows / std::max(1, params.min_data_in_leaf)}));
   // Best-first trees grow about three times as deep as full ones.
   const double waves = std::min(depth, std::log2(leaves) * (params.grow_policy == GrowPolicy::kDepthwise ? 1 : 3));
-  const double work = size.trees_per_round * (rows * (kRowSeconds + kRowFeatureSeconds * features) +
-                                              leaves * (kLeafSeconds + kLeafFeatureSeconds * features));
+  const bool shares_trees = params.multi_strategy == MultiStrategy::kSharedTree;
+  const double trees = 1 + (size.output_count - 1) * (shares_trees ? kSharingOutputTrees : 1);
+  const double work = trees * (rows * (kRowSeconds + kRowFeatureSeconds * features) +
+                               leaves * (kLeafSeconds + kLeafFeatureSeconds * features));
 
   const double runs = size.run_count;
   const double at_once = std::min<double>(runs, thread_count);

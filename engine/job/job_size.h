@@ -10,7 +10,7 @@ struct JobSize {
   SizeEstimate table;
   const TrainParams* params = nullptr;
   int run_count = 1;  // folds, trials or other members
-  u32 trees_per_round = 1;
+  u32 output_count = 1;
 };
 
 // By how much a GPU would finish the job before `thread_count` threads, its start-up included, but no compiling.

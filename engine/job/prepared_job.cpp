@@ -131,9 +131,9 @@ PreparedJob prepare_job(Config config, Runner& runner, int run_count, const Prep
     runner.foresee({.table = table,
                     .params = &typical,
                     .run_count = run_count,
-                    .trees_per_round = class_count > 2 ? static_cast<u32>(class_count)
-                                                       : std::max<u32>(params.quantiles.size(),
-                                                                       job.config.data.more_labels.size() + 1)});
+                    .output_count = class_count > 2 ? static_cast<u32>(class_count)
+                                                    : std::max<u32>(params.quantiles.size(),
+                                                                    job.config.data.more_labels.size() + 1)});
   };
   LoadRequest request = load_request(job);
   request.keeps_tables = preparation.keeps_tables;
