@@ -48,11 +48,13 @@ ProgressDisplay::ProgressDisplay() : terminal_(on_terminal()) {}
 
 void ProgressDisplay::show(const Progress& progress) {
   const Clock::time_point now = Clock::now();
-  const bool first = first_round_ == 0 || progress.stage != stage_;
+  const bool first = first_round_ == 0 || progress.stage != stage_ || progress.round < last_round_;
+  last_round_ = progress.round;
+  if (first_round_ == 0) last_shown_ = now;
   if (first) {
     stage_ = progress.stage;
     first_round_ = progress.round;
-    start_ = last_shown_ = now;
+    start_ = now;
   }
   if (terminal_) {
     if (!first && now - last_shown_ < kBarInterval) return;
@@ -61,7 +63,7 @@ void ProgressDisplay::show(const Progress& progress) {
     if (now - last_shown_ < kStageInterval) return;
     info("{}: round {} of about {}{}", stage_, progress.round, progress.round_count, time_left(progress, now));
   } else {
-    const int step = (progress.round_count + kLineCount - 1) / kLineCount;
+    const std::int64_t step = (progress.round_count + kLineCount - 1) / kLineCount;
     if (progress.round % step != 0 && now - last_shown_ < kLineInterval) return;
     info("round {}/{}{}{}", progress.round, progress.round_count, latest_values(progress),
          now - start_ < kStageInterval ? "" : time_left(progress, now));
@@ -71,8 +73,10 @@ void ProgressDisplay::show(const Progress& progress) {
 
 std::string ProgressDisplay::time_left(const Progress& progress, Clock::time_point now) const {
   if (progress.round <= first_round_) return "";
-  const double per_round = std::chrono::duration<double>(now - start_).count() / (progress.round - first_round_);
-  return fmt::format("  {:.0f} s left", per_round * (progress.round_count - progress.round));
+  const double pace =
+      std::chrono::duration<double>(now - start_).count() / static_cast<double>(progress.round - first_round_);
+  const double seconds = pace * static_cast<double>(progress.round_count - progress.round);
+  return fmt::format("  {:.0f} s left", std::min(seconds, progress.most_seconds_left));
 }
 
 void ProgressDisplay::draw_bar(const Progress& progress, Clock::time_point now) const {

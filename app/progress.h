@@ -22,7 +22,8 @@ class ProgressDisplay {
 
   bool terminal_;
   std::string stage_;
-  int first_round_ = 0;
+  std::int64_t first_round_ = 0;
+  std::int64_t last_round_ = 0;
   Clock::time_point start_;
   Clock::time_point last_shown_;
 };

@@ -43,7 +43,7 @@ void log_warning(Fault fault, const std::string& line) {
 
 void set_strict(bool strict) { LockedLog().log.strict = strict; }
 
-void set_quiet(bool quiet) { LockedLog().log.quiet = quiet; }
+bool set_quiet(bool quiet) { return std::exchange(LockedLog().log.quiet, quiet); }
 
 void set_silent(bool silent) { LockedLog().log.silent = silent; }
 

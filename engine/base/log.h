@@ -16,7 +16,8 @@ void log_line(const std::string& line);
 // In strict mode this throws an Error of kind `fault` instead. A repeated warning is given once.
 void log_warning(Fault fault, const std::string& line);
 void set_strict(bool strict);
-void set_quiet(bool quiet);
+// Returns what it was.
+bool set_quiet(bool quiet);
 // Nothing is printed, but warnings are still kept.
 void set_silent(bool silent);
 std::vector<std::string> warnings();

@@ -12,6 +12,7 @@
 #include "engine/job/ensemble/presets.h"
 #include "engine/job/members.h"
 #include "engine/job/prepared_job.h"
+#include "engine/job/stage_progress.h"
 #include "engine/objective/decision/fit.h"
 
 namespace trainer {
@@ -221,8 +222,11 @@ std::pair<u32, u32> train_until_stopped(Members& members, const Folds& folds, co
 }
 
 std::pair<u32, u32> train_together(const PreparedJob& job, Runner& runner, Folds& folds, u32 fold_count,
-                                   const std::function<StageMember(std::size_t)>& run_of) {
-  Members members(runner, fold_count, [&](std::size_t fold) { return folds.member(fold, run_of(fold)); });
+                                   const std::function<StageMember(std::size_t)>& run_of,
+                                   const ProgressCallback& on_round) {
+  StageProgress progress("folds", fold_count, {on_round});
+  Members members(runner, fold_count,
+                  [&](std::size_t fold) { return progress.follow(folds.member(fold, run_of(fold))); });
   const std::pair<u32, u32> rounds = train_until_stopped(members, folds, job.config.train);
   folds.keep_rounds(rounds.second);
   members.end();
@@ -249,7 +253,8 @@ std::pair<u32, u32> train_ensembles(const PreparedJob& job, Runner& runner, Fold
   const Candidate candidate = first_candidate(fitter);
   std::vector<StageMember> runs;
   for (u32 fold = 0; fold < fold_count; ++fold) runs.push_back(fitter.member(candidate, fold));
-  return train_together(job, runner, folds, fold_count, [&](std::size_t fold) { return runs[fold]; });
+  return train_together(
+      job, runner, folds, fold_count, [&](std::size_t fold) { return runs[fold]; }, on_round);
 }
 
 void keep_to_training_data(Config& config) {
@@ -280,7 +285,8 @@ CrossValidation cross_validate(Config config, u32 fold_count, const ProgressCall
   runner.open();
   const Stopwatch time;
   const auto [iterations, best_iteration] =
-      plain ? train_together(job, runner, folds, fold_count, [&](std::size_t fold) { return folds.plain_run(fold); })
+      plain ? train_together(
+                  job, runner, folds, fold_count, [&](std::size_t fold) { return folds.plain_run(fold); }, on_round)
             : train_ensembles(job, runner, folds, fold_count, on_round);
   info("trained {} folds in {:.3f} s", fold_count, time.seconds());
   job.loaded.require_unchanged();

@@ -7,7 +7,7 @@
 
 namespace trainer {
 
-// `on_round` is optional, and hears of a preset's or bags' stages.
+// `on_round` is optional.
 CrossValidation cross_validate(Config config, u32 fold_count, const ProgressCallback& on_round = {});
 
 }  // namespace trainer

@@ -18,6 +18,7 @@
 #include "engine/job/members.h"
 #include "engine/job/prepared_job.h"
 #include "engine/job/pruner.h"
+#include "engine/job/stage_progress.h"
 
 namespace trainer {
 namespace {
@@ -143,10 +144,19 @@ class Searcher {
     sign_ = booster->scoring().metrics.front().higher_is_better() ? -1 : 1;
   }
 
-  Search run() {
+  Search run(const ProgressCallback& on_round) {
     const StopRequest::Heeding heeding(stop_request());
-    Members(runner_, config_.search.trials * problems_.size(), [&](std::size_t) { return next_member(); }).train();
-    const bool finished = saved_count_ == static_cast<std::size_t>(config_.search.trials);
+    const auto trials = static_cast<std::size_t>(config_.search.trials);
+    std::size_t resumed = 0;
+    while (resumed < trials && journal_.find(std::to_string(resumed)) != nullptr) ++resumed;
+    StageProgress progress("trials", (trials - resumed) * problems_.size(),
+                           {on_round, time_, config_.search.max_seconds});
+    Members(runner_, trials * problems_.size(), [&](std::size_t) {
+      std::optional<Member> next = next_member();
+      if (next) next = progress.follow(std::move(*next));
+      return next;
+    }).train();
+    const bool finished = saved_count_ == trials;
     if (saved_count_ > 0 && (saves_each_ || !finished)) journal_.save(finished);
     if (saved_count_ > 0 && !finished)
       info("{} trials are saved in {}, and --resume continues from there", saved_count_, journal_.path());
@@ -237,16 +247,6 @@ class Searcher {
     while (search_.trials.size() < attempts_.size() && pruner_.is_settled(search_.trials.size())) record_next();
   }
 
-  [[nodiscard]] std::string time_left() const {
-    constexpr double kWorthSaying = 5;
-    if (search_.trials.size() <= resumed_count_) return "";
-    const auto done = static_cast<double>(search_.trials.size());
-    double seconds =
-        own_time_.seconds() / (done - static_cast<double>(resumed_count_)) * (config_.search.trials - done);
-    if (config_.search.max_seconds > 0) seconds = std::min(seconds, config_.search.max_seconds - time_.seconds());
-    return seconds < kWorthSaying ? "" : fmt::format("; {:.0f} s left", seconds);
-  }
-
   void record_next() {
     const std::size_t number = search_.trials.size();
     const Attempt attempt = std::move(attempts_[number]);
@@ -268,14 +268,13 @@ class Searcher {
     const bool best = trial.end == TrialEnd::kComplete && !std::isnan(trial.score) &&
                       (!search_.best || sign_ * trial.score < sign_ * search_.trials[*search_.best].score);
     if (best) search_.best = number;
-    info("trial {} of {}: {} {:.6g}, {} after {} rounds{}{}", number + 1, config_.search.trials, search_.metric,
-         trial.score, trial_end_name(trial.end), trial.iterations, best ? "; the best so far" : "", time_left());
+    info("trial {} of {}: {} {:.6g}, {} after {} rounds{}", number + 1, config_.search.trials, search_.metric,
+         trial.score, trial_end_name(trial.end), trial.iterations, best ? "; the best so far" : "");
   }
 
   const Config& config_;
   Runner& runner_;
   const Stopwatch& time_;
-  Stopwatch own_time_;
   Problems problems_;
   std::mutex mutex_;  // guards all below
   Journal& journal_;
@@ -374,7 +373,7 @@ Search run_search(const Config& config, const TuneOptions& options) {
   const auto search = [&](const Config& start, Problems problems) {
     return Searcher(start, runner, std::move(problems), time, journal,
                     options.resume || config.output.checkpoint_every > 0)
-        .run();
+        .run(options.on_round);
   };
   Search result;
   if (on_pool) {

@@ -13,7 +13,7 @@ namespace trainer {
 struct TuneOptions {
   u32 fold_count = 0;  // 0: the config's own held-out rows, or five folds if it has none
   bool resume = false;
-  ProgressCallback on_round{};  // optional; for a preset's choices, and for the best model
+  ProgressCallback on_round{};  // optional
 };
 
 // The values that trial number `trial`, from 0, tries. They depend on nothing else, so more trials extend a search.

@@ -35,8 +35,10 @@ void run_rounds(Booster& booster, Checkpointer& checkpointer, const Config& conf
   for (bool has_time = true; !stop_request().is_made() && team.any(has_time && !booster.finished());) {
     booster.add_round();
     checkpointer.save_if_due();
-    const auto round = static_cast<int>(booster.round_count());
-    if (options.on_round) options.on_round({round, config.train.num_iterations, booster.state().history});
+    if (options.on_round) {
+      options.on_round({booster.round_count(), config.train.num_iterations, booster.state().history,
+                        job_time.seconds_left(config.train.max_seconds)});
+    }
     has_time = !job_time.exceeds(config.train.max_seconds);
   }
 }

@@ -1,6 +1,7 @@
 // What a training run measured, round by round.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <string>
@@ -17,9 +18,10 @@ struct Curve {
 };
 
 struct Progress {
-  int round = 0;  // rounds done
-  int round_count = 0;
+  std::int64_t round = 0;  // rounds done
+  std::int64_t round_count = 0;
   std::span<const Curve> history;
+  double most_seconds_left = 0;  // by the job's time limit; infinite if it has none
   // Of a job with several models. Rounds then count over the stage's models, and their total is an estimate.
   std::string_view stage = {};
 };

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import subprocess
 
 import pytest
 
@@ -103,6 +104,31 @@ def test_progress_is_a_bar_on_a_terminal(small_job):
     os.close(screen)
     os.close(terminal)
     assert re.search(rb"\[#+\.+\] 1/10[^\n]*\r\x1b\[K", shown) and b"round 1/" not in shown
+
+
+@pytest.mark.parametrize(
+    ("command", "stage"),
+    [
+        (["train", "--set=train.max_seconds=500"], rb"valid"),
+        (["train", "--set=train.bags=3", "--set=train.max_seconds=500"], rb"\w"),
+        (["tune", "--set=search.max_seconds=500", "--set=search.trials=1000"], rb"trials"),
+        (["cv", "--folds=3"], rb"folds"),
+    ],
+)
+def test_a_long_job_says_how_much_time_is_left_within_its_limit(small_job, command, stage):
+    screen, terminal = pty.openpty()
+    endless = ["--set=train.num_iterations=1000000", "--set=train.early_stopping_round=1000000"]
+    arguments = [small_job.program, command[0], "config.toml", *command[1:], *endless]
+    with subprocess.Popen(arguments, cwd=small_job.folder, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as job:
+        os.close(terminal)
+        shown = b""
+        while not (found := re.search(rb"\] (\d+)/(\d+)  (\d+) s left  " + stage, shown)):
+            shown += os.read(screen, 65536)
+        job.kill()
+    os.close(screen)
+    done, total, seconds = map(int, found.groups())
+    assert done < total and total >= 1000000
+    assert seconds <= 500 or command[0] == "cv"
 
 
 def test_strict_turns_a_warning_into_an_error(small_job):

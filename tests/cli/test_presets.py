@@ -26,7 +26,7 @@ def test_one_command_beats_the_plain_draft_and_init_gives_its_bytes(trainer):
     assert metrics["metrics"]["test"]["rmse"] < 0.6 * plain
     assert {"shop.effect", "note.words", "day*town.effect"} <= set(metrics["recipe"]["features"])
     assert all(word in said for word in ("chose", "constant", "before the refit"))
-    assert len(said.splitlines()) < 20
+    assert len(said.splitlines()) < 20 and said.count("train.csv: UTF-8") == 1
     evaluated = json.loads(trainer.run("eval", "model.bin", "test.csv").stdout)["metrics"]
     assert next(iter(evaluated.values()))["l2"] ** 0.5 == pytest.approx(metrics["metrics"]["test"]["rmse"], rel=1e-9)
 

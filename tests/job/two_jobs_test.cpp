@@ -42,7 +42,7 @@ Outcome run_job(const ScratchFolder& folder, const Request& request, const std::
   set_strict(request.strict);
   const std::string dir = folder.path() + "/" + request.name;
   TrainOptions options;
-  if (after_round) options.on_round = [&](const Progress& progress) { after_round(progress.round); };
+  if (after_round) options.on_round = [&](const Progress& progress) { after_round(static_cast<int>(progress.round)); };
   Outcome outcome;
   try {
     const Config config = read_config(

@@ -4,6 +4,7 @@
 
 #include "engine/base/checksum.h"
 #include "engine/boost/checkpoint.h"
+#include "engine/job/stage_progress.h"
 
 namespace trainer {
 namespace {
@@ -48,10 +49,8 @@ bool Stages::has_time(const Booster& booster) {
   return false;
 }
 
-void Stages::note_round(const std::string& stage, std::span<Record* const> records, std::size_t number,
-                        const Booster& booster, const TrainParams& params) {
+void Stages::note_round(Record& record, const Booster& booster) {
   const std::lock_guard lock(mutex_);
-  Record& record = *records[number];
   const BoostState& state = booster.state();
   if (options_.journal != nullptr && state.rounds.size() > record.state.rounds.size()) {
     record.state.rounds.push_back(state.rounds.back());
@@ -62,39 +61,25 @@ void Stages::note_round(const std::string& stage, std::span<Record* const> recor
     const bool due = options_.checkpoint_every > 0 && booster.round_count() % options_.checkpoint_every == 0;
     if (due && since_saved_.seconds() * kMostSavingShare >= save_seconds_) save(false);
   }
-  record.done_rounds = booster.round_count();
-  record.expected_rounds = static_cast<u32>(params.num_iterations);
-  if (params.early_stopping_round > 0) {
-    record.expected_rounds = min<u32>(record.expected_rounds, booster.best_round() + params.early_stopping_round);
-  }
-  if (!options_.on_round) return;
-  Progress progress{.history = state.history, .stage = stage};
-  for (const Record* other : records) {
-    progress.round += static_cast<int>(other->done_rounds);
-    progress.round_count +=
-        static_cast<int>(other->expected_rounds > 0 ? other->expected_rounds : record.expected_rounds);
-  }
-  options_.on_round(progress);
 }
 
 std::vector<TrainedMember> Stages::train(const std::string& name, const std::vector<StageMember>& members) {
-  std::vector<Record*> records;
+  StageProgress progress(name, members.size(), {options_.on_round, options_.time, options_.max_seconds});
   std::vector<Member> runs;
   for (const StageMember& member : members) {
     const std::string key = member_key(records_.size(), member);
-    Record& record = *records.emplace_back(&records_[key]);
+    Record& record = records_[key];
     if (const std::string* saved = options_.journal != nullptr ? options_.journal->find(key) : nullptr) {
       record.state = decode_checkpoint(*saved, options_.journal->path()).state;
       record.saved_rounds = record.state.rounds.size();
       resumed_rounds_ += static_cast<u32>(record.saved_rounds);
     }
     runs.push_back(
-        {.params = member.params,
-         .problem = [&] { return std::make_shared<BoostingInput>(own_part(member.problem())); },
-         .earlier_rounds = record.state,
-         .goes_on = [this](const Booster& booster) { return has_time(booster); },
-         .on_round = [&, number = runs.size()](
-                         const Booster& booster) { note_round(name, records, number, booster, member.params); }});
+        progress.follow({.params = member.params,
+                         .problem = [&] { return std::make_shared<BoostingInput>(own_part(member.problem())); },
+                         .earlier_rounds = record.state,
+                         .goes_on = [this](const Booster& booster) { return has_time(booster); },
+                         .on_round = [this, &record](const Booster& booster) { note_round(record, booster); }}));
   }
   std::vector<TrainedMember> trained = train_members(runner_, std::move(runs));
   for (TrainedMember& member : trained) member.state.rounds = {};

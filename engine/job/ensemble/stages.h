@@ -1,4 +1,4 @@
-// Trains a job's members a stage at a time, and keeps what outlasts a stage: the clock, the journal and the progress.
+// Trains a job's members a stage at a time, and keeps what outlasts a stage: the clock and the journal.
 #pragma once
 
 #include <atomic>
@@ -46,14 +46,11 @@ class Stages {
   struct Record {
     BoostState state;
     std::size_t saved_rounds = 0;
-    u32 done_rounds = 0;
-    u32 expected_rounds = 0;
   };
 
   [[nodiscard]] BoostingInput own_part(BoostingInput problem) const;
   bool has_time(const Booster& booster);
-  void note_round(const std::string& stage, std::span<Record* const> records, std::size_t number,
-                  const Booster& booster, const TrainParams& params);
+  void note_round(Record& record, const Booster& booster);
 
   Runner& runner_;
   Options options_;
