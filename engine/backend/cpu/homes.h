@@ -40,6 +40,7 @@ void run_at_home(std::size_t count, std::size_t threads, const Home& home, const
 template <typename Run>
 void run_shares(std::size_t count, std::size_t least, const Run& run) {
   constexpr std::size_t kMostPiecesPerThread = 8;
+  if (count == 0) return;
   const auto threads = static_cast<std::size_t>(thread_count());
   const std::size_t most = std::max<std::size_t>(1, count / least);
   const std::size_t pieces = most < threads ? most : std::min(most / threads, kMostPiecesPerThread) * threads;
