@@ -103,6 +103,7 @@ def run_sql(trainer, dialect, table, postgres, types=None, name="scored rows"):
     query = trainer.run(
         "export", "model.bin", "--format", "sql", "--dialect", dialect, "--table", name, "-o", "-"
     ).stdout
+    table = {"row number": list(range(len(rows_of(table)))), **table}
     columns = ", ".join(f"{quoted(column, chr(34))} {(types or {}).get(column, 'TEXT')}" for column in table)
 
     def literal(column, cell):
@@ -114,6 +115,7 @@ def run_sql(trainer, dialect, table, postgres, types=None, name="scored rows"):
     setup = f"CREATE TEMP TABLE {quoted(name, chr(34))} ({columns}); INSERT INTO {quoted(name, chr(34))} VALUES {rows};"
     if dialect == "postgres":
         header, *found = csv.reader(io.StringIO(postgres(f"{setup}\n{query};"), newline=""))
+        found.sort(key=lambda row: int(row[0]))  # it stores a short row wherever there is room
     else:
         connection = sqlite3.connect(":memory:") if dialect == "sqlite" else duckdb.connect(config={"threads": 1})
         (connection.executescript if dialect == "sqlite" else connection.execute)(setup)
