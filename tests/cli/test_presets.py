@@ -60,7 +60,19 @@ def test_best_blends_every_sound_finalist_within_its_trees(trainer):
     assert max(member["learning_rate"] for member in recipe["members"]) > 0.15
     for member in recipe["members"]:
         assert member["learning_rate"] <= 0.3
-        assert member["rounds"] <= round(2000 * member["weight"]) or member["learning_rate"] == pytest.approx(0.3)
+        assert member["rounds"] <= round(5000 * member["weight"]) or member["learning_rate"] == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize(
+    ("key", "tried"),
+    [("seed=1", True), ("data_sample_strategy=goss", False), ("multi_strategy=one_output_per_tree", False)],
+)
+def test_best_tries_shared_trees_for_several_classes_where_the_keys_allow(trainer, key, tried):
+    columns = noisy_columns(300, 1)
+    trainer.table("train.csv", columns | {"y": np.array(["low", "mid", "top"])[np.digitize(columns["y"], [1, 2])]})
+    trainer.run(*ONE_COMMAND, "--preset", "best", *SHORT, f"--set=train.{key}")
+    names = [trial["name"] for trial in trainer.json("metrics.json")["recipe"]["tried"]]
+    assert any(name.endswith("shared") for name in names) == tried
 
 
 def test_a_short_fit_is_refitted_in_smaller_steps(trainer):

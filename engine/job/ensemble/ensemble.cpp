@@ -22,7 +22,7 @@ constexpr double kRoundsInBlend = 1.25;
 // A refit's smaller steps gain little beyond these, and every tree costs each prediction.
 constexpr double kMostPace = 3;
 constexpr double kMemberRounds = 600;
-constexpr double kModelTrees = 2000;
+constexpr double kModelTrees = 5000;
 
 struct Pick {
   const Tryout* fit;

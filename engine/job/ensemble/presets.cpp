@@ -247,6 +247,19 @@ class Chooser {
     return candidate;
   }
 
+  [[nodiscard]] bool can_share_trees() const {
+    return fitter_.job().loaded.schema.classes.size() > 2 && !config_.has("train.multi_strategy") &&
+           config_.train.data_sample_strategy != SampleStrategy::kGoss && config_.train.monotone_constraints.empty();
+  }
+
+  // One shape for all classes cannot follow the noise of any one of them.
+  [[nodiscard]] Candidate as_shared(Candidate candidate) const {
+    candidate = as_extra(std::move(candidate));
+    candidate.name += ", shared";
+    candidate.params.multi_strategy = MultiStrategy::kSharedTree;
+    return candidate;
+  }
+
   void try_members() {
     // Without sums to choose from, random thresholds need more of the columns.
     Candidate bare = as_extra(base_);
@@ -259,6 +272,7 @@ class Chooser {
     if (!oblique_.empty()) candidates.push_back(has_extra_ ? as_oblique(base_) : as_extra(base_));
     candidates.push_back(bare);
     candidates.push_back(resized(base_));
+    if (can_share_trees()) candidates.push_back(as_shared(base_));
     for (std::size_t number = 0; number < candidates.size(); ++number) {
       candidates[number].features.draw = static_cast<u32>(number + 1);
     }
