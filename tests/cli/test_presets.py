@@ -75,6 +75,19 @@ def test_best_tries_shared_trees_for_several_classes_where_the_keys_allow(traine
     assert any(name.endswith("shared") for name in names) == tried
 
 
+def test_a_tiny_table_gets_a_larger_penalty_and_no_pairs_on_a_few_rare_rows(trainer):
+    """The rare rows do share their levels here, and a table with more of them shows that they would be found."""
+    names = {}
+    for rows in (250, 2500):
+        a, b = np.random.default_rng(0).integers(0, 6, (2, rows))
+        trainer.table("train.csv", {"a": a, "b": b, "y": ((a + b) % 6 == 0).astype(int)})
+        trainer.run(*ONE_COMMAND, "--set=train.num_iterations=1")
+        names[rows] = [trial["name"] for trial in trainer.json("metrics.json")["recipe"]["tried"]]
+        assert trainer.inspect()["parameters"]["lambda_l2"] == max(1, 1000 / rows)
+    assert "columns + pairs" in names[2500]
+    assert "columns + pairs" not in names[250] and "columns, extra trees" in names[250]
+
+
 def test_a_short_fit_is_refitted_in_smaller_steps(trainer):
     write_noisy(trainer, 300)
     trainer.run(*ONE_COMMAND, "--set=data.valid_fraction=0.2")

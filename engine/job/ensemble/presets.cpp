@@ -19,8 +19,12 @@ using Keys = std::vector<std::vector<u32>>;
 // A fit that takes this many rounds at a rate of 0.1 has more to learn than its leaves can hold.
 constexpr double kLongFitRounds = 200;
 
+constexpr double kTinyTableRows = 1000;
 constexpr std::size_t kSmallTableRows = 5000;
 constexpr std::size_t kLargeTableRows = 80'000;
+
+// The large errors are those of rows outside the commonest class. Where those are few, some share a level by chance.
+constexpr std::size_t kLeastRareRows = 200;
 
 constexpr double kHastyRate = 0.15;
 constexpr int kHastyPatience = 20;
@@ -50,7 +54,9 @@ void suit_to_table(const Fitter& fitter, TrainParams& params) {
   prefer(config, "min_data_in_leaf", params.min_data_in_leaf, static_cast<int>(leaf_rows));
   prefer(config, "min_data_per_group", params.min_data_per_group,
          static_cast<int>(std::clamp<std::size_t>(rows / 20, 1, 100)));
-  prefer(config, "lambda_l2", params.lambda_l2, class_count > 2 ? 0.1 : 1);
+  // A few rows are soon told apart, and leaves with no doubt left in them would grow without bound.
+  prefer(config, "lambda_l2", params.lambda_l2,
+         max(class_count > 2 ? 0.1 : 1, kTinyTableRows / static_cast<double>(rows)));
   // The others cost time each round, and are measured at the end anyway.
   params.metric.resize(min<std::size_t>(params.metric.size(), 1));
 }
@@ -125,7 +131,11 @@ class Chooser {
     const std::size_t effort = preset_ == Preset::kBest ? 1 : 0;
     if (derives_) oblique_ = proposer_.oblique_features(pilot, kSumCounts[effort]);
     try_combinations(pairs, kLeastPairGains[effort]);
-    if (preset_ == Preset::kBest) try_members();
+    if (preset_ == Preset::kBest) {
+      try_members();
+    } else if (fitter_.rows().training.places.size() < kSmallTableRows) {
+      try_out("trying extra trees", {as_bare(base_)});
+    }
     for (Tryout& fit : fits_) {
       std::vector<Derivable> own = fit.candidate.features.derived;
       std::erase_if(own, [&](const Derivable& what) { return std::ranges::count(oblique_, what) > 0; });
@@ -136,7 +146,14 @@ class Chooser {
 
  private:
   [[nodiscard]] const Tryout& leader() const { return best_fit(fits_); }
-  [[nodiscard]] bool finds_pairs() const { return finds_statistics_ && fitter_.job().loaded.schema.group.empty(); }
+
+  [[nodiscard]] bool finds_pairs() const {
+    const Schema& schema = fitter_.job().loaded.schema;
+    if (!finds_statistics_ || !schema.group.empty()) return false;
+    const Dataset& judged = fitter_.rows().judged.set.data;
+    const std::vector<std::size_t> counts = class_counts(schema, judged);
+    return counts.empty() || judged.row_count - std::ranges::max(counts) >= kLeastRareRows;
+  }
 
   // A GPU takes a wave for each level, and a stage lasts as long as its deepest trees. The few leaves at the end of a
   // long chain add nothing to a blend. A config that names its leaves gets no limit that it did not ask for.
@@ -260,17 +277,21 @@ class Chooser {
     return candidate;
   }
 
-  void try_members() {
-    // Without sums to choose from, random thresholds need more of the columns.
-    Candidate bare = as_extra(base_);
-    bare.name = base_.name + ", extra trees";
-    bare.features = base_.features;
+  // Without sums to choose from, random thresholds need more of the columns.
+  [[nodiscard]] Candidate as_bare(const Candidate& base) const {
+    Candidate bare = as_extra(base);
+    bare.name = base.name + ", extra trees";
+    bare.features = base.features;
     prefer(config_, "feature_fraction_bynode", bare.params.feature_fraction_bynode, 0.8);
-    prefer(config_, "num_leaves", bare.params.num_leaves, 2 * base_.params.num_leaves);
+    prefer(config_, "num_leaves", bare.params.num_leaves, 2 * base.params.num_leaves);
+    return bare;
+  }
+
+  void try_members() {
     // The slowest come first, so that threads end together.
     std::vector<Candidate> candidates;
     if (!oblique_.empty()) candidates.push_back(has_extra_ ? as_oblique(base_) : as_extra(base_));
-    candidates.push_back(bare);
+    candidates.push_back(as_bare(base_));
     candidates.push_back(resized(base_));
     if (can_share_trees()) candidates.push_back(as_shared(base_));
     for (std::size_t number = 0; number < candidates.size(); ++number) {

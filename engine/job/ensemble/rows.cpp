@@ -16,14 +16,6 @@ constexpr std::size_t kWantedGroups = 500;
 
 i64 data_seed(const TrainParams& params) { return params.data_random_seed.value_or(params.seed); }
 
-std::vector<std::size_t> class_counts(const Schema& schema, const Dataset& data) {
-  std::vector<std::size_t> counts(schema.classes.size());
-  for (std::size_t row = 0; row < data.row_count && !counts.empty(); ++row) {
-    ++counts[static_cast<std::size_t>(data.labels[row])];
-  }
-  return counts;
-}
-
 // How many of the five blocks a preset holds out in turn.
 u32 preset_fold_count(const Schema& schema, const NamedSet& set) {
   const Dataset& data = set.data;
@@ -100,6 +92,14 @@ void add_folds(const Config& config, const Schema& schema, u32 asked, JobRows& r
 }
 
 }  // namespace
+
+std::vector<std::size_t> class_counts(const Schema& schema, const Dataset& data) {
+  std::vector<std::size_t> counts(schema.classes.size());
+  for (std::size_t row = 0; row < data.row_count && !counts.empty(); ++row) {
+    ++counts[static_cast<std::size_t>(data.labels[row])];
+  }
+  return counts;
+}
 
 JobRows divide_rows(const Config& config, const Schema& schema, const PoolSet& table, std::span<const PoolSet> others,
                     u32 fold_count) {

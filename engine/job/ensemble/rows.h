@@ -31,4 +31,7 @@ struct JobRows {
 JobRows divide_rows(const Config& config, const Schema& schema, const PoolSet& table, std::span<const PoolSet> others,
                     u32 fold_count = 0);
 
+// Rows by class; empty where the label has none.
+std::vector<std::size_t> class_counts(const Schema& schema, const Dataset& data);
+
 }  // namespace trainer
