@@ -8,19 +8,19 @@ namespace trainer {
 namespace {
 
 // One thread's time for a tree: per row, per leaf, and for each of them per feature.
-constexpr double kRowSeconds = 30e-9;
-constexpr double kRowFeatureSeconds = 2.5e-9;
-constexpr double kLeafSeconds = 10e-6;
-constexpr double kLeafFeatureSeconds = 0.3e-6;
+constexpr double kRowSeconds = 25e-9;
+constexpr double kRowFeatureSeconds = 3.2e-9;
+constexpr double kLeafSeconds = 1.1e-6;
+constexpr double kLeafFeatureSeconds = 0.074e-6;
 constexpr double kSharingOutputTrees = 0.17;  // what one more output of a shared tree costs, in trees
 // What more threads do not shorten: a share of that time, and their meetings in each wave.
-constexpr double kSerialShare = 0.12;
-constexpr double kCpuWaveSeconds = 40e-6;
+constexpr double kSerialShare = 0.077;
+constexpr double kCpuWaveSeconds = 37e-6;
 
-constexpr double kGpuStartSeconds = 0.22;
+constexpr double kGpuStartSeconds = 0.16;
 constexpr double kGpuMemberSeconds = 5e-3;
-constexpr double kGpuWaveSeconds = 26e-6;
-constexpr double kMembersPerWaveTime = 7;
+constexpr double kGpuWaveSeconds = 31e-6;
+constexpr double kMembersPerWaveTime = 6.4;
 constexpr double kThreadsPerGpu = 130;
 
 // Early stopping seldom lets the steps add up to more than this.
