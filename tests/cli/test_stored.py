@@ -1,6 +1,7 @@
 """What a release wrote opens whole. tests/stored/2 has a job for each optional part of the formats."""
 
 import csv
+import hashlib
 import shutil
 from pathlib import Path
 
@@ -45,3 +46,19 @@ def test_a_stored_dataset_trains_as_its_table(stored):
     (stored.folder / "rates.bin").unlink()
     stored.run("train", "rates.toml", "--backend=cpu", "--set=data.train=rates.dataset", "--set=output.model=rates.bin")
     assert_predicts_as_stored(stored, "rates")
+
+
+@pytest.mark.parametrize(
+    ("label", "objective", "digest"),
+    [("price", "regression", "4eee10ba487bd241"), ("cut", "multiclass", "dbc67d8028e5b87f")],
+)
+def test_a_config_of_the_first_release_gives_its_predictions(trainer, root, label, objective, digest):
+    """The digests are of what commit 18b47d7 printed."""
+    diamonds = root / "data" / "diamonds"
+    sampling = {"bagging_fraction": 0.7, "bagging_freq": 1, "feature_fraction_bynode": 0.6}
+    trainer.train(
+        data={"train": diamonds / "train.csv.gz", "label": label},
+        train={"objective": objective, "num_iterations": 20, **sampling},
+    )
+    printed = trainer.run("predict", "model.bin", diamonds / "valid.csv.gz", "--raw", text=False).stdout
+    assert hashlib.sha256(printed).hexdigest().startswith(digest)
