@@ -147,9 +147,8 @@ class Searcher {
   Search run(const ProgressCallback& on_round) {
     const StopRequest::Heeding heeding(stop_request());
     const auto trials = static_cast<std::size_t>(config_.search.trials);
-    std::size_t resumed = 0;
-    while (resumed < trials && journal_.find(std::to_string(resumed)) != nullptr) ++resumed;
-    StageProgress progress("trials", (trials - resumed) * problems_.size(),
+    while (resumed_count_ < trials && journal_.find(std::to_string(resumed_count_)) != nullptr) ++resumed_count_;
+    StageProgress progress("trials", (trials - resumed_count_) * problems_.size(),
                            {on_round, time_, config_.search.max_seconds});
     Members(runner_, trials * problems_.size(), [&](std::size_t) {
       std::optional<Member> next = next_member();
@@ -185,7 +184,6 @@ class Searcher {
       if (saved != nullptr) {
         decode_attempt({*saved, journal_.path()}, attempt);
         for (const Trial& rung : attempt.at_rungs) pruner_.report(number, rung.iterations, sign_ * rung.score);
-        ++resumed_count_;
         end(number);
         continue;
       }

@@ -23,16 +23,13 @@ Member StageProgress::follow(Member member) {
 
 void StageProgress::replace(Rounds& member, Rounds now) {
   const std::lock_guard lock(mutex_);
-  if (member.done == 0) {
-    ++started_count_;
-    if (unstarted_count_ > 0) --unstarted_count_;
-  }
+  if (member.done == 0) ++started_count_;
   total_.done += now.done - member.done;
   total_.expected += now.expected - member.expected;
   member = now;
-  const i64 mean = total_.expected / static_cast<i64>(started_count_);
+  const i64 mean = total_.expected / started_count_;
   listener_.on_round({.round = total_.done,
-                      .round_count = total_.expected + mean * static_cast<i64>(unstarted_count_),
+                      .round_count = total_.expected + mean * (member_count_ - started_count_),
                       .history = {},
                       .most_seconds_left = listener_.time.seconds_left(listener_.max_seconds),
                       .stage = stage_});

@@ -18,7 +18,7 @@ class StageProgress {
   };
 
   StageProgress(std::string stage, std::size_t member_count, Listener listener)
-      : stage_(std::move(stage)), unstarted_count_(member_count), listener_(std::move(listener)) {}
+      : stage_(std::move(stage)), member_count_(static_cast<i64>(member_count)), listener_(std::move(listener)) {}
 
   // The same member, whose rounds are counted here. It must not outlive this.
   Member follow(Member member);
@@ -32,9 +32,9 @@ class StageProgress {
   void replace(Rounds& member, Rounds now);
 
   std::string stage_;
+  i64 member_count_;
   std::mutex mutex_;  // guards all below
-  std::size_t unstarted_count_;
-  std::size_t started_count_ = 0;
+  i64 started_count_ = 0;
   Rounds total_;  // of those that have started
   Listener listener_;
 };

@@ -150,9 +150,8 @@ class Chooser {
   [[nodiscard]] bool finds_pairs() const {
     const Schema& schema = fitter_.job().loaded.schema;
     if (!finds_statistics_ || !schema.group.empty()) return false;
-    const Dataset& judged = fitter_.rows().judged.set.data;
-    const std::vector<std::size_t> counts = class_counts(schema, judged);
-    return counts.empty() || judged.row_count - std::ranges::max(counts) >= kLeastRareRows;
+    const auto rare = count_rare_rows(schema, fitter_.rows().judged.set.data);
+    return !rare || *rare >= kLeastRareRows;
   }
 
   // A GPU takes a wave for each level, and a stage lasts as long as its deepest trees. The few leaves at the end of a

@@ -16,14 +16,22 @@ constexpr std::size_t kWantedGroups = 500;
 
 i64 data_seed(const TrainParams& params) { return params.data_random_seed.value_or(params.seed); }
 
+std::vector<std::size_t> class_counts(const Schema& schema, const Dataset& data) {
+  std::vector<std::size_t> counts(schema.classes.size());
+  for (std::size_t row = 0; row < data.row_count && !counts.empty(); ++row) {
+    ++counts[static_cast<std::size_t>(data.labels[row])];
+  }
+  return counts;
+}
+
 // How many of the five blocks a preset holds out in turn.
 u32 preset_fold_count(const Schema& schema, const NamedSet& set) {
   const Dataset& data = set.data;
   const bool grouped = !data.group_starts.empty();
   std::size_t units = grouped ? data.group_starts.size() - 1 : data.row_count;
   // Where one class is nearly all, the others' rows carry the evidence.
-  if (const auto counts = class_counts(schema, data); !counts.empty() && !grouped) {
-    units = std::clamp<std::size_t>(10 * (data.row_count - std::ranges::max(counts)), 1, units);
+  if (const auto rare = count_rare_rows(schema, data); rare && !grouped) {
+    units = std::clamp<std::size_t>(10 * *rare, 1, units);
   }
   const std::size_t needed = ((grouped ? kWantedGroups : kWantedRows) * kPresetBlocks + units - 1) / units;
   // An earlier block would be judged by a model of less than half of the rows.
@@ -93,12 +101,9 @@ void add_folds(const Config& config, const Schema& schema, u32 asked, JobRows& r
 
 }  // namespace
 
-std::vector<std::size_t> class_counts(const Schema& schema, const Dataset& data) {
-  std::vector<std::size_t> counts(schema.classes.size());
-  for (std::size_t row = 0; row < data.row_count && !counts.empty(); ++row) {
-    ++counts[static_cast<std::size_t>(data.labels[row])];
-  }
-  return counts;
+std::optional<std::size_t> count_rare_rows(const Schema& schema, const Dataset& data) {
+  if (schema.classes.empty()) return std::nullopt;
+  return data.row_count - std::ranges::max(class_counts(schema, data));
 }
 
 JobRows divide_rows(const Config& config, const Schema& schema, const PoolSet& table, std::span<const PoolSet> others,

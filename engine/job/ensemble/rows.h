@@ -1,6 +1,7 @@
 // Which of a job's rows train, which are held out, and which a refit takes.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -31,7 +32,7 @@ struct JobRows {
 JobRows divide_rows(const Config& config, const Schema& schema, const PoolSet& table, std::span<const PoolSet> others,
                     u32 fold_count = 0);
 
-// Rows by class; empty where the label has none.
-std::vector<std::size_t> class_counts(const Schema& schema, const Dataset& data);
+// The rows outside the commonest class, if the label has classes.
+std::optional<std::size_t> count_rare_rows(const Schema& schema, const Dataset& data);
 
 }  // namespace trainer
